@@ -1,8 +1,25 @@
 """The packed sample: all that starts and search know about the training rows."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from bitarray import bitarray
+
+from learner.sample.kernel import cross
+
+RARE_WORDS = 16  # a subsample never thins a run of like words below this length
+
+
+def as_bits(vector: np.ndarray) -> bitarray:
+    """A zero-copy view of a row of words."""
+    return bitarray(buffer=vector.data, endian="little")
+
+
+def as_words(vectors: Iterable[bitarray], words: int) -> np.ndarray:
+    """Bitarrays stacked as the rows of a matrix."""
+    return np.frombuffer(b"".join(vectors), np.uint64).reshape(-1, words)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,3 +40,118 @@ class Sample:
     test_bits: np.ndarray  # float64 (tests,): the bits that it takes to name each test
     test_columns: np.ndarray  # intp (tests,), ascending; a column's thresholds come in rising order
     unit: float = 1.0  # how many rows of evidence a weight of 1 stands for
+
+    # Every count below is in rows of evidence: weights times `unit`.
+
+    @property
+    def test_count(self) -> int:
+        return len(self.vectors)
+
+    @property
+    def word_count(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def row_count(self) -> int:
+        """How many bits are rows, whatever their weights."""
+        return as_bits(self.rows).count()
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The rows of each class: (classes, words)."""
+        return self.rows * (self.word_classes == np.arange(self.class_count)[:, None])
+
+    @cached_property
+    def class_totals(self) -> np.ndarray:
+        return self.class_counts(self.rows[None])[:, 0].astype(float)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.class_totals.sum())
+
+    @cached_property
+    def test_views(self) -> list[bitarray]:
+        """V: each test's vector as a bitarray."""
+        return [as_bits(vector) for vector in self.vectors]
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        exact_in_float32 = 64 * int(self.word_weights.sum()) < 1 << 17
+        return self.word_weights[None].astype(np.float32 if exact_in_float32 else np.float64)
+
+    @cached_property
+    def _class_weights(self) -> np.ndarray:
+        return self._weights * (self.labels != 0)
+
+    @cached_property
+    def _unweighted(self) -> bool:
+        return bool((self.word_weights == 1).all())
+
+    def _scaled(self, counts: np.ndarray) -> np.ndarray:
+        return counts if self.unit == 1 else counts * float(self.unit)
+
+    def count(self, rows: bitarray) -> float:
+        """The weight of a set of rows."""
+        if self._unweighted:
+            return rows.count() * self.unit
+        return float(self.counts(as_words([rows], self.word_count))[0])
+
+    def counts(self, sets: np.ndarray) -> np.ndarray:
+        """The weight of each set of rows; words run along the last axis."""
+        return self._scaled(np.bitwise_count(sets) @ self._weights[0])
+
+    def class_counts(self, sets: np.ndarray) -> np.ndarray:
+        """(classes, sets): the weight of each class in each set of rows."""
+        return self._scaled(self._class_weights @ np.bitwise_count(sets).T)
+
+    def cross(self, sets: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """(sets, others): the weight of the rows that each pair has in common."""
+        return self._scaled(cross(sets, others, self._weights)[0])
+
+    def class_cross(self, sets: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """(classes, sets, others): `cross`, class by class."""
+        return self._scaled(cross(sets, others, self._class_weights))
+
+    def take(self, tests: Sequence[int] | np.ndarray) -> "Sample":
+        """The same rows with only these tests, renumbered."""
+        return replace(
+            self,
+            vectors=self.vectors[tests],
+            test_bits=self.test_bits[tests],
+            test_columns=self.test_columns[tests],
+        )
+
+    def extended(self, vectors: np.ndarray, bits: Sequence[float]) -> "Sample":
+        """The same rows with further tests after the others, each a column of its own."""
+        columns = self.test_columns.max(initial=-1) + 1 + np.arange(len(vectors))
+        return replace(
+            self,
+            vectors=np.concatenate([self.vectors, vectors]),
+            test_bits=np.concatenate([self.test_bits, bits]),
+            test_columns=np.concatenate([self.test_columns, columns]),
+        )
+
+    def thinned(self, words: int) -> "Sample":
+        """A subsample of about this many words at most, which keeps rare classes whole."""
+        if self.word_count <= words:
+            return self
+        stride = -(-self.word_count // words)
+        changes = (np.diff(self.word_classes) != 0) | (np.diff(self.word_weights) != 0)
+        kept, weights = [], []
+        for run in np.split(np.arange(self.word_count), np.flatnonzero(changes) + 1):
+            step = max(1, min(stride, len(run) // RARE_WORDS))
+            kept.append(run[: round(len(run) / step)])
+            weights.append(self.word_weights[kept[-1]] * step)
+        chosen, scaled = np.concatenate(kept), np.concatenate(weights)
+        common = int(np.gcd.reduce(scaled))
+        return replace(
+            self,
+            vectors=self.vectors.take(chosen, axis=1),
+            rows=self.rows[chosen],
+            word_classes=self.word_classes[chosen],
+            word_weights=scaled // common,
+            unit=self.unit * common * len(chosen) / self.word_count,
+        )
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
