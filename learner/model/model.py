@@ -1,0 +1,272 @@
+"""The learned model, and the door to everything that is derived from it."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from learner.graph import DescriptionLength, Graph
+from learner.model import text
+from learner.model.walker import link, walk
+from learner.table.column import Column
+from learner.table.routing import route
+from learner.table.rows import read_columns, read_row
+from learner.table.tests import Test
+
+if TYPE_CHECKING:
+    import robdd
+    from learner import exports, reasons
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A reduced ordered decision graph over tests on the columns of a table.
+
+    >>> import learner
+    >>> model = learner.fit({"age": list(range(60))}, ["young"] * 30 + ["old"] * 30)
+    >>> model.classes, model.features, model.n_nodes
+    (['old', 'young'], ['age'], 1)
+    >>> model.predict({"age": [5, 50]}).tolist(), model.predict_one({"age": 29})
+    (['young', 'old'], 'young')
+    """
+
+    columns: tuple[Column, ...]  # all training columns, tested or not
+    class_array: np.ndarray  # the sorted labels, in the dtype that `predict` returns
+    tests: tuple[Test, ...]  # in the graph's order; each is used by some node
+    graph: Graph  # its terminals are leaves
+    leaf_counts: np.ndarray  # float64 (leaves, classes): weighted training rows
+    node_counts: np.ndarray  # float64 (nodes, classes)
+    leaf_probabilities: np.ndarray  # float64 (leaves, classes)
+    description_length: DescriptionLength
+    notes: tuple[str, ...] = ()
+    stopped_early: bool = False
+    method: str = "auto"
+    is_named: bool = True  # False if the training columns had no names, so x0, x1, ... stand in
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels, sorted, in the order of `predict_proba`'s columns."""
+        return list(self.labels)
+
+    @property
+    def n_nodes(self) -> int:
+        """The number of decision nodes."""
+        return len(self.graph.nodes)
+
+    @property
+    def features(self) -> list[str | int]:
+        """The columns that the model tests, in their training order."""
+        return [column.key for column in self.tested_columns]
+
+    @cached_property
+    def labels(self) -> tuple[Any, ...]:
+        """`classes` as a tuple of Python values."""
+        is_time = self.class_array.dtype.kind in "Mm"
+        return tuple(self.class_array if is_time else self.class_array.tolist())
+
+    @cached_property
+    def leaf_labels(self) -> tuple[int, ...]:
+        """The class that each leaf predicts: its most probable one, and the first in a tie."""
+        return tuple(self.leaf_probabilities.argmax(axis=1).tolist())
+
+    @cached_property
+    def tested_columns(self) -> tuple[Column, ...]:
+        return tuple(self.columns[at] for at in sorted({test.column.index for test in self.tests}))
+
+    @cached_property
+    def parent_counts(self) -> Counter[int]:
+        """How many edges point at each leaf."""
+        return Counter(~ref for _, *refs in self.graph.nodes for ref in refs if ref < 0)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The label of each row. Named input needs only the columns in `features`."""
+        return self.class_array.take(self._route(X, self.leaf_labels))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class for each row."""
+        return self.leaf_probabilities.take(self.leaves(X), axis=0)
+
+    def leaves(self, X: Any) -> np.ndarray:
+        """The leaf that each row reaches."""
+        return self._route(X, range(len(self.leaf_counts)))
+
+    def outcomes(self, X: Any) -> np.ndarray:
+        """A boolean matrix with a row for each row and a column for each test."""
+        row_count, cells = read_columns(X, self.tested_columns, len(self.columns), self.is_named)
+        result = np.zeros((len(self.tests), row_count), bool)
+        for test, found in zip(self.tests if row_count else (), result, strict=False):
+            found[:] = test.outcomes(cells[test.column.index])
+        return result.T
+
+    def _route(self, X: Any, codes: Sequence[int]) -> np.ndarray:
+        row_count, cells = read_columns(X, self.tested_columns, len(self.columns), self.is_named)
+        return route(self.graph, self.tests, cells, row_count, codes)
+
+    def predict_one(self, row: Any) -> Any:
+        """The label of one row: a mapping from column names, or a sequence in training order."""
+        by_key, by_position, keys, width = self._linked
+        kind = type(row)
+        if kind is dict:
+            if row.keys() >= keys:
+                return walk(by_key, row)
+        elif kind is list or kind is tuple:
+            if len(row) == width:
+                return walk(by_position, row)
+        elif kind is np.ndarray and row.shape == (width,) and row.dtype.kind in "fiub":
+            return walk(by_position, row.tolist())
+        return walk(by_position, self.read_row(row))
+
+    def read_row(self, row: Any) -> dict[int, Any]:
+        """The caller's value in each tested column, by the column's training position."""
+        values = read_row(row, self.tested_columns, len(self.columns), self.is_named)
+        return {c.index: value for c, value in zip(self.tested_columns, values, strict=True)}
+
+    @cached_property
+    def _linked(self) -> tuple[Any, Any, frozenset[str | int], int]:
+        leaves = [self.labels[label] for label in self.leaf_labels]
+        by_key = link(self.graph, self.tests, [t.column.key for t in self.tests], leaves)
+        by_position = link(self.graph, self.tests, [t.column.index for t in self.tests], leaves)
+        return by_key, by_position, frozenset(self.features), len(self.columns)
+
+    def __str__(self) -> str:
+        return text.model_text(self)
+
+    def __repr__(self) -> str:
+        return f"<{text.summary(self)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, which `learner.load` reads. The file is replaced atomically."""
+        from learner.model.storage import save
+
+        save(self, path)
+
+    def _repr_svg_(self) -> str | None:
+        from learner import exports
+
+        return exports.notebook_svg(self)
+
+    def to_dot(self) -> str:
+        """Graphviz source for a picture of the graph."""
+        from learner import exports
+
+        return exports.to_dot(self)
+
+    def to_svg(self) -> str:
+        """A picture of the graph as SVG. Needs Graphviz."""
+        from learner import exports
+
+        return exports.to_svg(self)
+
+    def to_png(self, dpi: int = 96) -> bytes:
+        """A picture of the graph as PNG. Needs Graphviz."""
+        from learner import exports
+
+        return exports.to_png(self, dpi)
+
+    def to_rules(self, max_rules: int = 1000) -> "exports.Rules":
+        """The model as rules, each with its support and accuracy."""
+        from learner import exports
+
+        return exports.to_rules(self, max_rules)
+
+    def to_sql(
+        self,
+        table: str = "t",
+        dialect: str = "sqlite",
+        *,
+        schema: str | None = None,
+        output: str = "prediction",
+    ) -> str:
+        """One query that returns the columns of `table` and the prediction."""
+        from learner import exports
+
+        return exports.to_sql(self, table, dialect, schema=schema, output=output)
+
+    def to_python(self) -> str:
+        """The source of a module with `predict(row)` and no dependencies."""
+        from learner import exports
+
+        return exports.to_python(self)
+
+    def to_verilog(self, module: str = "model") -> str:
+        """A circuit with an input for each test and an output for each class."""
+        from learner import exports
+
+        return exports.to_verilog(self, module)
+
+    def to_aiger(self) -> bytes:
+        """The circuit of `to_verilog` in binary AIGER."""
+        from learner import exports
+
+        return exports.to_aiger(self)
+
+    def to_bdd(self, label: Any, bdd: "robdd.BDD | None" = None) -> "robdd.Function":
+        """The function of the tests that is true where the model predicts `label`."""
+        from learner import exports
+
+        return exports.to_bdd(self, label, bdd)
+
+    def explain(self, row: Any, *, node_limit: int | None = None) -> "reasons.Explanation":
+        """The path that `row` takes, and the columns that suffice for its label."""
+        from learner import reasons
+
+        return reasons.explain(self, row, node_limit=node_limit)
+
+    def counterfactual(
+        self, row: Any, to: Any = None, fixed: Iterable[Any] = (), *, node_limit: int | None = None
+    ) -> "reasons.Counterfactual | None":
+        """The fewest changes that give `row` another label, or None if there are none."""
+        from learner import reasons
+
+        return reasons.counterfactual(self, row, to, fixed, node_limit=node_limit)
+
+    def shap_values(self, X: Any, background: Any, *, node_limit: int | None = None) -> np.ndarray:
+        """Exact Shapley values of `predict_proba`, as (rows, columns, classes)."""
+        from learner import reasons
+
+        return reasons.shap_values(self, X, background, node_limit=node_limit)
+
+    def diff(
+        self, other: "Model", *, max_rules: int = 20, node_limit: int | None = None
+    ) -> "reasons.Difference":
+        """The rows, seen or not, to which the two models give different labels."""
+        from learner import reasons
+
+        return reasons.diff(self, other, max_rules=max_rules, node_limit=node_limit)
+
+    def check_monotone(
+        self,
+        column: Any,
+        label: Any = None,
+        *,
+        increasing: bool = True,
+        order: Sequence[Any] | None = None,
+        node_limit: int | None = None,
+    ) -> "reasons.Verdict":
+        """Prove or refute that the prediction moves one way as `column` rises."""
+        from learner import reasons
+
+        return reasons.check_monotone(
+            self, column, label, increasing=increasing, order=order, node_limit=node_limit
+        )
+
+    def check_ignores(self, column: Any, *, node_limit: int | None = None) -> "reasons.Verdict":
+        """Prove or refute that `column` never changes the prediction."""
+        from learner import reasons
+
+        return reasons.check_ignores(self, column, node_limit=node_limit)
+
+    def check_implies(
+        self, conditions: Any, label: Any, *, node_limit: int | None = None
+    ) -> "reasons.Verdict":
+        """Prove or refute that every row that meets `conditions` gets `label`."""
+        from learner import reasons
+
+        return reasons.check_implies(self, conditions, label, node_limit=node_limit)

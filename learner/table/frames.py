@@ -1,0 +1,182 @@
+"""Tables in any container, as columns that are read only when asked for."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from learner.table.cells import Cells, read_cells
+from learner.table.column import Column
+
+Key = str | int
+
+TABLE_FORMS = "a DataFrame, a 2-D array, a list of rows or a dict of columns"
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A table whose columns are still in the caller's container."""
+
+    row_count: int
+    width: int
+    keys: list[Key] | None  # None if the columns have no names
+    source: Callable[[int], Any]  # the column at a position
+
+    def cells(self, position: int) -> Cells:
+        try:
+            return read_cells(self.source(position))
+        except TypeError as error:
+            name = position if self.keys is None else self.keys[position]
+            raise TypeError(f"Cannot read column {name!r}: {error}.") from None
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(map(str, self.keys or ()))
+
+
+def read_frame(table: Any) -> Frame:
+    """Open a table without reading its values.
+
+    >>> frame = read_frame({"age": [30, 40, 50], "sex": ["f", "m", "f"]})
+    >>> frame.row_count, frame.keys
+    (3, ['age', 'sex'])
+    """
+    if isinstance(table, np.ndarray):
+        return _from_array(table)
+    if isinstance(table, Mapping):
+        return _from_columns(table)
+    if hasattr(table, "iloc") and hasattr(table, "columns"):
+        return _from_pandas(table)
+    if hasattr(table, "toarray"):
+        raise TypeError("X is a sparse matrix, which is not supported. Pass X.toarray().")
+    if hasattr(table, "schema") or hasattr(type(table), "collect_schema"):
+        return _from_narwhals(table)
+    if hasattr(table, "__array__"):
+        return _from_array(np.asarray(table))
+    if isinstance(table, str | bytes | set) or not isinstance(table, Iterable):
+        raise TypeError(f"X is a {type(table).__name__}. Pass {TABLE_FORMS}.")
+    return _from_rows(list(table))
+
+
+def as_key(label: Any) -> Key:
+    """A column's label as a string, or as an int if it is one."""
+    is_int = isinstance(label, int | np.integer) and not isinstance(label, bool)
+    return int(label) if is_int else str(label)
+
+
+def _from_array(array: np.ndarray) -> Frame:
+    if fields := array.dtype.names:
+        return _from_columns({name: array[name] for name in fields})
+    if array.shape == (0,):
+        return _from_rows([])
+    if array.ndim != 2:
+        raise _not_two_dimensional(f"has shape {array.shape}")
+    matrix = np.asarray(array) if isinstance(array, np.matrix) else array
+    return Frame(*matrix.shape, None, lambda position: matrix[:, position])
+
+
+def _from_pandas(table: Any) -> Frame:
+    labels = table.columns.tolist()
+    keys = [as_key(label) for label in labels]
+    return Frame(len(table), len(keys), keys, lambda position: table[labels[position]])
+
+
+def _from_narwhals(table: Any) -> Frame:
+    import narwhals as nw
+
+    if type(table).__name__ == "RecordBatch":
+        import pyarrow
+
+        table = pyarrow.Table.from_batches([table])
+    refuse_duplicates(getattr(table, "column_names", ()))
+    frame = nw.from_native(table)
+    if not isinstance(frame, nw.DataFrame):
+        raise TypeError("X is a lazy frame. Pass X.collect().")
+    names = frame.columns
+    return Frame(len(frame), len(names), list(names), lambda at: frame.get_column(names[at]))
+
+
+def _from_columns(table: Mapping[Any, Any]) -> Frame:
+    keys, sources = [as_key(label) for label in table], list(table.values())
+    for key, source in zip(keys, sources, strict=True):
+        if not _is_sequence(source):
+            raise ValueError(
+                f"Column {key!r} is a {type(source).__name__}, not a list of values. "
+                "Give each column one value for each row, or use predict_one for a single row."
+            )
+        if len(source) != len(sources[0]):
+            raise ValueError(
+                f"Column {key!r} has {len(source)} values but column {keys[0]!r} has "
+                f"{len(sources[0])}. Give all columns the same length."
+            )
+    return Frame(len(sources[0]) if sources else 0, len(keys), keys, sources.__getitem__)
+
+
+def _from_rows(rows: list[Any]) -> Frame:
+    if not rows:
+        return Frame(0, 0, None, lambda position: [])
+    if all(hasattr(row, "keys") for row in rows):
+        labels = list(dict.fromkeys(label for row in rows for label in row.keys()))  # noqa: SIM118
+        records = [row if isinstance(row, Mapping) else dict(row) for row in rows]
+        if any(len(record) != len(labels) for record in records):
+            labels.sort(key=str)  # or the row order would decide the column order
+        keys = [as_key(label) for label in labels]
+        return Frame(len(rows), len(keys), keys, lambda at: [r.get(labels[at]) for r in records])
+    if not all(map(_is_sequence, {type(row): row for row in rows}.values())):
+        raise _not_two_dimensional("holds single values where rows should be")
+    width = len(rows[0])
+    if len(set(map(len, rows))) > 1:
+        number = next(number for number, row in enumerate(rows) if len(row) != width)
+        raise ValueError(
+            f"Row {number} has {len(rows[number])} values but row 0 has {width}. "
+            "Give all rows the same length, with None for a blank."
+        )
+    fields = getattr(rows[0], "_fields", None)
+    return Frame(len(rows), width, fields and list(fields), lambda at: [row[at] for row in rows])
+
+
+def _is_sequence(value: Any) -> bool:
+    is_single = isinstance(value, str | bytes | Mapping | set) or getattr(value, "ndim", 1) == 0
+    return hasattr(value, "__len__") and not is_single
+
+
+def _not_two_dimensional(fault: str) -> ValueError:
+    return ValueError(
+        f"X {fault}, but must be {TABLE_FORMS}. Reshape your data to rows by columns, "
+        "or use predict_one for a single row."
+    )
+
+
+def refuse_duplicates(names: Iterable[str]) -> None:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise ValueError(f"X has duplicate column names: {repeated}. Rename or drop the copies.")
+
+
+def locate(frame: Frame, wanted: Sequence[Column], width: int, is_named: bool) -> list[int]:
+    """Where the wanted columns of a training table of `width` columns stand in `frame`.
+
+    Names decide when both tables have them, and positions otherwise.
+    """
+    if frame.keys is not None:
+        position_of = {name: position for position, name in enumerate(frame.names)}
+        absent = [column.key for column in wanted if column.name not in position_of]
+        if not absent:
+            names = {column.name for column in wanted}
+            refuse_duplicates(name for name in frame.names if name in names)
+            return [position_of[column.name] for column in wanted]
+        is_numbered = frame.keys == list(range(width))
+        if frame.width != width or (is_named and not is_numbered):
+            raise ValueError(
+                f"The model tests the columns {absent}, which are missing from the input. "
+                "Add them, with None for a blank."
+            )
+    elif frame.width != width and frame.row_count + frame.width > 0:
+        raise ValueError(
+            f"The input has {frame.width} columns but the model was trained on {width}. "
+            "Pass all columns in their training order, or pass them with names."
+        )
+    return [column.index for column in wanted]

@@ -1,0 +1,116 @@
+"""Single values as users hold them, brought to a few plain forms.
+
+Glossary
+    blank     None, NaN, NaT or pandas' NA
+    number    an int or a float; a moment or a duration is a number of microseconds
+    category  a str, an int, a float or a bool
+"""
+
+import numbers
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+Number = int | float
+Category = str | int | float | bool
+
+EPOCH = datetime(1970, 1, 1)
+MICROSECOND = timedelta(microseconds=1)
+DAY = 86_400_000_000
+
+
+def is_blank(value: Any) -> bool:
+    """Whether `value` stands for a missing one.
+
+    >>> [is_blank(value) for value in (None, float("nan"), np.datetime64("NaT"), 0, "")]
+    [True, True, True, False, False]
+    """
+    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return True
+    return isinstance(value, float | np.generic | Decimal) and bool(value != value)
+
+
+def plain(value: Any) -> tuple[str, Any]:
+    """The family of a value, and the value as a number or a category.
+
+    >>> plain(np.int8(3)), plain(date(1970, 1, 2)), plain("02139")
+    (('number', 3), ('datetime', 86400000000), ('text', '02139'))
+    """
+    if isinstance(value, str):
+        return "text", str.__str__(value)
+    if is_blank(value):
+        return "blank", None
+    if isinstance(value, bool | np.bool_):
+        return "boolean", bool(value)
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        family = "datetime" if isinstance(value, np.datetime64) else "duration"
+        return family, int(microseconds(np.array([value]))[0])
+    if isinstance(value, numbers.Integral):
+        return "number", int(value)
+    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
+        return "number", int(value)
+    if isinstance(value, numbers.Real | Decimal):
+        return "number", float(value)
+    if isinstance(value, date | timedelta):
+        return _plain_time(value)
+    if isinstance(value, bytes):
+        return "text", value.decode(errors="backslashreplace")
+    if isinstance(value, numbers.Complex | list | dict | set | np.ndarray):
+        raise TypeError(
+            f"it holds a {type(value).__name__}, but each cell of the argument must be "
+            "a string, a real number, a boolean, a date or a blank"
+        )
+    return "text", str(value)
+
+
+def _plain_time(value: date | timedelta) -> tuple[str, int]:
+    if isinstance(value, timedelta):
+        family, span = "duration", value
+    elif not isinstance(value, datetime):
+        family, span = "datetime", datetime.combine(value, time()) - EPOCH
+    elif value.utcoffset() is None:
+        family, span = "datetime", value - EPOCH
+    else:
+        family, span = "zoned", value - EPOCH.replace(tzinfo=UTC)
+    whole = (span.days * 86_400 + span.seconds) * 10**6 + span.microseconds
+    return family, whole + bool(getattr(span, "nanoseconds", 0))
+
+
+def microseconds(array: np.ndarray) -> np.ndarray:
+    """Moments or durations as int64, rounded up so that `value <= cut` keeps its answer."""
+    coarse = array.astype(f"{array.dtype.kind}8[us]", copy=False)
+    if np.datetime_data(array.dtype)[0] in ("ns", "ps", "fs", "as"):
+        return coarse.view(np.int64) + (coarse < array)
+    return coarse.view(np.int64)
+
+
+def from_microseconds(family: str, number: int) -> datetime | timedelta:
+    """The inverse of `plain` for moments and durations."""
+    span = number * MICROSECOND
+    if family == "duration":
+        return span
+    return (EPOCH.replace(tzinfo=UTC) if family == "zoned" else EPOCH) + span
+
+
+def time_text(family: str, number: int) -> str:
+    """A moment or a duration in words, without the time of day at midnight.
+
+    >>> time_text("datetime", DAY), time_text("datetime", DAY // 2)
+    ('1970-01-02', '1970-01-01 12:00:00')
+    """
+    text = str(from_microseconds(family, number))
+    return text.removesuffix(" 00:00:00") if family == "datetime" else text
+
+
+def as_category(family: str, value: Any) -> Category:
+    """A plain value as a category: 3.0 is 3, and a moment is its text."""
+    if family in ("datetime", "zoned", "duration"):
+        return time_text(family, value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def category_order(category: Category) -> tuple[bool, Category]:
+    """A sort key that puts numbers before text."""
+    return isinstance(category, str), category

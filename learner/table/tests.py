@@ -1,0 +1,208 @@
+"""The yes/no tests on a column. Prediction, text and every export derive from these three."""
+
+import math
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from learner.table.cells import Cells, read_cells
+from learner.table.column import Column, quoted
+from learner.table.scalars import Category, Number, plain
+
+Interval = tuple[Number | None, Number | None]  # low < value <= high, where None is no bound
+
+
+class Test(ABC):
+    """A question about one column, with an answer for every value, blanks included."""
+
+    __test__ = False  # for pytest, which would take the name for a test suite
+
+    column: Column
+    blank: bool  # the outcome for a blank
+
+    def holds(self, value: Any) -> bool:
+        """The outcome for one value as the caller holds it."""
+        known = self.column.read(value)
+        return self.blank if known is None else self.holds_known(known)
+
+    def wording(self, outcome: bool = True, blanks: bool | None = None) -> str:
+        """The condition under which the test has this outcome.
+
+        Blanks are mentioned if `blanks` says so, and by default if training saw any.
+        """
+        mention = self.column.has_blanks if blanks is None else blanks
+        suffix = " or missing" if mention and outcome == self.blank else ""
+        return self._condition(quoted(self.column.name), outcome) + suffix
+
+    def __str__(self) -> str:
+        return self.wording()
+
+    @abstractmethod
+    def holds_known(self, value: Any) -> bool:
+        """The outcome for a number or category that `Column.read` gave."""
+
+    @abstractmethod
+    def outcomes(self, cells: Cells) -> np.ndarray:
+        """The outcome for each row of cells that `conform` gave."""
+
+    @abstractmethod
+    def _condition(self, name: str, outcome: bool) -> str: ...
+
+
+@dataclass(frozen=True)
+class Threshold(Test):
+    """Has the outcome `below` up to and at the first cut, and flips after each cut.
+
+    The default method makes one cut. The paper's binary codes make several.
+
+    >>> test = Threshold(Column("age", 0, "integer", has_blanks=True), (30,), blank=False)
+    >>> test.wording(True), test.wording(False), test.holds(30), test.holds(None)
+    ('age <= 30', 'age > 30 or missing', True, False)
+    """
+
+    column: Column
+    cuts: tuple[Number, ...]  # finite and rising
+    blank: bool = False
+    below: bool = True
+
+    def intervals(self, outcome: bool = True) -> list[Interval]:
+        """The ranges low < value <= high that have this outcome."""
+        return list(pairwise((None, *self.cuts, None)))[outcome != self.below :: 2]
+
+    def holds_known(self, value: Number) -> bool:
+        return bisect_left(self.cuts, value) % 2 != self.below
+
+    def outcomes(self, cells: Cells) -> np.ndarray:
+        data = cells.data
+        first, *others = (_floor_to(data.dtype, cut) for cut in self.cuts)
+        # NaN fails every comparison, so the choice of comparison sends it the right way.
+        result = data > first if self.blank == self.below else data <= first
+        for cut in others:
+            result ^= data > cut
+        if self.blank:
+            np.logical_not(result, out=result)
+        if cells.mask is not None:
+            result[cells.mask] = self.blank
+        return result
+
+    def _condition(self, name: str, outcome: bool) -> str:
+        return " or ".join(interval_wording(self.column, *pair) for pair in self.intervals(outcome))
+
+
+@dataclass(frozen=True)
+class InSet(Test):
+    """Holds for the listed categories. It fails for all others, unseen ones included.
+
+    >>> test = InSet(Column("colour", 0, "category", ("blue", "green", "red")), ("blue", "red"))
+    >>> test.wording(True), test.wording(False), test.holds("mauve")
+    ('colour in {blue, red}', 'colour not in {blue, red}', False)
+    """
+
+    column: Column
+    categories: tuple[Category, ...]  # in the column's order
+    blank: bool = False
+
+    @cached_property
+    def members(self) -> frozenset[Category]:
+        return frozenset(self.categories)
+
+    def holds_known(self, value: Category) -> bool:
+        return value in self.members
+
+    def outcomes(self, cells: Cells) -> np.ndarray:
+        members = self.members
+        return np.array([*(level in members for level in cells.levels), self.blank])[cells.data]
+
+    def _condition(self, name: str, outcome: bool) -> str:
+        if len(self.categories) > 1:
+            listed = ", ".join(map(self.column.text, self.categories))
+            return f"{name} {'in' if outcome else 'not in'} {{{listed}}}"
+        if self.column.kind == "boolean":
+            return f"{name} = {self.categories[0] == outcome}"
+        return f"{name} {'=' if outcome else '!='} {self.column.text(self.categories[0])}"
+
+
+@dataclass(frozen=True)
+class IsMissing(Test):
+    """Holds for blanks alone.
+
+    >>> str(IsMissing(Column("income", 0, "float", has_blanks=True)))
+    'income is missing'
+    """
+
+    column: Column
+    blank = True
+
+    def wording(self, outcome: bool = True, blanks: bool | None = None) -> str:
+        return super().wording(outcome, blanks=False)
+
+    def holds_known(self, value: Any) -> bool:
+        return False
+
+    def outcomes(self, cells: Cells) -> np.ndarray:
+        blanks = cells.blanks()
+        return np.zeros(len(cells), bool) if blanks is None else blanks
+
+    def _condition(self, name: str, outcome: bool) -> str:
+        return f"{name} is missing" if outcome else f"{name} is not missing"
+
+
+def interval_wording(column: Column, low: Number | None, high: Number | None) -> str:
+    """The condition low < column <= high, of which one bound may be None."""
+    name = quoted(column.name)
+    if high is None:
+        return f"{name} > {column.text(low)}"
+    upper = f"{name} <= {column.text(high)}"
+    return upper if low is None else f"{column.text(low)} < {upper}"
+
+
+def _floor_to(dtype: np.dtype, cut: Number) -> Any:
+    """The greatest value of `dtype` at or below `cut`: numpy would round one side or the other."""
+    if dtype.kind == "O" or (dtype.char == "d" and type(cut) is float):
+        return cut
+    if dtype.kind != "f":
+        return math.floor(cut)
+    largest = float(np.finfo(dtype).max)
+    nearest = dtype.type(min(max(cut, -largest), largest))
+    with np.errstate(over="ignore"):
+        return nearest if float(nearest) <= cut else np.nextafter(nearest, dtype.type(-np.inf))
+
+
+def conform(column: Column, cells: Cells) -> Cells:
+    """Cells in the form that the column's tests read. Raises where `Column.read` would."""
+    if cells.family == "category":
+        return _conform_categories(column, cells)
+    if cells.family not in column.families:
+        blanks = cells.blanks()
+        known = cells.data if blanks is None else cells.data[~blanks]
+        if len(known):
+            raise column.mismatch(cells.family, plain(known[0])[1])
+        return _conform_categories(column, cells.as_categories())
+    if cells.family == "boolean":
+        cells = Cells("number", cells.data.view(np.uint8), cells.mask)
+        if not column.is_ordered:
+            codes = cells.data.view(np.int8)
+            codes = codes if cells.mask is None else np.where(cells.mask, np.int8(-1), codes)
+            return Cells("category", codes, levels=(False, True))
+    return cells if column.is_ordered else _conform_categories(column, cells.as_categories())
+
+
+def _conform_categories(column: Column, cells: Cells) -> Cells:
+    is_text = column.kind == "category" and "text" in column.families
+    if is_text and all(type(level) is str for level in cells.levels):
+        return cells
+    is_used = np.zeros(len(cells.levels) + 1, bool)
+    is_used[cells.data] = True
+    values = [
+        column.read(level) if used else None
+        for level, used in zip((*cells.levels, None), is_used.tolist(), strict=True)
+    ]
+    if column.is_ordered:
+        return read_cells([int(v) if type(v) is bool else v for v in values]).take(cells.data)
+    codes = np.array([-1 if value is None else code for code, value in enumerate(values)], np.int32)
+    return Cells("category", codes[cells.data], levels=values[:-1])
