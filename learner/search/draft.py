@@ -1,0 +1,194 @@
+"""A light snapshot of an ordered graph on a sample, and the edits that lead to the next one.
+
+Glossary (the smog paper's names in brackets)
+    reach   the rows that pass through a node (w)
+    miss    the rows that a node would get wrong (y xor l)
+    level   a test's place in an order that every path keeps
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from bitarray import bitarray
+
+from learner.graph import Graph, Node
+from learner.sample.packed import as_bits
+from learner.search.length import Code
+
+ENTRY = -1  # the parent of the edge that leads to the root
+
+
+class Redirect(NamedTuple):
+    """Point one edge, which leads to `old`, at a ref or at a new node."""
+
+    parent: int
+    side: int  # 0 for low, 1 for high
+    old: int
+    new: int | Node
+
+
+Edit = tuple[Redirect, ...]
+
+
+class Draft:
+    """An immutable reduced ordered graph with its vectors and its cost.
+
+    A node keeps its number through edits, so the edits of one scoring pass can be tried in turn.
+    """
+
+    def __init__(
+        self,
+        code: Code,
+        nodes: dict[int, Node],
+        root: int,
+        levels: dict[int, int],
+        before: "Draft | None" = None,
+    ) -> None:
+        """Assumes that `nodes` are reachable and keep to `levels`; reduces them."""
+        self.code, self.levels = code, levels
+        self.sample = sample = code.sample
+        self.next_id: int = max(max(nodes, default=0) + 1, before.next_id if before else 0)
+        self.nodes, self.root = _reduced(nodes, root, levels)  # lowest level first
+        self.miss = self._misses(before)
+        self.errors = sample.count(self.miss[self.root])
+        self.graph_bits = code.graph_bits(self.nodes, self.root)
+        self.error_bits = code.error_bits(self.errors)
+        self.cost = code.weight * self.graph_bits + self.error_bits
+
+    @classmethod
+    def of(cls, graph: Graph, code: Code) -> "Draft":
+        """The draft of a graph whose paths all keep to some order."""
+        nodes = dict(enumerate(graph.nodes))
+        levels = find_levels(nodes)
+        if levels is None:
+            raise ValueError("the graph's paths ask their tests in clashing orders")
+        return cls(code, nodes, graph.root, levels)
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def work(self) -> float:
+        """What it costs to make a draft of this size."""
+        return 2e4 + len(self.nodes) * (3000 + 2 * self.sample.word_count)
+
+    def graph(self) -> Graph:
+        number = {node: i for i, node in enumerate(self.nodes)}.get
+        nodes = tuple((t, number(a, a), number(b, b)) for t, a, b in self.nodes.values())
+        return Graph(nodes, number(self.root, self.root))
+
+    def _misses(self, before: "Draft | None") -> dict[int, bitarray]:
+        sample = self.sample
+        if before is None:
+            old_nodes, old = {}, {~c: as_bits(sample.rows ^ l) for c, l in enumerate(sample.labels)}
+        else:
+            old_nodes, old = before.nodes, before.miss
+        miss = {ref: old[ref] for ref in range(-sample.class_count, 0)}
+        views = sample.test_views
+        for ref, node in self.nodes.items():
+            test, low, high = node
+            a, b = miss[low], miss[high]
+            if old_nodes.get(ref) == node and old[low] is a and old[high] is b:
+                miss[ref] = old[ref]
+            else:
+                miss[ref] = a ^ (views[test] & (a ^ b))
+        return miss
+
+    @cached_property
+    def reach(self) -> dict[int, bitarray]:
+        """Equation 8 of the smog paper, for nodes and for the terminals that some edge leads to."""
+        reach = {self.root: as_bits(self.sample.rows)}
+        views = self.sample.test_views
+        for ref, (test, low, high) in reversed(self.nodes.items()):
+            passing = reach[ref] & views[test]
+            failing = reach[ref] ^ passing
+            reach[low] = reach[low] | failing if low in reach else failing
+            reach[high] = reach[high] | passing if high in reach else passing
+        return reach
+
+    def allows(self, edit: Edit) -> bool:
+        """Whether every edge and node that an edit names is still as it was when it was scored."""
+        for parent, side, old, new in edit:
+            if parent == ENTRY:
+                child: int | None = self.root
+            else:
+                child = self.nodes[parent][side + 1] if parent in self.nodes else None
+            targets = (new,) if isinstance(new, int) else new[1:]
+            if child != old or targets[0] not in self.miss or targets[-1] not in self.miss:
+                return False
+        return True
+
+    def edited(self, edit: Iterable[Redirect]) -> "Draft | None":
+        """The draft after an allowed edit; None if no order of the tests would fit it."""
+        nodes, root, fresh = dict(self.nodes), self.root, self.next_id
+        links = []
+        for parent, side, _, new in edit:
+            if not isinstance(new, int):
+                nodes[fresh] = new
+                links += [(fresh, new[1]), (fresh, new[2])]
+                new, fresh = fresh, fresh + 1
+            if parent == ENTRY:
+                root = new
+            else:
+                test, low, high = nodes[parent]
+                nodes[parent] = (test, low, new) if side else (test, new, high)
+                links.append((parent, new))
+        level = self.levels.get
+        in_order = all(
+            level(nodes[a][0], len(self.levels))
+            < (len(self.levels) if b < 0 else level(nodes[b][0], -1))
+            for a, b in links
+        )
+        nodes = _reachable(nodes, root)
+        levels = self.levels if in_order else find_levels(nodes)
+        return None if levels is None else Draft(self.code, nodes, root, levels, self)
+
+
+def find_levels(nodes: dict[int, Node]) -> dict[int, int] | None:
+    """An order of the tests that every path keeps, or None if there is none (Kahn's sort)."""
+    later: dict[int, list[int]] = {test: [] for test, _, _ in nodes.values()}
+    waits = dict.fromkeys(later, 0)
+    for test, low, high in nodes.values():
+        for child in low, high:
+            if child >= 0:
+                below = nodes[child][0]
+                later[test].append(below)
+                waits[below] += 1
+    order = [test for test, count in waits.items() if not count]
+    for test in order:
+        for below in later[test]:
+            waits[below] -= 1
+            if not waits[below]:
+                order.append(below)
+    return {test: i for i, test in enumerate(order)} if len(order) == len(later) else None
+
+
+def _reachable(nodes: dict[int, Node], root: int) -> dict[int, Node]:
+    found: dict[int, Node] = {}
+    queue = [root]
+    for ref in queue:
+        if ref >= 0 and ref not in found:
+            found[ref] = node = nodes[ref]
+            queue += node[1:]
+    return found
+
+
+def _reduced(
+    nodes: dict[int, Node], root: int, levels: dict[int, int]
+) -> tuple[dict[int, Node], int]:
+    """Drop the nodes that an edit has left idle or equal to another."""
+    kept: dict[Node, int] = {}
+    same: dict[int, int] = {}
+    for _, ref, node in sorted([(-levels[node[0]], ref, node) for ref, node in nodes.items()]):
+        test, low, high = node
+        if same:
+            low, high = same.get(low, low), same.get(high, high)
+            node = test, low, high
+        if low == high:
+            same[ref] = low
+        elif node in kept:
+            same[ref] = kept[node]
+        else:
+            kept[node] = ref
+    return {ref: node for node, ref in kept.items()}, same.get(root, root)

@@ -1,0 +1,113 @@
+"""Moves: each turns one scoring pass into edits, with the gain in cost that it expects of them."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from learner.search.draft import Edit
+from learner.search.scores import NEVER, Scores, Sites
+
+Proposal = tuple[float, Edit]
+Move = Callable[[Scores], Iterable[Proposal]]
+
+SHORTLIST = 6  # targets tried as children of a new node, besides the site's own and its children
+PAIR_BATCH = 256
+
+
+def remove_node(scores: Scores) -> Iterator[Proposal]:
+    """RemoveNode (smog, Table 1): lead each edge into a node to the target that suits it best."""
+    edges, (freed, keeps), first = scores.edges, scores.keeps, scores.first_node
+    each = np.arange(len(edges.current))
+    prices = scores.target_prices(edges._replace(keeps=keeps[edges.current]))
+    prices[each, edges.current] = NEVER
+    best = prices.argmin(1)
+    changes = prices[each, best] - edges.price
+    gains = freed - scores.join_price - np.bincount(edges.current, changes, len(freed))
+    targets = [scores.refs[target] for target in best.tolist()]
+    for node, gain in reversed(list(enumerate(gains.tolist()[first:], first))):
+        yield gain, tuple(scores.redirect(e, targets[e]) for e in scores.edges_into[node])
+
+
+def redirect_edge(scores: Scores) -> Iterator[Proposal]:
+    """Point one edge at a better target."""
+    prices = scores.target_prices(scores.edges)
+    gains = scores.edges.price - prices.min(1)
+    for edge in np.flatnonzero((gains > 1e-3) & _leaves_its_node(scores)).tolist():
+        yield gains[edge], (scores.redirect(edge, scores.refs[prices[edge].argmin()]),)
+
+
+def new_node(scores: Scores) -> Iterator[Proposal]:
+    """Refit a node, or insert one above a node or on an edge."""
+    edges, nodes = scores.edges, scores.nodes
+    at_stake = edges.price > scores.test_prices.min() + scores.join_price
+    singles = np.flatnonzero(_leaves_its_node(scores) & at_stake)
+    sites = Sites(*map(np.concatenate, zip(nodes, edges.take(singles), strict=True)))
+    groups = scores.edges_into[scores.first_node :] + [[edge] for edge in singles.tolist()]
+    # A site whose rows and errors are as they were when it was last scored has nothing new to offer.
+    keys = [zlib.crc32(key) for key in np.hstack([sites.rows, sites.rows & scores.miss[sites.current]])]
+    fresh = np.flatnonzero([key not in scores.settled for key in keys])
+    sites = sites.take(fresh)
+    gains, found = scores.best_nodes(sites, _shortlist(scores, sites))
+    for site, gain, node in zip(fresh.tolist(), gains.tolist(), found, strict=True):
+        head = scores.refs[scores.heads[groups[site][0]]]
+        if gain > 0 and node != scores.draft.nodes.get(head):
+            yield gain, tuple(scores.redirect(edge, node) for edge in groups[site])
+        else:
+            scores.settled.add(keys[site])
+
+
+def replace_pair(scores: Scores) -> Iterator[Proposal]:
+    """ReplacePair (smog, Table 2): one new node for two."""
+    upper, lower = np.tril_indices(len(scores.draft), -1)
+    for i in range(0, len(upper), PAIR_BATCH):
+        batch = slice(i, i + PAIR_BATCH)
+        found = list(_merge(scores, lower[batch], upper[batch], None))
+        yield from found
+        if scores.budget.spent:
+            break
+
+
+def replace_close_pair(scores: Scores) -> Iterator[Proposal]:
+    """ReplacePair on just the pairs in which either node could nearly do the other's job."""
+    size, first = len(scores.draft), scores.first_node
+    errors = scores.nodes.errors[:, first:]
+    extra = errors - errors.diagonal()[:, None]
+    upper, lower = np.tril_indices(size, -1)
+    apart = ~scores.nodes.early[lower, scores.places[first + upper]]
+    same = scores.places[first + upper] == scores.places[first + lower]
+    loss = np.minimum(extra[upper, lower], extra[lower, upper]) + NEVER * ~(apart | same)
+    close = np.argsort(loss, kind="stable")[:size]
+    return _merge(scores, lower[close], upper[close], SHORTLIST)
+
+
+def _merge(
+    scores: Scores, lower: np.ndarray, upper: np.ndarray, width: int | None
+) -> Iterator[Proposal]:
+    sites = scores.pairs(lower, upper)
+    wanted = _shortlist(scores, sites) if width else scores.target_prices(sites) < NEVER
+    gains, found = scores.best_nodes(sites, wanted)
+    first = scores.first_node
+    for a, b, gain, node in zip(lower.tolist(), upper.tolist(), gains.tolist(), found, strict=True):
+        if gain > 0:
+            yield gain, scores.replace(first + a, node) + scores.replace(first + b, node)
+
+
+def _leaves_its_node(scores: Scores) -> np.ndarray:
+    """For each edge, whether its target would still be in the graph without it."""
+    stays = [i < scores.first_node or len(edges) > 1 for i, edges in enumerate(scores.edges_into)]
+    return np.array(stays)[scores.heads]
+
+
+def _shortlist(scores: Scores, sites: Sites) -> np.ndarray:
+    """(sites, targets): the targets worth trying as the children of a new node."""
+    prices, first = scores.target_prices(sites), scores.first_node
+    each = np.arange(len(prices))[:, None]
+    wanted = np.zeros(prices.shape, bool)
+    wanted[each, np.argsort(prices, axis=1, kind="stable")[:, :SHORTLIST]] = True
+    wanted[each, np.argsort(prices[:, :first], axis=1, kind="stable")[:, :2]] = True
+    children = np.array(scores.heads[:-1], int).reshape(-1, 2)
+    family = np.vstack([np.arange(first)[:, None].repeat(2, 1), children])
+    wanted[each, family[sites.current]] = True
+    wanted[each, sites.current[:, None]] = True
+    return wanted & (prices < NEVER)

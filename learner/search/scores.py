@@ -1,0 +1,219 @@
+"""One scoring pass over a draft: what each edge would pay for leading somewhere else.
+
+Glossary
+    target  a terminal or a node, numbered terminals first and then nodes from the lowest up
+    site    one edge, or all the edges into one or two nodes, to be given one new destination
+    price   a change in cost, estimated to first order; the search checks an edit before keeping it
+"""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from learner.budget import Budget
+from learner.graph import Node
+from learner.sample.packed import as_words
+from learner.search.draft import ENTRY, Draft, Edit, Redirect
+
+NEVER = 1e9  # the price of breaking the order
+MAX_PRICES = 1 << 20  # prices held at once
+
+
+class Sites(NamedTuple):
+    """Row sets that could be led elsewhere, one entry each."""
+
+    rows: np.ndarray  # (sites, words)
+    errors: np.ndarray  # (sites, targets): the errors that each target would make on the rows
+    keeps: np.ndarray  # (sites, targets): the price of the nodes that only this target would keep
+    early: np.ndarray  # (sites, levels + 1): the tests that cannot come below the site
+    price: np.ndarray  # (sites,): the price of things as they are
+    current: np.ndarray  # (sites,): the target now
+
+    def take(self, chosen: np.ndarray) -> "Sites":
+        return Sites(*(field[chosen] for field in self))
+
+
+class Scores:
+    """The popcounts and prices that all moves share."""
+
+    def __init__(self, draft: Draft, budget: Budget, settled: set[int]) -> None:
+        self.draft, self.budget = draft, budget
+        self.settled = settled  # sites that earlier passes of this search scored in vain
+        self.sample = sample = draft.sample
+        self.first_node = classes = sample.class_count
+        self.refs = [*range(-1, -classes - 1, -1), *draft.nodes]
+        number = {ref: i for i, ref in enumerate(self.refs)}
+        nodes = list(draft.nodes.values())
+        self.tests = list(dict.fromkeys([test for test, _, _ in nodes]))  # lowest level first
+        place = {test: i for i, test in enumerate(self.tests)}
+        self.places = np.array([len(place)] * classes + [place[test] for test, _, _ in nodes])
+        # Edge 2i + side leaves node i, and the last edge is the entry.
+        self.heads = [number[child] for node in nodes for child in node[1:]] + [number[draft.root]]
+        self.edges_into: list[list[int]] = [[] for _ in self.refs]
+        for edge, head in enumerate(self.heads):
+            self.edges_into[head].append(edge)
+        self.miss = as_words([draft.miss[ref] for ref in self.refs], sample.word_count)
+        self._set_prices(len(nodes))
+        budget.spend(2e5 + 2 * draft.work)
+
+    def _set_prices(self, size: int) -> None:
+        draft, code = self.draft, self.draft.code
+        step = 1 + draft.errors / 50
+        fewer = max(0, draft.errors - step)
+        slope = (code.error_bits(fewer + step) - code.error_bits(fewer)) / step
+        self.error_price = max(slope, 0.25)
+        shape = 2 + math.log2(self.sample.class_count)
+        self.test_prices = code.weight * (shape + self.sample.test_bits)
+        repeat = code.weight * (shape + 1 + math.log2(len(self.tests) + 1))
+        uses = np.bincount(self.places, minlength=len(self.tests) + 1)[:-1]
+        named = self.test_prices[self.tests]
+        self.test_prices[self.tests] = np.minimum(named, repeat)
+        own = np.where(uses > 1, self.test_prices[self.tests], named)
+        self.node_prices = np.append(own, 0)[self.places]
+        self.join_price = code.weight * max(0.1, math.log2((size + 1) / self.sample.class_count) + 1)
+        joins = np.array(self.heads[:-1], int).reshape(-1, 2) >= self.first_node
+        shared = np.array([len(edges) > 1 for edges in self.edges_into])
+        joins &= shared[self.heads[:-1]].reshape(-1, 2)
+        self.node_prices[self.first_node :] += self.join_price * joins.sum(1)
+
+    @cached_property
+    def precedes(self) -> np.ndarray:
+        """[i, j]: whether the test at place j must come before, or is, the one at place i."""
+        places, first = self.places.tolist(), self.first_node
+        masks = [1 << place for place in range(len(self.tests))] + [0]
+        for edge in range(len(self.heads) - 2, -1, -1):
+            if self.heads[edge] >= first:
+                masks[places[self.heads[edge]]] |= masks[places[first + edge // 2]]
+        return _as_matrix(masks)
+
+    @cached_property
+    def keeps(self) -> tuple[np.ndarray, np.ndarray]:
+        """The price of the nodes that go with each target, and the part that another would keep."""
+        masks = [0] * len(self.refs)
+        for target in range(len(self.refs) - 1, self.first_node - 1, -1):
+            common = -1
+            for edge in self.edges_into[target]:
+                parent = self.first_node + edge // 2
+                common &= masks[parent] if parent < len(masks) else 0
+            masks[target] = common | 1 << target
+        dominates = _as_matrix(masks).T
+        freed = (dominates * self.node_prices).sum(1)
+        joining = np.where(np.arange(len(freed)) < self.first_node, 0, self.join_price)
+        return freed, np.where(dominates, freed, joining)
+
+    @cached_property
+    def edges(self) -> Sites:
+        """Each edge by itself, priced as if the node that it leads to stayed."""
+        sample, draft = self.sample, self.draft
+        rows = np.empty((len(self.heads), sample.word_count), np.uint64)
+        reach = as_words([draft.reach[ref] for ref in draft.nodes], sample.word_count)
+        rows[1:-1:2] = reach & sample.vectors[[test for test, _, _ in draft.nodes.values()]]
+        rows[:-1:2] = reach ^ rows[1:-1:2]
+        rows[-1] = sample.rows
+        errors = sample.cross(rows, self.miss)
+        self.budget.spend(errors.size * (sample.word_count + 20))
+        tails = np.append(self.places[self.first_node :].repeat(2), len(self.tests))
+        heads = np.array(self.heads)
+        keeps = np.full(errors.shape, self.join_price)
+        keeps[:, : self.first_node] = 0
+        each = np.arange(len(heads))
+        price = self.error_price * errors[each, heads] + keeps[each, heads]
+        return Sites(rows, errors, keeps, self.precedes[tails], price, heads)
+
+    @cached_property
+    def nodes(self) -> Sites:
+        """All the edges into each node, priced with the nodes that would go with it."""
+        edges, (freed, keeps) = self.edges, self.keeps
+        groups = self.edges_into[self.first_node :]
+        members = [edge for group in groups for edge in group]
+        starts = np.cumsum([0] + [len(group) for group in groups])[:-1]
+        errors = np.add.reduceat(edges.errors[members], starts)
+        current = np.arange(self.first_node, len(self.refs))
+        return Sites(
+            np.bitwise_or.reduceat(edges.rows[members], starts),
+            errors,
+            keeps[current],
+            np.logical_or.reduceat(edges.early[members], starts),
+            self.error_price * errors[current - self.first_node, current] + freed[current],
+            current,
+        )
+
+    def pairs(self, first: np.ndarray, second: np.ndarray) -> Sites:
+        """All the edges into either of two nodes, where the second does not lie below the first."""
+        a, b = self.nodes.take(first), self.nodes.take(second)
+        rows = a.rows | b.rows
+        errors = self.sample.cross(rows, self.miss)
+        self.budget.spend(errors.size * (self.sample.word_count + 20))
+        freed = self.keeps[0]
+        price = b.price + self.error_price * self.sample.counts(
+            (rows ^ b.rows) & self.miss[a.current]
+        )
+        price += np.where(self.keeps[1][b.current, a.current] == freed[a.current], 0, freed[a.current])
+        keeps = np.maximum(a.keeps, b.keeps)
+        for gone in a.current, b.current:
+            keeps[np.arange(len(rows)), gone] = NEVER
+        return Sites(rows, errors, keeps, a.early | b.early, price, a.current)
+
+    def target_prices(self, sites: Sites) -> np.ndarray:
+        """(sites, targets): the price of leading each site to each target."""
+        prices = self.error_price * sites.errors + sites.keeps
+        prices[sites.early[:, self.places]] = NEVER
+        return prices
+
+    def best_nodes(self, sites: Sites, wanted: np.ndarray) -> tuple[np.ndarray, list[Node]]:
+        """The best new node for each site, with children among its `wanted` targets, and its gain.
+
+        For a test v, the best low child for `w & ~V` and the best high child for `w & V` do not
+        depend on each other, so one popcount per test and target scores every possible node.
+        """
+        gains, nodes = np.empty(len(wanted)), []
+        step = max(1, MAX_PRICES // (int(wanted.sum(1).max(initial=1)) * self.sample.test_count))
+        for i in range(0, len(wanted), step):
+            part = np.arange(i, min(i + step, len(wanted)))
+            gains[part], found = self._best_nodes(sites.take(part), wanted[part])
+            nodes += found
+        return gains, nodes
+
+    def _best_nodes(self, sites: Sites, wanted: np.ndarray) -> tuple[np.ndarray, list[Node]]:
+        sample, each = self.sample, np.arange(len(wanted))
+        site, target = np.nonzero(wanted)
+        high = sample.cross(sites.rows[site] & self.miss[target], sample.vectors)
+        self.budget.spend(2e5 + high.size * (sample.word_count + 6))
+        low = sites.errors[site, target][:, None] - high
+        extra = (sites.keeps[site, target] / self.error_price).astype(high.dtype)[:, None]
+        clashes = NEVER * self.precedes[:-1, self.places[target]].T.astype(high.dtype)
+        starts = np.searchsorted(site, each)
+        bounds = list(zip(starts.tolist(), [*starts[1:].tolist(), len(site)], strict=True))
+        sides = np.stack([low, high], axis=1)
+        sides += extra[:, None]
+        sides[:, :, self.tests] += clashes[:, None]
+        least = np.array([np.minimum.reduce(sides[a:b]) for a, b in bounds])
+        prices = self.error_price * (least[:, 0] + least[:, 1]) + self.test_prices
+        prices[:, self.tests] += NEVER * sites.early[:, :-1]
+        tests = prices.argmin(1)
+        chosen = sides[np.arange(len(site)), :, tests[site]]
+        refs = [self.refs[t] for t in target.tolist()]
+        nodes = []
+        for test, (a, b) in zip(tests.tolist(), bounds, strict=True):
+            i, j = chosen[a:b].argmin(0).tolist()
+            nodes.append((test, refs[a + i], refs[a + j]))
+        return sites.price - prices[each, tests], nodes
+
+    def redirect(self, edge: int, new: int | Node) -> Redirect:
+        last = edge == len(self.heads) - 1
+        parent = ENTRY if last else self.refs[self.first_node + edge // 2]
+        return Redirect(parent, edge % 2, self.refs[self.heads[edge]], new)
+
+    def replace(self, target: int, new: int | Node) -> Edit:
+        """The edit that leads every edge into a node somewhere else."""
+        return tuple(self.redirect(edge, new) for edge in self.edges_into[target])
+
+
+def _as_matrix(masks: list[int]) -> np.ndarray:
+    """A square Boolean matrix whose rows are the bits of whole numbers."""
+    size = len(masks)
+    packed = b"".join([mask.to_bytes((size + 7) // 8, "little") for mask in masks])
+    rows = np.frombuffer(packed, np.uint8).reshape(size, -1)
+    return np.unpackbits(rows, axis=1, count=size, bitorder="little").view(bool)
