@@ -1,0 +1,179 @@
+"""The last layer of `BDD`: questions about functions, text and files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from operator import index
+from random import Random
+from typing import Any
+
+from robdd import expressions, solutions
+from robdd.algebra import Algebra
+from robdd.handles import Function, Handle
+from robdd.manager import H, as_names
+from robdd.solutions import Assignment
+from robdd.store import BOTTOM
+
+
+class BDD(Algebra):
+    """A manager of reduced ordered binary decision diagrams that share one variable order.
+
+    `levels` declares variables, as a list of names from the top down or as a dict of levels.
+    `node_limit` bounds the number of decision nodes, and `reordering` turns on automatic sifting.
+    Use a manager from one thread at a time.
+
+    >>> bdd = BDD()
+    >>> bdd.declare("x", "y", "z")
+    >>> f = bdd.add_expr("x & y | z")
+    >>> bdd.count(f), bdd.exist(["z"], f) == bdd.true
+    (5, True)
+    """
+
+    def succ(self, u: H) -> tuple[int, H | None, H | None]:
+        """The level, low child and high child of `u`.
+
+        >>> bdd = BDD(["x"])
+        >>> bdd.succ(bdd.var("x"))
+        (0, <Function False>, <Function True>)
+        """
+        self._node(u)
+        return u.level, u.low, u.high
+
+    def support(self, u: Handle, as_levels: bool = False) -> set[Any]:
+        """The names, or the levels, of the variables that `u` depends on.
+
+        >>> bdd = BDD(["x", "y"])
+        >>> bdd.support(bdd.add_expr("x & (y | ~y)"))
+        {'x'}
+        """
+        s = self._store
+        levels = s.support(self._node(u))
+        return levels if as_levels else {s.names[level] for level in levels}
+
+    def evaluate(self, u: Handle, values: Mapping[str, Any]) -> int:
+        """A function's truth value or a diagram's integer. Reads only the variables on the path.
+
+        >>> bdd = BDD(["x", "y"])
+        >>> bdd.evaluate(bdd.add_expr("x | y"), {"x": False, "y": True})
+        True
+        """
+        s, node = self._store, self._node(u)
+        while (level := s.level[node]) != BOTTOM:
+            name = s.names[level]
+            if name not in values:
+                raise ValueError(f"no value for {name!r}; use let() for a partial assignment")
+            node = s.high[node] if values[name] else s.low[node]
+        return node == 1 if type(u) is Function else s.values[node]
+
+    def count(self, u: Function, nvars: int | None = None) -> int:
+        """The exact number of solutions over `nvars` variables, by default those of the support.
+
+        >>> bdd = BDD(["x", "y"])
+        >>> bdd.count(bdd.add_expr("x | y")), bdd.count(bdd.var("x"), nvars=70)
+        (3, 590295810358705651712)
+        """
+        return solutions.count(self._store, self._boolean(u), nvars and index(nvars))
+
+    def weighted_count(self, u: Function, weights: Mapping[str, Any]) -> Any:
+        """The sum over all solutions of the product of their literals' weights.
+
+        A variable maps to a (false, true) pair of weights, or to its probability of being true.
+        Solutions range over these variables and the support; one without weights has (1, 1).
+        Integers and fractions give exact results.
+
+        >>> bdd = BDD(["x", "y"])
+        >>> bdd.weighted_count(bdd.add_expr("x | y"), {"x": 0.5, "y": (0.75, 0.25)})
+        0.625
+        """
+        return solutions.weighted_count(self._store, self._boolean(u), weights)
+
+    def cubes(self, u: Function) -> Iterator[Assignment]:
+        """Lazily, the paths to true: disjoint partial assignments that together make up `u`.
+
+        The manager may be used, collected and reordered in the meantime.
+
+        >>> bdd = BDD(["x", "y"])
+        >>> list(bdd.cubes(bdd.add_expr("x | y")))
+        [{'x': False, 'y': True}, {'x': True}]
+        """
+        self._boolean(u)
+        return self._paths(u)
+
+    def _paths(self, u: Function) -> Iterator[Assignment]:
+        """This frame holds the handle, and with it the nodes, until the last path."""
+        yield from solutions.paths(self._store, u.node)
+
+    def pick_iter(
+        self, u: Function, care_vars: Iterable[str] | None = None
+    ) -> Iterator[Assignment]:
+        """Lazily, the `cubes`, each completed in every way over `care_vars` or else the support.
+
+        >>> bdd = BDD(["x", "y"])
+        >>> list(bdd.pick_iter(bdd.var("x"), care_vars=["x", "y"]))
+        [{'x': True, 'y': False}, {'x': True, 'y': True}]
+        """
+        names = self._sorted(self.support(u) if care_vars is None else care_vars)
+        return (each for path in self.cubes(u) for each in solutions.completions(path, names))
+
+    def pick(self, u: Function, care_vars: Iterable[str] | None = None) -> Assignment | None:
+        """The first solution of `pick_iter`, or None if there is none.
+
+        >>> bdd = BDD(["x", "y"])
+        >>> bdd.pick(bdd.add_expr("x & ~y")), bdd.pick(bdd.false)
+        ({'x': True, 'y': False}, None)
+        """
+        return next(self.pick_iter(u, care_vars), None)
+
+    def sample(
+        self,
+        u: Function,
+        size: int = 1,
+        care_vars: Iterable[str] = (),
+        seed: int | Random | None = None,
+    ) -> list[Assignment]:
+        """`size` independent, exactly uniform solutions over the support and `care_vars`.
+
+        >>> bdd = BDD(["x", "y"])
+        >>> [each["x"] != each["y"] for each in bdd.sample(bdd.add_expr("x ^ y"), 3, seed=0)]
+        [True, True, True]
+        """
+        if self._boolean(u) == 0:
+            raise ValueError("the function is false, so there is no solution to sample")
+        if size < 0:
+            raise ValueError(f"size must be at least 0, not {size}")
+        names = self._sorted([*self.support(u), *as_names(care_vars)])
+        rng = seed if isinstance(seed, Random) else Random(seed)
+        return solutions.sample(self._store, u.node, names, size, rng)
+
+    def isop(self, u: Function, care: Function | None = None) -> list[Assignment]:
+        """An irredundant sum of products: no product, and no literal, can be dropped.
+
+        It equals `u` everywhere or, given `care`, wherever that holds.
+
+        >>> bdd = BDD(["x", "y", "z"])
+        >>> bdd.isop(bdd.add_expr("x & y | ~z"))
+        [{'x': True, 'y': True}, {'z': False}]
+        """
+        nodes = self._boolean(u), 1 if care is None else self._boolean(care)
+        return self._run(solutions.isop, nodes)
+
+    def add_expr(self, e: str) -> Function:
+        r"""The function of an expression over declared variables, in the syntax of `dd`.
+
+        >>> bdd = BDD(["x", "y"])
+        >>> bdd.add_expr(r"\E y: x /\ y") == bdd.add_expr("ite(x, TRUE, y & ~y)")
+        True
+        """
+        return expressions.Parser(self, e).evaluate()
+
+    def to_expr(self, u: Function) -> str:
+        """An expression that `add_expr` reads. Names that are not identifiers are quoted.
+
+        >>> bdd = BDD(["x", "age > 30"])
+        >>> bdd.to_expr(bdd.var("x") & bdd.var("age > 30"))
+        'ite(x, "age > 30", FALSE)'
+        """
+        return self._run(expressions.write, (self._boolean(u),))
+
+    def _sorted(self, names: Iterable[str]) -> list[str]:
+        return sorted(set(as_names(names)), key=self._store.level_of)
