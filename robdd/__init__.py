@@ -1,7 +1,19 @@
 """Reduced ordered binary decision diagrams in pure Python. Start from `BDD`."""
 
 from robdd.bdd import BDD
+from robdd.functions import and_exists, copy_bdd, copy_vars, image, preimage, reorder
 from robdd.handles import Diagram, Function
 from robdd.store import NodeLimitError
 
-__all__ = ["BDD", "Diagram", "Function", "NodeLimitError"]
+__all__ = [
+    "BDD",
+    "Diagram",
+    "Function",
+    "NodeLimitError",
+    "and_exists",
+    "copy_bdd",
+    "copy_vars",
+    "image",
+    "preimage",
+    "reorder",
+]

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from operator import index
+from pathlib import Path
 from random import Random
 from typing import Any
 
-from robdd import expressions, solutions
+from robdd import bulk, expressions, formats, solutions
 from robdd.algebra import Algebra
-from robdd.handles import Function, Handle
+from robdd.formats import dot
+from robdd.formats.document import Document
+from robdd.handles import Diagram, Function, Handle
 from robdd.manager import H, as_names
 from robdd.solutions import Assignment
 from robdd.store import BOTTOM
+
+Roots = Handle | Iterable[Handle] | Mapping[str, Handle] | None
 
 
 class BDD(Algebra):
@@ -174,6 +179,58 @@ class BDD(Algebra):
         'ite(x, "age > 30", FALSE)'
         """
         return self._run(expressions.write, (self._boolean(u),))
+
+    def to_dot(self, roots: Roots = None) -> str:
+        """Graphviz text for a handle, a list or dict of handles, or else all that are held.
+
+        >>> bdd = BDD(["x"])
+        >>> bdd.to_dot({"f": bdd.var("x")}).splitlines()[:2]
+        ['digraph bdd {', '  r0 [shape=plaintext, label="f"];']
+        """
+        return dot.write(self._document(roots))
+
+    def dump(self, filename: str | Path, roots: Roots = None, filetype: str | None = None) -> None:
+        """Write `roots`, given as for `to_dot`, with the variable order.
+
+        The type comes from the name's ending unless it is given: json, pickle (.p), dddmp, dot,
+        or with Graphviz installed pdf, png or svg. See `load` for an example.
+        """
+        formats.write(self._document(roots), Path(filename), filetype)
+
+    def load(self, filename: str | Path, levels: bool = True, filetype: str | None = None) -> Any:
+        """Read the list or dict of roots in a JSON, pickle or DDDMP file from `dump` or `dd`.
+
+        Missing variables are declared in the file's order: all of them or, if `levels` is false,
+        only those in use. Variables already declared stay where they are. No file can run code.
+
+        >>> import tempfile
+        >>> bdd = BDD(["x", "y"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     bdd.dump(f"{folder}/f.json", {"f": bdd.add_expr("x | y")})
+        ...     BDD().load(f"{folder}/f.json")["f"].count()
+        3
+        """
+        variables, nodes, refs, boolean, labels = formats.read(Path(filename), filetype)
+        used = {name for name, _, _ in nodes}
+        self.declare(*(name for name in variables if levels or name in used))
+        roots = [
+            self._wrap(Function, u.node) if is_function else u
+            for u, is_function in zip(self._build(Diagram, nodes, refs), boolean, strict=True)
+        ]
+        return roots if labels is None else dict(zip(labels, roots, strict=True))
+
+    def _document(self, roots: Roots) -> Document:
+        labels = None
+        if roots is None:
+            held = (weak() for handles in self._handles.values() for weak in handles.values())
+            roots = [u for u in held if u is not None]
+        elif isinstance(roots, Mapping):
+            labels, roots = list(roots), roots.values()
+            if not all(isinstance(label, str) for label in labels):
+                raise TypeError("the roots' names must be strings")
+        handles = [roots] if isinstance(roots, Handle) else list(roots)
+        nodes, refs = bulk.to_nodes(self._store, [self._node(u) for u in handles])
+        return Document(self.order, nodes, refs, [type(u) is Function for u in handles], labels)
 
     def _sorted(self, names: Iterable[str]) -> list[str]:
         return sorted(set(as_names(names)), key=self._store.level_of)

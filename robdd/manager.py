@@ -42,6 +42,7 @@ class Manager:
     ) -> None:
         self._store = Store()
         self._handles: dict[type, dict[int, ref[Any]]] = {Function: {}, Diagram: {}}
+        self._pinned: dict[Handle, int] = {}
         self._collect_at = FIRST_COLLECTION
         self._reorder_at = FIRST_REORDERING
         self._reordering = bool(reordering)
@@ -213,6 +214,25 @@ class Manager:
         """
         self._store.collect(self._roots())
         self._collect_at = max(FIRST_COLLECTION, 2 * len(self._store))
+
+    def incref(self, u: Handle) -> None:
+        """Keep the nodes of `u` until a matching `decref`, even if every handle is dropped."""
+        self._node(u)
+        self._pinned[u] = self._pinned.get(u, 0) + 1
+
+    def decref(self, u: Handle) -> None:
+        """Undo one `incref`. Nodes that have a handle are never freed.
+
+        >>> from robdd import BDD
+        >>> bdd = BDD(["x"])
+        >>> bdd.incref(bdd.var("x")), bdd.collect_garbage(), len(bdd)
+        (None, None, 3)
+        >>> bdd.decref(bdd.var("x")), bdd.collect_garbage(), len(bdd)
+        (None, None, 2)
+        """
+        self._node(u)
+        if (count := self._pinned.pop(u, 0)) > 1:
+            self._pinned[u] = count - 1
 
     def assert_consistent(self) -> None:
         """Raise AssertionError unless all nodes are ordered, reduced, unique and accounted for.
