@@ -1,0 +1,43 @@
+"""Small, readable decision graphs learned from data.
+
+>>> import learner
+>>> rows = [[a, b, c] for a in (0, 1) for b in (0, 1) for c in (0, 1)] * 8
+>>> model = learner.fit(rows, [a ^ c for a, _, c in rows])
+>>> model.n_nodes, model.features
+(3, ['x0', 'x2'])
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from learner import citre, files
+    from learner.estimator import DecisionGraphClassifier
+    from learner.fitting import fit
+    from learner.model import Model
+    from learner.model.storage import load
+    from learner.smog import Smog
+
+__all__ = ["Model", "Smog", "citre", "files", "fit", "load"]
+
+# Imported on first use, so that a program pays only for what it calls.
+_HOMES = {
+    "DecisionGraphClassifier": "learner.estimator",
+    "Model": "learner.model",
+    "Smog": "learner.smog",
+    "fit": "learner.fitting",
+    "load": "learner.model.storage",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("citre", "files"):
+        return importlib.import_module(f"learner.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'learner' has no attribute {name!r}")
+    globals()[name] = value = getattr(importlib.import_module(_HOMES[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *_HOMES})

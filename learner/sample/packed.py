@@ -112,6 +112,29 @@ class Sample:
         """(classes, sets, others): `cross`, class by class."""
         return self._scaled(cross(sets, others, self._class_weights))
 
+    @cached_property
+    def _places(self) -> np.ndarray:
+        return np.flatnonzero(np.unpackbits(self.rows.view(np.uint8), bitorder="little"))
+
+    @cached_property
+    def row_classes(self) -> np.ndarray:
+        return self.word_classes[self._places // 64]
+
+    @cached_property
+    def row_weights(self) -> np.ndarray:
+        return self.word_weights[self._places // 64] * float(self.unit)
+
+    def unpacked(self, tests: Sequence[int] | np.ndarray) -> np.ndarray:
+        """(tests, rows) as zeros and ones, without the padding."""
+        bits = np.unpackbits(self.vectors[tests].view(np.uint8), axis=1, bitorder="little")
+        return bits.take(self._places, axis=1)
+
+    def packed(self, truth: np.ndarray) -> np.ndarray:
+        """The reverse of `unpacked`."""
+        bits = np.zeros((len(truth), 64 * self.word_count), bool)
+        bits[:, self._places] = truth
+        return np.packbits(bits, axis=1, bitorder="little").view(np.uint64)
+
     def take(self, tests: Sequence[int] | np.ndarray) -> "Sample":
         """The same rows with only these tests, renumbered."""
         return replace(

@@ -1,0 +1,49 @@
+"""What the caller allows a method to spend, and what the method hands back."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from learner.budget import Budget
+from learner.search.draft import Draft
+
+T = TypeVar("T")
+
+
+class Found(NamedTuple):
+    """A graph, and the shortest description of it that is known."""
+
+    draft: Draft
+    graph_bits: float
+
+    @property
+    def cost(self) -> float:
+        return self.draft.code.weight * self.graph_bits + self.draft.error_bits
+
+
+@dataclass(frozen=True)
+class Effort:
+    graph_weight: float | None = None
+    max_nodes: int | None = None
+    deadline: float = math.inf
+    n_jobs: int = 1
+    tick: Callable[[], object] = lambda: None  # called as each task ends
+
+    def budget(self, work: float) -> Budget:
+        return Budget(work, self.deadline)
+
+    def run(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
+        """The tasks' results in order. Each has its own budget, so jobs cannot change them."""
+        if self.n_jobs == 1 or len(tasks) < 2:
+            results = (task() for task in tasks)
+        else:
+            import joblib
+
+            parallel = joblib.Parallel(self.n_jobs, return_as="generator")
+            results = parallel(joblib.delayed(task)() for task in tasks)
+        done = []
+        for result in results:
+            done.append(result)
+            self.tick()
+        return done

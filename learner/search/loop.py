@@ -1,0 +1,95 @@
+"""The local search: Table 3 of the smog paper, for any list of moves."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from learner.budget import Budget
+from learner.search.draft import Draft
+from learner.search.moves import Move, Proposal, remove_node
+from learner.search.ordering import sifted
+from learner.search.scores import Scores
+
+EPSILON = 1e-6  # bits; a smaller gain is rounding
+
+
+@dataclass(frozen=True)
+class Search:
+    """Which moves a search makes, and in what manner."""
+
+    moves: tuple[Move, ...]  # a later one is tried only when all before it fail
+    best_first: bool = True  # or else edits are tried in the order in which a move finds them
+    doubt: float = 0.0  # an edit is checked if it is expected to lose fewer bits than this
+    sift_below: float = 0.7  # sift when the graph is down to this share of its last sifted size
+    max_nodes: float = math.inf
+
+    def run(self, draft: Draft, budget: Budget) -> Draft:
+        """Improve a draft until no move and no sifting helps, or the budget is spent."""
+        settled: set[int] = set()
+        last_sifted, last_size = None, len(draft)
+        while not budget.spent:
+            better = self.step(draft, budget, settled)
+            if better is draft and draft is last_sifted:
+                break
+            if better is draft or len(better) <= self.sift_below * last_size:
+                better = last_sifted = self.sift(better, budget)
+                last_size = len(better)
+                if better is draft:
+                    break
+            draft = better
+        return draft
+
+    def step(self, draft: Draft, budget: Budget, settled: set[int]) -> Draft:
+        """One scoring pass: the edits of the first move that has any that help."""
+        scores = Scores(draft, budget, settled)
+        for move in self.moves:
+            better = self._apply(draft, move(scores), budget)
+            if better is not draft or budget.spent:
+                return better
+        return draft
+
+    def _apply(self, draft: Draft, proposals: Iterable[Proposal], budget: Budget) -> Draft:
+        hopeful: Iterable[Proposal] = (p for p in proposals if p[0] > -self.doubt)
+        if self.best_first:
+            hopeful = sorted(hopeful, key=lambda proposal: -proposal[0])
+        for _, edit in hopeful:
+            if draft.allows(edit):
+                budget.spend(draft.work)
+                trial = draft.edited(edit)
+                if trial is not None and self._prefers(trial, draft):
+                    draft = trial
+                if budget.spent:
+                    break
+        return draft
+
+    def _prefers(self, trial: Draft, draft: Draft) -> bool:
+        fits = len(trial) <= max(self.max_nodes, len(draft))
+        return fits and trial.cost < draft.cost - EPSILON
+
+    def sift(self, draft: Draft, budget: Budget) -> Draft:
+        graph = draft.graph()
+        graph = sifted(graph, budget)
+        if len(graph.nodes) == len(draft):
+            return draft
+        trial = Draft.of(graph, draft.code)
+        return trial if self._prefers(trial, draft) else draft
+
+    def within(self, max_nodes: int | None, draft: Draft, budget: Budget) -> Draft:
+        """The best graph found with at most this many nodes: shrink by stages, mending each."""
+        while max_nodes is not None and len(draft) > max_nodes:
+            goal = max_nodes if budget.spent else max(max_nodes, int(0.7 * len(draft)))
+            stage = replace(self, max_nodes=goal)
+            draft = stage.run(stage._shrink(draft, budget), budget)
+        return draft
+
+    def _shrink(self, draft: Draft, budget: Budget) -> Draft:
+        """Remove the nodes that are missed least until `max_nodes` holds, whatever the budget."""
+        while len(draft) > self.max_nodes:
+            scores = Scores(draft, budget, set())
+            goal = max(self.max_nodes, min(len(draft) - 1, int(0.9 * len(draft))))
+            for _, edit in sorted(remove_node(scores), key=lambda proposal: -proposal[0]):
+                trial = draft.edited(edit) if draft.allows(edit) else None
+                draft = draft if trial is None else trial
+                if len(draft) <= goal:
+                    break
+        return draft

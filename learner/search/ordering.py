@@ -1,0 +1,58 @@
+"""Ordering and sifting graphs, with `robdd`."""
+
+from collections import Counter
+
+import robdd
+from learner.budget import Budget
+from learner.graph import Graph
+from learner.search.draft import find_levels
+
+NODE_LIMIT = 20_000  # the nodes that ordering one graph may make, garbage included
+NODE_WORK = 1000  # what it costs the engine to make or move a node
+
+
+def graph_of(diagram: robdd.Diagram) -> Graph:
+    """The graph of a diagram whose variables are named by their tests' numbers."""
+    nodes, root = diagram.to_nodes()
+    return Graph(tuple((int(name), low, high) for name, low, high in nodes), root)
+
+
+def ordered(graph: Graph, budget: Budget) -> Graph | None:
+    """An equal graph whose paths keep to one order; None if it would pass the node limit."""
+    if find_levels(dict(enumerate(graph.nodes))) is not None:
+        return graph
+    uses = Counter(test for test, _, _ in reversed(graph.nodes))
+    best: Graph | None = None
+    # The order of first use keeps a rule's tests together; the other puts selectors on top.
+    for order in list(uses), [test for test, _ in uses.most_common()]:
+        limit = NODE_LIMIT if best is None else 3 * len(best.nodes)
+        if budget.late or (best and len(best.nodes) <= len(graph.nodes)):
+            break
+        try:
+            found = graph_of(_diagram(graph, order, limit))
+        except robdd.NodeLimitError:
+            budget.spend(4 * NODE_WORK * limit)
+            continue
+        budget.spend(8 * NODE_WORK * len(found.nodes))
+        if best is None or len(found.nodes) < len(best.nodes):
+            best = found
+    return best
+
+
+def sifted(graph: Graph, budget: Budget) -> Graph:
+    """An ordered graph after one round of sifting (Rudell, 1993), as far as the budget goes."""
+    levels = find_levels(dict(enumerate(graph.nodes)))
+    assert levels is not None
+    if len(levels) == len(graph.nodes) or budget.spent:  # one node a test is the least possible
+        return graph
+    swap_work = NODE_WORK * (2 + 2 * len(graph.nodes) / len(levels))
+    swaps = int(min(2 * len(levels) ** 2, budget.work / swap_work / 2 + 1))
+    budget.spend(swaps * swap_work / 2)
+    diagram = _diagram(graph, list(levels), None)
+    diagram.bdd.sift(max_swaps=swaps)
+    return graph_of(diagram)
+
+
+def _diagram(graph: Graph, order: list[int], node_limit: int | None) -> robdd.Diagram:
+    bdd = robdd.BDD([str(test) for test in order], node_limit=node_limit)
+    return bdd.from_nodes([(str(test), a, b) for test, a, b in graph.nodes], graph.root)

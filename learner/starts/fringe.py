@@ -1,0 +1,49 @@
+"""Fulfringe (Oliveira and Sangiovanni-Vincentelli, 1993): features from the fringes of a tree."""
+
+from collections.abc import Iterator
+
+from learner.budget import Budget
+from learner.graph import Graph
+from learner.sample import Sample
+from learner.search.length import graph_bits
+from learner.starts.features import Features, disjunction, exclusive_or
+from learner.starts.start import Seed
+from learner.starts.tree import grow
+
+PATIENCE = 3  # rounds without a smaller tree; a new feature often pays only a round or two later
+
+
+def fringe_features(tree: Graph, negative: int) -> Iterator[Graph]:
+    """The definitions that the three rows of patterns suggest. Class `negative` is not positive."""
+    for g, *children in tree.nodes:
+        for a in False, True:
+            parent, sibling = children[a], children[not a]
+            if parent < 0:
+                continue
+            p, *branches = tree.nodes[parent]
+            for b in False, True:
+                leaf, other = branches[b], branches[not b]
+                if leaf >= 0:
+                    continue
+                if sibling >= 0 and tree.nodes[sibling][0] == p and tree.nodes[sibling][2 - b] == leaf:
+                    yield exclusive_or(g, p)
+                if leaf != ~negative and sibling == leaf and other < 0:
+                    yield disjunction([[(g, not a)], [(p, b)]])
+                elif leaf != ~negative:
+                    yield disjunction([[(g, a), (p, b)]])
+
+
+def fulfringe(sample: Sample, budget: Budget, price: float = 0.0, negative: int = 0) -> Seed:
+    """Regrow a tree on the features of the last until it stops shrinking; return the smallest."""
+    features = Features(sample)
+    best, stale = None, 0
+    while True:
+        tree = grow(features.sample(), budget, price=price)
+        stale += 1
+        if best is None or (len(tree.nodes) < len(best.nodes) and not budget.spent):
+            best, stale = tree, 0
+        added = [features.add(definition) for definition in fringe_features(tree, negative)]
+        if budget.spent or stale >= PATIENCE or not any(added):
+            break
+    bits = graph_bits(best.nodes, features.bits, sample.class_count)
+    return Seed(features.inline(best), bits)
