@@ -1,6 +1,20 @@
-"""From a table as the user holds it to yes/no tests."""
+"""From a table as the user holds it to yes/no tests and their packed sample."""
 
 from learner.table.column import Column
+from learner.table.encoding import encode
 from learner.table.tests import InSet, IsMissing, Test, Threshold
+from learner.table.thresholds import move_thresholds
+from learner.table.training import Training, count_classes, read_training
 
-__all__ = ["Column", "InSet", "IsMissing", "Test", "Threshold"]
+__all__ = [
+    "Column",
+    "InSet",
+    "IsMissing",
+    "Test",
+    "Threshold",
+    "Training",
+    "count_classes",
+    "encode",
+    "move_thresholds",
+    "read_training",
+]

@@ -19,6 +19,7 @@ Category = str | int | float | bool
 EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
 DAY = 86_400_000_000
+TIME_RANGE = ((datetime.min - EPOCH) // MICROSECOND, (datetime.max - EPOCH) // MICROSECOND)
 
 
 def is_blank(value: Any) -> bool:

@@ -1,0 +1,153 @@
+"""The readable tests that the default method chooses from, and the bits that name each."""
+
+import math
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from learner.sample.kernel import split_bits
+from learner.table.column import Column
+from learner.table.families import Cuts, Offer, Sets, bin_values, category_bins
+from learner.table.histogram import Histogram, class_weights, entropy_cuts, histogram, quantiles
+from learner.table.training import Training
+
+QUANTILES = 32  # thresholds at weighted quantiles; a column with no more gaps has one in each
+LARGE_QUANTILES = 16  # on large tables, where memory counts and thresholds are moved afterwards
+LARGE_ROWS = 250_000
+ENTROPY_CUTS = 6  # at most this many more thresholds, where they tell most about the class
+GRID_GAPS = 1024  # the resolution at which those are looked for
+BLANK_SIDE_BITS = 1.0  # to say which way a threshold sends blanks
+
+ALL_SUBSETS_UP_TO = 5  # categories, counting the blank as one
+MAX_SINGLES = 64  # tests for a single category
+MAX_SUBSETS = 16  # subsets chosen by class rate, in a column with too many for all
+SUBSET_CLASSES = 8  # the heaviest classes, by whose rates the categories are sorted
+SUBSET_SHARE = 0.25  # of the code space, for subsets as against single categories
+RATE_PRIOR_ROWS = 2.0  # pulls the rate of a rare category towards that of the table
+MAX_COUNTS = 1 << 19  # categories times classes; rarer categories than fit are never named
+
+
+def offer(training: Training, column: Column) -> Offer | None:
+    """The default method's tests on one column, or None if the column is constant."""
+    if column.is_ordered:
+        return _offer_cuts(training, column)
+    return _offer_sets(training, column)
+
+
+def _offer_cuts(training: Training, column: Column) -> Offer | None:
+    if column.low is None or (column.low == column.high and not column.has_blanks):
+        return None
+    cells = training.cells[column.index].contiguous()
+    blanks = cells.blanks() if column.has_blanks else None
+    if column.kind == "integer" and column.high == column.low + 1 and blanks is None:
+        is_high = cells.data != column.low
+        lows, highs = np.array([column.low]), np.array([column.high])
+        tests = Cuts(column, lows, highs, np.array([2 * training.weigh(is_high) <= training.total]))
+        return Offer(tests, is_high.view(np.uint8), np.zeros(1))
+    found = histogram(training, cells.data, blanks, GRID_GAPS)
+    gaps = _choose_gaps(found)
+    below = found.below[:, gaps]
+    if blanks is None:
+        blank_is_low = 2 * below.sum(axis=0) >= found.known.sum()
+    else:
+        totals = found.known + found.blank
+        blank_is_low = split_bits(totals, below + found.blank[:, None]) <= split_bits(totals, below)
+    tests = Cuts(column, found.lows[gaps], found.highs[gaps], blank_is_low)
+    bits = np.full(len(tests), math.log2(len(tests)))
+    if blanks is not None:
+        bits[:-1] += BLANK_SIDE_BITS
+    return Offer(tests, bin_values(cells.data, blanks, tests.lows), bits)
+
+
+def _choose_gaps(found: Histogram) -> np.ndarray:
+    total = found.known.sum()
+    count = QUANTILES if total < LARGE_ROWS else LARGE_QUANTILES
+    if len(found.lows) <= QUANTILES:
+        return np.arange(len(found.lows))
+    spread = quantiles(np.append(found.below.sum(axis=0), total), count)
+    return np.array(sorted({*spread.tolist(), *entropy_cuts(found, ENTROPY_CUTS, forced=1)}))
+
+
+def _offer_sets(training: Training, column: Column) -> Offer | None:
+    bin_count = len(column.categories) + 1
+    bins = category_bins(training.cells[column.index].data, bin_count - 1)
+    weights = np.bincount(bins, training.weights, bin_count)
+    used = np.flatnonzero(weights)
+    if len(used) < 2:
+        return None
+    if len(used) == 2:
+        return Offer(Sets(column, _one_of_two(column, weights, used)), bins, np.zeros(1))
+    if len(used) <= ALL_SUBSETS_UP_TO:
+        chosen, bits = _all_subsets(len(used))
+    else:
+        heaviest = np.argsort(-weights[used], kind="stable")[: MAX_COUNTS // training.class_count]
+        used = used[np.sort(heaviest)]
+        position = np.full(bin_count, len(used))
+        position[used] = np.arange(len(used))
+        counts = class_weights(training, position[bins], len(used) + 1) * float(training.unit)
+        chosen, bits = _best_subsets(counts[:, :-1], counts.sum(axis=1))
+    members = np.zeros((len(chosen), bin_count), bool)
+    members[:, used] = chosen
+    return Offer(Sets(column, members), bins, bits)
+
+
+def _one_of_two(column: Column, weights: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The one test of a column with two values: it names the rarer, so new values join the other."""
+    members = np.zeros((1, len(weights)), bool)
+    first, second = used
+    if column.has_blanks:
+        members[0, -1] = True
+    elif column.kind == "boolean":
+        members[0] = False, True, weights[second] > weights[first]
+    else:
+        members[0, first if weights[first] < weights[second] else second] = True
+    return members
+
+
+def _subset_bits(count: int) -> np.ndarray:
+    """The bits to name a subset of each size from 0 to half of `count` categories."""
+    sizes = np.arange(1, count // 2 + 1)
+    bits = np.append(0, np.log2((count + 1 - sizes) / sizes).cumsum())
+    if count >= 4:
+        bits[1] -= math.log2(1 - SUBSET_SHARE)
+        bits[2:] += math.log2((count // 2 - 1) / SUBSET_SHARE)
+        bits[-1] -= count % 2 == 0  # a half and its complement are the same test
+    return bits
+
+
+@cache
+def _all_subsets(count: int) -> tuple[np.ndarray, np.ndarray]:
+    subsets = [
+        subset
+        for size in range(1, count // 2 + 1)
+        for subset in combinations(range(count), size)
+        if 2 * size < count or count - 1 not in subset
+    ]
+    members = np.array([[k in subset for k in range(count)] for subset in subsets])
+    return members, _subset_bits(count)[members.sum(axis=1)]
+
+
+def _best_subsets(counts: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Single categories, and the best runs from either end of the categories sorted by rate."""
+    count = counts.shape[1]
+    half, size_bits = count // 2, _subset_bits(count)
+    singles = np.arange(count)
+    if count > MAX_SINGLES:
+        singles = np.sort(np.argsort(split_bits(totals, counts), kind="stable")[:MAX_SINGLES])
+    classes = np.argsort(-totals, kind="stable")[: SUBSET_CLASSES if len(totals) > 2 else 1]
+    prior = RATE_PRIOR_ROWS * totals[classes, None] / totals.sum()
+    rates = (counts[classes] + prior) / (counts.sum(axis=0) + RATE_PRIOR_ROWS)
+    orders = np.argsort(rates, axis=1, kind="stable")
+    orders = np.concatenate([orders[:, :half], orders[:, ::-1][:, :half]])
+    passing = counts[:, orders].cumsum(axis=2)[:, :, 1:].reshape(len(totals), -1)
+    lengths = split_bits(totals, passing) + np.tile(size_bits[2:], len(orders))
+    subsets: dict[bytes, np.ndarray] = {}
+    for best in np.argsort(lengths, kind="stable")[: 4 * MAX_SUBSETS].tolist():
+        subset = np.zeros(count, bool)
+        subset[orders[best // (half - 1), : best % (half - 1) + 2]] = True
+        subsets.setdefault((subset ^ subset[-1]).tobytes(), subset)
+        if len(subsets) == MAX_SUBSETS:
+            break
+    members = np.vstack([singles[:, None] == np.arange(count), *subsets.values()])
+    return members, size_bits[members.sum(axis=1)]

@@ -1,0 +1,74 @@
+"""From a training table to its yes/no tests and their packed sample."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from learner.sample.packed import Sample
+from learner.sample.packing import Layout, lay_out, row_keys
+from learner.table import candidates, codes
+from learner.table.families import Cuts, Sets
+from learner.table.tests import Test
+from learner.table.training import Training
+
+
+@dataclass(frozen=True, eq=False)
+class Tests(Sequence[Test]):
+    """The tests of a sample, each built when it is asked for."""
+
+    __test__ = False
+
+    families: list[Cuts | Sets]
+    starts: np.ndarray  # the number of each family's first test, and then the number of tests
+    layout: Layout
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def __getitem__(self, index: Any) -> Any:
+        number = range(len(self))[index]
+        if isinstance(number, range):
+            return [self[one] for one in number]
+        family = int(self.starts.searchsorted(number, "right")) - 1
+        return self.families[family].test(number - int(self.starts[family]))
+
+    def pack(self, outcomes: np.ndarray) -> np.ndarray:
+        """One more vector of the sample, from a boolean for each training row.
+
+        Rows that all tests agree on were merged, and take the outcome of one of them.
+        """
+        vector = np.empty((1, len(self.layout.rows)), np.uint64)
+        self.layout.pack(outcomes, np.atleast_2d, vector)
+        return vector[0]
+
+
+def encode(training: Training, method: str = "auto") -> tuple[Tests, Sample]:
+    """The readable tests for "auto" or the paper's code bits for "smog", and their sample.
+
+    >>> from learner.table import read_training
+    >>> training = read_training({"age": [20, 30, 50], "pet": ["cat", "dog", "cat"]}, [0, 0, 1])
+    >>> tests, sample = encode(training)
+    >>> [str(test) for test in tests], sample.vectors.shape
+    (['age <= 24', 'age <= 40', 'pet = dog'], (3, 2))
+    """
+    make_offer = codes.offer if method == "smog" else candidates.offer
+    found = (make_offer(training, training.columns[index]) for index in training.cells)
+    offers = [offer for offer in found if offer is not None]
+    keys = row_keys((offer.bins for offer in offers), training.row_count)
+    layout = lay_out(keys, training.labels, training.weights)
+    sizes = [len(offer.tests) for offer in offers]
+    starts = np.cumsum([0, *sizes])
+    vectors = np.empty((starts[-1], len(layout.rows)), np.uint64)
+    for offer, start, size in zip(offers, starts.tolist(), sizes, strict=False):
+        layout.pack(offer.bins, offer.tests.outcomes, vectors[start : start + size])
+    bits = np.concatenate([[], *(offer.bits for offer in offers)])
+    bits += math.log2(max(1, len(vectors) if method == "smog" else len(offers)))
+    columns = np.array([offer.tests.column.index for offer in offers], np.intp).repeat(sizes)
+    sample = Sample(
+        *(vectors, layout.rows, layout.word_classes, layout.word_weights),
+        *(training.class_count, bits, columns, training.unit * layout.common_weight),
+    )
+    return Tests([offer.tests for offer in offers], starts, layout), sample
