@@ -59,7 +59,7 @@ class Draft:
     @classmethod
     def of(cls, graph: Graph, code: Code) -> "Draft":
         """The draft of a graph whose paths all keep to some order."""
-        nodes = dict(enumerate(graph.nodes))
+        nodes = _reachable(dict(enumerate(graph.nodes)), graph.root)
         levels = find_levels(nodes)
         if levels is None:
             raise ValueError("the graph's paths ask their tests in clashing orders")

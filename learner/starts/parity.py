@@ -12,6 +12,7 @@ from learner.sample.kernel import cross, entropy_bits, split_bits
 from learner.search.length import log2_choose
 
 SCAN_WORDS = 8  # the scan looks at this many words; what it finds is then judged on all
+MAX_SIZE = 8
 KEPT = 16  # sets of each size that go on to be judged
 PRIMES = (2, 3, 5, 7)
 
@@ -28,7 +29,7 @@ def scan(sample: Sample, budget: Budget) -> list[tuple[int, ...]]:
     tests = balanced_tests(sample)
     inside = sample.word_classes == sample.class_totals.argmax()
     found: list[tuple[int, ...]] = []
-    for size in range(2, len(tests) + 1):
+    for size in range(2, min(len(tests), MAX_SIZE) + 1):
         subsets = math.comb(len(tests), size)
         words = int(min(SCAN_WORDS, budget.work / subsets - 2)) // 2
         if words < 2 or budget.late:
@@ -37,7 +38,7 @@ def scan(sample: Sample, budget: Budget) -> list[tuple[int, ...]]:
         chosen = np.concatenate([first, second])
         rows = np.bitwise_count(sample.rows[chosen]).astype(np.float32)
         weights = np.where(inside[chosen], rows[len(first) :].sum(), -rows[: len(first)].sum())
-        budget.spend(subsets * (len(chosen) + 2) + 5e4 * len(tests))
+        budget.spend(subsets * (len(chosen) + 2) + 5e4 * len(tests) + 500 * math.comb(len(tests), size - size // 2))
         vectors = sample.vectors[tests].take(chosen, axis=1)
         found += [tuple(tests[s].tolist()) for s in _most_skewed(vectors, weights, size)]
     return _significant(sample, found)
