@@ -1,0 +1,135 @@
+"""Large CSV files, split and converted by pyarrow with the same result as without it.
+
+Arrays are viewed through their buffers, because pyarrow's own conversions import pandas.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from learner.files import layout
+from learner.files.fields import Declared, Field, Text, tidy
+from learner.files.table import Table
+from learner.files.values import BLANKS
+
+NUMBER_SAMPLE = 1000  # rows that decide whether a column has too many values to list them
+
+
+def read_regular(text: str, separator: str, head: layout.Rows, header: int | None) -> Table | None:
+    """The table, or None if its quotes or row lengths need a closer look."""
+    has_quotes = '"' in text
+    if not head or (has_quotes and (' "' in text or text.count('"') % 2)):
+        return None
+    line, names = layout.find_header(head, header)
+    first = min((number for number in head if number > line), default=0)
+    if len(names) == 1 or not first:
+        return None
+    keys = list(map(str, range(len(names))))
+    try:
+        columns = pa.csv.read_csv(
+            pa.BufferReader(text.encode()),
+            pa.csv.ReadOptions(column_names=keys, skip_rows=first - 1, block_size=1 << 24),
+            pa.csv.ParseOptions(separator, ignore_empty_lines=False, newlines_in_values=has_quotes),
+            pa.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+    row_count = len(columns[0])
+    if has_quotes and first - 1 + row_count != text.count("\n") + (text[-1] != "\n"):
+        return None  # a cell holds a line break, which may come from a stray quote
+    fields = [_field(column) for column in columns]
+    return layout.assemble(names, fields, np.arange(first, first + row_count), head, line)
+
+
+def _field(cells: pa.ChunkedArray) -> Field:
+    has_few_values = len(cells[:NUMBER_SAMPLE].unique()) < NUMBER_SAMPLE // 2
+    return listed(cells) if has_few_values else Strings(cells)
+
+
+def listed(cells: pa.ChunkedArray, declared: Declared = None) -> Text:
+    """A column of strings by its distinct values. Declared ones are kept as they are."""
+    encoded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
+    levels = encoded.dictionary.to_pylist()
+    codes = view(encoded.indices, np.int32)
+    return Text(levels if declared else list(map(tidy, levels)), codes, declared)
+
+
+def view(array: pa.Array | pa.ChunkedArray, dtype: type) -> np.ndarray:
+    """The numbers or booleans of an array. What stands in place of a null is not defined."""
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    if dtype is bool:
+        return view(array.cast(pa.uint8()), np.uint8).view(bool)
+    return np.frombuffer(array.buffers()[1] or b"", dtype)[array.offset :][: len(array)]
+
+
+def _wrap(numbers: np.ndarray) -> pa.Array:
+    data = pa.py_buffer(np.ascontiguousarray(numbers, np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, data])
+
+
+def _strings(words: list[str]) -> pa.Array:
+    offsets = np.cumsum([0, *(len(word.encode()) for word in words)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer("".join(words).encode())]
+    return pa.Array.from_buffers(pa.string(), len(words), buffers)
+
+
+@dataclass(frozen=True, eq=False)
+class Strings:
+    """A column with many distinct cells, which are most often numbers."""
+
+    cells: pa.ChunkedArray
+
+    @cached_property
+    def _trimmed(self) -> pa.ChunkedArray:
+        is_padded = any(cell != cell.strip() for cell in self.cells[:10].to_pylist())
+        return pc.ascii_trim_whitespace(self.cells) if is_padded else self.cells
+
+    def typed(self) -> np.ndarray | None:
+        """The numbers, if all are plain and below 2**53 and none is a code such as 02139."""
+        cells, is_blank = self._trimmed, None
+        values = _floats(cells[:NUMBER_SAMPLE])
+        values = None if values is None else _floats(cells)
+        if values is None:
+            is_blank = pc.is_in(cells, value_set=_strings(sorted(BLANKS)))
+            cells = cells.filter(pc.invert(is_blank))
+            values = _floats(cells)
+        if values is None or not len(values) or not np.abs(values).max() < 2**53:
+            return None
+        is_whole = values == np.rint(values)
+        whole = cells if is_whole.all() else cells.take(_wrap(np.flatnonzero(is_whole)))
+        if pc.any(pc.match_substring_regex(whole, r"^[+-]?0\d+$")).as_py():
+            return None
+        if is_blank is None:
+            return values.astype(np.int64) if _are_digits(whole, len(values)) else values
+        result = np.full(len(self.cells), np.nan)
+        result[~view(is_blank, bool)] = values
+        return result
+
+    def text(self) -> Text:
+        return listed(self.cells)
+
+    def take(self, rows: np.ndarray) -> "Strings":
+        start, stop = (int(rows.min()), int(rows.max()) + 1) if len(rows) else (0, 0)
+        return Strings(self.cells[start:stop].take(_wrap(rows - start)))
+
+    def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
+        if not len(rows):
+            return rows
+        cells = self.cells if len(rows) == len(self.cells) else self.take(rows).cells
+        return rows[view(pc.equal(pc.utf8_trim_whitespace(cells), _strings([text])[0]), bool)]
+
+
+def _floats(cells: pa.ChunkedArray) -> np.ndarray | None:
+    try:
+        values = view(cells.cast(pa.float64()), np.float64)
+    except pa.ArrowInvalid:
+        return None
+    return None if np.isnan(values).any() else values
+
+
+def _are_digits(whole: pa.ChunkedArray, row_count: int) -> bool:
+    return len(whole) == row_count and not pc.any(pc.match_substring(whole, ".")).as_py()

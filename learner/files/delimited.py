@@ -1,0 +1,85 @@
+"""CSV and TSV."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from importlib.util import find_spec
+from itertools import islice
+
+from learner.files import layout
+from learner.files.source import Options, check_shape, decode
+from learner.files.table import Table
+
+SEPARATORS = "\t;|,"  # in a tie the first wins, as a comma is the likeliest to be within a value
+ARROW_CHARACTERS = 1 << 20  # from here on, pyarrow's speed makes up for importing it
+HEAD_CHARACTERS = 1 << 22
+
+
+def read_delimited(data: bytes, options: Options) -> Table:
+    if data.startswith((b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0")):
+        raise ValueError("this is not text. If it is a workbook or Parquet, say so with --format.")
+    text, separator = decode(data, options.encoding), options.separator
+    if hint := re.match(r'"?sep=(.)"?\n', text):  # Excel's way to name the separator
+        text, separator = text[hint.end() - 1 :], separator or hint[1]
+    start = text[: text.find("\n", HEAD_CHARACTERS) + 1 or None]
+    separator = separator or _find_separator(start)
+    head = _head(start, separator, layout.HEAD_ROWS + (options.header or 0))
+    check_shape(1, max(map(len, head.values()), default=0))
+    table = None
+    if len(text) >= ARROW_CHARACTERS and find_spec("pyarrow"):
+        from learner.files.arrow import read_regular
+
+        table = read_regular(text, separator, head, options.header)
+    if table is None:
+        table = layout.from_rows(dict(_rows(text, separator)), options.header)
+    return replace(table, separator=separator)
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line that it starts on."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for row in reader:
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(
+            f"line {line} has a quote that does not end with its cell, or a cell of more than "
+            f"{csv.field_size_limit():,} characters ({error}). Write a quote within quotes twice."
+        ) from None
+
+
+def _head(text: str, separator: str, count: int) -> layout.Rows:
+    """The first rows, as far as they can be read."""
+    rows = {}
+    with suppress(ValueError):
+        for line, row in islice(_rows(text, separator), count):
+            rows[line] = row
+    return rows
+
+
+def _find_separator(text: str) -> str:
+    """The separator that cuts the most lines into the same number of cells."""
+
+    def agreement(separator: str) -> int:
+        rows = [row for row in _head(text, separator, layout.HEAD_ROWS).values() if row]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        count = max(widths.values(), default=0)
+        is_one_column = separator == "," and _is_number_column(rows)
+        return 0 if is_one_column or 2 * count < len(rows) - 10 else count
+
+    scores = {separator: agreement(separator) for separator in SEPARATORS if separator in text}
+    if any(scores.values()):
+        return max(scores, key=scores.__getitem__)
+    return next((separator for separator in ",;\t" if separator in text.partition("\n")[0]), ";")
+
+
+def _is_number_column(rows: list[list[str]]) -> bool:
+    """Whether this is one name above numbers with decimal commas."""
+    cells = (cell for row in rows[1:] for cell in row)
+    return bool(rows) and len(rows[0]) == 1 and all(re.fullmatch(r"[-\d.]*", c) for c in cells)

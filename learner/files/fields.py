@@ -1,0 +1,142 @@
+"""The cells of one column as a file holds them, before their meaning is settled."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+Declared = Literal["number", "category", "date"] | None
+
+
+class Field(Protocol):
+    def typed(self) -> np.ndarray | None:
+        """The values, if they can be had without looking at their spelling."""
+
+    def text(self) -> "Text":
+        """The cells as text."""
+
+    def take(self, rows: np.ndarray) -> "Field":
+        """Only these rows."""
+
+    def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
+        """Those of `rows` whose cell is `text`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """Each distinct cell once, so that the work of reading grows with those and not the rows."""
+
+    levels: Sequence[str | None]  # None is the format's own mark for a blank
+    codes: np.ndarray  # each row's position in `levels`
+    declared: Declared = None  # the type that the file gives the column
+
+    @classmethod
+    def of(
+        cls,
+        cells: Sequence[Any],
+        read: Callable[[Any], str | None],
+        declared: Declared = None,
+    ) -> "Text":
+        """From a cell for each row, where `read` gives the text of a cell."""
+        code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+        codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
+        return cls(list(map(read, code_of)), codes, declared)
+
+    def typed(self) -> None:
+        return None
+
+    def text(self) -> "Text":
+        return self
+
+    def take(self, rows: np.ndarray) -> "Text":
+        codes = self.codes[rows]
+        is_used = np.bincount(codes, minlength=len(self.levels)) > 0
+        levels = [self.levels[code] for code in np.flatnonzero(is_used).tolist()]
+        return Text(levels, (np.cumsum(is_used) - 1)[codes], self.declared)
+
+    def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
+        if not len(rows) or text not in self.levels:
+            return rows[:0]
+        return rows[np.array([level == text for level in self.levels])[self.codes[rows]]]
+
+    def cells(self) -> np.ndarray:
+        return np.array(self.levels, dtype=object)[self.codes]
+
+    def first_row(self, level: str) -> int:
+        return int(self.equals(level, np.arange(len(self.codes)))[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Typed:
+    """A column of a format that stores values and not their spelling."""
+
+    values: np.ndarray
+
+    def typed(self) -> np.ndarray:
+        return self.values
+
+    def text(self) -> Text:
+        return Text.of(self.values.tolist(), spell)
+
+    def take(self, rows: np.ndarray) -> "Typed":
+        return Typed(self.values[rows])
+
+    def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
+        return self.text().equals(text, rows)
+
+
+def spell(value: Any) -> str:
+    """A value as a CSV file would hold it.
+
+    >>> [spell(value) for value in (3.0, 0.1, True, None, float("nan"))]
+    ['3', '0.1', 'true', '', '']
+    """
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def tidy(cell: str) -> str:
+    """Text without the differences that nobody sees: outer spaces, and how accents are stored.
+
+    >>> tidy(" New\\u00a0York ")
+    'New York'
+    """
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\u202f", " ")
+        cell = cell.replace("\u200b", "").replace("\ufeff", "")
+    return cell.strip().strip("\0")
+
+
+def split_lines(
+    lines: Sequence[str], numbers: Sequence[int], width: int, split: Callable[[str], list[str]]
+) -> list[list[str]]:
+    """The columns of the lines with these numbers, each of which must split into `width` cells."""
+    cells: list[str] = []
+    for number, line in zip(numbers, lines, strict=True):
+        try:
+            row = split(line)
+        except ValueError as error:
+            raise ValueError(f"line {number}: {error}") from None
+        if len(row) != width:
+            raise ValueError(
+                f"line {number} has {len(row)} values, but {width} are declared. "
+                "Give each row one value for each column, with ? for a blank."
+            )
+        cells += row
+    return [cells[position::width] for position in range(width)]
+
+
+def check_declared(name: str, text: Text, allowed: Sequence[str], lines: Sequence[int]) -> None:
+    """Refuse a value that is not in its column's declaration."""
+    known = {None, *allowed}
+    for level in text.levels:
+        if level not in known:
+            raise ValueError(
+                f"line {lines[text.first_row(str(level))]}: {level!r} is not a declared value of "
+                f"{name!r}. Correct it, or add it to the declaration."
+            )

@@ -1,0 +1,103 @@
+"""From a path to bytes and text, within the limits on size."""
+
+import gzip
+import importlib
+import io
+import json
+import sys
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+MAX_BYTES = 2 << 30  # of a file, once unpacked
+MAX_COLUMNS = 100_000
+MAX_CELLS = 500_000_000  # for formats in which a small file can stand for a huge table
+
+STANDARD_INPUT = Path("-")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a file may leave open. None means that the file must settle it."""
+
+    format: str | None = None  # such as "csv", if the suffix does not say
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None  # "." or ","
+    dates: str | None = None  # "dmy" or "mdy"
+    header: int | None = None  # the line of the column names, or 0 if there are none
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in ("decimal", (".", ",")), ("dates", ("dmy", "mdy")):
+            if getattr(self, name) not in (None, *choices):
+                raise ValueError(f"{name} must be {choices[0]!r} or {choices[1]!r}.")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise ValueError("separator must be one character, and no quote or line break.")
+        if self.header is not None and self.header < 0:
+            raise ValueError("header must be a line number, or 0 if the columns have no names.")
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a file, unpacked if it is gzipped."""
+    if path == STANDARD_INPUT:
+        data = _read_limited(sys.stdin.buffer)  # type: ignore[arg-type]
+    else:
+        check_bytes(path.stat().st_size)
+        with path.open("rb") as file:
+            data = file.read() if file.seekable() else _read_limited(file)
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        return _read_limited(gzip.GzipFile(fileobj=io.BytesIO(data)))
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise ValueError(f"the gzip file is damaged ({error}). Fetch or pack it again.") from None
+
+
+def _read_limited(stream: io.BufferedIOBase) -> bytes:
+    content = io.BytesIO()
+    while block := stream.read(1 << 20):
+        content.write(block)
+        check_bytes(content.tell())
+    return content.getvalue()
+
+
+def decode(data: bytes, encoding: str | None) -> str:
+    """Unicode by its byte-order mark, or else UTF-8, with every kind of line end as a newline."""
+    try:
+        text = data.decode(encoding or json.detect_encoding(data)).removeprefix("\ufeff")
+    except LookupError:
+        raise ValueError(f"{encoding!r} is not an encoding. Try cp1252 or utf-16.") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"line {line} is not {error.encoding} text. Save the file as UTF-8, or name its "
+            "encoding, such as --encoding cp1252 for Excel on Western Windows."
+        ) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def check_bytes(count: int) -> None:
+    if count > MAX_BYTES:
+        raise ValueError(
+            f"it holds more than the limit of {MAX_BYTES / 2**30:g} GiB. "
+            "Split it, or load it yourself and call learner.fit."
+        )
+
+
+def check_shape(row_count: int, width: int) -> None:
+    if width > MAX_COLUMNS or row_count * width > MAX_CELLS:
+        raise ValueError(
+            f"{row_count:,} rows of {width:,} columns are past the limits of {MAX_COLUMNS:,} "
+            f"columns and {MAX_CELLS:,} cells. Keep fewer rows or columns."
+        )
+
+
+def require(module: str, purpose: str) -> ModuleType:
+    """A module of the `cli` extra."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        hint = 'Run pip install ".[cli]" in a clone of the project.'
+        raise ImportError(f"{purpose} needs {module.partition('.')[0]}. {hint}") from None

@@ -1,0 +1,164 @@
+"""A file's table, whose columns are read when asked for."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from learner.files import numbers
+from learner.files.fields import Field, Text, Typed, tidy
+from learner.files.source import Options
+from learner.files.values import Context, Reader
+from learner.table.column import Column
+
+if TYPE_CHECKING:
+    from learner.model import Model
+
+Columns = dict[str, np.ndarray]
+
+SAMPLE_ROWS = 200  # how many rows are searched for the file's decimal mark
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns as they stand in a file. `notes` gathers what a user should be told."""
+
+    fields: dict[str, Field]
+    lines: Sequence[int] | np.ndarray  # where each row stands in the file
+    target: str | None = None  # the column that the format marks as the class
+    ignored: tuple[str, ...] = ()  # columns that the format marks as no input
+    has_one_target: bool = False  # whether the rows were chosen for `target`, as in a PLA file
+    separator: str | None = None
+    options: Options = field(default_factory=Options)
+    source: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.fields)
+
+    def take(self, rows: np.ndarray) -> "Table":
+        fields = {name: cells.take(rows) for name, cells in self.fields.items()}
+        return replace(self, fields=fields, lines=np.asarray(self.lines)[rows])
+
+    def find(self, name: str) -> str | None:
+        """The column called `name`, or else the only one that differs in case or spaces."""
+        if name in self.fields:
+            return name
+        close = [other for other in self.fields if tidy(other).casefold() == tidy(name).casefold()]
+        return close[0] if len(close) == 1 else None
+
+    def locate(self, name: str) -> str:
+        """As `find`, with an error if there is no such column."""
+        found = self.find(name)
+        if found is None:
+            shown = ", ".join(map(repr, self.names[:20])) + ", ..." * (len(self.fields) > 20)
+            raise ValueError(f"{self.source} has no column {name!r}. Its columns are {shown}.")
+        return found
+
+    def target_name(self, target: str | None = None) -> str:
+        """The column of labels: the one named, or the format's own, or the last."""
+        if target is None or (self.target and self.has_one_target):
+            return self.target or self.names[-1]
+        return self.locate(target)
+
+    def inputs(
+        self, target: str, categorical: Iterable[str] = (), ignore: Iterable[str] = ()
+    ) -> Columns:
+        """The columns to learn from, each in the type that fits it."""
+        left_out = {target, *self.ignored, *map(self.locate, ignore)}
+        as_text = set(map(self.locate, categorical))
+        return {n: self.column(n, n in as_text) for n in self.fields if n not in left_out}
+
+    def inputs_like(self, model: "Model") -> Columns:
+        """The columns that `model` tests, each in the type that it had in training."""
+        names = {column.name: column.name for column in model.columns}
+        is_placed = not model.is_named or self.options.header == 0
+        if is_placed and len(self.fields) >= len(names) and not all(map(self.find, names)):
+            inputs = [name for name in self.fields if name not in self.ignored]
+            names.update(zip(list(names), inputs, strict=False))
+        if not model.tested_columns:  # any column will do to give the number of rows
+            return {model.columns[0].name: np.full(len(self), np.nan)}
+        return {c.name: self._like(self.locate(names[c.name]), c) for c in model.tested_columns}
+
+    def column(self, name: str, as_text: bool = False, is_label: bool = False) -> np.ndarray:
+        """One column in the type that fits it, or as categories."""
+        values = None if as_text else self._typed(name)
+        if values is not None:
+            return values
+        with blaming(self.source):
+            reader = self._reader(name)
+            return reader.as_categories() if as_text else reader.infer(is_label)
+
+    def labels(self, name: str, classes: Sequence[Any] | None = None) -> np.ndarray:
+        """A column of labels, read as the given `classes` if there are any."""
+        if classes is None:
+            return self.column(name, is_label=True)
+        with blaming(self.source):
+            return self._reader(name).as_known(classes)
+
+    def _like(self, name: str, column: Column) -> np.ndarray:
+        is_number = column.kind in ("float", "integer")
+        if is_number or (column.is_ordered and isinstance(self.fields[name], Typed)):
+            values = self._typed(name)
+            if values is not None:
+                return values
+        with blaming(self.source):
+            return self._reader(name).like(column)
+
+    def _typed(self, name: str) -> np.ndarray | None:
+        values = self.fields[name].typed()
+        if values is None or isinstance(self.fields[name], Typed) or values.dtype.kind != "f":
+            return values
+        return values if self._decimal == "." else None
+
+    def _reader(self, name: str) -> Reader:
+        context = Context(self.lines, self.note, lambda: self._decimal, self.options.dates)
+        return Reader(name, self.fields[name].text(), context)
+
+    @cached_property
+    def _decimal(self) -> str | None:
+        """The decimal mark by the options, the first rows or the separator, in that order."""
+        if self.options.decimal:
+            return self.options.decimal
+        rows = np.arange(min(len(self), SAMPLE_ROWS))
+        words = {
+            word
+            for cells in self.fields.values()
+            if not isinstance(cells, Typed) and not (isinstance(cells, Text) and cells.declared)
+            for word in cells.take(rows).text().levels
+            if word
+        }
+        has_commas = any("," in word and numbers.is_number(word) for word in words)
+        if not has_commas and self.separator != ";":
+            return "."
+        marks = numbers.decimal_marks(words)
+        return marks.pop() if len(marks) == 1 else None
+
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
+
+def named(names: Sequence[str], fields: Iterable[Field]) -> dict[str, Field]:
+    """The fields by name, which must differ."""
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{count} columns are named {name!r}. Rename or delete the copies.")
+    return dict(zip(names, fields, strict=True))
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put the name of a file before the message of a ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
