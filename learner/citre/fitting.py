@@ -1,0 +1,192 @@
+"""CITRE's two doors: `fit` for a tree of its own, and `start` for `learner.fit`."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from learner.budget import Budget
+from learner.citre import steps
+from learner.citre.construction import Round, Settings, rounds
+from learner.citre.formulas import OPERATORS, Feature, Formula
+from learner.citre.grid import Knowledge
+from learner.citre.problem import Problem
+from learner.citre.result import Result, python_labels
+from learner.citre.steps import Branch
+from learner.citre.symmetry import Move, read_symmetries, share_tests
+from learner.graph import Graph
+from learner.sample import Sample
+from learner.search.length import graph_bits
+from learner.starts.start import Seed, Start
+from learner.starts.tree import grow
+from learner.table import Test, Training, encode, read_training
+
+PRUNING_PRICE = 0.5  # the share of its name's bits that a test must gain in a pruned tree
+START_NODES = 64  # of a tree in `start`: a larger formula would not pay for itself
+
+
+def fit(
+    X: Any,
+    y: Any,
+    generalize: bool | Callable[[Formula, Problem], Iterable[Feature]] = True,
+    knowledge: Knowledge | None = None,
+    max_constructed: int = 18,
+    *,
+    symmetries: Iterable[Any] | None = None,
+    operators: Iterable[str] = ("and",),
+    positive: Any = None,
+    max_rounds: int = 20,
+    prune: bool = False,
+    detect: Callable[[Sequence[Branch]], bool] = steps.several_positive_leaves,
+    select: Callable[[Sequence[Branch], Problem], Iterable[Formula]] = steps.pairs_along_branches,
+    evaluate: Callable[[Feature, Problem], float] = steps.information_gain,
+    **table_options: Any,
+) -> Result:
+    """Learn a decision tree and construct features for it, as in Matheus and Rendell (1989).
+
+    generalize       whether to turn constants into variables, or a step that replaces this
+    knowledge        a predicate on two operands: whether they may be combined
+    max_constructed  how many constructed features to keep beside the table's own tests
+    symmetries       column permutations under which a feature is as useful as before
+    operators        some of "and", "or" and "xor"
+    positive         the class whose branches suggest features; by default each in turn
+    max_rounds       a bound on the rounds of construction; 0 gives the plain tree
+    prune            refuse splits that gain too little, which suits noisy labels
+    detect, select, evaluate   the other three steps: see `learner.citre.steps`
+
+    `sample_weight`, `class_weight`, `categorical`, `identifiers` and `feature_names` are those of
+    `learner.fit`, and so are the forms that `X` and `y` may take.
+
+    >>> rows = [[a, b, c] for a in "xo-" for b in "xo-" for c in "xo-"]
+    >>> labels = ["line" if row == list("xxx") else "none" for row in rows]
+    >>> result = fit(rows, labels, feature_names=["a", "b", "c"])
+    >>> result.predict([list("xxx"), list("xox")]).tolist()
+    ['line', 'none']
+    """
+    operators = _read_operators(operators)
+    _check_functions(knowledge=knowledge, detect=detect, select=select, evaluate=evaluate)
+    _check_counts(max_constructed=max_constructed, max_rounds=max_rounds)
+    if not callable(generalize) and generalize not in (True, False):
+        raise TypeError(f"generalize must be True, False or a function, not {generalize!r}.")
+    training = read_training(X, y, **table_options)
+    moves = read_symmetries(symmetries, training.columns)
+    training, tests, sample = share_tests(training, *encode(training), moves)
+    default = steps.constants_to_variables if generalize else None
+    settings = Settings(
+        detect=detect,
+        select=select,
+        generalize=generalize if callable(generalize) else default,
+        evaluate=evaluate,
+        positive=_class_number(positive, training),
+        max_constructed=max_constructed,
+        max_rounds=max_rounds if max_constructed else 0,
+        price=PRUNING_PRICE if prune else 0.0,
+    )
+    problem = Problem(sample, tests, operators, knowledge, moves)
+    [(round_count, last)] = deque(enumerate(rounds(problem, settings, Budget())), maxlen=1)
+    return _result(training, last, round_count)
+
+
+def _result(training: Training, last: Round, round_count: int) -> Result:
+    """The last tree, with its own numbers for tests and a leaf for each way out of it."""
+    sample = last.store.primitives
+    numbers = {test: n for n, test in enumerate(sorted({node[0] for node in last.tree.nodes}))}
+    nodes = list(last.tree.nodes)
+    reach = {last.tree.root: sample.rows}
+    leaves: list[np.ndarray] = []
+    for node, (test, *children) in reversed(list(enumerate(nodes))):
+        rows = reach.pop(node)
+        passing = rows & last.store.vectors[test]
+        for side, part in enumerate((rows ^ passing, passing)):
+            if children[side] >= 0:
+                reach[children[side]] = part
+            else:
+                children[side] = ~len(leaves)
+                leaves.append(sample.class_counts(part[None])[:, 0])
+        nodes[node] = numbers[test], children[0], children[1]
+    counts = np.array(leaves if nodes else [sample.class_totals], float)
+    smoothed = counts + 1 / training.class_count
+    return Result(
+        training.columns,
+        training.is_named,
+        training.class_array,
+        tuple(last.formulas[test] for test in numbers),
+        Graph(tuple(nodes), last.tree.root if nodes else ~0),
+        counts,
+        smoothed / smoothed.sum(axis=1, keepdims=True),
+        tuple(last.scores),
+        tuple(last.scores.values()),
+        last.considered_count,
+        round_count,
+        training.notes,
+    )
+
+
+def start(
+    training: Training,
+    tests: Sequence[Test],
+    sample: Sample,
+    knowledge: Knowledge | None,
+    symmetries: Iterable[Any] | None,
+) -> tuple[Training, Sequence[Test], Sample, Start]:
+    """CITRE as a start, after the table, tests and sample to which its graphs refer.
+
+    These differ from the arguments under symmetries, where like columns must share their tests.
+
+    >>> training = read_training({"a": list("xxoo"), "b": list("xoxo")}, [1, 0, 0, 0])
+    >>> _, _, sample, seeds = start(training, *encode(training), None, [["b", "a"]])
+    >>> len(next(iter(seeds(sample, Budget()))).graph.nodes)
+    2
+    """
+    _check_functions(knowledge=knowledge)
+    moves = read_symmetries(symmetries, training.columns)
+    training, tests, sample = share_tests(training, tests, sample, moves)
+    return training, tests, sample, partial(_seeds, list(tests), knowledge, moves)
+
+
+def _seeds(
+    tests: Sequence[Test],
+    knowledge: Knowledge | None,
+    moves: Sequence[Move],
+    sample: Sample,
+    budget: Budget,
+) -> Iterator[Seed]:
+    """The last tree, whole and pruned, each priced as a tree over its features' names."""
+    problem = Problem(sample, tests, knowledge=knowledge, moves=moves)
+    *_, last = rounds(problem, Settings(max_nodes=START_NODES), budget)
+    store = last.store
+    pruned = grow(store.sample(), price=PRUNING_PRICE, max_nodes=START_NODES)
+    for tree in dict.fromkeys([last.tree, pruned]):
+        yield Seed(store.inline(tree), graph_bits(tree.nodes, store.bits, sample.class_count))
+
+
+def _read_operators(operators: Iterable[str]) -> list[str]:
+    names = [operators] if isinstance(operators, str) else list(operators)
+    if not names or any(name not in OPERATORS for name in names):
+        raise ValueError(f"operators must be some of {list(OPERATORS)}, not {operators!r}.")
+    return [name for name in OPERATORS if name in names]
+
+
+def _check_functions(**functions: Any) -> None:
+    for name, function in functions.items():
+        if not callable(function) and not (name == "knowledge" and function is None):
+            hint = " Join several rules with citre.all_of." * (name == "knowledge")
+            raise TypeError(f"{name} must be a function, not {function!r}.{hint}")
+
+
+def _check_counts(**counts: Any) -> None:
+    for name, count in counts.items():
+        if not isinstance(count, Integral) or int(count) < 0:
+            raise ValueError(f"{name} must be a whole number, 0 or more, not {count!r}.")
+
+
+def _class_number(positive: Any, training: Training) -> int | None:
+    if positive is None:
+        return None
+    classes = python_labels(training.class_array)
+    if positive not in classes:
+        raise ValueError(f"positive is {positive!r}, which is no label. Choose from {classes}.")
+    return classes.index(positive)
