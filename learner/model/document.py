@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from learner.graph import DescriptionLength, Graph
-from learner.model.model import Model
+from learner.model.model import Model, RuleCounts
 from learner.table.column import Column, Kind
 from learner.table.tests import InSet, IsMissing, Test, Threshold
 
@@ -44,6 +44,15 @@ def to_document(model: Model) -> dict[str, Any]:
             for (test, low, high), counts in nodes
         ],
         "leaves": [{"counts": counts, "probabilities": shares} for counts, shares in leaves],
+        "rules": [
+            {
+                "tests": [int(test) for test, _ in steps],
+                "outcomes": [bool(outcome) for _, outcome in steps],
+                "class": int(label),
+                "counts": list(map(float, counts)),
+            }
+            for steps, label, counts in model.rule_counts
+        ],
         "graph_bits": float(model.description_length.graph_bits),
         "error_bits": float(model.description_length.error_bits),
         "notes": list(model.notes),
@@ -109,6 +118,7 @@ def from_document(document: dict[str, Any]) -> Model:
         _get(document, "stopped_early", bool),
         _get(document, "method", str),
         _get(document, "is_named", bool),
+        tuple(_read_rule(r, len(tests), len(classes)) for r in _get(document, "rules", list)),
     )
 
 
@@ -171,6 +181,16 @@ def _read_test(record: Any, columns: tuple[Column, ...]) -> Test:
     is_rising = all(low < high for low, high in pairwise((-math.inf, *cuts, math.inf)))
     _require(cuts and is_rising, "a test's cuts are not finite and rising")
     return Threshold(column, cuts, blank, _get(record, "below", bool))
+
+
+def _read_rule(record: Any, test_count: int, class_count: int) -> RuleCounts:
+    tests = [_read_value(test, int) for test in _get(record, "tests", list)]
+    outcomes = [_read_value(outcome, bool) for outcome in _get(record, "outcomes", list)]
+    label = _get(record, "class", int)
+    _require(all(0 <= test < test_count for test in tests), "a rule has an unknown test")
+    _require(0 <= label < class_count, "a rule has an unknown class")
+    counts = _read_matrix([record], "counts", class_count)[0].tolist()
+    return tuple(zip(tests, outcomes, strict=True)), label, tuple(counts)
 
 
 def _check_graph(graph: Graph, test_count: int, leaf_count: int) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,12 +14,15 @@ from learner.model import text
 from learner.model.walker import link, walk
 from learner.table.column import Column
 from learner.table.routing import route
-from learner.table.rows import read_columns, read_row
+from learner.table.rows import Block, read_blocks, read_row
 from learner.table.tests import Test
 
 if TYPE_CHECKING:
     import robdd
     from learner import exports, reasons
+
+# A rule's (test, outcome) pairs, its class, and the training weight of each class that meets it.
+RuleCounts = tuple[tuple[tuple[int, bool], ...], int, tuple[float, ...]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +49,7 @@ class Model:
     stopped_early: bool = False
     method: str = "auto"
     is_named: bool = True  # False if the training columns had no names, so x0, x1, ... stand in
+    rule_counts: tuple[RuleCounts, ...] = ()  # shared nodes hide these from `node_counts`
 
     @property
     def classes(self) -> list[Any]:
@@ -84,7 +88,9 @@ class Model:
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each row. Named input needs only the columns in `features`."""
-        return self.class_array.take(self._route(X, self.leaf_labels))
+        return self.class_array.take(
+            route(self.graph, self.tests, self._blocks(X), self.leaf_labels)
+        )
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class for each row."""
@@ -92,19 +98,18 @@ class Model:
 
     def leaves(self, X: Any) -> np.ndarray:
         """The leaf that each row reaches."""
-        return self._route(X, range(len(self.leaf_counts)))
+        return route(self.graph, self.tests, self._blocks(X), range(len(self.leaf_counts)))
 
     def outcomes(self, X: Any) -> np.ndarray:
         """A boolean matrix with a row for each row and a column for each test."""
-        row_count, cells = read_columns(X, self.tested_columns, len(self.columns), self.is_named)
-        result = np.zeros((len(self.tests), row_count), bool)
-        for test, found in zip(self.tests if row_count else (), result, strict=False):
-            found[:] = test.outcomes(cells[test.column.index])
-        return result.T
+        parts = [np.zeros((len(self.tests), 0), bool)]
+        for row_count, cells in self._blocks(X):
+            outcomes = [test.outcomes(cells[test.column.index]) for test in self.tests]
+            parts.append(np.array(outcomes, bool).reshape(-1, row_count))
+        return np.hstack(parts).T
 
-    def _route(self, X: Any, codes: Sequence[int]) -> np.ndarray:
-        row_count, cells = read_columns(X, self.tested_columns, len(self.columns), self.is_named)
-        return route(self.graph, self.tests, cells, row_count, codes)
+    def _blocks(self, X: Any) -> Iterator[Block]:
+        return read_blocks(X, self.tested_columns, len(self.columns), self.is_named)
 
     def predict_one(self, row: Any) -> Any:
         """The label of one row: a mapping from column names, or a sequence in training order."""
@@ -170,11 +175,11 @@ class Model:
 
         return exports.to_png(self, dpi)
 
-    def to_rules(self, max_rules: int = 1000) -> "exports.Rules":
+    def to_rules(self, max_rules: int = 1000, *, X: Any = None, y: Any = None) -> "exports.Rules":
         """The model as rules, each with its support and accuracy."""
         from learner import exports
 
-        return exports.to_rules(self, max_rules)
+        return exports.to_rules(self, max_rules, X=X, y=y)
 
     def to_sql(
         self,

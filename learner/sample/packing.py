@@ -28,7 +28,7 @@ class Layout:
     def pack(
         self, values: np.ndarray, outcomes: Callable[[np.ndarray], np.ndarray], out: np.ndarray
     ) -> None:
-        """Fill `out` with vectors: `outcomes` turns some rows' `values` into (tests, rows) bools."""
+        """Fill `out` with vectors: `outcomes` turns rows' `values` into (tests, rows) bools."""
         step = max(1, BLOCK_BYTES // (64 * len(out)))
         for start in range(0, len(self.rows), step):
             block = outcomes(values.take(self.slots[64 * start : 64 * (start + step)]))
@@ -120,7 +120,7 @@ def _merge(
 def _spread(
     rows: np.ndarray, weights: np.ndarray, keys: np.ndarray, labels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and weights in runs of one class and weight: as copies, as they are, or as bit planes."""
+    """Runs of one class and one weight: from copies, the weights as they are, or bit planes."""
     classes = labels[rows].astype(np.int64)
     repeated_words = _word_count(np.bincount(classes, weights))
     bits = range(int(weights.max()).bit_length())

@@ -93,7 +93,7 @@ def _offer_sets(training: Training, column: Column) -> Offer | None:
 
 
 def _one_of_two(column: Column, weights: np.ndarray, used: np.ndarray) -> np.ndarray:
-    """The one test of a column with two values: it names the rarer, so new values join the other."""
+    """The one test of a two-valued column. It names the rarer, so new values join the other."""
     members = np.zeros((1, len(weights)), bool)
     first, second = used
     if column.has_blanks:

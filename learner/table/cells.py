@@ -27,14 +27,15 @@ class Cells:
 
     def contiguous(self) -> "Cells":
         """The same cells, quick to pass over many times."""
-        return replace(self, data=np.ascontiguousarray(self.data))
+        return self if self.data.flags.c_contiguous else replace(self, data=self.data.copy())
 
     def blanks(self) -> np.ndarray | None:
         """Which rows are blank, or None if none is."""
+        mask = self.mask
         if self.family == "category":
             mask = self.data < 0
-        else:
-            mask = np.isnan(self.data) if self.data.dtype.kind == "f" else self.mask
+        elif self.data.dtype.kind == "f":
+            mask = np.isnan(self.data)
         return mask if mask is not None and mask.any() else None
 
     def as_categories(self) -> "Cells":

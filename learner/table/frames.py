@@ -63,6 +63,8 @@ def read_frame(table: Any) -> Frame:
 
 def as_key(label: Any) -> Key:
     """A column's label as a string, or as an int if it is one."""
+    if type(label) is str:
+        return label
     is_int = isinstance(label, int | np.integer) and not isinstance(label, bool)
     return int(label) if is_int else str(label)
 
@@ -75,7 +77,7 @@ def _from_array(array: np.ndarray) -> Frame:
     if array.ndim != 2:
         raise _not_two_dimensional(f"has shape {array.shape}")
     matrix = np.asarray(array) if isinstance(array, np.matrix) else array
-    return Frame(*matrix.shape, None, lambda position: matrix[:, position])
+    return Frame(len(matrix), matrix.shape[1], None, lambda position: matrix[:, position])
 
 
 def _from_pandas(table: Any) -> Frame:

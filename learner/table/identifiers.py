@@ -22,34 +22,20 @@ MIN_VALUES = 10
 MIN_DISTINCT_SHARE = 0.9
 MIN_FILL = 0.5
 
-ID_WORDS = frozenset("id ids identifier uid uuid guid pk key rowid rownum rowname rownames".split())
-COUNTER_WORDS = frozenset(
-    "row line record rec case sample obs observation instance entry item example subject patient "
-    "customer user client account order ticket invoice serial seq sequence index idx "
-    "no nr num number unnamed".split()
+_COUNTED = (
+    "row|line|record|rec|case|sample|obs|observation|instance|entry|item|example|subject|patient|"
+    "customer|user|client|account|order|ticket|invoice|serial|seq|sequence|index|idx|"
+    "no|nr|num|number|unnamed"
 )
+# Both match a name's words in lower case, with single spaces and no digits.
+SAYS_IDENTIFIER = re.compile(
+    rf"(.* )?(({_COUNTED})?id|identifier|uid|uuid|guid|pk|key|rownum|rownames?)|id .*"
+)
+SUGGESTS_COUNTER = re.compile(rf"({_COUNTED})( ?({_COUNTED}))?|.* (no|nr)")
 
 
-def _name_words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-
-
-def _says_identifier(name: str) -> bool:
-    words = _name_words(name)
-    return bool(words) and (
-        words[-1] in ID_WORDS
-        or words[0] == "id"
-        or words[-1].removesuffix("id") in COUNTER_WORDS - {words[-1]}
-    )
-
-
-def _suggests_counter(name: str) -> bool:
-    words = _name_words(name)
-    if not words:
-        return name.strip() in ("", "#")
-    return (
-        words[-1] in ("no", "nr") or set(words) <= COUNTER_WORDS | {"level"} and words != ["level"]
-    )
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
 
 
 def is_identifier(
@@ -64,8 +50,8 @@ def is_identifier(
     is_category = cells.family == "category"
     if is_category and len(cells.levels) < MIN_VALUES:
         return False
-    is_named = _says_identifier(name)
-    may_count = _suggests_counter(name)
+    is_named = SAYS_IDENTIFIER.fullmatch(_words(name))
+    may_count = name.strip() in ("", "#") or SUGGESTS_COUNTER.fullmatch(_words(name))
     if not (is_category or (cells.family == "number" and (is_named or may_count))):
         return False
     blanks = cells.blanks()

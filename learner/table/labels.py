@@ -14,11 +14,9 @@ MAX_FLOAT_CLASS_SHARE = 1 / 3
 
 def label_column(y: Any, row_count: int) -> np.ndarray:
     """The labels as a flat array, with no value converted."""
-    if y is None or isinstance(y, str | bytes | dict | set) or not np.iterable(y):
-        if not hasattr(y, "__array__") or isinstance(y, np.generic):
-            raise TypeError(
-                f"y should be a 1d array or list with a label for each row, not {y!r:.40}."
-            )
+    is_column = np.iterable(y) or (hasattr(y, "__array__") and not isinstance(y, np.generic))
+    if not is_column or isinstance(y, str | bytes | dict | set):
+        raise TypeError(f"y should be a 1d array or list with a label for each row, not {y!r:.40}.")
     if np.ma.is_masked(y):
         raise _missing(int(np.ma.count_masked(y)))
     if hasattr(y, "__array__"):

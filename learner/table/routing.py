@@ -1,16 +1,16 @@
 """Sending the rows of a table down a graph, many at a time: a set of rows is the bits of an int."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
 from learner.graph import Graph
 from learner.table.cells import Cells
+from learner.table.rows import Block
 from learner.table.tests import Test
-
-BLOCK_ROWS = 1 << 18  # rows sent down the graph at once, which bounds the memory in use
-CACHE_BYTES = 1 << 20  # how much of a row-major array all tests read before moving on
 
 
 def as_set(mask: np.ndarray) -> int:
@@ -23,44 +23,33 @@ def as_mask(rows: int, row_count: int) -> np.ndarray:
 
 
 def route(
-    graph: Graph,
-    tests: Sequence[Test],
-    cells: Mapping[int, Cells],
-    row_count: int,
-    codes: Sequence[int],
+    graph: Graph, tests: Sequence[Test], blocks: Iterable[Block], codes: Sequence[int]
 ) -> np.ndarray:
     """For each row, the code of the terminal that it reaches."""
-    result = np.zeros(row_count, np.min_scalar_type(max(codes)))
-    for start in range(0, row_count, BLOCK_ROWS):
-        block = result[start : start + BLOCK_ROWS]
-        part = {at: column.take(slice(start, start + len(block))) for at, column in cells.items()}
+    dtype = np.min_scalar_type(max(codes))
+    results = [np.zeros(0, dtype)]
+    for row_count, cells in blocks:
         planes: dict[int, int] = defaultdict(int)  # the rows whose code has each bit
-        for ref, rows in reach_sets(graph, outcome_sets(tests, part, len(block)), len(block)):
-            code = codes[~ref] if ref < 0 else 0
+        for ref, rows in reach_sets(graph, outcome_sets(tests, cells), row_count):
+            code = int(codes[~ref]) if ref < 0 else 0
             for bit in range(code.bit_length()):
                 if code >> bit & 1:
                     planes[bit] |= rows
+        results.append(np.zeros(row_count, dtype))
         for bit, rows in planes.items():
-            block |= as_mask(rows, len(block)).view(np.uint8) * block.dtype.type(1 << bit)
-    return result
+            results[-1] |= as_mask(rows, row_count).view(np.uint8) * dtype.type(1 << bit)
+    return np.concatenate(results)
 
 
-def outcome_sets(tests: Sequence[Test], cells: Mapping[int, Cells], row_count: int) -> list[int]:
+def outcome_sets(tests: Sequence[Test], cells: Mapping[int, Cells]) -> list[int]:
     """The rows for which each test holds."""
-    stride = max((abs(column.data.strides[0]) for column in cells.values()), default=0)
-    is_worth_chunks = 8 < stride <= 512 and all(c.family != "category" for c in cells.values())
-    step = CACHE_BYTES // stride // 8 * 8 if is_worth_chunks else row_count
-    by_column = defaultdict(list)
-    for number, test in enumerate(tests):
-        by_column[test.column.index].append((number, test))
-    pieces: list[list[bytes]] = [[] for _ in tests]
-    for start in range(0, row_count, step):
-        for index, numbered in by_column.items():
-            chunk = cells[index].take(slice(start, start + step)).contiguous()
-            for number, test in numbered:
-                packed = np.packbits(test.outcomes(chunk), bitorder="little")
-                pieces[number].append(packed.tobytes())
-    return [int.from_bytes(b"".join(found), "little") for found in pieces]
+    holds = [0] * len(tests)
+    columns = sorted((test.column.index, number) for number, test in enumerate(tests))
+    for index, pairs in groupby(columns, key=itemgetter(0)):
+        column = cells[index].contiguous()
+        for _, number in pairs:
+            holds[number] = as_set(tests[number].outcomes(column))
+    return holds
 
 
 def reach_sets(graph: Graph, holds: Sequence[int], row_count: int) -> Iterator[tuple[int, int]]:

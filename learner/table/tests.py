@@ -198,7 +198,7 @@ def _conform_categories(column: Column, cells: Cells) -> Cells:
         return cells
     is_used = np.zeros(len(cells.levels) + 1, bool)
     is_used[cells.data] = True
-    values = [
+    values: list[Any] = [
         column.read(level) if used else None
         for level, used in zip((*cells.levels, None), is_used.tolist(), strict=True)
     ]

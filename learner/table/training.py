@@ -48,6 +48,12 @@ class Training:
         """The sum of the whole weights."""
         return self.row_count if self.weights is None else int(self.weights.sum())
 
+    @cached_property
+    def class_rows(self) -> list[np.ndarray]:
+        """The row numbers of each class."""
+        ends = np.bincount(self.labels).cumsum()
+        return np.split(self.labels.argsort(kind="stable"), ends[:-1])
+
     def weigh(self, mask: np.ndarray) -> int:
         return int(np.count_nonzero(mask) if self.weights is None else self.weights @ mask)
 
@@ -57,8 +63,7 @@ class Training:
 
     def outcome_sets(self, tests: Sequence[Test]) -> list[int]:
         """The rows for which each test holds, as the bits of an int."""
-        cells = {test.column.index: self.cells[test.column.index] for test in tests}
-        return outcome_sets(tests, cells, self.row_count)
+        return outcome_sets(tests, self.cells)
 
 
 def read_training(
@@ -119,7 +124,7 @@ def _column_keys(frame: Frame, feature_names: Any) -> list[Key]:
         names = [as_key(name) for name in given]
         if frame.keys not in (None, names, list(range(frame.width))):
             raise ValueError(
-                "feature_names differs from the names that X has. Leave it out, or rename X's columns."
+                "feature_names differs from the names that X has. Leave it out, or rename them."
             )
         keys = names
     refuse_duplicates(map(str, keys))

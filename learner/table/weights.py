@@ -43,7 +43,7 @@ def class_factors(class_weight: Any, classes: list[Any]) -> np.ndarray | None:
         return None
     if not isinstance(class_weight, Mapping):
         raise ValueError(
-            f'class_weight must be "balanced" or a dict from labels to numbers, not {class_weight!r}.'
+            f'class_weight is {class_weight!r:.40}. Pass "balanced" or a dict of labels to numbers.'
         )
     # A fold of a table may lack a class, so unknown labels are a mistake only if some are unnamed.
     unknown = [label for label in class_weight if label not in classes]
