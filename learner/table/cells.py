@@ -8,6 +8,8 @@ import numpy as np
 
 from learner.table.scalars import Category, as_category, microseconds, plain
 
+NATIVE_ROWS = 5000  # from here on, a frame's own library numbers strings faster than Python
+
 
 @dataclass(frozen=True, eq=False)
 class Cells:
@@ -17,13 +19,14 @@ class Cells:
     data: np.ndarray  # floats are NaN where blank, codes are -1, and others are flagged in `mask`
     mask: np.ndarray | None = None
     levels: Sequence[Category] = ()
+    is_rounded: bool = False  # whether some time was finer than a microsecond
 
     def __len__(self) -> int:
         return len(self.data)
 
     def take(self, rows: np.ndarray | slice) -> "Cells":
         mask = None if self.mask is None else self.mask[rows]
-        return Cells(self.family, self.data[rows], mask, self.levels)
+        return Cells(self.family, self.data[rows], mask, self.levels, self.is_rounded)
 
     def contiguous(self) -> "Cells":
         """The same cells, quick to pass over many times."""
@@ -84,7 +87,8 @@ def _from_array(array: np.ndarray, mask: np.ndarray | None = None) -> Cells:
         return Cells("number", array if mask is None else np.where(mask, np.nan, array))
     if kind in "Mm":
         mask = np.isnat(array) if mask is None else mask | np.isnat(array)
-        return Cells("datetime" if kind == "M" else "duration", microseconds(array), mask)
+        data, is_rounded = microseconds(array)
+        return Cells("datetime" if kind == "M" else "duration", data, mask, is_rounded=is_rounded)
     if mask is not None:
         array = np.where(mask, None, array.astype(object))  # type: ignore[call-overload]
     return _from_objects(array.tolist())
@@ -127,6 +131,12 @@ def _from_narwhals(source: Any) -> Cells:
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         cells = _from_array(series.to_numpy())
         return replace(cells, family="zoned") if is_zoned else cells
+    if dtype == nw.String and len(series) > NATIVE_ROWS and series.null_count() < len(series):
+        levels = series.drop_nulls().unique().to_list()
+        codes = series.fill_null(levels[0]).replace_strict(
+            levels, list(range(len(levels))), return_dtype=nw.Int32
+        )
+        return _from_codes(np.where(series.is_null().to_numpy(), -1, codes.to_numpy()), levels)
     cells = _from_objects(series.to_list())
     return cells.as_categories() if dtype in (nw.Categorical, nw.Enum) else cells
 

@@ -52,7 +52,7 @@ def read_frame(table: Any) -> Frame:
         return _from_pandas(table)
     if hasattr(table, "toarray"):
         raise TypeError("X is a sparse matrix, which is not supported. Pass X.toarray().")
-    if hasattr(table, "schema") or hasattr(type(table), "collect_schema"):
+    if hasattr(type(table), "schema"):
         return _from_narwhals(table)
     if hasattr(table, "__array__"):
         return _from_array(np.asarray(table))
@@ -163,22 +163,39 @@ def locate(frame: Frame, wanted: Sequence[Column], width: int, is_named: bool) -
 
     Names decide when both tables have them, and positions otherwise.
     """
-    if frame.keys is not None:
-        position_of = {name: position for position, name in enumerate(frame.names)}
-        absent = [column.key for column in wanted if column.name not in position_of]
-        if not absent:
-            names = {column.name for column in wanted}
-            refuse_duplicates(name for name in frame.names if name in names)
-            return [position_of[column.name] for column in wanted]
-        is_numbered = frame.keys == list(range(width))
-        if frame.width != width or (is_named and not is_numbered):
+    positions = [column.index for column in wanted]
+    if frame.keys is None:
+        if frame.width != width:
             raise ValueError(
-                f"The model tests the columns {absent}, which are missing from the input. "
-                "Add them, with None for a blank."
+                f"The input has {frame.width} columns but the model was trained on {width}. "
+                "Pass all columns in their training order, or pass them with names."
             )
-    elif frame.width != width and frame.row_count + frame.width > 0:
+        return positions
+    position_of = {name: position for position, name in enumerate(frame.names)}
+    choices = [[column.name for column in wanted]]
+    if not is_named or frame.keys == list(range(width)):
+        choices.append(list(map(str, positions)))  # labels that are training positions
+    for names in choices:
+        if all(name in position_of for name in names):
+            if len(position_of) < frame.width:
+                refuse_duplicates(filter(set(names).__contains__, frame.names))
+            found = [position_of[name] for name in names]
+            if not is_named and frame.width == width and found != positions:
+                _refuse_ambiguous(frame.names, names)
+            return found
+    if not is_named and frame.width == width:
+        return positions
+    absent = [column.key for column in wanted if column.name not in position_of]
+    raise ValueError(
+        f"The model tests the columns {absent}, which are missing from the input. "
+        "Add them, with None for a blank."
+    )
+
+
+def _refuse_ambiguous(names: list[str], wanted: list[str]) -> None:
+    """Names such as x1, x2, x3 need not mean the x0, x1, x2 that stood in for no names."""
+    if {name.removeprefix("x") for name in names} != set(map(str, range(len(names)))):
         raise ValueError(
-            f"The input has {frame.width} columns but the model was trained on {width}. "
-            "Pass all columns in their training order, or pass them with names."
+            f"The model was trained without column names, and it is unclear whether {wanted} "
+            "should be found by name or by position. Pass an array, or fit with feature_names."
         )
-    return [column.index for column in wanted]

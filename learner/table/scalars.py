@@ -47,7 +47,7 @@ def plain(value: Any) -> tuple[str, Any]:
         return "boolean", bool(value)
     if isinstance(value, np.datetime64 | np.timedelta64):
         family = "datetime" if isinstance(value, np.datetime64) else "duration"
-        return family, int(microseconds(np.array([value]))[0])
+        return family, int(microseconds(np.array([value]))[0][0])
     if isinstance(value, numbers.Integral):
         return "number", int(value)
     if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
@@ -79,12 +79,16 @@ def _plain_time(value: date | timedelta) -> tuple[str, int]:
     return family, whole + bool(getattr(span, "nanoseconds", 0))
 
 
-def microseconds(array: np.ndarray) -> np.ndarray:
-    """Moments or durations as int64, rounded up so that `value <= cut` keeps its answer."""
+def microseconds(array: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Moments or durations as int64, and whether any had to be rounded.
+
+    They are rounded up, so that `value <= cut` keeps its answer.
+    """
     coarse = array.astype(f"{array.dtype.kind}8[us]", copy=False)
-    if np.datetime_data(array.dtype)[0] in ("ns", "ps", "fs", "as"):
-        return coarse.view(np.int64) + (coarse < array)
-    return coarse.view(np.int64)
+    if np.datetime_data(array.dtype)[0] not in ("ns", "ps", "fs", "as"):
+        return coarse.view(np.int64), False
+    is_lower = coarse < array
+    return coarse.view(np.int64) + is_lower, bool(is_lower.any())
 
 
 def from_microseconds(family: str, number: int) -> datetime | timedelta:

@@ -1,5 +1,6 @@
 """The training table: checked, typed and weighted, but still in raw values."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,7 @@ from learner.table.tests import Test, conform
 
 # A column with this many numbers and so few words is a numeric one with placeholders in it.
 MIN_NUMBERS, MAX_PLACEHOLDERS = 20, 3
+DECIMAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +92,14 @@ def read_training(
     left_out, notes = _find_identifiers(identifiers, keys, table, weights)
     columns, cells = [], {}
     for index, (key, found) in enumerate(zip(keys, table, strict=True)):
+        if index not in forced and (identifiers is None or index not in left_out):
+            notes += _remarks(key, found)
         if index in left_out:
             kind: Kind = "category" if found.family == "category" else "float"
             columns.append(Column(key, index, kind))
             continue
         column, cells[index] = _describe(key, index, found, index in forced)
         columns.append(column)
-        if index not in forced:
-            notes += _check_mixture(column)
     whole, unit = (None, 1.0) if weights is None else weighing.whole_weights(weights)
     if class_weight is not None:
         whole = np.ones(len(labels), np.int64) if whole is None else whole
@@ -228,17 +230,26 @@ def _sort_categories(cells: Cells) -> Cells:
     return Cells("category", recode[cells.data], levels=[levels[code] for code in used])
 
 
-def _check_mixture(column: Column) -> list[str]:
-    categories = column.categories
-    if not categories or isinstance(categories[0], str) or not isinstance(categories[-1], str):
+def _remarks(key: Key, cells: Cells) -> list[str]:
+    """Notes on a column that is not read as its owner may expect."""
+    if cells.is_rounded:
+        return [f"Column {key!r} has times finer than a microsecond; thresholds are not finer."]
+    words = [level for level in cells.levels if isinstance(level, str)]
+    number_count = len(cells.levels) - len(words)
+    if not number_count:
+        if (
+            len(words) >= MIN_NUMBERS
+            and all(map(DECIMAL.fullmatch, words))
+            and "." in "".join(words)
+        ):
+            return [f"Column {key!r} holds numbers as text. Convert it to get thresholds."]
         return []
-    words = [category for category in categories if isinstance(category, str)]
-    if len(words) <= MAX_PLACEHOLDERS and len(categories) - len(words) >= MIN_NUMBERS:
+    if 0 < len(words) <= MAX_PLACEHOLDERS and number_count >= MIN_NUMBERS:
         raise ValueError(
-            f"Column {column.key!r} holds numbers and also the text {words}. Replace that text "
+            f"Column {key!r} holds numbers and also the text {sorted(words)}. Replace that text "
             "with None if it marks a blank, or name the column in `categorical`."
         )
-    return [f"Column {column.key!r} mixes numbers and text, so each value is a category."]
+    return [f"Column {key!r} mixes numbers and text, so each value is a category."] if words else []
 
 
 def count_classes(

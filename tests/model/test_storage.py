@@ -1,0 +1,149 @@
+import copy
+import enum
+import json
+import math
+import os
+import pickle
+from dataclasses import fields, replace
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from models import models_and_rows
+
+from learner.model import storage
+from learner.model.storage import load
+
+VERSION_1 = Path(__file__).with_name("version1.json")
+
+
+def assert_same(first, second):
+    for field in fields(first):
+        ours, theirs = getattr(first, field.name), getattr(second, field.name)
+        if isinstance(ours, np.ndarray):
+            np.testing.assert_array_equal(ours, theirs, strict=True)
+        else:
+            assert ours == theirs
+
+
+@given(case=models_and_rows())
+def test_a_reloaded_or_unpickled_model_is_the_same(case, tmp_path_factory):
+    model, rows = case
+    path = tmp_path_factory.getbasetemp() / "model.json"
+    model.predict_one(rows[0])
+    model.save(path)
+    for twin in load(path), pickle.loads(pickle.dumps(model)), copy.deepcopy(model):
+        assert_same(model, twin)
+        assert (twin.predict(rows) == model.predict(rows)).all()
+        assert str(twin) == str(model)
+
+
+def test_a_file_of_version_1_still_opens():
+    model = load(VERSION_1)
+    base = {"age": 50, "job": "cook", "joined": date(2020, 6, 1), "income": 2.5, "member": True}
+    changes = {}, {"age": 30}, {"job": "pilot"}, {"joined": date(2020, 6, 2)}, {"income": None}
+    assert [model.predict_one(base | change) for change in changes] == ["yes"] + ["no"] * 4
+    assert model.predict_one(base | {"member": False}) == "no"
+    assert model.columns[3].high == math.inf
+    assert model.notes == ("A note.",)
+    assert model.rule_counts == ((((0, True),), 0, (10.0, 1.0)),)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        np.array(["a", "long"]),
+        np.array([1, 2], np.uint8),
+        np.array([1, 2], np.float32),
+        np.array([b"a", b"\xff"]),
+        np.array(["2020", "2021"], "M8[ns]"),
+        np.array([date(2020, 1, 1), date(2021, 1, 1)]),
+        np.array([Decimal("1.0"), Decimal(2)]),
+        np.array(["\ud800", "\U0001f600"], dtype=object),
+    ],
+)
+def test_labels_keep_their_type(classes, tmp_path):
+    model = replace(load(VERSION_1), class_array=classes)
+    model.save(tmp_path / "m.json")
+    assert_same(model, load(tmp_path / "m.json"))
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    path, model = tmp_path / "m.json", load(VERSION_1)
+    path.write_text("old")
+    with pytest.raises(ValueError, match="pickle"):
+        replace(model, class_array=np.array(list(enum.Enum("E", "a b")))).save(path)
+
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match=r"No space.*m\.json"):
+        model.save(path)
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links and modes")
+def test_saving_keeps_links_and_permissions(tmp_path):
+    target, link = tmp_path / "private.json", tmp_path / "link.json"
+    target.touch(0o600)
+    link.symlink_to(target)
+    load(VERSION_1).save(link)
+    assert (link.is_symlink(), target.stat().st_mode & 0o777) == (True, 0o600)
+    assert load(target).n_nodes == 5
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda text: text[:200], "not valid JSON"),
+        (lambda text: "", "not valid JSON"),
+        (lambda text: "[" * 100_000, "not valid JSON"),
+        (lambda text: text.replace("25.5", "NaN"), "not valid JSON"),
+        (lambda text: "[1]", "not a saved model"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "newer.*Upgrade"),
+        (lambda text: text.replace("[30]", "[31]"), "checksum"),
+    ],
+)
+def test_a_damaged_or_newer_file_gets_a_clear_error(edit, message, tmp_path):
+    path = tmp_path / "m.json"
+    path.write_text(edit(VERSION_1.read_text()))
+    with pytest.raises(ValueError, match=message):
+        load(path)
+
+
+def test_a_reformatted_file_opens(tmp_path):
+    text = json.dumps(json.loads(VERSION_1.read_text()), indent=4, sort_keys=True)
+    (tmp_path / "m.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert_same(load(tmp_path / "m.json"), load(VERSION_1))
+
+
+def slots(value):
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from slots(value[key])
+
+
+def test_any_one_wrong_field_is_refused_or_harmless_even_without_the_checksum(
+    tmp_path, monkeypatch
+):
+    document, path = json.loads(VERSION_1.read_text()), tmp_path / "m.json"
+    checksum, refused = document["checksum"], 0
+    monkeypatch.setattr(storage, "_checksum", lambda document: checksum)
+    for parent, key in list(slots(document)):
+        original = parent[key]
+        for parent[key] in None, -7, 99, "x", [], {}:
+            path.write_text(json.dumps(document))
+            try:
+                model = load(path)
+            except ValueError:
+                refused += 1
+            else:
+                assert len(model.predict([[None] * 5])) == 1
+                assert str(model).startswith("Decision graph")
+        parent[key] = original
+    assert refused > 700
