@@ -1,0 +1,193 @@
+"""The possible values of one column. Every answer in this package ranges over these alone.
+
+Glossary
+    cell   values that nothing in a question tells apart: an interval, a category, all the unseen
+           categories, or the blank. A set of cells is an int with a bit for each.
+    state  the cells on which all the column's tests agree
+    known  a value as `Column.read` gives it, with None for a blank
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import count, pairwise
+from typing import Any, NamedTuple
+
+from learner.reasons.rounding import ABOVE, AT, BELOW, Bound, ends, span
+from learner.table.column import Column
+from learner.table.scalars import category_order
+from learner.table.tests import InSet, Test, Threshold
+
+# How odd a value would look in an example. From STRANGE up, training saw nothing like it.
+USUAL, UNUSUAL, STRANGE = 0, 1, 2
+
+
+class Cell(NamedTuple):
+    """Known values that stand for a cell: one near each of its ends, if it is an interval."""
+
+    first: Any
+    last: Any
+    oddness: int
+
+
+class Choice(NamedTuple):
+    """A known value to show. The least choice is the most natural."""
+
+    oddness: int
+    distance: float  # from 0 to 1
+    cell: int
+    known: Any
+
+
+class Domain:
+    """A column's values, cut at its tests and around each of the `named` values.
+
+    >>> age = Column("age", 0, "integer", low=17, high=90)
+    >>> domain = Domain(age, [Threshold(age, (30,)), Threshold(age, (40,))])
+    >>> [cell.first for cell in domain.cells.values()]
+    [30, 31, 41, None]
+    >>> domain.signatures  # no state has age <= 30 without age <= 40
+    [(True, True), (False, True), (False, False)]
+    """
+
+    def __init__(self, column: Column, tests: Sequence[Test], named: Iterable[Any] = ()) -> None:
+        self.column = column
+        self.tests = tuple(dict.fromkeys(tests))
+        listed = {value for test in tests if isinstance(test, InSet) for value in test.categories}
+        named = {*named, *(value for value in listed if can_hold(column, value))}
+        self.bounds: list[Bound] = []
+        self.categories: dict[Any, int] = {}
+        cells = self._cut(named) if column.is_ordered else self._list(named)
+        cells.append(Cell(None, None, UNUSUAL if column.has_blanks else STRANGE))
+        self.blank = len(cells) - 1
+        # Only cells that hold a value: an integer column has none in 30 < x <= 30.5.
+        self.cells = {number: cell for number, cell in enumerate(cells) if cell is not None}
+        self.everything = self.select(lambda known: True)
+        found = {number: self._signature(cell.first) for number, cell in self.cells.items()}
+        self.signatures = list(dict.fromkeys(found.values()))
+        states = {signature: state for state, signature in enumerate(self.signatures)}
+        self.state_of = {number: states[signature] for number, signature in found.items()}
+
+    def _cut(self, named: set[Any]) -> list[Cell | None]:
+        column = self.column
+        cuts = [cut for test in self.tests if isinstance(test, Threshold) for cut in test.cuts]
+        around = [
+            (value, side) for value in filter(math.isfinite, named) for side in (BELOW, ABOVE)
+        ]
+        self.bounds = sorted({*((cut, ABOVE) for cut in cuts), *around})
+        cells: list[Cell | None] = []
+        for low, high in pairwise([None, *self.bounds, None]):
+            pair = ends(column, low, high)
+            cells.append(pair and Cell(*pair, USUAL if self.is_seen(*pair) else UNUSUAL))
+        return cells
+
+    def _list(self, named: set[Any]) -> list[Cell | None]:
+        column = self.column
+        seen = set(column.categories)
+        values = [*column.categories, *sorted(named - seen, key=category_order)]
+        self.categories = {value: number for number, value in enumerate(values)}
+        if column.kind == "category":
+            is_text = "text" in column.families
+            others = (f"other{n or ''}" if is_text else n for n in count())
+            values.append(next(other for other in others if other not in self.categories))
+        return [Cell(value, value, USUAL if value in seen else STRANGE) for value in values]
+
+    def _signature(self, known: Any) -> tuple[bool, ...]:
+        return tuple(outcome(test, known) for test in self.tests)
+
+    def is_seen(self, first: Any, last: Any) -> bool:
+        """Whether the numbers from `first` to `last` meet the training range."""
+        low, high = self.column.low, self.column.high
+        return low is not None and high is not None and low <= last and first <= high
+
+    def locate(self, known: Any) -> int:
+        """The cell of a value."""
+        if known is None:
+            return self.blank
+        if self.column.is_ordered:
+            return bisect_left(self.bounds, (known, AT))
+        return self.categories.get(known, len(self.categories))
+
+    def possible_cell(self, known: Any) -> int:
+        """The cell of a value, which must be one that the column can hold."""
+        cell = self.locate(known)
+        if cell not in self.cells:
+            raise self.impossible()
+        return cell
+
+    def state(self, known: Any) -> int:
+        """The state of a value."""
+        return self.state_of[self.possible_cell(known)]
+
+    def impossible(self) -> ValueError:
+        """The error for a value in an interval that should be empty."""
+        return ValueError(
+            f"Column {self.column.key!r} is of kind {self.column.kind}, but a value lies between "
+            "two neighbouring ones. Round it."
+        )
+
+    def select(self, accepts: Callable[[Any], bool]) -> int:
+        """The set of cells whose known values are accepted."""
+        return sum(1 << number for number, cell in self.cells.items() if accepts(cell.first))
+
+    @cached_property
+    def state_cells(self) -> list[int]:
+        """The set of cells of each state."""
+        sets = [0] * len(self.signatures)
+        for number, state in self.state_of.items():
+            sets[state] |= 1 << number
+        return sets
+
+    @cached_property
+    def passing(self) -> dict[Test, int]:
+        """The set of cells on which each test holds."""
+        pairs = list(zip(self.state_cells, self.signatures, strict=True))
+        return {
+            test: sum(cells for cells, signature in pairs if signature[at])
+            for at, test in enumerate(self.tests)
+        }
+
+    def choice(self, number: int, near: Any = None) -> Choice:
+        """The value of a cell that is nearest to a known value, or else to the middle test."""
+        first, last, oddness = self.cells[number]
+        if first is None or not self.bounds:
+            return Choice(oddness, 1.0, number, first)
+        near = self.bounds[len(self.bounds) // 2][0] if near is None else near
+        known = first if near < first else last
+        gap = abs(known - near) / (span(self.column) or 1)
+        return Choice(oddness, min(gap, 1.0), number, known)
+
+    def choices(self, near: Any = None) -> list[Choice]:
+        """The most natural value of each state."""
+        if not self.bounds:
+            return self._fixed_choices
+        return [min(self.choice(number, near) for number in cells) for cells in self._members]
+
+    @cached_property
+    def _fixed_choices(self) -> list[Choice]:
+        return [min(map(self.choice, cells)) for cells in self._members]
+
+    @cached_property
+    def _members(self) -> list[list[int]]:
+        members: list[list[int]] = [[] for _ in self.signatures]
+        for number, state in self.state_of.items():
+            members[state].append(number)
+        return members
+
+    def value(self, known: Any) -> Any:
+        """A known value as a caller would write it."""
+        return None if known is None else self.column.value(known)
+
+
+def outcome(test: Test, known: Any) -> bool:
+    """A test's outcome for a known value."""
+    return test.blank if known is None else test.holds_known(known)
+
+
+def can_hold(column: Column, category: Any) -> bool:
+    """Whether a column reads a category, perhaps another model's, as that value."""
+    try:
+        return column.read(category) is not None
+    except ValueError:
+        return False

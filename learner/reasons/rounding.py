@@ -1,0 +1,83 @@
+"""Round numbers just inside an interval of an ordered column."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+from learner.table.column import Column
+from learner.table.scalars import DAY, Number
+
+# A place between numbers: (30, BELOW) lies just below 30, and (30, ABOVE) just above it.
+# The number itself sorts between them as (30, AT).
+Bound = tuple[Number, int]
+BELOW, AT, ABOVE = -1, 0, 1
+
+SECOND = 1_000_000
+TIME_UNITS = (DAY, 3600 * SECOND, 60 * SECOND, SECOND, 1000, 1)
+STEPS = 100  # a unit is at most this share of the column's range, so that a step looks small
+SHORT = 6  # significant digits that still read as a round number
+
+
+def ends(column: Column, low: Bound | None, high: Bound | None) -> tuple[Number, Number] | None:
+    """A natural value near each end of an interval, or None if the column has none inside.
+
+    An end with no bound takes the other end's value.
+
+    >>> ends(Column("age", 0, "integer"), (30, ABOVE), (40.5, ABOVE))
+    (31, 40)
+    >>> ends(Column("age", 0, "integer"), (30, ABOVE), (30.5, ABOVE)) is None
+    True
+    >>> ends(Column("petal", 0, "float", low=1.0, high=6.9), (2.45, ABOVE), None)
+    (2.46, 2.46)
+    """
+
+    def is_inside(number: Number) -> bool:
+        return (low is None or low < (number, AT)) and (high is None or (number, AT) < high)
+
+    seen = [end for end in (column.low, column.high) if end is not None and is_inside(end)]
+    if low is None and high is None:
+        some = next(filter(math.isfinite, seen), 0)
+        return some, some
+    found = []
+    for bound, way in (low, ABOVE), (high, BELOW):
+        if bound is not None:
+            number = next(filter(is_inside, _steps(column, bound, way)), None)
+            if number is None:
+                return None
+            # Rounding must not carry a value out of the training range.
+            limit = column.high if way == ABOVE else column.low
+            found.append(limit if limit in seen and way * (number - limit) > 0 else number)
+    return found[0], found[-1]
+
+
+def span(column: Column) -> float:
+    """The width of the training range, or 0 if it has no finite one."""
+    if column.low is None or column.high is None:
+        return 0.0
+    width = float(column.high) - float(column.low)
+    return width if math.isfinite(width) else 0.0
+
+
+def _steps(column: Column, bound: Bound, way: int) -> Iterator[Number]:
+    """Values of the column on one side of `bound`, from round ones to the very nearest."""
+    cut, side = bound
+    is_dense, is_included = column.kind == "float", side != way
+    if is_dense and is_included and float(f"{cut:.{SHORT}g}") == cut:
+        yield float(cut)
+    for unit in _units(column, cut):
+        count = Fraction(cut) * way / unit
+        number = way * unit * (math.ceil(count) if is_included else math.floor(count) + 1)
+        yield float(number) if is_dense else int(number)
+    if is_dense:
+        yield cut if is_included else math.nextafter(cut, way * math.inf)
+
+
+def _units(column: Column, cut: Number) -> Iterator[Fraction | int]:
+    if column.kind == "float":
+        size = min([STEPS, *(size for size in (span(column), abs(cut)) if size)])
+        power = math.floor(math.log10(size) - math.log10(STEPS))
+        yield from (Fraction(10) ** (power - finer) for finer in range(SHORT * 2))
+    elif column.kind in ("integer", "date"):
+        yield 1 if column.kind == "integer" else DAY
+    else:
+        yield from (unit for unit in TIME_UNITS if unit <= max(span(column) / STEPS, SECOND))

@@ -1,0 +1,214 @@
+"""Exact interventional Shapley values, in time polynomial in the compiled graph.
+
+Take a row x and a background row z, and let each column come from x with chance t and from z
+otherwise. A column's Shapley value is the integral over t of the expected gain from taking it from
+x (Owen, "Multilinear Extensions of Games", 1972). A path asks about a column once, so that gain is
+a sum over the column's nodes: the chance of getting there, times the difference of two children's
+expected values. It is a polynomial in t, which Gauss-Legendre quadrature integrates exactly.
+
+Glossary
+    pair   a row and a background row
+    fork   a node that a pair can reach, and at which its two rows part; no other node counts
+    edge   leads from a pair's start or from one side of a fork to the next fork or to a terminal
+"""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from learner.reasons.domain import Domain
+from learner.reasons.layers import ColumnGraph
+from learner.reasons.space import Space, compile_values
+from learner.table.frames import locate, read_frame
+
+if TYPE_CHECKING:
+    from learner.model import Model
+
+BATCH_NUMBERS = 1 << 20  # values to hold at a time
+MAX_SLOTS = 1 << 23  # nodes of one layer, times pairs
+
+
+class Forks(NamedTuple):
+    """The forks of one layer. Their edges are numbered from `first_edge`: all x's, then all z's."""
+
+    place: int
+    start: int
+    first_edge: int
+    pairs: np.ndarray
+    parents: np.ndarray  # one edge into each fork
+    others: np.ndarray  # the further edges into these forks
+
+
+def shap_values(
+    model: "Model", X: Any, background: Any, *, node_limit: int | None = None
+) -> np.ndarray:
+    """Each column's share of each class probability, as an array (rows, columns of X, classes).
+
+    A row's values add up to its `predict_proba` less the mean over `background`.
+
+    >>> import learner
+    >>> table = {"age": range(60), "noise": [0, 1] * 30}
+    >>> model = learner.fit(table, ["young"] * 30 + ["old"] * 30)
+    >>> shap_values(model, {"age": [5], "noise": [1]}, table).round(1).tolist()
+    [[[-0.5, 0.5], [0.0, 0.0]]]
+    """
+    distinct, terminals = np.unique(model.leaf_probabilities, axis=0, return_inverse=True)
+    compiled = compile_values(model, tuple(terminals.ravel().tolist()), len(distinct), node_limit)
+    space, frame = compiled.space, read_frame(X)
+    rows, row_of, _ = _distinct_states(model, space, X)
+    others, _, counts = _distinct_states(model, space, background)
+    if not len(counts):
+        raise ValueError("background has no rows. Pass a sample of the training rows, such as 100.")
+    result = np.zeros((len(row_of), frame.width or len(model.columns), len(model.labels)))
+    if len(row_of) and compiled.graph.layers:
+        # Probabilities add up to 1, so the last class's values follow from the others'.
+        shares = _mean_shares(compiled.graph, distinct[:, :-1], rows, others, counts / counts.sum())
+        shares = np.concatenate([shares, 0.0 - shares.sum(axis=2, keepdims=True)], axis=2)
+        columns = [domain.column for domain in space.domains]
+        result[:, locate(frame, columns, len(model.columns), model.is_named)] = shares[row_of]
+    return result
+
+
+def _distinct_states(model: "Model", space: Space, table: Any) -> tuple[np.ndarray, ...]:
+    """The states (places, distinct rows), each row's number among those, and their counts."""
+    outcomes = model.outcomes(table)
+    padded = np.column_stack([outcomes, np.ones(len(outcomes), bool)])
+    packed = np.ascontiguousarray(np.packbits(padded, axis=1))
+    _, first, inverse, counts = np.unique(
+        packed.view(f"V{packed.shape[1]}").ravel(), True, True, True
+    )
+    by_test = dict(zip(model.tests, outcomes[first].T, strict=True))
+    states = [_states(domain, [by_test[test] for test in domain.tests]) for domain in space.domains]
+    return np.array(states), inverse, counts
+
+
+def _states(domain: Domain, outcomes: list[np.ndarray]) -> np.ndarray:
+    """The state of each row, found by splitting the states on one test after another."""
+    signatures = np.array(domain.signatures)
+    groups, found = np.zeros(len(signatures), np.intp), np.zeros(len(outcomes[0]), np.intp)
+    for of_states, of_rows in zip(signatures.T, outcomes, strict=True):
+        keys, groups = np.unique(2 * groups + of_states, return_inverse=True)
+        renumbered = np.full(2 * len(signatures), -1)
+        renumbered[keys] = np.arange(len(keys))
+        found = renumbered[2 * found + of_rows]
+        if (found < 0).any():
+            raise domain.impossible()
+    return np.argsort(groups)[found]
+
+
+def _mean_shares(
+    graph: ColumnGraph,
+    values: np.ndarray,
+    rows: np.ndarray,
+    others: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """The weighted mean over `others` of the Shapley values (rows, places, outputs)."""
+    shares = np.zeros((rows.shape[1], len(rows), values.shape[1]))
+    width = max(layer.stop - layer.start for layer in graph.layers)
+    most = max(1, MAX_SLOTS // width)
+    slots = np.empty(width * most, np.int32)
+    done, total, size = 0, rows.shape[1] * len(weights), min(most, 256)
+    while done < total:
+        row, other = np.divmod(np.arange(done, min(done + size, total)), len(weights))
+        layers, targets = _find_forks(graph, rows[:, row], others[:, other], slots)
+        gains, point_count = _gains(layers, targets, values, weights[other])
+        offsets, batch = row - row[0], shares[row[0] : row[-1] + 1]
+        for forks, gain in zip(layers, gains, strict=True):
+            for output, of_output in enumerate(gain):
+                batch[:, forks.place, output] += np.bincount(
+                    offsets[forks.pairs], of_output, len(batch)
+                )
+        done += size
+        held = len(targets) * point_count + len(rows) * size
+        size = max(1, min(most, 8 * size, size * BATCH_NUMBERS // held))
+    return shares
+
+
+def _find_forks(
+    graph: ColumnGraph, xs: np.ndarray, zs: np.ndarray, slots: np.ndarray
+) -> tuple[list[Forks], np.ndarray]:
+    """The forks of each layer, and the end of each edge: terminal k is k, and forks follow."""
+    pair_count = edge_count = xs.shape[1]
+    nodes, pairs = np.full(pair_count, graph.root, np.int32), np.arange(pair_count)
+    layers, fork_count = [], graph.terminal_count
+    for place, start, stop, children in graph.layers:
+        edges = np.flatnonzero(nodes[:edge_count] >= start)
+        pair, node = pairs.take(edges), nodes.take(edges) - np.intp(start)
+        by_x = children.take(xs[place].take(pair) * (stop - start) + node)
+        by_z = children.take(zs[place].take(pair) * (stop - start) + node)
+        nodes[edges] = by_x
+        parting = np.flatnonzero(by_x != by_z)
+        if not len(parting):
+            continue
+        # Of the edges that bring one pair to one node, the last to write its slot makes the fork.
+        keys = node.take(parting) * pair_count + pair.take(parting)
+        slots[keys] = parting
+        is_maker = slots.take(keys) == parting
+        makers, joiners = parting[is_maker], edges.take(parting[~is_maker])
+        slots[keys[is_maker]] = np.arange(fork_count, fork_count + len(makers))
+        nodes[edges.take(parting)] = ~slots.take(keys)
+        pair = pair.take(makers)
+        layers.append(Forks(place, fork_count, edge_count, pair, edges.take(makers), joiners))
+        new = slice(edge_count, edge_count + 2 * len(makers))
+        if new.stop > len(nodes):
+            nodes, pairs = (np.resize(array, 2 * new.stop) for array in (nodes, pairs))
+        nodes[new] = np.concatenate([by_x.take(makers), by_z.take(makers)])
+        pairs[new] = np.concatenate([pair, pair])
+        edge_count, fork_count = new.stop, fork_count + len(makers)
+    ends = nodes[:edge_count].astype(np.intp)
+    return layers, np.where(ends < 0, ~ends, ends)
+
+
+def _gains(
+    layers: list[Forks], targets: np.ndarray, values: np.ndarray, weights: np.ndarray
+) -> tuple[list[np.ndarray], int]:
+    """What each fork adds to its column, (outputs, forks) a layer; and the number of points."""
+    if not layers:
+        return [], 1
+    size = layers[-1].start + len(layers[-1].pairs)
+    sides = [targets[f.first_edge :][: 2 * len(f.pairs)].reshape(2, -1) for f in layers]
+    depth = np.zeros(size, np.int32)
+    for forks, ends in zip(reversed(layers), reversed(sides), strict=True):
+        depth[forks.start :][: len(forks.pairs)] = depth.take(ends).max(axis=0) + 1
+    chances, point_weights = _quadrature((int(depth.max()) + 1) // 2)
+    flows = _flows(layers, targets, chances, point_weights * weights)
+    gains = [np.empty((values.shape[1], len(forks.pairs))) for forks in layers]
+    expected = np.empty((len(chances), size))
+    for output, of_terminals in enumerate(values.T):
+        expected[:, : len(values)] = of_terminals
+        for at in reversed(range(len(layers))):
+            by_z = expected.take(sides[at][1], axis=1)
+            gap = expected.take(sides[at][0], axis=1)
+            gap -= by_z
+            np.einsum("qf,qf->f", gap, flows[at], out=gains[at][output])
+            gap *= chances
+            np.add(by_z, gap, out=expected[:, layers[at].start :][:, : gap.shape[1]])
+    return gains, len(chances)
+
+
+def _flows(
+    layers: list[Forks], targets: np.ndarray, chances: np.ndarray, starts: np.ndarray
+) -> list[np.ndarray]:
+    """The weighted chance of reaching each fork, (points, forks) a layer."""
+    on_edges = np.empty((len(chances), len(targets)))
+    on_edges[:, : starts.shape[1]] = starts
+    flows = []
+    for forks in layers:
+        flow, count = on_edges.take(forks.parents, axis=1), len(forks.pairs)
+        if len(forks.others):
+            slots = targets.take(forks.others) - forks.start + count * np.arange(len(flow))[:, None]
+            np.add.at(flow.ravel(), slots.ravel(), on_edges.take(forks.others, axis=1).ravel())
+        out = on_edges[:, forks.first_edge :]
+        np.multiply(flow, chances, out=out[:, :count])
+        np.multiply(flow, 1 - chances, out=out[:, count : 2 * count])
+        flows.append(flow)
+    return flows
+
+
+@cache
+def _quadrature(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Columns of points in [0, 1] and their weights, exact below the degree 2 * count."""
+    points, weights = np.polynomial.legendre.leggauss(count)
+    return (points[:, None] + 1) / 2, weights[:, None] / 2
