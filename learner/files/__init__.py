@@ -1,10 +1,28 @@
 """Data files as columns that `learner.fit` and a model take.
 
-CSV, TSV, Parquet, xlsx, ARFF, C4.5 and Espresso PLA are read, gzipped or not.
+CSV, TSV, Parquet, xlsx, ARFF, C4.5 and Espresso PLA are read, gzipped or not. A format's module
+cuts a file into `fields`, `values` settles what their text means, and `table` holds the two.
 """
 
-from learner.files.reading import FORMATS, open_table, read, read_stem
-from learner.files.source import Options
-from learner.files.table import Table
+from learner.files.fields import spell
+from learner.files.reading import FORMATS, open_table, paths_of, read, read_stem, stem_paths
+from learner.files.source import Options, require
+from learner.files.table import Columns, Table, one_row
+from learner.files.writing import csv_text, table_bytes
 
-__all__ = ["FORMATS", "Options", "Table", "open_table", "read", "read_stem"]
+__all__ = [
+    "FORMATS",
+    "Columns",
+    "Options",
+    "Table",
+    "csv_text",
+    "one_row",
+    "open_table",
+    "paths_of",
+    "read",
+    "read_stem",
+    "require",
+    "spell",
+    "stem_paths",
+    "table_bytes",
+]

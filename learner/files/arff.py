@@ -49,7 +49,7 @@ def read_arff(data: bytes, options: Options) -> Table:
 
 
 def _header(lines: Iterator[tuple[int, str]]) -> list[Attribute]:
-    attributes = []
+    attributes: list[Attribute] = []
     for number, line in lines:
         keyword = line.split(maxsplit=1)[0].lower()
         if keyword == "@data" and attributes:

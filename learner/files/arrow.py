@@ -42,7 +42,7 @@ def read_regular(text: str, separator: str, head: layout.Rows, header: int | Non
     if has_quotes and first - 1 + row_count != text.count("\n") + (text[-1] != "\n"):
         return None  # a cell holds a line break, which may come from a stray quote
     fields = [_field(column) for column in columns]
-    return layout.assemble(names, fields, np.arange(first, first + row_count), head, line)
+    return layout.assemble(names, fields, range(first, first + row_count), head, line)
 
 
 def _field(cells: pa.ChunkedArray) -> Field:

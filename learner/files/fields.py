@@ -78,7 +78,8 @@ class Typed:
         return self.values
 
     def text(self) -> Text:
-        return Text.of(self.values.tolist(), spell)
+        is_fine = self.values.dtype == "M8[ns]"  # which tolist() would turn into integers
+        return Text.of((self.values.astype("M8[us]") if is_fine else self.values).tolist(), spell)
 
     def take(self, rows: np.ndarray) -> "Typed":
         return Typed(self.values[rows])

@@ -14,7 +14,9 @@ MAX_DIGITS = 400  # longer runs of digits are text
 
 
 def _pattern(point: str, group: str) -> re.Pattern[str]:
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    thousands = rf"[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+"
+    lakhs = rf"[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}" if group == "," else thousands
+    whole = rf"\d+|{thousands}|{lakhs}"
     return re.compile(rf"(?=[{point}]?\d)({whole})?([{point}]\d*)?([eE][-+]?\d+)?", re.ASCII)
 
 
@@ -79,7 +81,7 @@ def is_number(text: str) -> bool:
 
 def decimal_marks(texts: Iterable[str]) -> set[str]:
     """The marks that some text can be read with alone: 1.5 shows one, and 1.500 does not."""
-    marks = set()
+    marks: set[str] = set()
     for text in texts:
         if "." in text or "," in text:
             readable = [mark for mark in ".," if parse(text, mark) is not None]

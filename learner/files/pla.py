@@ -140,7 +140,7 @@ def _expand(cubes: np.ndarray) -> np.ndarray:
     free_counts = (cubes == EITHER).sum(axis=1)
     if np.exp2(free_counts.clip(max=64)).sum() > MAX_POINTS:
         raise ValueError(
-            f"its cubes stand for more rows than the limit of {MAX_POINTS:,}. List a sample instead."
+            f"its cubes stand for more rows than the limit of {MAX_POINTS:,}. List a sample."
         )
     sizes = 1 << free_counts
     check_shape(int(sizes.sum()), cubes.shape[1])

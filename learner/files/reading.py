@@ -69,9 +69,32 @@ def read_stem(stem: str | os.PathLike[str], **options: Any) -> tuple[Examples, E
     ...     read_stem(pathlib.Path(folder, "golf"))
     (({'wind': array([ 3, 40])}, array(['play', 'stay'], dtype=object)), None)
     """
-    data, test = (c45.member(Path(stem), suffix) for suffix in (".data", ".test"))
+    _, data, test = stem_paths(stem)
     options["format"] = "c45"
     return read(data, **options), read(test, **options) if test.exists() else None
+
+
+def stem_paths(stem: str | os.PathLike[str]) -> list[Path]:
+    """The .names, .data and .test files of a C4.5 stem, which may be given as one of them.
+
+    >>> [path.name for path in stem_paths("golf")]
+    ['golf.names', 'golf.data', 'golf.test']
+    """
+    path = Path(stem)
+    if not c45.member(path, ".names").exists() and path.is_file():
+        path = c45.stem_of(path)
+    return [c45.member(path, suffix) for suffix in (".names", ".data", ".test")]
+
+
+def paths_of(path: str | os.PathLike[str] | None) -> list[Path]:
+    """The files that belong with a path, so that none of them is written over.
+
+    >>> [path.name for path in paths_of("iris.csv")]
+    ['iris.csv']
+    """
+    if path is None:
+        return []
+    return [Path(path), *(stem_paths(path) if _format_of(Path(path)) == "c45" else ())]
 
 
 def open_table(

@@ -1,7 +1,7 @@
 """A file's table, whose columns are read when asked for."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -46,7 +46,9 @@ class Table:
 
     def take(self, rows: np.ndarray) -> "Table":
         fields = {name: cells.take(rows) for name, cells in self.fields.items()}
-        return replace(self, fields=fields, lines=np.asarray(self.lines)[rows])
+        is_range = isinstance(self.lines, range)
+        lines = rows + self.lines[0] if is_range and len(rows) else np.asarray(self.lines)[rows]
+        return replace(self, fields=fields, lines=lines)
 
     def find(self, name: str) -> str | None:
         """The column called `name`, or else the only one that differs in case or spaces."""
@@ -104,6 +106,22 @@ class Table:
         with blaming(self.source):
             return self._reader(name).as_known(classes)
 
+    def blanks(self, name: str) -> np.ndarray:
+        """Which rows have no label in a column."""
+        values = self.column(name, as_text=not isinstance(self.fields[name], Typed))
+        return (values != values) | np.equal(values, None)  # type: ignore[call-overload]
+
+    def cells(self, name: str) -> np.ndarray:
+        """A column as the file spells it."""
+        cells = self.fields[name]
+        return cells.values if isinstance(cells, Typed) else cells.text().cells()
+
+    def with_cells(self, cells: Mapping[str, str]) -> "Table":
+        """The table with the same text in all rows of some columns, which may be new."""
+        codes = np.zeros(len(self), np.intp)
+        new = {self.find(name) or name: Text([tidy(text)], codes) for name, text in cells.items()}
+        return replace(self, fields=self.fields | new)
+
     def _like(self, name: str, column: Column) -> np.ndarray:
         is_number = column.kind in ("float", "integer")
         if is_number or (column.is_ordered and isinstance(self.fields[name], Typed)):
@@ -145,6 +163,15 @@ class Table:
     def note(self, message: str) -> None:
         if message not in self.notes:
             self.notes.append(message)
+
+
+def one_row() -> Table:
+    """A row with no columns yet, for values that are typed in.
+
+    >>> one_row().with_cells({"age": "30"}).column("age")
+    array([30])
+    """
+    return Table({}, [1], source="the row")
 
 
 def named(names: Sequence[str], fields: Iterable[Field]) -> dict[str, Field]:

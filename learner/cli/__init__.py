@@ -1,0 +1,47 @@
+"""The `learner` command. Nothing heavy is imported until the arguments have been read."""
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from learner.cli.arguments import parser
+
+MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status.
+
+    >>> main(["show", "no-such-model.json"])
+    2
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file or a pipe gets UTF-8 in any locale
+        sys.stdout.reconfigure(
+            encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
+        )
+    try:
+        args = parser().parse_args(argv)
+        module, function = args.run.split(".")
+        status = getattr(importlib.import_module(f"learner.cli.{module}"), function)(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("learner: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more at exit, which must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except (ValueError, TypeError, OSError, ImportError, RuntimeError, MemoryError) as error:
+        print(f"learner: error: {_one_line(error)}", file=sys.stderr)
+        return MISTAKE
+    return status or 0
+
+
+def _one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, MemoryError) and not str(error):
+        return "out of memory. Use fewer rows or columns."
+    return " ".join(str(error).splitlines())

@@ -1,0 +1,205 @@
+"""The commands and their options. Each command names the function that runs it."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+# For each export, the suffix of a file that asks for it.
+EXPORT_SUFFIXES = {
+    "text": ".txt",
+    "rules": ".rules",
+    "dot": ".dot",
+    "svg": ".svg",
+    "png": ".png",
+    "sql": ".sql",
+    "python": ".py",
+    "verilog": ".v",
+    "aiger": ".aig",
+}
+C45_VALUE_FLAGS, C45_SWITCHES = "mctwi", "sgpb"
+DATA_HELP = "a CSV, TSV, Parquet, xlsx, ARFF, C4.5 or PLA file, or - for standard input"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message}. See '{self.prog} --help'.")
+
+
+class Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print("learner", version("robdd-learner"))
+        parser.exit()
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be {least} or more")
+        return int(text)
+
+    return integer
+
+
+def parser() -> Parser:
+    top = Parser(prog="learner", description="Learn, read and ship small decision graphs.")
+    top.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    for run, summary, *groups in (
+        ("learning.fit", "learn a graph from a file", _fit, _learning, _reading),
+        ("using.predict", "label each row of a file", _model, _data, _predict, _output, _reading),
+        ("using.evaluate", "score a model on a labelled file", _model, _data, _reading),
+        ("using.show", "print a model", _model, _show),
+        ("using.export", "write a model as a picture, rules or code", _model, _export, _output),
+        ("using.columns", "show how a file is read", _data, _column_choice, _reading),
+        ("questions.explain", "say why rows get their labels", _model, _rows, _limit, _reading),
+        ("questions.counterfactual", "find the fewest changes that give another label",
+         _model, _rows, _counterfactual, _limit, _reading),
+        ("questions.shap", "give each column's exact share of each prediction",
+         _model, _data, _shap, _output, _limit, _reading),
+        ("questions.diff", "show where two models disagree", _model, _diff, _limit),
+        ("questions.check", "prove or refute a claim about a model", _model, _check, _limit),
+        ("learning.c45", "run on C4.5's files with C4.5's flags", _c45, _learning),
+    ):  # fmt: skip
+        name, description = run.partition(".")[2], f"{summary[0].upper()}{summary[1:]}."
+        command = commands.add_parser(name, help=summary, description=description)
+        command.set_defaults(run=run)
+        for add in groups:
+            add(command)
+    return top
+
+
+def _model(command: Parser) -> None:
+    command.add_argument("model", metavar="MODEL", help="a file that 'learner fit -o' wrote")
+
+
+def _data(command: Parser) -> None:
+    command.add_argument("data", metavar="DATA", help=DATA_HELP)
+
+
+def _output(command: Parser) -> None:
+    command.add_argument("-o", "--output", metavar="FILE", help="write here, not to the screen")
+
+
+def _names(command: Parser, flag: str, summary: str) -> None:
+    command.add_argument(flag, action="append", default=[], metavar="A,B", help=summary)
+
+
+def _column_choice(command: Parser) -> None:
+    _names(command, "--categorical", "columns to read as categories even if they look like numbers")
+    _names(command, "--ignore", "columns to leave out")
+
+
+def _reading(command: Parser) -> None:
+    add = command.add_argument_group("reading files").add_argument
+    add("--target", metavar="COLUMN", help="the labels, or a PLA's output (default: the last)")
+    add("--format", help="csv, tsv, parquet, xlsx, arff, c45 or pla (default: by the suffix)")
+    add("--encoding", help="such as cp1252 (default: UTF-8, or what a byte-order mark says)")
+    add("--separator", metavar="CHAR", help="between cells (default: one of , ; | and tab)")
+    add("--decimal", metavar="MARK", help=". or , for numbers such as 1,234")
+    add("--dates", metavar="ORDER", help="dmy or mdy, for dates such as 03/04/2021")
+    add("--header", type=at_least(0), metavar="LINE", help="the line of the names; 0 for none")
+    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the first with a table)")
+
+
+def _fit(command: Parser) -> None:
+    _data(command)
+    command.add_argument("--test", metavar="FILE", help="also evaluate on this file")
+    _column_choice(command)
+    command.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
+
+
+def _learning(command: Parser) -> None:
+    add = command.add_argument_group("learning").add_argument
+    add("-o", "--output", metavar="MODEL", help="save the model as JSON")
+    add("--cv", type=at_least(2), metavar="K", help="also cross-validate, with K stratified folds")
+    add("--seed", type=at_least(0), default=0, help="for dealing the rows into folds")
+    add("--method", choices=("auto", "smog"), default="auto", help="smog is the 1996 algorithm")
+    add("--max-nodes", type=at_least(0), metavar="N", help="the most decision nodes to allow")
+    add("--graph-weight", type=float, metavar="W", help="higher gives smaller graphs")
+    add("--class-weight", choices=("balanced",), help="make each class count the same")
+    add("--keep-identifiers", action="store_true", help="learn from columns that look like IDs")
+    add("--time-limit", type=float, metavar="SECONDS", help="for each fit, and for each fold")
+    add("-j", "--jobs", type=int, default=1, metavar="N", help="processes; -1 for one a core")
+    add("--no-progress", action="store_true", help="show no progress bar on a terminal")
+
+
+def _c45(command: Parser) -> None:
+    add = command.add_argument
+    add("-f", dest="stem", default="DF", metavar="STEM", help="read STEM.names and STEM.data")
+    add("-u", dest="unseen", action="store_true", help="also evaluate on STEM.test")
+    add("-v", dest="verbosity", type=int, default=0, metavar="N", help="from 1, list the columns")
+    add("--encoding", help="such as latin-1 (default: UTF-8)")
+    for flag in C45_VALUE_FLAGS:
+        add(f"-{flag}", dest=f"flag_{flag}", metavar="N", help="accepted, with no effect")
+    for flag in C45_SWITCHES:
+        add(f"-{flag}", dest=f"flag_{flag}", action="store_true", help="accepted, with no effect")
+
+
+def _predict(command: Parser) -> None:
+    command.add_argument("--proba", action="store_true", help="add each class's probability")
+    _names(command, "--keep", "columns of DATA to copy to the output, such as an ID")
+    command.add_argument("--keep-all", action="store_true", help="copy all columns of DATA")
+
+
+def _show(command: Parser) -> None:
+    command.add_argument("--rules", action="store_true", help="as rules, not as a graph")
+    _max_rules(command, 1000)
+
+
+def _max_rules(command: Parser, default: int) -> None:
+    summary = "the most rules to list (default: %(default)s)"
+    command.add_argument(
+        "--max-rules", type=at_least(1), default=default, metavar="N", help=summary
+    )
+
+
+def _export(command: Parser) -> None:
+    add = command.add_argument
+    add("--to", "--format", choices=EXPORT_SUFFIXES, help="(default: by the suffix of -o)")
+    add("--table", default="t", help="the table that the SQL reads (default: t)")
+    add("--schema", help="the schema of that table")
+    add("--dialect", default="sqlite", help="sqlite (the default), duckdb or postgres")
+    add("--module", default="model", help="the name of the Verilog module")
+    _max_rules(command, 1000)
+
+
+def _rows(command: Parser) -> None:
+    add = command.add_argument
+    add("data", nargs="?", metavar="DATA", help=DATA_HELP)
+    add("--row", type=at_least(1), action="append", metavar="N", help="only this row, from 1")
+    add("--set", action="append", default=[], metavar="COLUMN=VALUE",
+        help="a value to use, with or without DATA; repeat for each column")  # fmt: skip
+
+
+def _limit(command: Parser) -> None:
+    summary = "give up past this many BDD nodes"
+    command.add_argument("--node-limit", type=at_least(1), metavar="N", help=summary)
+
+
+def _counterfactual(command: Parser) -> None:
+    command.add_argument("--to", metavar="LABEL", help="the label wanted (default: any other)")
+    _names(command, "--fixed", "columns that may not change")
+
+
+def _shap(command: Parser) -> None:
+    add = command.add_argument
+    add("--background", metavar="FILE", help="rows to compare with (default: 100 rows of DATA)")
+    add("--label", help="only this class")
+    add("--mean", action="store_true", help="rank the columns by mean absolute value instead")
+
+
+def _diff(command: Parser) -> None:
+    command.add_argument("other", metavar="OTHER", help="a second model")
+    _max_rules(command, 20)
+
+
+def _check(command: Parser) -> None:
+    claim = command.add_mutually_exclusive_group(required=True).add_argument
+    claim("--monotone", metavar="COLUMN", help="as COLUMN rises, no row loses --label")
+    claim("--ignores", metavar="COLUMN", help="COLUMN never changes the prediction")
+    claim("--implies", metavar="CONDITIONS", help="rows with 'age > 30 and job = a' get --label")
+    command.add_argument("--label", help="the class that the claim is about")
+    command.add_argument("--decreasing", action="store_true", help="no row gains --label instead")
+    command.add_argument("--order", metavar="A,B", help="COLUMN's categories, lowest first")

@@ -1,0 +1,79 @@
+"""Files and names as the command line gives them."""
+
+import csv
+from argparse import Namespace
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from learner import files
+from learner.cli.output import counted, note
+
+if TYPE_CHECKING:
+    from learner import Model
+
+
+def open_table(path: str, args: Namespace) -> files.Table:
+    given = {field.name: getattr(args, field.name, None) for field in fields(files.Options)}
+    if given["separator"] in ("tab", "\\t"):
+        given["separator"] = "\t"
+    return files.open_table(path, files.Options(**given), args.target)
+
+
+@contextmanager
+def noting(table: files.Table) -> Iterator[None]:
+    """Tell the user what was assumed while `table` was read."""
+    yield
+    for message in table.notes:
+        note(f"{table.source}: {message}")
+    table.notes.clear()
+
+
+def labelled(table: files.Table, target: str) -> files.Table:
+    """The rows that have a label."""
+    if not len(table):
+        raise ValueError(f"{table.source} has no rows.")
+    is_blank = table.blanks(target)
+    if is_blank.all():
+        raise ValueError(f"{table.source} has no labels in column {target!r}. Correct --target.")
+    if not is_blank.any():
+        return table
+    rows, line = counted(int(is_blank.sum()), "row"), table.lines[int(is_blank.argmax())]
+    table.note(f"skipping {rows} with no label in {target!r}, from line {line}.")
+    return table.take(np.flatnonzero(~is_blank))
+
+
+def test_examples(
+    table: files.Table, target: str | None, model: "Model"
+) -> tuple[files.Columns, np.ndarray]:
+    """The labelled rows of a table, read as the model's training rows were."""
+    name = table.target_name(target)
+    with noting(table):
+        table = labelled(table, name)
+        y = table.labels(name, model.classes)
+        if set(y.tolist()).isdisjoint(model.classes):
+            raise ValueError(
+                f"{table.source}: column {name!r} holds none of the model's labels, such as "
+                f"{model.classes[0]!r}. Name the labels with --target."
+            )
+        return table.inputs_like(model), y
+
+
+def listed(values: Iterable[str], known: Container[str] = ()) -> list[str]:
+    """The names in options such as `--ignore a,b`. A known name may hold a comma."""
+    rows = ([value] if value in known else next(csv.reader([value]), []) for value in values)
+    return [name if name in known else name.strip() for row in rows for name in row]
+
+
+def one_of(text: str | None, values: Sequence[Any], noun: str = "label") -> Any:
+    """The value that `text` spells, or None for None."""
+    if text is None:
+        return None
+    for value in values:
+        if text in (str(value), files.spell(value)):
+            return value
+    shown = ", ".join(map(files.spell, values[:20])) + ", ..." * (len(values) > 20)
+    raise ValueError(f"the model has no {noun} {text!r}. Use one of: {shown}.")

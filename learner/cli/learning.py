@@ -1,0 +1,115 @@
+"""The commands that learn a model: fit and c45."""
+
+import sys
+from argparse import Namespace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import learner
+from learner import files
+from learner.cli import evaluation, inputs
+from learner.cli.arguments import C45_SWITCHES, C45_VALUE_FLAGS
+from learner.cli.output import check_output, counted, note
+from learner.cli.using import describe
+
+
+def fit(args: Namespace) -> None:
+    _check_model_path(args.output, [*files.paths_of(args.data), *files.paths_of(args.test)])
+    table = inputs.open_table(args.data, args)
+    test = inputs.open_table(args.test, args) if args.test else None
+    target = table.target_name(args.target)
+    X, y, weights = _examples(table, target, args)
+    if test is not None:  # before the wait
+        test.target_name(target)
+    if args.cv and args.cv > len(y):
+        raise ValueError(f"--cv {args.cv} needs a row for each fold, but there are {len(y)}.")
+    if getattr(args, "verbosity", 0) > 0:
+        print(describe(X | {target: y}), end="\n\n")
+    settings = _settings(args, weights)
+    model = learner.fit(X, y, **settings)
+    if args.output:
+        model.save(args.output)
+    print(model)
+    _report("Training", model, X, y, weights)
+    if test is not None:
+        _report("Test", model, *inputs.test_examples(test, target, model))
+    if args.cv:
+        summary, counts = evaluation.cross_validate(X, y, settings, args.cv, args.seed)
+        title = f"Cross-validation, {args.cv} folds"
+        print(f"\n{evaluation.report(title, counts, model.classes)}\n\n{summary}")
+
+
+def c45(args: Namespace) -> None:
+    given = [f"-{flag}" for flag in C45_VALUE_FLAGS + C45_SWITCHES if vars(args)[f"flag_{flag}"]]
+    if given:
+        note(f"ignoring {' '.join(given)}: graphs are not pruned. See --graph-weight instead.")
+    _, data, test = map(str, files.stem_paths(args.stem))
+    fixed = {"format": "c45", "target": None, "categorical": (), "ignore": (), "weight": None}
+    fit(Namespace(**vars(args), **fixed, data=data, test=test if args.unseen else None))
+
+
+def _check_model_path(output: str | None, sources: list[Path]) -> None:
+    check_output(output, sources)
+    suffixes = {*files.FORMATS, "data", "test", "names", "gz"}
+    if output == "-" or (output and Path(output).suffix[1:].lower() in suffixes):
+        raise ValueError(
+            f"a model is saved as JSON, so name a file such as model.json, not {output}."
+        )
+
+
+def _examples(
+    table: files.Table, target: str, args: Namespace
+) -> tuple[files.Columns, np.ndarray, np.ndarray | None]:
+    with inputs.noting(table):
+        table = inputs.labelled(table, target)
+        ignore, weights = inputs.listed(args.ignore, table.names), None
+        if args.weight is not None:
+            ignore.append(table.locate(args.weight))
+            weights = table.column(ignore[-1])
+            if weights.dtype.kind not in "iuf" or not (weights >= 0).all():
+                raise ValueError(f"each row needs a number from 0 in column {args.weight!r}.")
+        categorical = inputs.listed(args.categorical, table.names)
+        X = table.inputs(target, categorical, ignore)
+        y = table.column(target, as_text=target in map(table.find, categorical), is_label=True)
+    if not X:
+        raise ValueError(
+            f"{table.source} has no column to learn from beside {target[:40]!r}. "
+            "If its columns were not told apart, give --separator or --format."
+        )
+    _check_labels(y, target)
+    shape = f"{counted(len(y), 'row')} of {counted(len(X), 'column')}"
+    note(f"learning {target!r} from {shape} in {table.source}")
+    return X, y, weights
+
+
+def _check_labels(y: np.ndarray, target: str) -> None:
+    """Refuse a column that is plainly not one of classes, which the last one often is not."""
+    values = set(y.tolist())
+    has_fractions = any(isinstance(value, float) and not value.is_integer() for value in values)
+    if has_fractions or len(values) > max(50, len(y) // 2):
+        raise ValueError(
+            f"column {target!r} has {len(values):,} different values in {len(y):,} rows"
+            f"{', with fractions' * has_fractions}, so it does not look like classes. Name the "
+            "labels with --target" + ", or name it in --categorical." * has_fractions
+        )
+
+
+def _settings(args: Namespace, weights: np.ndarray | None) -> dict[str, Any]:
+    """The keywords of `learner.fit`."""
+    if args.jobs == 0:
+        raise ValueError("--jobs must be 1 or more, or -1 for one process a core.")
+    names = ("method", "graph_weight", "max_nodes", "time_limit", "class_weight")
+    return {name: getattr(args, name) for name in names} | {
+        "sample_weight": weights,
+        "identifiers": [] if args.keep_identifiers else None,
+        "n_jobs": args.jobs,
+        "progress": sys.stderr.isatty() and not args.no_progress and bool(find_spec("tqdm")),
+    }
+
+
+def _report(title: str, model: "learner.Model", *examples: Any) -> None:
+    counts = evaluation.confusion(model, *examples)
+    print(f"\n{evaluation.report(title, counts, model.classes)}", flush=True)

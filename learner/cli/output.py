@@ -1,0 +1,58 @@
+"""Results go to standard output or a file, and messages to standard error."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+
+def note(message: str) -> None:
+    print(f"learner: {message}", file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("es" if noun.endswith("s") else "s") * (count != 1)
+
+
+def check_output(output: str | None, inputs: Iterable[str | Path | None]) -> None:
+    """Before any work, refuse an output that cannot be written or would replace an input."""
+    if output in (None, "-"):
+        return
+    path = Path(str(output))
+    if path.is_dir() or not path.parent.is_dir():
+        fault = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+        raise ValueError(f"cannot write {output}: {fault}. Choose another path for -o.")
+    for source in filter(None, inputs):
+        if path.is_file() and _is_same(path, source):
+            raise ValueError(f"{output} is also an input, and would be lost. Choose another -o.")
+
+
+def _is_same(path: Path, source: str | Path) -> bool:
+    try:
+        found = os.fstat(sys.stdin.fileno()) if str(source) == "-" else os.stat(source)
+    except OSError:
+        return False
+    return os.path.samestat(path.stat(), found)
+
+
+def write(result: str | bytes, output: str | None) -> None:
+    if isinstance(result, str) and not result.endswith("\n"):
+        result += "\n"
+    if output is not None and output != "-":
+        from learner.model.storage import write_atomically
+
+        write_atomically(output, result.encode() if isinstance(result, str) else result)
+    elif isinstance(result, str):
+        sys.stdout.write(result)
+    elif sys.stdout.isatty():
+        raise ValueError("this format is binary. Give a file with -o, or redirect the output.")
+    else:
+        sys.stdout.buffer.write(result)
+
+
+def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,)) -> str:
+    """Rows of cells in columns, flush right except for those in `left`."""
+    widths, left = [max(map(len, column)) for column in zip(*rows, strict=True)], set(left)
+    pad = [str.ljust if at in left else str.rjust for at in range(len(widths))]
+    padded = ([pad[at](cell, widths[at]) for at, cell in enumerate(row)] for row in rows)
+    return "\n".join("  ".join(row).rstrip() for row in padded)

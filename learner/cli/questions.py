@@ -1,0 +1,132 @@
+"""The commands that give exact answers: explain, counterfactual, shap, diff and check."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import learner
+from learner import files
+from learner.cli import inputs
+from learner.cli.output import check_output, counted
+from learner.cli.using import write_table
+
+BACKGROUND_ROWS = 100
+REFUTED = 1  # the exit status when models differ or a claim is false, as with diff and cmp
+
+
+def explain(args: Namespace) -> None:
+    model = learner.load(args.model)
+    for heading, row in _rows(model, args):
+        print(f"{heading}{model.explain(row, node_limit=args.node_limit)}")
+
+
+def counterfactual(args: Namespace) -> None:
+    model = learner.load(args.model)
+    wanted = inputs.one_of(args.to, model.classes)
+    fixed = inputs.listed(args.fixed, [column.name for column in model.columns])
+    goal = "another label" if args.to is None else args.to
+    for heading, row in _rows(model, args):
+        found = model.counterfactual(row, wanted, fixed, node_limit=args.node_limit)
+        print(heading, f"No allowed change gives {goal}." if found is None else found, sep="")
+
+
+def _rows(model: "learner.Model", args: Namespace) -> Iterator[tuple[str, dict[Any, Any]]]:
+    """The rows that DATA, --row and --set describe, each with a heading if there are several."""
+    if args.data is None and (args.row or not args.set):
+        raise ValueError("give a DATA file, or a value for each column with --set COLUMN=VALUE.")
+    table = files.one_row() if args.data is None else inputs.open_table(args.data, args)
+    numbers = args.row or range(1, len(table) + 1)
+    if max(numbers, default=1) > len(table):
+        raise ValueError(f"{table.source} has only {counted(len(table), 'row')}.")
+    table = table.with_cells(dict(_setting(text, model) for text in args.set))
+    with inputs.noting(table):
+        X = table.inputs_like(model)
+    for position, number in enumerate(numbers):
+        heading = "\n" * (position > 0) + f"Row {number}\n" if len(numbers) > 1 else ""
+        yield heading, {key: X[str(key)][number - 1] for key in model.features}
+
+
+def _setting(text: str, model: "learner.Model") -> tuple[str, str]:
+    """The column and the value of COLUMN=VALUE, either of which may hold an equals sign."""
+    names = [column.name for column in model.columns]
+    name = max((name for name in names if text.startswith(f"{name}=")), key=len, default=None)
+    if name is None:
+        if "=" not in text:
+            raise ValueError(f"--set takes COLUMN=VALUE, not {text!r}.")
+        name, _, value = text.partition("=")
+        return inputs.one_of(name.strip(), names, "column"), value
+    return name, text[len(name) + 1 :]
+
+
+def shap(args: Namespace) -> None:
+    sources = [args.model, *files.paths_of(args.data), *files.paths_of(args.background)]
+    check_output(args.output, sources)
+    model = learner.load(args.model)
+    labels = model.classes if args.label is None else [inputs.one_of(args.label, model.classes)]
+    X = _inputs(args.data, model, args)
+    background = _inputs(args.background, model, args) if args.background else _sample(X)
+    values = model.shap_values(X, background, node_limit=args.node_limit)
+    values = values[:, : len(model.features), [model.classes.index(label) for label in labels]]
+    names = np.array([str(key) for key in model.features], dtype=object)
+    if args.mean:
+        means = np.abs(values).mean(axis=(0, 2))
+        order = np.argsort(-means, kind="stable")
+        write_table({"column": names[order], "mean_abs_shap": means[order]}, args.output)
+        return
+    result = {
+        "row": np.repeat(np.arange(1, len(values) + 1), len(labels)),
+        "class": np.tile(np.array(labels, dtype=object), len(values)),
+    }
+    result |= {f"shap({name})": values[:, at].ravel() for at, name in enumerate(names)}
+    write_table(result, args.output)
+
+
+def _inputs(path: str, model: "learner.Model", args: Namespace) -> files.Columns:
+    table = inputs.open_table(path, args)
+    if not len(table):
+        raise ValueError(f"{path} has no rows.")
+    with inputs.noting(table):
+        return table.inputs_like(model)
+
+
+def _sample(X: files.Columns) -> files.Columns:
+    row_count = len(next(iter(X.values())))
+    rows = np.random.default_rng(0).permutation(row_count)[:BACKGROUND_ROWS]
+    return {name: column[rows] for name, column in X.items()}
+
+
+def diff(args: Namespace) -> int:
+    model, other = learner.load(args.model), learner.load(args.other)
+    difference = model.diff(other, max_rules=args.max_rules, node_limit=args.node_limit)
+    print(difference)
+    return 0 if difference.equivalent else REFUTED
+
+
+def check(args: Namespace) -> int:
+    model = learner.load(args.model)
+    label, limit = inputs.one_of(args.label, model.classes), args.node_limit
+    if args.monotone is None and (args.decreasing or args.order):
+        raise ValueError("--decreasing and --order go with --monotone.")
+    if args.ignores is not None:
+        verdict = model.check_ignores(args.ignores, node_limit=limit)
+    elif args.implies is not None:
+        if args.label is None:
+            raise ValueError("--implies needs --label, the class that the conditions should give.")
+        verdict = model.check_implies(args.implies, label, node_limit=limit)
+    else:
+        order, rises = _order(model, args.monotone, args.order), not args.decreasing
+        verdict = model.check_monotone(
+            args.monotone, label, increasing=rises, order=order, node_limit=limit
+        )
+    print(verdict)
+    return 0 if verdict.holds else REFUTED
+
+
+def _order(model: "learner.Model", name: str, text: str | None) -> list[Any] | None:
+    if text is None:
+        return None
+    columns = {column.name: column for column in model.columns}
+    categories = columns[inputs.one_of(name, list(columns), "column")].categories
+    return [inputs.one_of(word, categories, "category") for word in inputs.listed([text])]

@@ -1,0 +1,98 @@
+"""The commands that read a model or a file: predict, evaluate, show, export and columns."""
+
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+import learner
+from learner import files
+from learner.cli import evaluation, inputs
+from learner.cli.arguments import EXPORT_SUFFIXES
+from learner.cli.output import aligned, check_output, counted, write
+
+KINDS = {"b": "boolean", "i": "number", "u": "number", "f": "number", "M": "date"}
+
+
+def predict(args: Namespace) -> None:
+    check_output(args.output, [args.model, *files.paths_of(args.data)])
+    model, table = learner.load(args.model), inputs.open_table(args.data, args)
+    with inputs.noting(table):
+        X = table.inputs_like(model)
+    kept = (
+        table.names if args.keep_all else map(table.locate, inputs.listed(args.keep, table.names))
+    )
+    result = {name: table.cells(name) for name in kept}
+    added = {"prediction": model.predict(X)}
+    if args.proba:
+        names = [f"p({files.spell(label)})" for label in model.classes]
+        added.update(zip(names, model.predict_proba(X).T, strict=True))
+    for name, column in added.items():
+        while name in result:
+            name += "_new"
+        result[name] = column
+    write_table(result, args.output)
+
+
+def write_table(columns: files.Columns, output: str | None) -> None:
+    write(files.table_bytes(columns, output) if output else files.csv_text(columns), output)
+
+
+def evaluate(args: Namespace) -> None:
+    model, table = learner.load(args.model), inputs.open_table(args.data, args)
+    counts = evaluation.confusion(model, *inputs.test_examples(table, args.target, model))
+    print(evaluation.report("Test", counts, model.classes))
+
+
+def show(args: Namespace) -> None:
+    model = learner.load(args.model)
+    print(model.to_rules(args.max_rules) if args.rules else model)
+
+
+def export(args: Namespace) -> None:
+    by_suffix = {suffix: form for form, suffix in EXPORT_SUFFIXES.items()}
+    form = args.to or by_suffix.get(Path(args.output or "").suffix.lower())
+    if form is None:
+        raise ValueError(f"choose a form with --to: {', '.join(EXPORT_SUFFIXES)}.")
+    check_output(args.output, [args.model])
+    model = learner.load(args.model)
+    forms = {
+        "text": lambda: str(model),
+        "rules": lambda: str(model.to_rules(args.max_rules)),
+        "sql": lambda: model.to_sql(args.table, args.dialect, schema=args.schema),
+        "verilog": lambda: model.to_verilog(args.module),
+    }
+    write((forms.get(form) or getattr(model, f"to_{form}"))(), args.output)
+
+
+def columns(args: Namespace) -> None:
+    table = inputs.open_table(args.data, args)
+    target = table.target_name(args.target)
+    categorical, ignore = (inputs.listed(n, table.names) for n in (args.categorical, args.ignore))
+    with inputs.noting(table):
+        found = table.inputs(target, categorical, ignore) | {target: table.labels(target)}
+    print(f"{counted(len(table), 'row')}; the labels are in {target!r}\n\n{describe(found)}")
+
+
+def describe(table: files.Columns) -> str:
+    """A line for each column, with its type, its blanks and its range or commonest values."""
+    rows = [[name, *_summary(column)] for name, column in table.items()]
+    return aligned([["column", "type", "blanks", "distinct", "values"], *rows], left=(0, 1, 4))
+
+
+def _summary(column: np.ndarray) -> list[str]:
+    counts = Counter(value for value in column.tolist() if value is not None and value == value)
+    kind = KINDS.get(column.dtype.kind) or _object_kind(next(iter(counts), ""))
+    if kind in ("category", "boolean"):
+        shown = [repr(files.spell(value)[:30])[1:-1] for value, _ in counts.most_common(4)]
+        values = ", ".join(shown) + ", ..." * (len(counts) > len(shown))
+    else:
+        values = " to ".join(files.spell(end(counts)) for end in (min, max) if counts)
+    return [kind, str(len(column) - counts.total()), str(len(counts)), values]
+
+
+def _object_kind(value: object) -> str:
+    if isinstance(value, str | bool):
+        return "category" if isinstance(value, str) else "boolean"
+    return "number" if isinstance(value, int | float) else type(value).__name__.lower()
