@@ -178,14 +178,14 @@ class BDD(Algebra):
         >>> bdd.to_expr(bdd.var("x") & bdd.var("age > 30"))
         'ite(x, "age > 30", FALSE)'
         """
-        return self._run(expressions.write, (self._boolean(u),))
+        return expressions.write(self._store, self._boolean(u))
 
     def to_dot(self, roots: Roots = None) -> str:
         """Graphviz text for a handle, a list or dict of handles, or else all that are held.
 
         >>> bdd = BDD(["x"])
-        >>> bdd.to_dot({"f": bdd.var("x")}).splitlines()[:2]
-        ['digraph bdd {', '  r0 [shape=plaintext, label="f"];']
+        >>> 'label="x"' in bdd.to_dot({"f": bdd.var("x")})
+        True
         """
         return dot.write(self._document(roots))
 

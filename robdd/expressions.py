@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 MAX_NESTING = 2000  # plus two for each variable, so that whatever `write` gives can be read
 MAX_CHARACTERS = 100_000_000
+SHORT = 4000  # characters
 
 NAME = re.compile(r"[^\W\d][\w']*")
 TOKEN = re.compile(
@@ -177,37 +178,38 @@ def _describe(token: str) -> str:
 
 
 def write(s: Store, root: int) -> str:
-    """Nested `ite(variable, high, low)`, in time linear in the text."""
-    names = {level: _quote(s.names[level]) for level in s.support(root)}
-    texts = {0: "FALSE", 1: "TRUE"}
-    spans: dict[int, slice] = {}  # where in `parts` a node was first written
-    parts: list[str] = []
-    length = 0
+    """Nested `ite(variable, high, low)`.
 
-    def emit(u: int) -> None:
-        nonlocal length
-        if u in spans:
-            texts[u] = "".join(parts[spans.pop(u)])
-        if u in texts:
-            parts.append(texts[u])
-            length += len(texts[u])
-            if length > MAX_CHARACTERS:
-                raise ValueError(
-                    f"the expression would pass {MAX_CHARACTERS:,} characters, as text cannot "
-                    "share nodes; use dump() or to_nodes()"
-                )
-        elif s.low[u] == 0 and s.high[u] == 1:
-            parts.append(names[s.level[u]])
+    A long text is kept as a tuple of its parts, or a chain would be copied once for each node.
+    """
+    texts: dict[int, Any] = {0: "FALSE", 1: "TRUE"}
+    lengths = {0: 5, 1: 4}
+    level, name = -1, ""
+    for u in reversed(s.top_down([root])):
+        if s.level[u] != level:
+            level = s.level[u]
+            name = _quote(s.names[level])
+        low, high = s.low[u], s.high[u]
+        if low == 0 and high == 1:
+            texts[u], lengths[u] = name, len(name)
+            continue
+        lengths[u] = length = len(name) + lengths[high] + lengths[low] + 9
+        if length < SHORT:
+            texts[u] = f"ite({name}, {texts[high]}, {texts[low]})"
+        elif length <= MAX_CHARACTERS:
+            texts[u] = (")", texts[low], ", ", texts[high], f"ite({name}, ")
         else:
-            start = len(parts)
-            parts.append(f"ite({names[s.level[u]]}, ")
-            emit(s.high[u])
-            parts.append(", ")
-            emit(s.low[u])
-            parts.append(")")
-            spans[u] = slice(start, len(parts))
-
-    emit(root)
+            raise ValueError(
+                f"the expression would pass {MAX_CHARACTERS:,} characters, as text cannot "
+                "share nodes; use dump() or to_nodes()"
+            )
+    parts, stack = [], [texts[root]]
+    while stack:
+        text = stack.pop()
+        if type(text) is str:
+            parts.append(text)
+        else:
+            stack += text
     return "".join(parts)
 
 

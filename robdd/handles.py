@@ -141,7 +141,7 @@ class Function(Handle):
         return self.bdd._make(Function, apply, XOR, self.node, self.bdd._boolean(other))
 
     def __le__(self, other: Function) -> bool:
-        return self.implies(other).node == 1
+        return self.bdd._run(operators.entails, (self.node, self.bdd._boolean(other)))
 
     def __lt__(self, other: Function) -> bool:
         return self <= other and self is not other

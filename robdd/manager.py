@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 from weakref import ref
 
 from robdd.handles import Diagram, Function, Handle
-from robdd.reordering import MAX_SWAPS, Reordering
+from robdd.reordering import MAX_SWAPS, impose, sift
 from robdd.store import NodeLimitError, Store
 
 H = TypeVar("H", bound=Handle)
@@ -159,7 +159,7 @@ class Manager:
     def sift(self, converge: bool = False, max_swaps: int = MAX_SWAPS) -> None:
         """Look for a better order, in one pass or until a pass gains nothing.
 
-        The node count never rises. After `max_swaps` swaps, the variable in hand goes back to its
+        The node count never rises. After `max_swaps` trial swaps, the variable in hand goes to its
         best place and sifting stops. Unused variables keep their levels.
 
         >>> from robdd import BDD
@@ -168,7 +168,7 @@ class Manager:
         >>> len(f), bdd.sift(), len(f)
         (8, None, 6)
         """
-        self._store = self._start_reordering().sift(converge, max_swaps)
+        self._store = sift(self._store, self._collect(), converge, max_swaps)
         self._reorder_at = max(FIRST_REORDERING, 2 * len(self._store))
 
     def reorder(self, var_order: Order | None = None) -> None:
@@ -190,7 +190,7 @@ class Manager:
             raise ValueError("the order names a variable twice")
         if missing := self.vars.keys() - set(names):
             raise ValueError(f"the order must name every variable, and lacks {min(missing)!r}")
-        self._store = self._start_reordering().impose(names)
+        self._store = impose(self._store, self._collect(), names)
 
     def swap(self, level: int) -> None:
         """Exchange the variables at `level` and `level + 1`.
@@ -212,8 +212,7 @@ class Manager:
         >>> len(bdd), bdd.collect_garbage(), len(bdd)
         (5, None, 4)
         """
-        self._store.collect(self._roots())
-        self._collect_at = max(FIRST_COLLECTION, 2 * len(self._store))
+        self._collect()
 
     def incref(self, u: Handle) -> None:
         """Keep the nodes of `u` until a matching `decref`, even if every handle is dropped."""
@@ -241,9 +240,12 @@ class Manager:
         """
         self._store.check(self._roots())
 
-    def _start_reordering(self) -> Reordering:
-        self.collect_garbage()
-        return Reordering(self._store, self._roots())
+    def _collect(self) -> list[int]:
+        """Collect garbage, and return the roots."""
+        roots = self._roots()
+        self._store.collect(roots)
+        self._collect_at = max(FIRST_COLLECTION, 2 * len(self._store))
+        return roots
 
     def _roots(self) -> list[int]:
         """The nodes that have handles. Forgets the handles that have died."""
@@ -256,7 +258,7 @@ class Manager:
         if node in handles and (handle := handles[node]()) is not None:
             return handle
         handle = kind()
-        handle.bdd = self
+        handle.bdd = self  # type: ignore[assignment]  # every manager in use is a BDD
         handle.node = node
         handles[node] = ref(handle)
         return handle

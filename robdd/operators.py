@@ -77,6 +77,26 @@ def ite(s: Store, u: int, v: int, w: int) -> int:
     return u
 
 
+def entails(s: Store, u: int, v: int) -> bool:
+    """Whether `u` implies `v`. Makes no node, and stops at the first counterexample."""
+    return _entails(s, set(), u, v)
+
+
+def _entails(s: Store, proved: set[int], u: int, v: int) -> bool:
+    if u == 0 or v == 1 or u == v:
+        return True
+    if u == 1 or v == 0:
+        return False
+    key = u * PAIR + v
+    if key in proved:
+        return True
+    proved.add(key)  # a failure ends the whole search
+    i, j = s.level[u], s.level[v]
+    u0, u1 = (s.low[u], s.high[u]) if i <= j else (u, u)
+    v0, v1 = (s.low[v], s.high[v]) if j <= i else (v, v)
+    return _entails(s, proved, u0, v0) and _entails(s, proved, u1, v1)
+
+
 def branch(s: Store, level: int, low: int, high: int) -> int:
     """`Store.node` for children that may lie at or above `level`."""
     if s.level[low] > level < s.level[high]:

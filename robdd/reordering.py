@@ -2,32 +2,48 @@
 
 Reordering works on a copy of the store, which the manager adopts only when it is finished. An
 interrupt or a node limit therefore leaves the old order intact, and an enumeration under way goes
-on reading the old store. Each surviving node keeps its number and its function.
+on reading the old store. Each root keeps its number and its function.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from robdd.store import PAIR, NodeLimitError, Store
 
 MAX_GROWTH = 1.2  # a variable turns back once the diagram is this much larger than its best
 MAX_SIFTED = 1000  # a pass moves only this many of the widest variables
 MAX_SWAPS = 1_000_000
+SLOTS_PER_SWAPPED_NODE = 20  # copying this many slots costs about as much as swapping a node
 SUPPORT_BITS = 1024  # supports are hashed into this many bits; a clash only costs time
+
+
+def sift(store: Store, roots: list[int], converge: bool, max_swaps: int) -> Store:
+    """A copy of `store`, which holds no garbage, in a better order."""
+    if len(store.level) < 2 * len(store) + 100:
+        return Reordering(store.copy(), roots).sift(converge, max_swaps)
+    # Sifting copies the lists often, so it pays to close their gaps first.
+    dense, new = store.renumbered({})
+    dense = Reordering(dense, [new[u] for u in roots]).sift(converge, max_swaps)
+    return dense.renumbered({new[u]: u for u in (*roots, *store.values)})[0]
+
+
+def impose(store: Store, roots: list[int], names: Sequence[str]) -> Store:
+    """A copy of `store`, which holds no garbage, in the order `names`."""
+    return Reordering(store.copy(), roots).impose(names)
 
 
 class Reordering:
     """A store whose levels can be swapped. Assumes that `roots` reach every node.
 
-    Until `finish`, a variable (x, y) is known by the level that it had at the start, which is what
+    Until `_finish`, a variable (x, y) is known by the level that it had at the start, which is what
     `s.level` and `s.tables` go on using. So a swap touches only the nodes that it rewrites.
     """
 
-    def __init__(self, store: Store, roots: Iterable[int]) -> None:
-        self.s = s = store.copy()
+    def __init__(self, s: Store, roots: list[int]) -> None:
+        self.s = s
         self.order = [x for x, table in enumerate(s.tables) if table]  # unused variables stay out
         self.size = len(s)
         self.swaps_left = MAX_SWAPS
-        self.roots = list(roots)
+        self.roots = roots
         self.refs = refs = [0] * len(s.level)
         low, high = s.low, s.high
         for u in self.roots:
@@ -145,45 +161,52 @@ class Reordering:
         return partners
 
     def _sift_variable(self, x: int, partners: int) -> None:
-        """Try x toward the nearer end, then toward the other, and leave it at the best place."""
-        start = place = self.order.index(x)
+        """Try x toward the nearer end, then toward the other, and move it to the best place."""
+        start = self.order.index(x)
         best = (self.size, start)
         for step in (-1, 1) if 2 * start < len(self.order) else (1, -1):
-            place, best = self._explore(place, start, step, partners, best)
-        self._move(place, best[1], partners)
+            best = self._explore(start, step, partners, best)
+        self._move(start, best[1], partners)
 
     def _explore(
-        self, place: int, start: int, step: int, partners: int, best: tuple[int, int]
-    ) -> tuple[int, tuple[int, int]]:
-        """Move the variable at `place` beyond `start` for as long as that could beat `best`.
+        self, start: int, step: int, partners: int, best: tuple[int, int]
+    ) -> tuple[int, int]:
+        """Improve on the best (size, place) by moving x from `start` while that could pay.
 
-        Returns where it stopped, and the best (size, place). Only x and the partners that it has
-        yet to pass can shrink: each keeps one node, or half of its nodes if x passes it downward.
+        Only x and the partners that it has yet to pass can shrink: each keeps one node, or half of
+        its nodes if x passes it downward.
         """
         order, tables = self.order, self.s.tables
-        self._move(place, start, partners)
-        place, xs = start, tables[order[start]]
+        x = order[start]
         ahead = order[start + 1 :] if step > 0 else order[:start][::-1]
-        savings = [
-            (len(tables[y]) // 2 if step > 0 else len(tables[y]) - 1)
-            if partners >> y % SUPPORT_BITS & 1
-            else 0
-            for y in ahead
-        ]
-        hope, least = sum(savings), self.size
+        widths = [len(tables[y]) if partners >> y % SUPPORT_BITS & 1 else 1 for y in ahead]
+        savings = [width // 2 if step > 0 else width - 1 for width in widths]
+        hope, least, place = sum(savings), self.size, start
+        # Dropping a copy is far cheaper than swapping back, unless there is little to swap.
+        trial = self._fork() if hope * SLOTS_PER_SWAPPED_NODE > len(self.refs) else self
+        xs = trial.s.tables[x]
         for saving in savings:
-            if self.size - hope - len(xs) + 1 >= best[0] or self.swaps_left <= 0:
+            if trial.size - hope - len(xs) + 1 >= best[0] or self.swaps_left <= 0:
                 break
-            self._move(place, place + step, partners)
+            trial._move(place, place + step, partners)
             place += step
             hope -= saving
-            if self.size < least:
-                least = self.size
+            self.swaps_left -= 1
+            if trial.size < least:
+                least = trial.size
                 if least < best[0]:
                     best = (least, place)
-            elif self.size > MAX_GROWTH * least or self.size > self.s.limit:
+            elif trial.size > MAX_GROWTH * least or trial.size > self.s.limit:
                 break
-        return place, best
+        if trial is self:
+            self._move(place, start, partners)
+        return best
+
+    def _fork(self) -> "Reordering":
+        fork = Reordering.__new__(Reordering)
+        fork.s, fork.order, fork.refs = self.s.copy(), self.order[:], self.refs[:]
+        fork.size = self.size
+        return fork
 
     def _move(self, place: int, target: int, partners: int) -> None:
         order = self.order
@@ -194,7 +217,6 @@ class Reordering:
                 self.swap(here if step > 0 else here - 1)
             else:  # no node of either points to the other
                 order[here + step], order[here] = order[here], y
-        self.swaps_left -= abs(target - place)
 
     def _finish(self, order: list[int]) -> Store:
         """Number the levels afresh, given every variable in its new order."""

@@ -15,6 +15,7 @@ until the next collection.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import chain, compress, count, filterfalse
 from typing import Any
 
 BOTTOM = 1 << 29
@@ -86,6 +87,27 @@ class Store:
         s.spare, s.issued, s.limit = self.spare + self.free, len(self), self.limit
         return s
 
+    def renumbered(self, fixed: dict[int, int]) -> tuple[Store, dict[int, int]]:
+        """A copy whose nodes have the `fixed` numbers or else the lowest, and each node's number."""
+        nodes = [*self.values, *chain.from_iterable(table.values() for table in self.tables)]
+        vacant = filterfalse(set(fixed.values()).__contains__, count())
+        new = {u: fixed[u] if u in fixed else next(vacant) for u in nodes}
+        s = Store()
+        s.extend(max(new.values()) - 1)
+        for u, value in self.values.items():
+            s.low[new[u]] = s.high[new[u]] = s.terminals[value] = new[u]
+            s.values[new[u]] = value
+        for level, table in enumerate(self.tables):
+            s.tables.append({})
+            for u in table.values():
+                v, low, high = new[u], new[self.low[u]], new[self.high[u]]
+                s.level[v], s.low[v], s.high[v] = level, low, high
+                s.tables[level][low * PAIR + high] = v
+        s.spare = list(filterfalse(set(new.values()).__contains__, reversed(range(len(s.level)))))
+        s.names, s.levels = self.names[:], self.levels.copy()
+        s.issued, s.limit = len(self), self.limit
+        return s, new
+
     def add_variable(self, name: str, level: int) -> None:
         """Put a new variable at a vacant level, or below the last."""
         names = self.names
@@ -133,20 +155,20 @@ class Store:
             self.values[u], self.terminals[value] = value, u
         return u
 
-    def extend(self, count: int) -> range:
-        """Add `count` empty slots. `level` grows last, so that its length is true of all three."""
+    def extend(self, size: int) -> range:
+        """Add `size` empty slots. `level` grows last, so that its length is true of all three."""
         start = len(self.level)
-        self.low[start:] = self.high[start:] = [0] * count
-        self.level += [BOTTOM] * count
-        return range(start, start + count)
+        self.low[start:] = self.high[start:] = [0] * size
+        self.level += [BOTTOM] * size
+        return range(start, start + size)
 
     def refill(self) -> list[int]:
         """Issue a batch of free slots. Checking the limit here keeps it out of `node`."""
-        count = int(min(self.issued + 32, MAX_BATCH, self.limit - self.issued))
-        if count <= 0:
+        size = int(min(self.issued + 32, MAX_BATCH, self.limit - self.issued))
+        if size <= 0:
             raise NodeLimitError.at(self.limit)
-        batch = self.spare[-count:] or list(reversed(self.extend(count)))
-        del self.spare[-count:]
+        batch = self.spare[-size:] or list(reversed(self.extend(size)))
+        del self.spare[-size:]
         self.free, self.issued, self.patience = batch, self.issued + len(batch), 0
         return batch
 
@@ -161,15 +183,15 @@ class Store:
         """Free every decision node that `roots` do not reach."""
         self.clear_caches()
         low, high, tables = self.low, self.high, self.tables
-        alive = [False] * len(self.level)
+        dead = [True] * len(self.level)
         for u in (*roots, *self.values):
-            alive[u] = True
+            dead[u] = False
         for level, table in enumerate(tables):  # top down, so parents go before their children
             if table:
-                tables[level] = table = {key: u for key, u in table.items() if alive[u]}
+                tables[level] = table = {key: u for key, u in table.items() if not dead[u]}
                 for u in table.values():
-                    alive[low[u]] = alive[high[u]] = True
-        spare = [u for u in range(len(alive) - 1, 1, -1) if not alive[u]]
+                    dead[low[u]] = dead[high[u]] = False
+        spare = list(compress(range(len(dead)), dead))[::-1]
         self.free, self.spare, self.issued = [], spare, sum(map(len, tables))
 
     def reachable(self, roots: Iterable[int]) -> list[int]:
@@ -195,8 +217,16 @@ class Store:
         return nodes
 
     def support(self, u: int) -> set[int]:
-        """The levels that `u` depends on."""
-        levels = set(map(self.level.__getitem__, self.reachable([u])))
+        """The levels that `u` depends on. Depth first, to stop early if that is all of them."""
+        level, low, high = self.level, self.low, self.high
+        levels, seen, stack = {BOTTOM}, set(), [u]
+        while stack and len(levels) <= len(self.levels):
+            u = stack.pop()
+            while u not in seen:
+                seen.add(u)
+                levels.add(level[u])
+                stack.append(high[u])
+                u = low[u]
         levels.remove(BOTTOM)
         return levels
 
@@ -219,8 +249,8 @@ class Store:
                 if level[u] != i or key != v * PAIR + w:
                     require(False, "node filed in the wrong place", u)
                 known.add(u)
-        empty = self.free + self.spare
-        require(len(set(empty)) == len(empty), "slots are free twice", len(empty))
-        require(known.isdisjoint(empty), "nodes in free slots", known.intersection(empty))
+        empty = {*self.free, *self.spare}
+        require(len(empty) == len(self.free) + len(self.spare), "slots are free twice", len(empty))
+        require(not (clash := known & empty), "nodes in free slots", clash)
         held = set(roots).union(*(cache.values() for cache in self.caches))
         require(held <= known, "handles or cached results refer to freed nodes", held - known)

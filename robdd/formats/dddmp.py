@@ -70,7 +70,7 @@ def _read_nodes(
     content: bytes, start: int, support: list[int]
 ) -> tuple[list[tuple[str, int, int, int, int]], int]:
     """The decision nodes that follow line `start`, and the terminal's number."""
-    nodes = []
+    nodes: list[tuple[str, int, int, int, int]] = []
     true = 0
     for line_number, line in enumerate(content.split(b"\n")[start:], start + 1):
         words, where = line.split(), f"line {line_number}"

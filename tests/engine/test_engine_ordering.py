@@ -1,0 +1,87 @@
+"""What sifting and automatic reordering achieve."""
+
+import random
+
+import pytest
+from truth_tables import pairs_apart
+
+from robdd import BDD
+
+
+def random_function(bdd, seed):
+    rng = random.Random(seed)
+    bdd.declare(*(f"x{i}" for i in range(9)))
+    terms = ({x: rng.random() < 0.5 for x in rng.sample(bdd.order, 3)} for _ in range(5))
+    f = bdd.false
+    for term in terms:
+        f ^= bdd.cube(term)
+    return f
+
+
+def test_sifting_finds_the_best_order_for_pairs():
+    f = pairs_apart(BDD(), 9)
+    assert len(f) == 1024
+    f.bdd.sift()
+    assert len(f) == 20
+
+
+def test_sifting_among_much_garbage_keeps_every_handle():
+    bdd = BDD()
+    pairs_apart(bdd, 9)
+    f = pairs_apart(bdd, 3)
+    diagram = bdd.ite(f, bdd.terminal(4), bdd.terminal(7))
+    bdd.sift()
+    bdd.assert_consistent()
+    assert (len(diagram), diagram.values, diagram.where(4)) == (8, {4, 7}, pairs_apart(bdd, 3))
+    assert bdd.terminal(7) == diagram.low.low.low
+
+
+def test_unused_variables_keep_their_levels():
+    bdd = BDD(["top", "a0", "a1", "middle"])
+    f = pairs_apart(bdd, 2)
+    bdd.sift()
+    assert (len(f), bdd.vars["top"], bdd.vars["middle"]) == (6, 0, 3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_after_convergence_no_swap_helps(seed):
+    bdd = BDD()
+    f = random_function(bdd, seed)
+    bdd.sift(converge=True)
+    size = len(f)
+    for level in range(8):
+        bdd.swap(level)
+        assert len(f) >= size
+        bdd.swap(level)
+
+
+def test_the_budget_bounds_the_work():
+    sizes = []
+    for max_swaps in (0, 20, 1000):
+        f = pairs_apart(BDD(), 8)
+        f.bdd.sift(max_swaps=max_swaps)
+        sizes.append(len(f))
+    assert 512 == sizes[0] > sizes[1] > sizes[2] == 18
+
+
+def test_automatic_reordering_is_opt_in_and_tames_an_exponential_build():
+    assert len(pairs_apart(BDD(), 12)) == 2**13
+    f = pairs_apart(BDD(reordering=True), 40)
+    assert len(f) < 10_000
+    assert f.count() == 4**40 - 3**40
+    f.bdd.assert_consistent()
+
+
+def test_automatic_reordering_is_tried_before_the_node_limit_is_reported():
+    assert pairs_apart(BDD(reordering=True, node_limit=300), 12).count() == 4**12 - 3**12
+
+
+def test_levels_may_be_filled_in_any_order():
+    bdd = BDD({"z": 4, "x": 0})
+    f = bdd.add_expr("x & z")
+    bdd.sift()
+    assert bdd.add_var("y", 2) == 2
+    assert bdd.order == ["x", "y", "z"]
+    bdd.reorder(["z", "y", "x"])
+    assert (f.var, f.count(), bdd.vars) == ("z", 1, {"z": 0, "y": 1, "x": 2})
+    bdd.assert_consistent()
