@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache, partial
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from learner.budget import Budget
@@ -17,8 +18,8 @@ from learner.starts.tree import grow
 
 MAX_BRANCHES = 128  # of a class in a round, shortest first: a large tree's deep ones are noise
 MAX_CANDIDATES = 2000  # of a class in a round
-MAX_SIZE = 32  # conditions in a formula
-FEATURE_WORK = 1e5  # what it costs to make and score one, in a budget's units
+MAX_SIZE = 16  # conditions in a formula
+FORMULA_WORK = 5e4  # what it costs to make and score one, in a budget's units
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,11 @@ def rounds(problem: Problem, settings: Settings, budget: Budget) -> Iterator[Rou
     """
     considered: set[Feature] = set()
     ever_kept: set[Feature] = set()
+    generalize = cache(partial(_generalizations, problem, settings, budget))
     current = _grow(problem, settings, budget, {}, 0)
     for _ in range(settings.max_rounds):
-        features = [*current.scores, *_propose(current, problem, settings, budget)]
+        selected = takewhile(lambda _: not budget.spent, _select(current, problem, settings))
+        features = [*current.scores, *chain.from_iterable(map(generalize, selected))]
         considered.update(features)
         scores = _keep_best(dict.fromkeys(features), problem, settings)
         if ever_kept.issuperset(scores) or budget.spent:
@@ -78,25 +81,25 @@ def _grow(
     return Round(tree, formulas, store, scores, count)
 
 
-def _propose(
-    current: Round, problem: Problem, settings: Settings, budget: Budget
-) -> Iterator[Feature]:
-    """Detection, selection and generalisation."""
+def _select(current: Round, problem: Problem, settings: Settings) -> Iterator[Formula]:
+    """Detection and selection, with each class that may be the positive one in turn."""
     for label, branches in _branches(current.tree, current.formulas).items():
-        if settings.positive not in (None, label) or not settings.detect(branches):
-            continue
-        selected = islice(settings.select(branches[:MAX_BRANCHES], problem), MAX_CANDIDATES)
-        for formula in dict.fromkeys(selected):
-            if budget.spent:
-                return
-            if formula.size > MAX_SIZE:
-                continue
-            features = [Feature((formula,))]
-            if settings.generalize:
-                features += settings.generalize(formula, problem)
-            features += [wide for f in features for wide in steps.over_symmetries(f, problem)]
-            budget.spend(FEATURE_WORK * sum(len(f.formulas[0].images) for f in features))
-            yield from features
+        if settings.positive in (None, label) and settings.detect(branches):
+            selected = islice(settings.select(branches[:MAX_BRANCHES], problem), MAX_CANDIDATES)
+            yield from (formula for formula in selected if formula.size <= MAX_SIZE)
+
+
+def _generalizations(
+    problem: Problem, settings: Settings, budget: Budget, formula: Formula
+) -> list[Feature]:
+    """A formula as a feature, and the more general features that follow from it."""
+    features = [Feature((formula,))]
+    if settings.generalize:
+        features += settings.generalize(formula, problem)
+    features += [wide for feature in features for wide in steps.over_symmetries(feature, problem)]
+    made = sum(len(formula.images) for feature in features for formula in feature.formulas)
+    budget.spend(made * (FORMULA_WORK + 4 * problem.sample.word_count))
+    return features
 
 
 def _branches(tree: Graph, formulas: Sequence[Formula]) -> dict[int, list[Branch]]:
@@ -115,26 +118,18 @@ def _branches(tree: Graph, formulas: Sequence[Formula]) -> dict[int, list[Branch
 def _keep_best(
     features: Iterable[Feature], problem: Problem, settings: Settings
 ) -> dict[Feature, float]:
-    """Evaluation. A tie goes to the shorter name, and then to the older feature."""
-    ranked = []
-    for feature in features:
-        score = float(settings.evaluate(feature, problem))
-        ranked.append((-round(score, 12), problem.bits(feature.formulas[0]), feature, score))
-    ranked.sort(key=lambda entry: entry[:2])
-    splits = {_split(problem, [found]) for found in problem.primitives}
-    splits.add(frozenset())
+    """Evaluation. A tie goes to the shorter name, and then to the older feature.
+
+    A feature takes no place if the primitives and better features already split the rows its way.
+    """
+    scores = {feature: float(settings.evaluate(feature, problem)) for feature in features}
+    ranked = sorted(scores, key=lambda f: (-round(scores[f], 12), problem.bits(f.formulas[0])))
+    splits = set(problem.primitive_splits)
     kept: dict[Feature, float] = {}
-    for _, _, feature, score in ranked:
+    for feature in ranked:
         if len(kept) == settings.max_constructed:
             break
-        if (split := _split(problem, feature.formulas)) not in splits:
-            splits.add(split)
-            kept[feature] = score
+        if not splits.issuperset(own := set(map(problem.split, feature.formulas))):
+            splits |= own
+            kept[feature] = scores[feature]
     return kept
-
-
-def _split(problem: Problem, formulas: Iterable[Formula]) -> frozenset[bytes]:
-    """Equal for features that divide the training rows alike, and empty if they divide none."""
-    everything = problem.sample.rows
-    sides = (min(v.tobytes(), (v ^ everything).tobytes()) for v in map(problem.rows, formulas))
-    return frozenset(sides) - {bytes(everything.nbytes)}

@@ -25,6 +25,7 @@ from learner.starts.tree import grow
 from learner.table import Test, Training, encode, read_training
 
 PRUNING_PRICE = 0.5  # the share of its name's bits that a test must gain in a pruned tree
+START_WORK = 2e9  # the caller asked for this start, so it gets more than the routine ones
 START_NODES = 64  # of a tree in `start`: a larger formula would not pay for itself
 
 
@@ -43,7 +44,11 @@ def fit(
     detect: Callable[[Sequence[Branch]], bool] = steps.several_positive_leaves,
     select: Callable[[Sequence[Branch], Problem], Iterable[Formula]] = steps.pairs_along_branches,
     evaluate: Callable[[Feature, Problem], float] = steps.information_gain,
-    **table_options: Any,
+    sample_weight: Any = None,
+    class_weight: Any = None,
+    categorical: Any = None,
+    identifiers: Any = None,
+    feature_names: Any = None,
 ) -> Result:
     """Learn a decision tree and construct features for it, as in Matheus and Rendell (1989).
 
@@ -71,7 +76,9 @@ def fit(
     _check_counts(max_constructed=max_constructed, max_rounds=max_rounds)
     if not callable(generalize) and generalize not in (True, False):
         raise TypeError(f"generalize must be True, False or a function, not {generalize!r}.")
-    training = read_training(X, y, **table_options)
+    training = read_training(
+        X, y, sample_weight, class_weight, categorical, identifiers, feature_names
+    )
     moves = read_symmetries(symmetries, training.columns)
     training, tests, sample = share_tests(training, *encode(training), moves)
     default = steps.constants_to_variables if generalize else None
@@ -156,7 +163,8 @@ def _seeds(
 ) -> Iterator[Seed]:
     """The last tree, whole and pruned, each priced as a tree over its features' names."""
     problem = Problem(sample, tests, knowledge=knowledge, moves=moves)
-    *_, last = rounds(problem, Settings(max_nodes=START_NODES), budget)
+    own = Budget(max(budget.work, START_WORK), budget.deadline)
+    *_, last = rounds(problem, Settings(max_nodes=START_NODES), own)
     store = last.store
     pruned = grow(store.sample(), price=PRUNING_PRICE, max_nodes=START_NODES)
     for tree in dict.fromkeys([last.tree, pruned]):

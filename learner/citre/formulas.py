@@ -2,7 +2,7 @@
 
 import math
 import operator
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -14,7 +14,7 @@ from learner.table.column import quoted
 OPERATORS = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 
 
-class Formula(ABC):
+class Formula:
     """A statement about a row. Combine formulas with `&`, `|`, `^` and `~`.
 
     >>> from learner.table import Column
@@ -241,9 +241,9 @@ def _reading(test: Test, outcome: bool) -> tuple[str, tuple[Any, ...]]:
         return "<=" if is_below else ">", tuple(map(column.value, test.cuts))
     if not isinstance(test, InSet):
         return "missing" if outcome else "known", ()
-    if len(test.categories) > 1:
+    if len(test.categories) != 1 or (test.blank and column.has_blanks):
         return "in" if outcome else "not in", test.categories
     others = tuple(value for value in column.categories[:3] if value not in test.members)
-    if not outcome and len(others) == 1 and (test.blank or not column.has_blanks):
+    if not outcome and len(others) == 1 and not column.has_blanks:
         return "=", others
     return "=" if outcome else "!=", test.categories

@@ -1,6 +1,7 @@
 """What CITRE's steps may ask about the training rows and the domain."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,7 @@ class Problem:
                 known.setdefault(found.values[0], found)
         self._images: dict[Condition, list[Condition | None]] = {}
         self._orbits: dict[Formula, Formula | None] = {}
+        self._bits: dict[Formula, float] = {}
         self._rows: dict[Formula, np.ndarray] = {}
 
     def admits(self, first: Formula, second: Formula) -> bool:
@@ -60,6 +62,16 @@ class Problem:
         if len(self._rows) * self.sample.word_count > MAX_CACHED_WORDS:
             self._rows.clear()
         return truth(formula, self._rows, self._condition_rows) & self.sample.rows
+
+    def split(self, formula: Formula) -> bytes:
+        """Equal for formulas that divide the training rows alike, whichever side holds."""
+        rows = self.rows(formula)
+        return min(rows.tobytes(), (rows ^ self.sample.rows).tobytes())
+
+    @cached_property
+    def primitive_splits(self) -> frozenset[bytes]:
+        """The splits that need no constructed feature, the one that divides nothing included."""
+        return frozenset([bytes(self.sample.rows.nbytes), *map(self.split, self.primitives)])
 
     def _condition_rows(self, condition: Condition) -> np.ndarray:
         vector = self.sample.vectors[self._number(condition)]
@@ -117,8 +129,11 @@ class Problem:
         """The length of a formula's name. A symmetric one names a single image."""
         if isinstance(formula, Condition):
             return float(self.sample.test_bits[self._number(formula)])
-        named = formula.parts[:1] if isinstance(formula, Anywhere) else formula.parts
-        return OPERATOR_BITS + max(0.0, sum(map(self.bits, named)) - choice_bits(formula))
+        if formula not in self._bits:
+            named = formula.parts[:1] if isinstance(formula, Anywhere) else formula.parts
+            names = sum(map(self.bits, named)) - choice_bits(formula)
+            self._bits[formula] = OPERATOR_BITS + max(0.0, names)
+        return self._bits[formula]
 
     def definition(self, formula: Formula) -> Graph:
         """A formula as a graph over the sample's tests, for the store of constructed features."""

@@ -14,6 +14,8 @@ from learner.table import Column
 from learner.table.cells import Cells
 from learner.table.rows import read_blocks
 
+MAX_WIDTH = 70  # of a formula in the printed tree
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
@@ -103,6 +105,7 @@ class Result:
         paragraphs = [
             [self._summary()],
             list(tree),
+            [f"{name} is {self.tests[test]}" for test, name in self._short_names.items()],
             listed and ["  score  constructed feature", *listed],
             [f"Note: {note}" for note in self.notes],
         ]
@@ -119,7 +122,15 @@ class Result:
         )
 
     def _wording(self, test: int, outcome: bool) -> str:
+        if test in self._short_names:
+            return "not " * (not outcome) + self._short_names[test]
         return str(self.tests[test] if outcome else ~self.tests[test])
+
+    @cached_property
+    def _short_names(self) -> dict[int, str]:
+        """For the formulas that are too long to write out at each node."""
+        long = [n for n, test in enumerate(self.tests) if test.parts and len(str(test)) > MAX_WIDTH]
+        return {test: f"<F{number}>" for number, test in enumerate(long, 1)}
 
     def _leaf_text(self, leaf: int) -> str:
         counts, label = self.leaf_counts[leaf], self.leaf_probabilities[leaf].argmax()

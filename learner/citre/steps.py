@@ -9,7 +9,7 @@ from itertools import chain, product
 
 import numpy as np
 
-from learner.citre.formulas import Condition, Feature, Formula, join
+from learner.citre.formulas import Anywhere, Condition, Feature, Formula, join
 from learner.citre.problem import Problem
 from learner.sample.kernel import entropy_bits
 
@@ -55,6 +55,8 @@ def _operands(step: Formula, rows: np.ndarray, problem: Problem) -> Sequence[For
         others = [problem.with_value(~step, value) for value in problem.common_values(step)]
         if len(others) <= FEW_VALUES:
             return [other for other in others if (problem.rows(other) & rows).any()] or [step]
+    if isinstance(~step, Anywhere):
+        return [step, ~step]  # a pattern can grow wherever the tree has found it worth asking for
     return [step]
 
 

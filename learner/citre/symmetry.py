@@ -85,10 +85,12 @@ def _family(column: Column) -> tuple[bool, str]:
 
 
 def shape(test: Test) -> tuple[Any, ...]:
-    """What a test asks of known values, whichever column it asks it of."""
+    """What a test asks, whichever column it asks it of."""
     if isinstance(test, Threshold):
         return "threshold", test.cuts
-    return ("set", test.categories) if isinstance(test, InSet) else ("missing",)
+    if isinstance(test, InSet):
+        return "set", test.categories, test.blank and test.column.has_blanks
+    return ("missing",)
 
 
 def share_tests(
