@@ -120,7 +120,7 @@ def _from_narwhals(source: Any) -> Cells:
         source = pyarrow.chunked_array([source])
     series = nw.from_native(source, series_only=True)
     dtype = series.dtype
-    if dtype.is_integer() or dtype == nw.Boolean:
+    if (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)) or dtype == nw.Boolean:
         if not series.null_count():
             return _from_array(series.to_numpy())
         filled = series.fill_null(False if dtype == nw.Boolean else 0)

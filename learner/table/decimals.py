@@ -10,7 +10,7 @@ import numpy as np
 from learner.table.column import Kind
 from learner.table.scalars import DAY, Number
 
-TIME_STEPS = (DAY, 3600 * 10**6, 60 * 10**6, 10**6, 10**3, 1)
+TIME_STEPS = (DAY, 3600 * 10**6, 60 * 10**6, 10**6, 10**3)
 LARGEST = sys.float_info.max
 
 
@@ -20,20 +20,23 @@ def short_cut(kind: Kind, low: Number, high: Number) -> Number:
     >>> short_cut("float", 2.41, 2.87), short_cut("integer", 30, 31), short_cut("integer", 80, 125)
     (2.6, 30, 100)
     """
+    if kind == "date":
+        return (low + high - DAY) // (2 * DAY) * DAY
     if kind != "float":
-        # A cut between whole values is named by the whole value below it.
-        last = int(high) - (DAY if kind == "date" else 1)
-        steps = _powers_of_ten(int(high) - int(low)) if kind == "integer" else iter(TIME_STEPS)
-        middle, slack = Fraction(int(low) + last, 2), Fraction(int(high) - int(low), 4)
-        if kind == "date":
-            return math.floor(middle / DAY) * DAY
-        for step in steps:
-            cut = math.ceil(middle / step - Fraction(1, 2)) * step
-            if step == 1 or (abs(cut - middle) <= slack and low <= cut <= last):
-                return int(cut)
+        return _short_whole(int(low), int(high), is_time=kind != "integer")
     if low == -math.inf or high == math.inf:
         return _beside_infinity(low, high)
     return _short_float(low, high)
+
+
+def _short_whole(low: int, high: int, is_time: bool) -> int:
+    """A cut between two whole values is named by the one below it, so `high` - 1 is the last."""
+    middle, slack = Fraction(low + high - 1, 2), Fraction(high - low, 4)
+    for step in TIME_STEPS if is_time else _powers_of_ten(high - low):
+        cut = math.ceil(middle / step - Fraction(1, 2)) * step
+        if step > 1 and abs(cut - middle) <= slack and low <= cut < high:
+            return int(cut)
+    return math.floor(middle)
 
 
 def _powers_of_ten(gap: int | Fraction) -> Iterator[Fraction]:

@@ -89,6 +89,8 @@ def read_training(
     kept, classes, labels, weights, factors = _keep_rows(targets, sample_weight, class_weight)
     table = [frame.cells(position).take(kept) for position in range(frame.width)]
     forced = _positions(categorical, keys, "categorical")
+    if isinstance(identifiers, str) and identifiers == "auto" and "auto" not in keys:
+        identifiers = None
     left_out, notes = _find_identifiers(identifiers, keys, table, weights)
     columns, cells = [], {}
     for index, (key, found) in enumerate(zip(keys, table, strict=True)):
@@ -100,12 +102,7 @@ def read_training(
             continue
         column, cells[index] = _describe(key, index, found, index in forced)
         columns.append(column)
-    whole, unit = (None, 1.0) if weights is None else weighing.whole_weights(weights)
-    if class_weight is not None:
-        whole = np.ones(len(labels), np.int64) if whole is None else whole
-        whole, unit = weighing.weigh_classes(whole, unit, labels, factors)
-    if whole is not None and (whole == 1).all():
-        whole = None
+    whole, unit = _weigh(weights, labels, class_weight is not None, factors)
     is_named = frame.keys is not None or feature_names is not None
     return Training(tuple(columns), cells, classes, labels, whole, unit, is_named, tuple(notes))
 
@@ -150,6 +147,16 @@ def _keep_rows(
     return kept, classes, labels, None if weights is None else weights[kept], factors
 
 
+def _weigh(
+    weights: np.ndarray | None, labels: np.ndarray, by_class: bool, factors: np.ndarray | None
+) -> tuple[np.ndarray | None, float]:
+    whole, unit = (None, 1.0) if weights is None else weighing.whole_weights(weights)
+    if by_class:
+        whole = np.ones(len(labels), np.int64) if whole is None else whole
+        whole, unit = weighing.weigh_classes(whole, unit, labels, factors)
+    return None if whole is None or (whole == 1).all() else whole, unit
+
+
 def _positions(chosen: Any, keys: list[Key], keyword: str) -> set[int]:
     """The columns that a keyword selects by name, by position or with a mask."""
     if chosen is None or chosen is False:
@@ -172,7 +179,7 @@ def _positions(chosen: Any, keys: list[Key], keyword: str) -> set[int]:
 def _find_identifiers(
     identifiers: Any, keys: list[Key], table: list[Cells], weights: np.ndarray | None
 ) -> tuple[set[int], list[str]]:
-    if identifiers is None or (isinstance(identifiers, str) and identifiers == "auto" not in keys):
+    if identifiers is None:
         copies = weights if weights is not None and weighing.is_whole(weights) else None
         found = [at for at, c in enumerate(table) if is_identifier(str(keys[at]), c, table, copies)]
         reason = ": nearly every row has its own value. Pass identifiers=[] to use it."

@@ -271,3 +271,8 @@ def test_long_text_columns_are_numbered_by_their_own_library(container):
 )
 def test_a_note_says_when_a_column_is_not_read_as_it_may_look(values, note):
     assert note in " ".join(read_training({"x": values}, [0, 1] * 15).notes)
+
+
+def test_polars_integers_wider_than_numpy_has():
+    frame = pl.DataFrame({"x": pl.Series([2**100, 2**100 + 1, None], dtype=pl.Int128)})
+    assert read_training(frame, [0, 1, 0]).columns[0].high == 2**100 + 1
