@@ -23,7 +23,7 @@ class Tests(Sequence[Test]):
 
     families: list[Cuts | Sets]
     starts: np.ndarray  # the number of each family's first test, and then the number of tests
-    layout: Layout
+    layout: Layout  # packs further vectors for the same sample
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -34,15 +34,6 @@ class Tests(Sequence[Test]):
             return [self[one] for one in number]
         family = int(self.starts.searchsorted(number, "right")) - 1
         return self.families[family].test(number - int(self.starts[family]))
-
-    def pack(self, outcomes: np.ndarray) -> np.ndarray:
-        """One more vector of the sample, from a boolean for each training row.
-
-        Rows that all tests agree on were merged, and take the outcome of one of them.
-        """
-        vector = np.empty((1, len(self.layout.rows)), np.uint64)
-        self.layout.pack(outcomes, np.atleast_2d, vector)
-        return vector[0]
 
 
 def encode(training: Training, method: str = "auto") -> tuple[Tests, Sample]:

@@ -171,10 +171,3 @@ def test_smog_shows_code_bits_in_the_original_attributes():
     ]
     assert [type(test) for test in tests[1:]] == [Threshold, InSet, InSet, IsMissing]
     assert sample.test_bits == pytest.approx(math.log2(5))
-
-
-def test_further_vectors_pack_in_the_same_layout():
-    table, labels, _ = random_table(4)
-    training = read_training(table, labels)
-    tests, sample = encode(training)
-    assert (tests.pack(training.outcomes(tests[-1])) == sample.vectors[-1]).all()
