@@ -148,7 +148,8 @@ def _cover(
 ) -> tuple[list[tuple[Rule, int]], bool]:
     """Rules for `rows` with their terminals, each grown from the most natural row still left."""
     bdd = rows.bdd
-    rules, functions = [], []
+    rules: list[tuple[Rule, int]] = []
+    functions = []
     while rows != bdd.false and len(rules) < max_rules:
         seed = find_example(space, space.read(rows), np.array([False, True]))
         assert seed is not None

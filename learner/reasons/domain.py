@@ -7,7 +7,6 @@ Glossary
     known  a value as `Column.read` gives it, with None for a blank
 """
 
-import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -72,9 +71,7 @@ class Domain:
     def _cut(self, named: set[Any]) -> list[Cell | None]:
         column = self.column
         cuts = [cut for test in self.tests if isinstance(test, Threshold) for cut in test.cuts]
-        around = [
-            (value, side) for value in filter(math.isfinite, named) for side in (BELOW, ABOVE)
-        ]
+        around = [(value, side) for value in named for side in (BELOW, ABOVE)]
         self.bounds = sorted({*((cut, ABOVE) for cut in cuts), *around})
         cells: list[Cell | None] = []
         for low, high in pairwise([None, *self.bounds, None]):
@@ -155,7 +152,7 @@ class Domain:
             return Choice(oddness, 1.0, number, first)
         near = self.bounds[len(self.bounds) // 2][0] if near is None else near
         known = first if near < first else last
-        gap = abs(known - near) / (span(self.column) or 1)
+        gap = 0 if known == near else abs(known - near) / (span(self.column) or 1)
         return Choice(oddness, min(gap, 1.0), number, known)
 
     def choices(self, near: Any = None) -> list[Choice]:

@@ -31,11 +31,16 @@ def prices(choices: Sequence[Choice | None], column_count: int) -> np.ndarray:
 
     Their sum over a row's columns stays below 1.
     """
-    scale = 1 / (2 * column_count + 2)
+    scale = _scale(column_count)
     weights = (0, scale**2, scale)
     return np.array(
-        [np.inf if c is None else weights[c.oddness] + c.distance * scale**3 for c in choices]
+        [np.inf if c is None else weights[c.oddness] + c.distance * scale**4 for c in choices]
     )
+
+
+def _scale(column_count: int) -> float:
+    """A factor so small that all columns together do not make up for one step in rank."""
+    return 1 / (2 * column_count + 2)
 
 
 def find_example(
@@ -48,7 +53,8 @@ def find_example(
     given = given or {}
     options = [_options(domain, given.get(domain.column.name)) for domain in space.domains]
     costs = [prices(choices, len(options)) for choices in options]
-    path = graph.cheapest([cost - cost.min() for cost in costs], targets)
+    toll = _scale(len(options)) ** 3  # few columns that matter count for more than distance
+    path = graph.cheapest([cost - cost.min() for cost in costs], targets, toll)
     if path is None:
         return None
     states = [path.states.get(place, int(cost.argmin())) for place, cost in enumerate(costs)]

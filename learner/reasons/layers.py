@@ -56,15 +56,18 @@ class ColumnGraph(NamedTuple):
         """The path of the row that has these states."""
         return self._descend(lambda place, children: states[place])
 
-    def cheapest(self, costs: Sequence[np.ndarray], targets: np.ndarray) -> Path | None:
+    def cheapest(
+        self, costs: Sequence[np.ndarray], targets: np.ndarray, toll: float = 0
+    ) -> Path | None:
         """The cheapest path to a flagged terminal, given the cost of each state of each place.
 
+        Each node on the way adds `toll`.
         Assumes that each place has a state of cost 0, which a path takes by skipping the place.
         """
         total = np.empty(self.size)
         total[: self.terminal_count] = np.where(targets, 0, np.inf)
         for place, start, stop, children in reversed(self.layers):
-            total[start:stop] = (total[children] + costs[place][:, None]).min(axis=0)
+            total[start:stop] = (total[children] + costs[place][:, None]).min(axis=0) + toll
         if total[self.root] == np.inf:
             return None
         return self._descend(lambda place, children: int((total[children] + costs[place]).argmin()))

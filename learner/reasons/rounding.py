@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
 
 from learner.table.column import Column
 from learner.table.scalars import DAY, Number
@@ -21,7 +22,7 @@ SHORT = 6  # significant digits that still read as a round number
 def ends(column: Column, low: Bound | None, high: Bound | None) -> tuple[Number, Number] | None:
     """A natural value near each end of an interval, or None if the column has none inside.
 
-    An end with no bound takes the other end's value.
+    An end with no finite bound takes the other end's value.
 
     >>> ends(Column("age", 0, "integer"), (30, ABOVE), (40.5, ABOVE))
     (31, 40)
@@ -35,19 +36,18 @@ def ends(column: Column, low: Bound | None, high: Bound | None) -> tuple[Number,
         return (low is None or low < (number, AT)) and (high is None or (number, AT) < high)
 
     seen = [end for end in (column.low, column.high) if end is not None and is_inside(end)]
-    if low is None and high is None:
-        some = next(filter(math.isfinite, seen), 0)
-        return some, some
     found = []
     for bound, way in (low, ABOVE), (high, BELOW):
-        if bound is not None:
+        if bound is not None and math.isfinite(bound[0]):
             number = next(filter(is_inside, _steps(column, bound, way)), None)
             if number is None:
                 return None
             # Rounding must not carry a value out of the training range.
             limit = column.high if way == ABOVE else column.low
             found.append(limit if limit in seen and way * (number - limit) > 0 else number)
-    return found[0], found[-1]
+    spare = filter(is_inside, [*filter(math.isfinite, seen), 0, -math.inf, math.inf])
+    found = found or list(islice(spare, 1))
+    return (found[0], found[-1]) if found else None
 
 
 def span(column: Column) -> float:

@@ -196,6 +196,6 @@ def _orders(domains: Sequence[Domain], models: Sequence["Model"]) -> list[tuple[
         depth = {test: at for at, test in enumerate(model.tests)}
         depths = [[depth[t] for t in d.tests if t in depth] or [len(depth)] for d in domains]
         for summary in min, fmean:
-            keys = [summary(found) for found in depths]  # type: ignore[operator]
+            keys = [summary(found) for found in depths]
             orders.append(tuple(sorted(range(len(domains)), key=keys.__getitem__)))
     return list(dict.fromkeys(orders))
