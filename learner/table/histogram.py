@@ -111,13 +111,14 @@ def quantiles(cumulative: np.ndarray, count: int) -> np.ndarray:
             masses = np.minimum(masses, masses.sum() / (count + 1))
         cumulative = masses.cumsum()
         gaps = cumulative.searchsorted(shares * cumulative[-1])
-    return np.array(sorted(set(np.minimum(gaps, len(cumulative) - 2).tolist())))
+    gaps = np.minimum(gaps, len(cumulative) - 2)
+    return np.concatenate([gaps[:1], gaps[1:][gaps[1:] != gaps[:-1]]])
 
 
 def entropy_cuts(found: Histogram, limit: float = math.inf, forced: int = 0) -> list[int]:
     """The gaps that Fayyad and Irani's (1993) recursive splitting picks, best first.
 
-    The first `forced` of them need not pass its stopping rule.
+    The first `forced` of them need not pass its stopping rule, but are then not split further.
     """
     edges = np.zeros((len(found.known), len(found.lows) + 2))
     edges[:, 1:-1], edges[:, -1] = found.below, found.known
@@ -134,8 +135,10 @@ def entropy_cuts(found: Histogram, limit: float = math.inf, forced: int = 0) -> 
             counts = sides[:, 1, 0].tolist(), sides[:, 0, at].tolist(), sides[:, 1, at].tolist()
             parts = bits.item(1, 0), bits.item(0, at), bits.item(1, at)
             gain = parts[0] - parts[1] - parts[2]
-            if len(chosen) < forced or gain > _cut_price(counts, parts):
+            if gain > _cut_price(counts, parts):
                 heapq.heappush(waiting, (-gain, start, start + at, stop))
+            elif len(chosen) < forced:
+                chosen.append(start + at - 1)
         if not waiting:
             break
         _, start, middle, stop = heapq.heappop(waiting)
