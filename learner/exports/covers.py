@@ -1,0 +1,134 @@
+"""Short rules that cover a graph, found by widening its paths.
+
+Glossary
+    step   (test, outcome)
+    box    for each column that some steps ask about, the set of its cells that pass them all
+    paths  a set of possible paths, as the bits of an int
+
+The paths split the possible rows between them, so a box forces a label exactly when it meets no
+path with another label.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, reduce
+from itertools import accumulate
+from operator import and_, or_
+
+from learner.graph import Graph
+from learner.model import Model
+from learner.reasons import merge
+
+Step = tuple[int, bool]
+Steps = tuple[Step, ...]
+Box = dict[int, int]
+
+ANY = -1  # the set of all cells, or of all paths
+
+
+def count_paths(graph: Graph) -> int:
+    """The number of paths from the root to a terminal, possible or not.
+
+    >>> count_paths(Graph(((1, ~0, ~1), (0, 0, ~1)), root=1))
+    3
+    """
+    below: list[int] = []
+    for _, *children in graph.nodes:
+        below.append(sum(below[ref] if ref >= 0 else 1 for ref in children))
+    return below[graph.root] if below else 1
+
+
+def cover(model: Model, graph: Graph) -> list[tuple[Steps, int]]:
+    """Rules as (steps, class), for a graph over the model's tests whose terminals are classes.
+
+    Every possible row meets a rule, all rules that it meets give its label, and no rule has a step
+    that could be dropped.
+    """
+    paths = _Paths(model, graph)
+    rules, contents, covered = [], [], 0
+    for number in sorted(range(len(paths.found)), key=lambda at: len(paths.found[at][0])):
+        if not covered >> number & 1:
+            steps, label = paths.found[number]
+            rules.append((paths.widen(steps, label), label))
+            contents.append(paths.inside(rules[-1][0]))
+            covered |= contents[-1]
+    # Last to first, drop each rule whose paths all lie in earlier rules or in kept ones.
+    earlier, kept, later = list(accumulate(contents, or_, initial=0)), [], 0
+    for at in reversed(range(len(rules))):
+        if contents[at] & ~(earlier[at] | later):
+            kept.append(rules[at])
+            later |= contents[at]
+    return kept[::-1]
+
+
+class _Paths:
+    """The possible paths of a graph, indexed by label and by what they ask of each column."""
+
+    def __init__(self, model: Model, graph: Graph) -> None:
+        self.column = [test.column.index for test in model.tests]
+        self.cells = {
+            (test, outcome): _cells(model, (test, outcome))
+            for test in {test for test, _, _ in graph.nodes}
+            for outcome in (False, True)
+        }
+        self.found: list[tuple[Steps, int]] = []
+        self.labelled: dict[int, int] = defaultdict(int)
+        self.asking: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+        for steps, box, label in self._walk(graph):
+            path = 1 << len(self.found)
+            self.found.append((steps, label))
+            self.labelled[label] |= path
+            for column, cells in box.items():
+                self.asking[column][cells] |= path
+        self.all = (1 << len(self.found)) - 1
+        self.meeting, self.within = cache(self._meeting), cache(self._within)
+
+    def _walk(self, graph: Graph) -> Iterator[tuple[Steps, Box, int]]:
+        stack: list[tuple[int, Steps, Box]] = [(graph.root, (), {})]
+        while stack:
+            ref, steps, box = stack.pop()
+            if ref < 0:
+                yield steps, box, ~ref
+                continue
+            test, low, high = graph.nodes[ref]
+            column = self.column[test]
+            for step, child in ((test, False), low), ((test, True), high):
+                if cells := box.get(column, ANY) & self.cells[step]:
+                    stack.append((child, (*steps, step), {**box, column: cells}))
+
+    def _meeting(self, column: int, steps: Steps) -> int:
+        """The paths that some value of the column takes while it passes these steps."""
+        cells = reduce(and_, map(self.cells.__getitem__, steps), ANY)
+        return ~sum(paths for asked, paths in self.asking[column].items() if not asked & cells)
+
+    def _within(self, step: Step) -> int:
+        """The paths on which every row passes this step."""
+        asking = self.asking[self.column[step[0]]]
+        return sum(paths for asked, paths in asking.items() if not asked & ~self.cells[step])
+
+    def inside(self, steps: Steps) -> int:
+        return reduce(and_, map(self.within, steps), self.all)
+
+    def widen(self, steps: Steps, label: int) -> Steps:
+        """Drop each step in turn if the others still force the label."""
+        groups: dict[int, Steps] = defaultdict(tuple)
+        for step in steps:
+            groups[self.column[step[0]]] += (step,)
+        meetings = [self.meeting(column, group) for column, group in groups.items()]
+        later = list(accumulate(reversed(meetings), and_, initial=ANY))[-2::-1]
+        rivals = self.all ^ self.labelled[label]  # those that meet the columns settled so far
+        kept: Steps = ()
+        for (column, group), rest in zip(groups.items(), later, strict=True):
+            threats = rivals & rest
+            for step in group:
+                fewer = tuple(other for other in group if other != step)
+                if not threats & self.meeting(column, fewer):
+                    group = fewer
+            rivals &= self.meeting(column, group)
+            kept += group
+        return kept
+
+
+def _cells(model: Model, step: Step) -> int:
+    conditions = merge(model, [step])
+    return 0 if conditions is None else conditions[0].cells if conditions else ANY

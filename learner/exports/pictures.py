@@ -1,0 +1,130 @@
+"""A model as a picture: DOT source, and its drawing by Graphviz."""
+
+import colorsys
+import textwrap
+from collections.abc import Iterator
+
+import numpy as np
+
+from learner.model import Model
+from learner.model.text import count_text, label_text, rows_text
+
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
+PALETTE = ("56b4e9", "e69f00", "009e73", "cc79a7", "f0e442", "d55e00", "0072b2")
+LINE_LENGTH = 28
+MAX_DRAWN_NODES = 1000  # Graphviz can take many minutes beyond this
+MAX_NOTEBOOK_NODES = 200
+
+
+def to_dot(model: Model) -> str:
+    """Graphviz source in which every node and leaf is drawn once, however many edges reach it.
+
+    Colour shows the commonest class of the training rows, and is stronger where it is purer.
+
+    >>> import learner
+    >>> model = learner.fit({"age": list(range(60))}, ["young"] * 30 + ["old"] * 30)
+    >>> model.to_dot().count("->")
+    2
+    """
+    lines = [
+        'graph [nodesep=0.3, ranksep=0.3, pad=0.15, bgcolor="white"];',
+        'node [shape=box, style="filled,rounded", fontname="Helvetica", fontsize=12, '
+        'color="#666666", margin="0.12,0.06"];',
+        'edge [fontname="Helvetica", fontsize=10, color="#444444", arrowsize=0.7];',
+        *(line for node in reversed(range(model.n_nodes)) for line in _node(model, node)),
+        *(_leaf(model, leaf) for leaf in range(len(model.leaf_counts))),
+    ]
+    return "digraph model {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+
+def to_svg(model: Model) -> str:
+    """The picture of `to_dot` as an SVG document. Needs Graphviz."""
+    return _draw(model, to_dot(model), "svg").decode()
+
+
+def to_png(model: Model, dpi: int = 96) -> bytes:
+    """The picture of `to_dot` as a PNG file. Needs Graphviz."""
+    if not 10 <= dpi <= 1200:
+        raise ValueError(f"dpi must be between 10 and 1200, not {dpi!r}.")
+    return _draw(model, to_dot(model).replace("graph [", f"graph [dpi={dpi}, ", 1), "png")
+
+
+def notebook_svg(model: Model) -> str | None:
+    """The picture, or None if a notebook should show text: without Graphviz, or if it is huge."""
+    if model.n_nodes > MAX_NOTEBOOK_NODES:
+        return None
+    try:
+        return to_svg(model)
+    except (ImportError, RuntimeError):
+        return None
+
+
+def _draw(model: Model, source: str, kind: str) -> bytes:
+    if model.n_nodes > MAX_DRAWN_NODES:
+        raise ValueError(
+            f"The graph has {model.n_nodes} nodes, and at most {MAX_DRAWN_NODES} are drawn. "
+            "Fit with max_nodes, or export DOT and run Graphviz on it yourself."
+        )
+    try:
+        import graphviz
+    except ImportError:
+        raise ImportError(
+            'Drawing needs the plot extra: run pip install ".[plot]" in a clone of robdd-learner.'
+        ) from None
+    try:
+        return graphviz.pipe("dot", kind, source.encode(), quiet=True)
+    except graphviz.ExecutableNotFound:
+        raise RuntimeError(
+            "Drawing needs Graphviz's dot program on the PATH. Install Graphviz, for example "
+            "with apt install graphviz or brew install graphviz."
+        ) from None
+    except graphviz.CalledProcessError as error:
+        cause = " ".join(error.stderr.decode(errors="replace").split())
+        raise RuntimeError(f"Graphviz could not draw the graph: {cause}") from None
+
+
+def _node(model: Model, node: int) -> Iterator[str]:
+    index, low, high = model.graph.nodes[node]
+    test, counts = model.tests[index], model.node_counts[node]
+    label = _label(test.wording(blanks=False), rows_text(counts.sum()))
+    fill = _colour(int(counts.argmax()), 0.45 * _purity(counts))
+    yield f'n{node} [label={label}, fillcolor="{fill}"];'
+    for outcome, child in (True, high), (False, low):
+        takes_blanks = test.wording(outcome) != test.wording(outcome, blanks=False)
+        text = ("yes" if outcome else "no") + " or missing" * takes_blanks
+        target = f"n{child}" if child >= 0 else f"leaf{~child}"
+        yield f'n{node} -> {target} [label=" {text} "{"" if outcome else ", style=dashed"}];'
+
+
+def _leaf(model: Model, leaf: int) -> str:
+    label, counts = model.leaf_labels[leaf], model.leaf_counts[leaf]
+    right = f"{count_text(counts.sum() - counts[label])} wrong"
+    text = _label(label_text(model.labels[label]), rows_text(counts.sum()), right)
+    fill = _colour(label, 0.4 + 0.5 * _purity(counts))
+    return f'leaf{leaf} [label={text}, fillcolor="{fill}", style=filled, penwidth=2, color=black];'
+
+
+def _purity(counts: np.ndarray) -> float:
+    """The lead of the commonest class over the next, from 0 to 1."""
+    second, first = np.sort([0, *counts])[-2:]
+    return float((first - second) / first) if first else 0.0
+
+
+def _colour(label: int, strength: float) -> str:
+    """A class's colour mixed with white. Hues past the palette step by the golden angle."""
+    if label < len(PALETTE):
+        channels = [value / 255 for value in bytes.fromhex(PALETTE[label])]
+    else:
+        channels = list(colorsys.hsv_to_rgb(label * 0.381966 % 1, 0.6, 0.9))
+    return "#" + bytes(round(255 * (1 - strength * (1 - value))) for value in channels).hex()
+
+
+def _label(title: str, *details: str) -> str:
+    """A DOT string. Graphviz reads backslashes and HTML entities even in plain labels."""
+    printable = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in title)
+    width = max(LINE_LENGTH, int((3 * len(printable)) ** 0.5))
+    lines = [*textwrap.wrap(printable, width, break_on_hyphens=False), *details]
+    escaped = [x.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for x in lines]
+    # Graphviz reads at most 16,384 bytes as one string, but joins strings with +.
+    joint = '\\n" + "' if len(printable) > 1000 else "\\n"
+    return '"' + joint.join(escaped) + '"'

@@ -1,0 +1,253 @@
+"""How each database reads a column, compares it exactly, and passes a row from stage to stage.
+
+Until a query is whole its lines end in BREAK, so that indenting never touches a user's newline.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from learner.model import Model
+from learner.table import Column
+from learner.table.column import TIME_FAMILIES
+from learner.table.scalars import Category, Number, from_microseconds, plain, time_text
+
+BREAK = "\0"
+EXACT_INTEGERS = 2**53  # a double holds every integer up to this one
+
+
+def identifier(name: str) -> str:
+    if BREAK in name:
+        raise ValueError(f"SQL cannot hold the name {name!r}. Remove its NUL character.")
+    return '"' + name.replace('"', '""') + '"'
+
+
+def enclose(opening: str, parts: Iterable[str], closing: str = ")") -> str:
+    """The parts on indented lines between an opening and a closing one."""
+    return (
+        opening + "".join(BREAK + p for p in parts).replace(BREAK, BREAK + "  ") + BREAK + closing
+    )
+
+
+def _listed(items: Iterable[str]) -> str:
+    return f",{BREAK}".join(items)
+
+
+class Dialect(ABC):
+    """The parts of a query that differ between databases, for one model."""
+
+    node: str  # the column in which one stage tells the next where the row is
+    nul: str  # an expression for the NUL character
+    max_stages: int
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @abstractmethod
+    def query(self, source: str, stages: Sequence[str], output: str) -> str:
+        """The whole query, given the expression of each stage."""
+
+    @abstractmethod
+    def value(self, column: Column) -> str:
+        """The name of the column's plain form, in which every blank is NULL."""
+
+    @abstractmethod
+    def number(self, number: Number) -> str:
+        """An expression with exactly this value."""
+
+    @abstractmethod
+    def moment(self, column: Column, microseconds: int) -> str:
+        """An expression for a cut in a column of dates, times or durations."""
+
+    def compare(self, column: Column, sign: str, cut: Number) -> str:
+        is_time = column.kind in TIME_FAMILIES
+        bound = self.moment(column, math.floor(cut)) if is_time else self.number(cut)
+        return f"{self.value(column)} {sign} {bound}"
+
+    def is_among(self, column: Column, categories: Sequence[Category], outcome: bool) -> str:
+        listed = ", ".join(
+            self.text(value) if isinstance(value, str) else self.number(value + 0)
+            for value in categories
+        )
+        if len(categories) == 1:
+            return f"{self.value(column)} {'=' if outcome else '<>'} {listed}"
+        return f"{self.value(column)} {'IN' if outcome else 'NOT IN'} ({listed})"
+
+    def label(self, label: Any) -> str:
+        family, value = plain(label)
+        if family in ("number", "boolean"):
+            return self.number(value + 0)
+        return self.text(value if family == "text" else time_text(family, value))
+
+    def text(self, text: str) -> str:
+        return "'" + text.replace("'", "''").replace("\0", f"' || {self.nul} || '") + "'"
+
+
+class SQLite(Dialect):
+    """The stages run in a subquery for each row, since SQLite cannot leave a column out of `*`."""
+
+    node, nul, max_stages = "node", "char(0)", 3000
+
+    def query(self, source: str, stages: Sequence[str], output: str) -> str:
+        steps = []
+        for at, stage in enumerate(stages):
+            before = f"{BREAK}FROM stage{at}" if at else ""
+            if at == len(stages) - 1:
+                answer = f"SELECT {stage}{before}"
+            else:
+                # OFFSET stops SQLite from pasting each stage, twice, into the next.
+                select = f"SELECT {stage} AS node{before} LIMIT 1 OFFSET 0"
+                steps.append(enclose(f"stage{at + 1} AS (", [select]))
+        if steps:
+            answer = enclose("SELECT (", [f"WITH {_listed(steps)}", answer])
+        reads = (f"{self._read(c)} AS {identifier(c.name)}" for c in self.model.tested_columns)
+        inputs = enclose("FROM (SELECT", [_listed(reads)], ") AS input")
+        prediction = enclose("SELECT *, (", [answer, inputs], f") AS {output}")
+        return f"{prediction}{BREAK}FROM {source} AS source"
+
+    def value(self, column: Column) -> str:
+        return f"input.{identifier(column.name)}"
+
+    def _read(self, column: Column) -> str:
+        """Columns imported from CSV hold text, which SQLite would compare with numbers as text."""
+        raw = f"source.{identifier(column.name)}"  # unqualified, a wrong name would be a string
+        if column.kind == "duration":
+            raise ValueError(
+                f"SQLite has no type for the durations in column {column.key!r}. "
+                "Use the duckdb dialect, or convert the column to numbers and fit again."
+            )
+        if column.kind in TIME_FAMILIES:
+            # SQLite's own functions round to milliseconds, so the fraction is carried around them.
+            whole = f"substr({raw}, 1, 19) || ltrim(substr({raw}, 20), '.0123456789')"
+            fraction = f"printf('%.9f', '0' || substr({raw}, 20))"
+            return f"datetime({whole}) || rtrim(substr({fraction}, 2), '.0')"
+        if "number" not in column.families:
+            return f"CAST({raw} AS TEXT) COLLATE BINARY"
+        if "text" in column.families:
+            return f"+{raw} COLLATE BINARY"  # without its affinity, 1 is not '1'
+        arms = f"WHEN {raw} = CAST({raw} AS NUMERIC) THEN CAST({raw} AS NUMERIC)"
+        if column.kind == "boolean":
+            arms += f" WHEN lower({raw}) IN ('false', 'true') THEN lower({raw}) = 'true'"
+        return f"CASE {arms} END"
+
+    def number(self, number: Number) -> str:
+        if -(2**63) < number < 2**63 and number == int(number):
+            return str(int(number))
+        if math.isinf(number):
+            return "9e999" if number > 0 else "-9e999"
+        below = float(number)
+        below = below if below <= number else math.nextafter(below, -math.inf)
+        return repr(below) if _is_safe_decimal(below) else _scaled_integer(below)
+
+    def moment(self, column: Column, microseconds: int) -> str:
+        text = str(from_microseconds("datetime", microseconds))
+        return self.text(text.rstrip("0") if "." in text else text)
+
+
+def _is_safe_decimal(number: float) -> bool:
+    """Whether every SQLite reads these digits as this double: its parser may round twice."""
+    _, digits, exponent = Decimal(repr(number)).as_tuple()
+    error = abs(Fraction(repr(number)) - Fraction(number)) / Fraction(math.ulp(number))
+    return len(digits) <= 15 and abs(int(exponent)) <= 22 and error < 0.49
+
+
+def _scaled_integer(number: float) -> str:
+    """A double as an integer and powers of two, with which arithmetic is exact."""
+    fraction, exponent = math.frexp(number)
+    shift = exponent - 53
+    steps, rest = divmod(abs(shift), 62)
+    factors = [f"CAST({int(fraction * 2**53)} AS REAL)", *[str(2**62)] * steps, str(2**rest)]
+    return "(" + (" * " if shift > 0 else " / ").join(factors) + ")"
+
+
+class DuckDB(Dialect):
+    """Each stage is a projection of the whole table, which keeps the rows in order."""
+
+    nul, max_stages = "chr(0)", 900  # its default max_expression_depth is 1000
+    prefix = "graph:"  # of the query's own columns
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        while any(column.name.lower().startswith(self.prefix) for column in model.columns):
+            self.prefix += ":"
+        self.node = identifier(self.prefix)
+
+    def query(self, source: str, stages: Sequence[str], output: str) -> str:
+        columns = self.model.tested_columns
+        reads = _listed(f"{self._read(column)} AS {self.value(column)}" for column in columns)
+        selects = [enclose("SELECT *,", [reads], f"FROM {source} AS source")]
+        for at, stage in enumerate(stages[:-1]):
+            added = f" REPLACE ({stage} AS {self.node})" if at else f", {stage} AS {self.node}"
+            selects.append(f"SELECT *{added}{BREAK}FROM {self._stage(at)}")
+        steps = (enclose(f"{self._stage(at)} AS (", [text]) for at, text in enumerate(selects))
+        own = [*map(self.value, columns), *[self.node] * (len(stages) > 1)]
+        lines = [
+            f"WITH {_listed(steps)}",
+            f"SELECT * EXCLUDE ({', '.join(own)}), {stages[-1]} AS {output}",
+            f"FROM {self._stage(len(stages) - 1)}",
+        ]
+        # OFFSET stops DuckDB from pushing a caller's filter down, doubling it at each stage.
+        return BREAK.join(lines + ["OFFSET 0"] * (len(stages) > 1))
+
+    def _stage(self, at: int) -> str:
+        return identifier(f"{self.prefix}stage{at}")
+
+    def value(self, column: Column) -> str:
+        return identifier(f"{self.prefix}{column.name or self.prefix}")
+
+    def _read(self, column: Column) -> str:
+        raw = f"source.{identifier(column.name)}"
+        if column.kind in TIME_FAMILIES:
+            return f"epoch_us({raw})" if column.kind == "duration" else raw
+        if "text" in column.families:
+            return f"CAST({raw} AS VARCHAR) COLLATE C"
+        if column.kind == "boolean":
+            return f"CAST(CAST(NULLIF(CAST({raw} AS VARCHAR), 'nan') AS BOOLEAN) AS INTEGER)"
+        return f"NULLIF(CAST({raw} AS DOUBLE), 'NaN')"
+
+    def compare(self, column: Column, sign: str, cut: Number) -> str:
+        """Large integers can share one double, so there the column's own value decides."""
+        if column.kind in TIME_FAMILIES or not _is_wide(cut):
+            return super().compare(column, sign, cut)
+        value, double = self.value(column), self.number(float(cut))
+        exact = f"TRY_CAST({identifier(column.name)} AS HUGEINT) {sign} {int(cut)}"
+        return f"CASE WHEN {value} = {double} THEN {exact} ELSE {value} {sign} {double} END"
+
+    def is_among(self, column: Column, categories: Sequence[Category], outcome: bool) -> str:
+        if "text" in column.families:
+            return super().is_among(column, list(map(str, categories)), outcome)
+        numbers = [value for value in categories if not isinstance(value, str)]
+        if not any(map(_is_wide, numbers)):
+            return super().is_among(column, categories, outcome)
+        matches = ", ".join(self.compare(column, "=", number + 0) for number in numbers)
+        return f"TRUE {'IN' if outcome else 'NOT IN'} ({matches})"
+
+    def number(self, number: Number) -> str:
+        if isinstance(number, int):
+            return str(number)
+        if math.isinf(number):
+            return f"CAST('{number}' AS DOUBLE)"
+        text = repr(number)  # without an exponent it is a DECIMAL, and only a short one is exact
+        return text if "e" in text or len(text) <= 15 else f"{text}e0"
+
+    def label(self, label: Any) -> str:
+        family, value = plain(label)
+        if isinstance(value, float):
+            return f"CAST({self.number(value)} AS DOUBLE)"
+        return str(value).upper() if family == "boolean" else super().label(label)
+
+    def moment(self, column: Column, microseconds: int) -> str:
+        if column.kind == "duration":
+            return str(microseconds)
+        moment = from_microseconds(TIME_FAMILIES[column.kind], microseconds)
+        return f"{'TIMESTAMPTZ' if column.kind == 'zoned' else 'TIMESTAMP'} '{moment}'"
+
+
+def _is_wide(number: Number) -> bool:
+    return EXACT_INTEGERS <= abs(number) < 2**126
+
+
+DIALECTS: dict[str, type[SQLite] | type[DuckDB]] = {"sqlite": SQLite, "duckdb": DuckDB}
