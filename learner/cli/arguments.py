@@ -88,6 +88,7 @@ def _names(command: Parser, flag: str, summary: str) -> None:
 
 def _column_choice(command: Parser) -> None:
     _names(command, "--categorical", "columns to read as categories even if they look like numbers")
+    _names(command, "--numeric", "columns to read as numbers even if they look like codes")
     _names(command, "--ignore", "columns to leave out")
 
 

@@ -46,7 +46,7 @@ def labelled(table: files.Table, target: str) -> files.Table:
     return table.take(np.flatnonzero(~is_blank))
 
 
-def test_examples(
+def examples_like(
     table: files.Table, target: str | None, model: "Model"
 ) -> tuple[files.Columns, np.ndarray]:
     """The labelled rows of a table, read as the model's training rows were."""
@@ -66,6 +66,10 @@ def listed(values: Iterable[str], known: Container[str] = ()) -> list[str]:
     """The names in options such as `--ignore a,b`. A known name may hold a comma."""
     rows = ([value] if value in known else next(csv.reader([value]), []) for value in values)
     return [name if name in known else name.strip() for row in rows for name in row]
+
+
+def column_choices(table: files.Table, args: Namespace) -> list[list[str]]:
+    return [listed(names, table.names) for names in (args.categorical, args.numeric, args.ignore)]
 
 
 def one_of(text: str | None, values: Sequence[Any], noun: str = "label") -> Any:

@@ -35,7 +35,7 @@ def fit(args: Namespace) -> None:
     print(model)
     _report("Training", model, X, y, weights)
     if test is not None:
-        _report("Test", model, *inputs.test_examples(test, target, model))
+        _report("Test", model, *inputs.examples_like(test, target, model))
     if args.cv:
         summary, counts = evaluation.cross_validate(X, y, settings, args.cv, args.seed)
         title = f"Cross-validation, {args.cv} folds"
@@ -47,7 +47,8 @@ def c45(args: Namespace) -> None:
     if given:
         note(f"ignoring {' '.join(given)}: graphs are not pruned. See --graph-weight instead.")
     _, data, test = map(str, files.stem_paths(args.stem))
-    fixed = {"format": "c45", "target": None, "categorical": (), "ignore": (), "weight": None}
+    fixed: dict[str, Any] = {"format": "c45", "target": None, "weight": None}
+    fixed |= {"categorical": [], "numeric": [], "ignore": []}
     fit(Namespace(**vars(args), **fixed, data=data, test=test if args.unseen else None))
 
 
@@ -65,14 +66,14 @@ def _examples(
 ) -> tuple[files.Columns, np.ndarray, np.ndarray | None]:
     with inputs.noting(table):
         table = inputs.labelled(table, target)
-        ignore, weights = inputs.listed(args.ignore, table.names), None
+        categorical, numeric, ignore = inputs.column_choices(table, args)
+        weights = None
         if args.weight is not None:
             ignore.append(table.locate(args.weight))
-            weights = table.column(ignore[-1])
-            if weights.dtype.kind not in "iuf" or not (weights >= 0).all():
+            weights = table.amounts(ignore[-1]).astype(float)
+            if not (weights >= 0).all():
                 raise ValueError(f"each row needs a number from 0 in column {args.weight!r}.")
-        categorical = inputs.listed(args.categorical, table.names)
-        X = table.inputs(target, categorical, ignore)
+        X = table.inputs(target, categorical, numeric, ignore)
         y = table.column(target, as_text=target in map(table.find, categorical), is_label=True)
     if not X:
         raise ValueError(

@@ -10,7 +10,7 @@ import learner
 from learner import files
 from learner.cli import evaluation, inputs
 from learner.cli.arguments import EXPORT_SUFFIXES
-from learner.cli.output import aligned, check_output, counted, write
+from learner.cli.output import aligned, check_output, counted, note, write
 
 KINDS = {"b": "boolean", "i": "number", "u": "number", "f": "number", "M": "date"}
 
@@ -20,6 +20,11 @@ def predict(args: Namespace) -> None:
     model, table = learner.load(args.model), inputs.open_table(args.data, args)
     with inputs.noting(table):
         X = table.inputs_like(model)
+    if len(gaps := np.flatnonzero(np.diff(table.lines) > 1)) and not (args.keep or args.keep_all):
+        note(
+            f"{table.source}: the rows skip a line after line {table.lines[gaps[0]]}, so the "
+            "output does not line up with the file. Match them with --keep."
+        )
     kept = (
         table.names if args.keep_all else map(table.locate, inputs.listed(args.keep, table.names))
     )
@@ -41,7 +46,7 @@ def write_table(columns: files.Columns, output: str | None) -> None:
 
 def evaluate(args: Namespace) -> None:
     model, table = learner.load(args.model), inputs.open_table(args.data, args)
-    counts = evaluation.confusion(model, *inputs.test_examples(table, args.target, model))
+    counts = evaluation.confusion(model, *inputs.examples_like(table, args.target, model))
     print(evaluation.report("Test", counts, model.classes))
 
 
@@ -69,9 +74,9 @@ def export(args: Namespace) -> None:
 def columns(args: Namespace) -> None:
     table = inputs.open_table(args.data, args)
     target = table.target_name(args.target)
-    categorical, ignore = (inputs.listed(n, table.names) for n in (args.categorical, args.ignore))
+    choices = inputs.column_choices(table, args)
     with inputs.noting(table):
-        found = table.inputs(target, categorical, ignore) | {target: table.labels(target)}
+        found = table.inputs(target, *choices) | {target: table.labels(target)}
     print(f"{counted(len(table), 'row')}; the labels are in {target!r}\n\n{describe(found)}")
 
 

@@ -33,7 +33,9 @@ def read_regular(text: str, separator: str, head: layout.Rows, header: int | Non
         columns = pa.csv.read_csv(
             pa.BufferReader(text.encode()),
             pa.csv.ReadOptions(column_names=keys, skip_rows=first - 1, block_size=1 << 24),
-            pa.csv.ParseOptions(separator, ignore_empty_lines=False, newlines_in_values=has_quotes),
+            pa.csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=False, newlines_in_values=has_quotes
+            ),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
         ).columns
     except pa.ArrowInvalid:

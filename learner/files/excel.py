@@ -36,13 +36,17 @@ def _choose(book: Any, shown: list[str], wanted: str | None) -> tuple[str, list[
         raise ValueError(f"there is no sheet {wanted!r}. The sheets are {book.sheet_names}.")
     sheets = []
     for name in shown if wanted is None else [wanted]:
-        sheets.append(book.get_sheet_by_name(name))
+        sheets.append(book.get_sheet_by_name(name, load_merged_cells=True))
         if sheets[-1].width > 1 and sheets[-1].height > 1:
             break
     if not sheets:
         raise ValueError("the workbook has no visible sheet. Name one with --sheet.")
     sheet = max(sheets, key=lambda sheet: (sheet.width > 1 and sheet.height > 1, sheet.height))
-    return sheet.name, sheet.to_python(skip_empty_area=False) if sheet.height else []
+    cells = sheet.to_python(skip_empty_area=False) if sheet.height else []
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in cells[top + 1 : bottom + 1]:  # a cell that spans rows belongs to each
+            row[left : left + 1] = cells[top][left : left + 1]
+    return sheet.name, cells
 
 
 def _check_size(data: bytes) -> None:

@@ -16,7 +16,7 @@ Rows = dict[int, list[str]]  # by line number
 
 HEAD_ROWS = 100  # how many rows are looked at to find the names
 TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
-UNIT = re.compile(r"-|\(\D+\)|\[\D+\]|")
+UNIT = re.compile(r"-|\(\D.*\)|\[\D.*\]|")
 
 
 def find_header(head: Rows, header: int | None) -> tuple[int, list[str]]:
@@ -157,7 +157,8 @@ def _margins(table: Table, first: int, last: int) -> list[int]:
         table.note(f"line {table.lines[first]} is skipped as a row of units.")
     position = next(at for at, cell in enumerate((*bottom, "end")) if cell)
     word, *sums = [cell for cell in bottom if cell] or [""]
-    if TOTAL.fullmatch(word) and sums and all(map(_is_numeric, sums)) and first != last:
+    has_sums = len(sums) > ("" not in bottom) and all(map(_is_numeric, sums))
+    if TOTAL.fullmatch(word) and has_sums and first != last:
         field = table.fields[table.names[position]]
         if len(field.equals(word, np.arange(len(table)))) == 1:
             found.append(last)

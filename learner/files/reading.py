@@ -1,7 +1,7 @@
 """Choosing a reader for a file, and splitting its table into inputs and labels."""
 
+import logging
 import os
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +33,7 @@ def read(
     *,
     like: "Model | None" = None,
     categorical: Iterable[str] = (),
+    numeric: Iterable[str] = (),
     ignore: Iterable[str] = (),
     **options: Any,
 ) -> Examples:
@@ -40,7 +41,7 @@ def read(
 
     `target` names the labels, or a PLA's output. By default they are the last column. With `like`,
     the columns that a model tests are read as they were in training. `options` are those of
-    `Options`. A file that is wrong or ambiguous raises ValueError.
+    `Options`. A file that is wrong or ambiguous raises ValueError, and what was assumed is logged.
 
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -52,10 +53,13 @@ def read(
     """
     table = open_table(path, Options(**options), target)
     name = table.target_name(target)
-    X = table.inputs(name, categorical, ignore) if like is None else table.inputs_like(like)
+    choices = (
+        [names] if isinstance(names, str) else names for names in (categorical, numeric, ignore)
+    )
+    X = table.inputs(name, *choices) if like is None else table.inputs_like(like)
     y = table.labels(name, None if like is None else like.classes)
     for note in table.notes:
-        warnings.warn(f"{table.source}: {note}", stacklevel=2)
+        logging.getLogger(__package__).warning("%s: %s", table.source, note)
     return X, y
 
 

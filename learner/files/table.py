@@ -72,12 +72,20 @@ class Table:
         return self.locate(target)
 
     def inputs(
-        self, target: str, categorical: Iterable[str] = (), ignore: Iterable[str] = ()
+        self,
+        target: str,
+        categorical: Iterable[str] = (),
+        numeric: Iterable[str] = (),
+        ignore: Iterable[str] = (),
     ) -> Columns:
         """The columns to learn from, each in the type that fits it."""
         left_out = {target, *self.ignored, *map(self.locate, ignore)}
-        as_text = set(map(self.locate, categorical))
-        return {n: self.column(n, n in as_text) for n in self.fields if n not in left_out}
+        as_text, as_numbers = (set(map(self.locate, names)) for names in (categorical, numeric))
+        return {
+            name: self.amounts(name) if name in as_numbers else self.column(name, name in as_text)
+            for name in self.fields
+            if name not in left_out
+        }
 
     def inputs_like(self, model: "Model") -> Columns:
         """The columns that `model` tests, each in the type that it had in training."""
@@ -98,6 +106,11 @@ class Table:
         with blaming(self.source):
             reader = self._reader(name)
             return reader.as_categories() if as_text else reader.infer(is_label)
+
+    def amounts(self, name: str) -> np.ndarray:
+        """One column as numbers, whatever it looks like."""
+        with blaming(self.source):
+            return self._reader(name).as_numbers("should hold numbers")
 
     def labels(self, name: str, classes: Sequence[Any] | None = None) -> np.ndarray:
         """A column of labels, read as the given `classes` if there are any."""

@@ -56,7 +56,14 @@ class Reader:
             return self.as_numbers("is declared to hold numbers")
         if self.text.declared == "date":
             return self.as_dates("is declared to hold dates")
-        if self.text.declared or numbers.CODE.search("\n".join(self.words)):
+        if self.text.declared:
+            return self.as_categories()
+        if code := numbers.CODE.search("\n".join(self.words)):
+            if not is_label and numbers.parse_plain(self.words):
+                self.context.note(
+                    f"column {self.name!r} is read as categories, to keep the zero of {code[0]!r}. "
+                    "If it holds amounts, name it in --numeric."
+                )
             return self.as_categories()
         if not self.words or (is_label and set(self.text.levels) - BLANKS - set(self.words)):
             return self.as_categories()
@@ -159,6 +166,8 @@ class Reader:
                         "whose mark may be a decimal or a thousands mark. "
                         "Name the decimal mark with --decimal . or --decimal ,",
                     )
+        if None not in values and self._mark == "," and any("," in word for word in self.words):
+            self.context.note("a comma within a number is read as its decimal mark.")
         if None not in values and len(set(numbers.CURRENCY.findall("".join(self.words)))) > 1:
             raise ValueError(f"column {self.name!r} mixes currencies. Convert them to one.")
         return values

@@ -1,0 +1,105 @@
+"""Parquet and xlsx."""
+
+import sys
+from datetime import UTC, date, datetime
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import learner
+from learner import files
+
+
+def test_parquet_keeps_its_types(tmp_path, values):
+    table = {
+        "big": [2**53 + 1, None],
+        "whole": [1, -2],
+        "real": [None, 0.5],
+        "flag": [True, False],
+        "text": ["NA", None],
+        "digits": ["1", "2"],
+        "day": [date(2020, 1, 2), None],
+        "zoned": [datetime(2020, 1, 2, tzinfo=UTC), None],
+        "y": ["p", "q"],
+    }
+    coded = table | {"y": pa.array(table["y"]).dictionary_encode()}
+    pq.write_table(pa.table(coded), tmp_path / "t.parquet", row_group_size=1)
+    assert values(tmp_path / "t.parquet") == table
+
+
+def test_a_pandas_index_is_neither_input_nor_label(tmp_path, values):
+    pd.DataFrame({"a": [1, 2, 3], "b": [0, 1, 0]}, index=[7, 3, 4]).to_parquet(tmp_path / "t.pq")
+    assert values(tmp_path / "t.pq") == {"a": [1, 2, 3], "y": [0, 1, 0]}
+
+
+def test_parquet_numbers_meet_categories_from_text(tmp_path, values):
+    model = learner.fit({"a": ["1", "x"] * 20}, ["p", "q"] * 20)
+    pq.write_table(pa.table({"a": [1], "y": ["p"]}), tmp_path / "t.parquet")
+    assert values(tmp_path / "t.parquet", like=model)["a"] == ["1"]
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("data")
+    for row in (
+        ["Report"],
+        [],
+        ["zip", "size", "day", "ok", "y"],
+        ["02139", 1.234, date(2020, 1, 2), True, 1],
+        ["10001", "n/a", None, False, 0],
+    ):
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    return book, tmp_path / "t.xlsx"
+
+
+def test_xlsx_finds_the_table(workbook, values):
+    assert values(workbook[1]) == {
+        "zip": ["02139", "10001"],
+        "size": [1.234, None],
+        "day": [date(2020, 1, 2), None],
+        "ok": [True, False],
+        "y": [1, 0],
+    }
+    with pytest.raises(ValueError, match=r"no sheet 'z'.*data"):
+        files.read(workbook[1], sheet="z")
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows(workbook, values):
+    book, path = workbook
+    book["data"].merge_cells("A4:A5")
+    book.save(path)
+    assert values(path)["zip"] == ["02139", "02139"]
+
+
+def test_a_stray_far_cell_does_not_fill_the_memory(workbook):
+    book, path = workbook
+    book["data"]["XFD1000000"] = 1
+    book.save(path)
+    with pytest.raises(ValueError, match="past the limits"):
+        files.read(path)
+
+
+def test_written_xlsx_holds_text_as_text(saved):
+    cells = ["=1+1", "02139", 2**53 + 1, 0.5]
+    path = saved(files.table_bytes({"a": np.array(cells, dtype=object)}, "t.xlsx"), "t.xlsx")
+    found = [(cell.value, cell.data_type) for cell in openpyxl.load_workbook(path).active["A"][1:]]
+    assert found == [("=1+1", "s"), ("02139", "s"), (str(2**53 + 1), "s"), (0.5, "n")]
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx"])
+def test_a_damaged_file(name, saved):
+    with pytest.raises(ValueError, match="damaged"):
+        files.read(saved("a,b\n1,2\n", name))
+
+
+def test_a_missing_library_gets_an_install_hint(saved, monkeypatch):
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    with pytest.raises(ImportError, match=r'pip install "\.\[cli\]"'):
+        files.read(saved("", "t.xlsx"))

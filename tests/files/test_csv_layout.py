@@ -1,0 +1,141 @@
+import gzip
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from learner import files
+from learner.files import arrow, delimited, source
+
+HEAD = "name,zip,size,sold\n"
+BODY = '"Lee, Zoë",02139,61.5,yes\nAl B,10001,,no\nCy,02139,-3,no\n'
+CLEAN = HEAD + BODY
+EXPECTED = {
+    "name": ["Lee, Zoë", "Al B", "Cy"],
+    "zip": ["02139", "10001", "02139"],
+    "size": [61.5, None, -3],
+    "y": ["yes", "no", "no"],
+}
+
+
+def separated(separator):
+    return CLEAN.replace(",", separator).replace(f"Lee{separator}", "Lee,")
+
+
+SAME = {
+    "clean": CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.strip(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": separated("\t").encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "semicolons": separated(";"),
+    "decimal comma": separated(";").replace("61.5", "61,5"),
+    "bars": separated("|"),
+    "sep line": "sep=;\n" + separated(";"),
+    "spaces": separated(", ").replace("Cy", " Cy "),
+    "nfd and nbsp": CLEAN.replace("ë", "e\u0308").replace("Al B", "Al\xa0B"),
+    "title": "Sales,,,\n,,,\n" + CLEAN,
+    "comments": "# Exported: today\n# By: me, myself\n" + CLEAN,
+    "group row": "Who,,What,\n" + CLEAN,
+    "units": HEAD + ",,(m2),\n" + BODY,
+    "totals": CLEAN + "Total,,58.5,\n",
+    "empty rows": CLEAN.replace("\nAl", "\n\n,,,\nAl") + ",,,\n\n",
+    "line of spaces": CLEAN.replace("\nAl", "\n  \nAl"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "repeated header": CLEAN.replace("\nAl", f"\n{HEAD}Al"),
+    "index": "".join(f"{at or ''},{line}\n" for at, line in enumerate(CLEAN.splitlines())),
+    "fence": f"```csv\n{CLEAN}```\n",
+}
+
+
+@pytest.fixture(params=["csv", "pyarrow"])
+def splitter(request, monkeypatch):
+    if request.param == "pyarrow":
+        monkeypatch.setattr(delimited, "ARROW_CHARACTERS", 0)
+        monkeypatch.setattr(arrow, "NUMBER_SAMPLE", 2)
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(variant, splitter, saved, values):
+    assert values(saved(SAME[variant])) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        (CLEAN.encode("cp1252"), "line 2 is not utf-8.*--encoding"),
+        (CLEAN + "Di,1,2\n", "line 5 has 3 cells"),
+        (CLEAN + "Di,1,2,5,no\n", "line 5 has 5 cells"),
+        (CLEAN + 'Di,1,2,"no\nEd,1,2,no\n', "line 5 has a quote"),
+        ("a,a,b\n1,2,3\n", "2 columns are named 'a'"),
+        ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "line 1 looks like data.*--header"),
+        ("x,o,win\nx,x,win\no,o,loss\n", "line 1 looks like data"),
+        (gzip.compress(CLEAN.encode())[:-9], "gzip file is damaged"),
+        (b"PK\x03\x04...", "not text"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_its_cause(content, message, splitter, saved):
+    with pytest.raises(ValueError, match=f"table.csv: .*{message}"):
+        files.read(saved(content))
+
+
+def test_options_settle_what_the_file_does_not(splitter, saved, values):
+    assert values(saved(CLEAN.encode("cp1252")), encoding="cp1252") == EXPECTED
+    assert values(saved("1,a\n2,b\n"), header=0) == {"x0": [1, 2], "y": ["a", "b"]}
+    assert values(saved("1,2\n3,4\n"), header=1) == {"1": [3], "y": [4]}
+    assert values(saved("a:b\n3:4\n"), separator=":") == {"a": [3], "y": [4]}
+
+
+@pytest.mark.parametrize("names", ["0,1,2,label", "0,1,2,3", "2019,2020,2021,label"])
+def test_numbers_can_be_column_names(names, saved):
+    X, _ = files.read(saved(f"{names}\n7,8,9,1\n5,6,7,0\n"))
+    assert list(X) == names.split(",")[:3]
+
+
+def test_a_category_called_total_is_kept(saved, values):
+    assert values(saved("loss,y\npartial,1\ntotal,0\n"))["loss"] == ["partial", "total"]
+
+
+def test_one_column_with_decimal_commas(saved, values):
+    assert values(saved("size\n1,5\n2,25\n3\n")) == {"y": [1.5, 2.25, 3]}
+
+
+def test_a_line_break_within_quotes(splitter, saved, values):
+    assert values(saved('a,b\n"x\ny",1\n"z ""q""",2\n')) == {"a": ["x\ny", 'z "q"'], "y": [1, 2]}
+
+
+def test_limits_refuse_large_and_packed_files(saved, monkeypatch):
+    monkeypatch.setattr(source, "MAX_BYTES", 1000)
+    for content in CLEAN * 100, gzip.compress(CLEAN.encode() * 100):
+        with pytest.raises(ValueError, match="more than the limit"):
+            files.read(saved(content))
+    monkeypatch.setattr(source, "MAX_COLUMNS", 3)
+    with pytest.raises(ValueError, match="past the limits"):
+        files.read(saved(CLEAN))
+
+
+SPELLINGS = '1|2|-0|+3|007|0.50|1e3| 4||NA|nan|inf|-|x|0x1F|1_0|true|2020-01-02|"1,5"|"8"|1.|.5'
+CELLS = st.sampled_from([*SPELLINGS.split("|"), str(2**53 + 1)])
+
+
+@settings(max_examples=200)
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5))
+def test_pyarrow_changes_no_result(tmp_path_factory, rows):
+    path = tmp_path_factory.mktemp("csv") / "table.csv"
+    path.write_text("a,b,c\n" + "".join(f"{a},{b},k\n" for a, b in rows))
+
+    def outcome():
+        try:
+            X, _ = files.read(path)
+        except ValueError as error:
+            return str(error)
+        return [[None if value != value else value for value in X[name].tolist()] for name in X]
+
+    expected = outcome()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "ARROW_CHARACTERS", 0)
+        patch.setattr(arrow, "NUMBER_SAMPLE", 2)
+        assert outcome() == expected

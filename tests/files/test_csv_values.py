@@ -1,0 +1,136 @@
+from datetime import UTC, date, datetime
+
+import numpy as np
+import pytest
+
+import learner
+from learner import files
+
+BIG = 2**53 + 1
+
+
+@pytest.fixture
+def column(saved, values):
+    """Read these cells as a column."""
+
+    def read(cells, separator=",", **options):
+        rows = [f"a{separator}y", *(f'"{cell}"{separator}k' for cell in cells)]
+        return values(saved("\n".join(rows)), **options)["a"]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["02139", "10001"], ["02139", "10001"]),
+        ([BIG, 1], [BIG, 1]),
+        ([BIG, "", 0.5], [BIG, None, 0.5]),
+        ([f"{BIG}.0", 10**30], [BIG, 10**30]),
+        (["1e3", "-.5", "+2", "inf"], [1000, -0.5, 2, float("inf")]),
+        (["1", "NA", "n/a", "?", "-", "NULL", "None", "#DIV/0!"], [1] + [None] * 7),
+        (["1,234.5", "2,000"], [1234.5, 2000]),
+        (["1.234,5", "2.000"], [1234.5, 2000]),
+        (["1\xa0234,5", "7"], [1234.5, 7]),
+        (["(3.5)", "2-", "\u22124", "\uff11\uff12"], [-3.5, -2, -4, 12]),
+        (["$1,200.50", "-$3"], [1200.5, -3]),
+        (["7%", "12.5 %"], [0.07, 0.125]),
+        (["TRUE", "false", ""], [True, False, None]),
+        (["2", "4", "more"], ["2", "4", "more"]),
+        (["1.2.3", "1.2.4"], ["1.2.3", "1.2.4"]),
+        (["red", "none", "None", "-", "NA", "?"], ["red", "none", "None", "-", None, None]),
+        (["DE", "NA", ""], ["DE", "NA", None]),
+        (["2021-03-04", ""], [date(2021, 3, 4), None]),
+        (["03/04/2021", "31/01/2021"], [date(2021, 4, 3), date(2021, 1, 31)]),
+        (["3/4/21", "1/31/21"], [date(2021, 3, 4), date(2021, 1, 31)]),
+        (["4 Mar 2021", "2021/3/5"], [date(2021, 3, 4), date(2021, 3, 5)]),
+        (["1/31/2021 12:30 AM"], [datetime(2021, 1, 31, 0, 30)]),
+        (["2021-03-04T10:00+01:00"], [datetime(2021, 3, 4, 9, tzinfo=UTC)]),
+    ],
+)
+def test_cells_get_their_meaning(cells, expected, column):
+    assert column(cells) == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "message", "option", "expected"),
+    [
+        (["1,234"], ",", "line 2.*'1,234'.*--decimal", {"decimal": "."}, [1234]),
+        (["1.234"], ";", "line 2.*'1.234'.*--decimal", {"decimal": ","}, [1234]),
+        (["01/02/2024"], ",", "line 2.*--dates", {"dates": "dmy"}, [date(2024, 2, 1)]),
+        (
+            ["1.5", "2.5", "c. 3"],
+            ",",
+            "line 4.*'c. 3'",
+            {"categorical": "a"},
+            ["1.5", "2.5", "c. 3"],
+        ),
+        (["$1", "€2"], ",", "currencies", {"categorical": ["a"]}, ["$1", "€2"]),
+    ],
+)
+def test_an_ambiguity_needs_an_option(cells, separator, message, option, expected, column):
+    with pytest.raises(ValueError, match=message):
+        column(cells, separator)
+    assert column(cells, separator, **option) == expected
+
+
+def test_other_columns_settle_the_decimal_mark(saved, values):
+    assert values(saved("a;b;y\n1.234;0,5;k\n"))["a"] == [1234]
+    assert values(saved("a;b;y\n1.234;0.5;k\n"))["a"] == [1.234]
+
+
+def test_padded_amounts_are_noted_and_can_be_numbers(column, caplog):
+    assert column(["007", "120"]) == ["007", "120"]
+    assert "--numeric" in caplog.text
+    assert column(["007", "120"], numeric=["a"]) == [7, 120]
+
+
+def test_none_can_be_a_label(saved, values):
+    assert values(saved("a,y\n1,none\n2,1\n3,2\n"))["y"] == ["none", "1", "2"]
+
+
+def trained(first, second):
+    return learner.fit({"a": [first, second] * 20}, ["p", "q"] * 20)
+
+
+@pytest.mark.parametrize(
+    ("training", "cells", "expected"),
+    [
+        (("02139", "10001"), ["10001"], ["10001"]),
+        (("1", "x"), ["1", "2", "NA"], ["1", "2", None]),
+        (("NA", "Asia"), ["NA", ""], ["NA", None]),
+        ((" padded", "e\u0301"), ["padded", "é"], [" padded", "e\u0301"]),
+        ((1, 500), ["007", ""], [7, None]),
+        ((False, True), ["1", "FALSE"], [True, False]),
+        ((date(2020, 1, 1), date(2021, 1, 1)), ["31.12.2020"], [date(2020, 12, 31)]),
+    ],
+)
+def test_a_column_is_read_as_in_training(training, cells, expected, column):
+    assert column(cells, like=trained(*training)) == expected
+
+
+def test_numbers_that_were_categories(column):
+    model = learner.fit({"a": [1, 2] * 20}, ["p", "q"] * 20, categorical=["a"])
+    assert column(["1.0", "2", "3", "-"], like=model) == [1, 2, 3, None]
+
+
+def test_lost_zeros_are_pointed_out(column, caplog):
+    column(["2139"], like=trained("02139", "10001"))
+    assert "training had '02139'" in caplog.text
+
+
+def test_text_where_training_had_numbers(column):
+    with pytest.raises(ValueError, match=r"line 3.*'many'.*numbers in training"):
+        column(["1", "many"], like=trained(1, 500))
+
+
+def test_only_tested_columns_are_read_and_in_any_case(saved, values):
+    path = saved("when,A,y\n01/02/2024,5,p\n")
+    assert values(path, like=trained(1, 500)) == {"a": [5], "y": ["p"]}
+
+
+def test_written_text_is_no_formula():
+    cells = ["=1+1", "@x", "+a", "-b", " =c", "-2", "-", "a;=b", 'say "x"', None]
+    lines = files.csv_text({"=h": np.array(cells, dtype=object)}).split("\n")
+    quoted = ['"a;=b"', '"say ""x"""']
+    assert lines[:10] == ["'=h", "'=1+1", "'@x", "'+a", "'-b", "' =c", "-2", "-", *quoted]

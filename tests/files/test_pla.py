@@ -1,0 +1,71 @@
+from itertools import product
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from learner import files
+
+
+def points(path, *args):
+    X, y = files.read(path, *args)
+    return sorted(
+        zip(
+            ("".join(map(str, row)) for row in zip(*X.values(), strict=True)),
+            y.tolist(),
+            strict=True,
+        )
+    )
+
+
+CUBES = st.lists(
+    st.tuples(st.text("01-", min_size=3, max_size=3), st.sampled_from("01-~")), max_size=5
+)
+
+
+@given(CUBES, st.sampled_from(["f", "fd", "fr", "fdr"]))
+def test_each_type_means_what_espresso_says(tmp_path_factory, cubes, kind):
+    path = tmp_path_factory.mktemp("pla") / "t.pla"
+    cubes = [*cubes, ("---", "~")]
+    path.write_text(f".i 3\n.o 1\n.type {kind}\n" + "".join(f"{c} {o}\n" for c, o in cubes))
+    expected = []
+    for point in map("".join, product("01", repeat=3)):
+        marks = {o for c, o in cubes if all(a in (b, "-") for a, b in zip(c, point, strict=True))}
+        if "r" in kind and marks >= {"0", "1"}:
+            with pytest.raises(ValueError, match="both on and off"):
+                files.read(path)
+            return
+        if not ("d" in kind and "-" in marks) and ("r" not in kind or marks & {"0", "1"}):
+            expected.append((point, int("1" in marks)))
+    assert points(path) == expected
+
+
+def test_examples_keep_their_repeats(saved):
+    text = "# c\n.i 2\n.o 1\n.p 9\n.type fr\n0 1|1\n01 4\n0\n1 0\n.e\n11 1"
+    assert points(saved(text, "t.pla")) == [("01", 0), ("01", 1), ("01", 1)]
+
+
+def test_an_output_is_chosen_by_name_or_number(saved):
+    path = saved(".i 1\n.o 2\n.ilb a\n.ob f g\n0 10\n1 01\n", "t.pla")
+    assert list(files.read(path, "f")[0]) == ["a"]
+    assert points(path, "g") == points(path, "1") == [("0", 0), ("1", 1)]
+    with pytest.raises(ValueError, match=r"--target.*f, g"):
+        files.read(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("01 1", r"\.i N"),
+        (".i 2\n.o 1\n01 1\n0 1\n011 1", "line 4 does not have the 3 symbols"),
+        (".i 2\n.o 1\n01 1\n0x 1", "line 4 has a symbol"),
+        (".i 2\n.o 1\n.ilb a", ".ilb has 1 names"),
+        (".i 2\n.o 1\n.type r", "not supported"),
+        (".mv 3 2 4", "not supported"),
+        (f".i 40\n.o 1\n{'0' * 40} 1", r"limit.*\.type fr"),
+        (f".i 99\n.o 1\n.type fr\n{'-' * 99} 1", "limit"),
+    ],
+)
+def test_faulty_pla(text, message, saved):
+    with pytest.raises(ValueError, match=message):
+        files.read(saved(text, "t.pla"))
