@@ -91,7 +91,7 @@ def check_implies(
     asked = {space.domains[place].column.name for place in example.asked}
     columns = tuple(c.key for c in model.columns if c.name in asked or c.name in given)
     return Verdict(
-        claim, (row,), (model.labels[example.terminal],), columns, example.is_strange, note
+        claim, (row,), (model.labels[example.terminals[0]],), columns, example.is_strange, note
     )
 
 

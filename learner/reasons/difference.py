@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from itertools import accumulate
-from operator import and_, or_
+from operator import and_
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 import robdd
 from learner.model.text import label_text
 from learner.reasons.alignment import align
 from learner.reasons.conditions import Condition, conjunction
-from learner.reasons.examples import STRANGE_NOTE, Example, example_row, find_example
-from learner.reasons.layers import ColumnGraph
+from learner.reasons.examples import STRANGE_NOTE, Example, example_row
 from learner.reasons.names import row_text
+from learner.reasons.parting import Search
 from learner.reasons.rules import flags_of, general_rule
 from learner.reasons.space import Space, in_some_order, limited
 
@@ -92,86 +89,60 @@ def diff(
     if max_rules < 0:
         raise ValueError(f"max_rules must be 0 or more, not {max_rules}.")
     columns, domains = align(model, other)
+    labels = list(dict.fromkeys([*model.labels, *other.labels]))
 
-    def build(space: Space, bdd: robdd.BDD) -> tuple[Space, robdd.Diagram, list[tuple[Any, Any]]]:
-        return space, *_compare(space, bdd, model, other)
+    def build(space: Space, bdd: robdd.BDD) -> tuple[Space, list[robdd.Diagram]]:
+        values = [[labels.index(m.labels[k]) for k in m.leaf_labels] for m in (model, other)]
+        return space, [space.build(bdd, model, values[0]), space.build(bdd, other, values[1])]
 
     with limited(node_limit, "Comparing the models in one order of their columns") as limit:
-        space, diagram, pairs = in_some_order(domains, [model, other], build, limit)
-        diagram.bdd.node_limit = limit
-        graph = space.read(diagram, len(pairs))
-        example = find_example(space, graph, np.arange(len(pairs)) > 0)
-        if example is None:
+        space, diagrams = in_some_order(domains, [model, other], build, limit)
+        if diagrams[0] == diagrams[1]:
             return Difference()
-        rules, complete = _cover(space, graph, ~diagram.where(0), max_rules)
-    position = {column.name: at for at, column in enumerate(columns)}
+        search = Search(space, space.read_all(diagrams, len(labels)), limit)
+        example, rules, complete = _cover(search, max_rules)
+    keys = {space.places[c.name]: c.key for c in columns if c.name in space.places}
 
-    def in_table_order(places: Any) -> list[int]:
-        return sorted(places, key=lambda place: position[space.domains[place].column.name])
+    def pair(terminals: tuple[int, ...]) -> tuple[Any, Any]:
+        return labels[terminals[0]], other.labels[other.labels.index(labels[terminals[1]])]
 
     return Difference(
         rules=tuple(
-            Disagreement(tuple(rule[place] for place in in_table_order(rule)), *pairs[terminal])
-            for rule, terminal in rules
+            Disagreement(tuple(rule[place] for place in keys if place in rule), *pair(terminals))
+            for rule, terminals in sorted(rules, key=lambda found: len(found[0]))
         ),
         complete=complete,
         example=example_row(columns, space, example),
-        labels=pairs[example.terminal],
-        columns=tuple(
-            columns[position[space.domains[place].column.name]].key
-            for place in in_table_order(example.asked)
-        ),
+        labels=pair(example.terminals),
+        columns=tuple(key for place, key in keys.items() if place in example.asked),
         needs_unseen=example.is_strange,
     )
 
 
-def _compare(
-    space: Space, bdd: robdd.BDD, model: "Model", other: "Model"
-) -> tuple[robdd.Diagram, list[tuple[Any, Any]]]:
-    """A diagram that is 0 where the models agree, and the two labels of each other terminal."""
-    ours = space.build(bdd, model, model.leaf_labels)
-    theirs = space.build(bdd, other, other.leaf_labels)
-    wheres = {value: theirs.where(value) for value in sorted(theirs.values)}
-    result, pairs = bdd.terminal(0), [(None, None)]
-    for value in sorted(ours.values):
-        here = ours.where(value)
-        for other_value, there in wheres.items():
-            pair = model.labels[value], other.labels[other_value]
-            if pair[0] != pair[1] and (both := here & there) != bdd.false:
-                result = bdd.ite(both, bdd.terminal(len(pairs)), result)
-                pairs.append(pair)
-    return result, pairs
-
-
 def _cover(
-    space: Space, graph: ColumnGraph, rows: robdd.Function, max_rules: int
-) -> tuple[list[tuple[Rule, int]], bool]:
-    """Rules for `rows` with their terminals, each grown from the most natural row still left."""
-    bdd = rows.bdd
-    rules: list[tuple[Rule, int]] = []
-    functions = []
-    while rows != bdd.false and len(rules) < max_rules:
-        seed = find_example(space, space.read(rows), np.array([False, True]))
-        assert seed is not None
-        rule, terminal = _grow(space, graph, seed)
+    search: Search, max_rules: int
+) -> tuple[Example, list[tuple[Rule, tuple[int, ...]]], bool]:
+    """An example, rules with their terminals, and whether those cover all disagreements."""
+    space = search.space
+    bdd = space.manager(search.node_limit)
+    rules: list[tuple[Rule, tuple[int, ...]]] = []
+    functions, covered = [], [bdd.false]
+    example = seed = search.find(bdd.false)
+    assert example is not None
+    while seed is not None and len(rules) < max_rules:
+        goals = list(zip(search.graphs, seed.terminals, strict=True))
+        rule = general_rule(space, goals, {at: seed.choices[at].cell for at in seed.asked})
         parts = [space.function(bdd, at, flags_of(rule[at]).tolist()) for at in sorted(rule)]
-        function = reduce(and_, reversed(parts), bdd.true)
-        rules.append((rule, terminal))
-        functions.append(function)
-        rows &= ~function
+        rules.append((rule, seed.terminals))
+        functions.append(reduce(and_, reversed(parts), bdd.true))
+        covered.append(covered[-1] | functions[-1])
+        seed = search.find(covered[-1])
     # No rule lies within the earlier ones, but it may once the later ones are added.
-    earlier = list(accumulate(functions, or_, initial=bdd.false))
     later = bdd.false
     for at in reversed(range(len(rules))):
-        if functions[at] & ~earlier[at] <= later:
+        covered.pop()
+        if functions[at] & ~covered[at] <= later:
             del rules[at]
         else:
             later |= functions[at]
-    return rules, rows == bdd.false
-
-
-def _grow(space: Space, graph: ColumnGraph, seed: Example) -> tuple[Rule, int]:
-    cells = [choice.cell for choice in seed.choices]
-    path = graph.follow([d.state_of[cell] for d, cell in zip(space.domains, cells, strict=True)])
-    asked = {place: cells[place] for place in path.states}
-    return general_rule(space, graph, asked, path.terminal), path.terminal
+    return example, rules, seed is None

@@ -15,11 +15,11 @@ STRANGE_NOTE = "This takes a blank in a column that had none in training, or an 
 
 
 class Example(NamedTuple):
-    """A value for each place, and the terminal that they lead to."""
+    """A value for each place, and where they lead."""
 
     choices: list[Choice]
     asked: list[int]  # the places that matter
-    terminal: int
+    terminals: tuple[int, ...]  # in each graph that the question is about
 
     @property
     def is_strange(self) -> bool:
@@ -59,7 +59,7 @@ def find_example(
         return None
     states = [path.states.get(place, int(cost.argmin())) for place, cost in enumerate(costs)]
     chosen = [choices[state] for choices, state in zip(options, states, strict=True)]
-    return Example([choice for choice in chosen if choice], list(path.states), path.terminal)
+    return Example([choice for choice in chosen if choice], list(path.states), (path.terminal,))
 
 
 def _options(domain: Domain, condition: Condition | None) -> Sequence[Choice | None]:

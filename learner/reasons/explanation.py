@@ -88,7 +88,7 @@ def explain(model: "Model", row: Any, *, node_limit: int | None = None) -> Expla
     label, compiled = model.leaf_labels[~ref], compile_labels(model, node_limit)
     places = {at: compiled.space.places[domains[at].column.name] for at in asked}
     cells = {place: domains[at].possible_cell(known[at]) for at, place in places.items()}
-    rule = general_rule(compiled.space, compiled.graph, cells, label)
+    rule = general_rule(compiled.space, [(compiled.graph, label)], cells)
     conditions = tuple(rule[place] for place in places.values() if place in rule)
     return Explanation(
         label=model.labels[label],

@@ -1,4 +1,4 @@
-"""A compiled diagram read column by column, and the two sweeps that answer from it.
+"""A compiled diagram read column by column, and the sweeps that answer from it.
 
 Glossary
     place  a column's position in the compiled order
@@ -8,6 +8,8 @@ Glossary
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +52,7 @@ class ColumnGraph(NamedTuple):
     @property
     def size(self) -> int:
         """The number of nodes, with the terminals."""
-        return max(self.root + 1, self.terminal_count)
+        return self.layers[0].stop if self.layers else self.terminal_count
 
     def follow(self, states: Sequence[int]) -> Path:
         """The path of the row that has these states."""
@@ -88,23 +90,36 @@ class ColumnGraph(NamedTuple):
             forces[start:stop] = forces[children[box[place]] if place in box else children].all(0)
         return forces
 
-    def loosen(
-        self, box: Box, terminal: int, choose: Callable[[int, np.ndarray], np.ndarray]
-    ) -> Box:
-        """Grow a box whose rows all reach `terminal`, one place at a time from the top.
+    def shares(self) -> np.ndarray:
+        """For each node, the chance of each terminal if all states were equally likely."""
+        shares = np.eye(self.size, self.terminal_count)
+        for _, start, stop, children in reversed(self.layers):
+            shares[start:stop] = sum(shares[row] for row in children) / len(children)
+        return shares
 
-        `choose(place, safe)` picks the place's new states from those that keep the terminal.
-        A place that then holds anything is left out. Growing a lower place makes nothing safe at
-        a higher one, so one pass is enough.
-        """
-        forces = self.forcing(box, terminal)
-        reached = np.zeros(self.size, bool)
-        reached[self.root] = True
-        grown = {}
-        for place, start, stop, children in self.layers:
-            children = children[:, reached[start:stop]]
-            if place in box and not (safe := forces[children].all(axis=1)).all():
+
+def loosen(
+    goals: Sequence[tuple[ColumnGraph, int]],
+    box: Box,
+    choose: Callable[[int, np.ndarray], np.ndarray],
+) -> Box:
+    """Grow a box, one place at a time from the top, while it forces each graph to its terminal.
+
+    The graphs share their layers. `choose(place, safe)` picks a place's new states from those that
+    keep the terminals, and a place that could hold anything is left out. Growing a lower place
+    makes nothing safe at a higher one, so one pass is enough.
+    """
+    forces = [graph.forcing(box, terminal) for graph, terminal in goals]
+    reached = [np.arange(graph.size) == graph.root for graph, _ in goals]
+    grown = {}
+    for place, start, stop, children in goals[0][0].layers:
+        ends = [children[:, flags[start:stop]] for flags in reached]
+        if place in box:
+            safe = reduce(
+                and_, (f[found].all(axis=1) for f, found in zip(forces, ends, strict=True))
+            )
+            if not safe.all():
                 grown[place] = choose(place, safe)
-                children = children[grown[place]]
-            reached[children] = True
-        return grown
+        for flags, found in zip(reached, ends, strict=True):
+            flags[found[grown[place]] if place in grown else found] = True
+    return grown

@@ -1,13 +1,13 @@
 """Rules over possible rows: conjunctions with one condition for each column."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from learner.reasons.conditions import Condition
 from learner.reasons.domain import Domain
-from learner.reasons.layers import ColumnGraph
+from learner.reasons.layers import ColumnGraph, loosen
 from learner.reasons.space import Space, remember
 
 if TYPE_CHECKING:
@@ -37,9 +37,9 @@ def merge(model: "Model", outcomes: Iterable[tuple[int, bool]]) -> tuple[Conditi
 
 
 def general_rule(
-    space: Space, graph: ColumnGraph, cells: Mapping[int, int], terminal: int
+    space: Space, goals: Sequence[tuple[ColumnGraph, int]], cells: Mapping[int, int]
 ) -> dict[int, Condition]:
-    """From a cell at each of some places that force the terminal, a rule with nothing to spare.
+    """From cells at some places that force each graph's terminal, a rule with nothing to spare.
 
     No condition can be dropped, no category added, and no interval around a cell stretched.
     """
@@ -59,8 +59,8 @@ def general_rule(
         rule[place] = condition_of(domain, safe)
         return safe
 
-    needed = graph.loosen(box, terminal, lambda place, safe: box[place])
-    graph.loosen(needed, terminal, stretch)
+    needed = loosen(goals, box, lambda place, safe: box[place])
+    loosen(goals, needed, stretch)
     return rule
 
 

@@ -73,33 +73,52 @@ class Space:
 
     def read(self, u: robdd.Diagram | robdd.Function, terminal_count: int = 2) -> ColumnGraph:
         """The graph of `u` with the bits of each column joined into one question."""
-        nodes, root = u.to_nodes()
-        levels = u.bdd.vars
-        table = [(-1, ~value, ~value) for value in range(terminal_count)]
-        table += [(levels[name], low, high) for name, low, high in nodes]
-        level, refs = np.array([row[0] for row in table]), np.array([row[1:] for row in table])
-        edges = np.where(refs < 0, ~refs, refs + terminal_count)
-        top = ~root if root < 0 else root + terminal_count
-        is_entry = np.arange(len(table)) < terminal_count
-        is_entry[top] = True
-        found = []
+        return self.read_all([u], terminal_count)[0]
+
+    def read_all(
+        self, diagrams: Sequence[robdd.Diagram | robdd.Function], terminal_count: int
+    ) -> list[ColumnGraph]:
+        """Graphs that share their layers, so that equal functions are one node."""
+        level, edges, roots = _table(diagrams, terminal_count)
+        is_entry = np.zeros(len(level), bool)
+        is_entry[roots] = True
+        found, stop = [], 0
         for place, names in enumerate(self.bits):
-            if names:
-                first, last = levels[names[0]], levels[names[-1]]
-                entries = np.flatnonzero(is_entry & (first <= level) & (level <= last))
+            first, stop = stop, stop + len(names)
+            entries = np.flatnonzero(is_entry & (first <= level) & (level < stop))
+            if len(entries):
                 states = np.arange(len(self.domains[place].signatures))[:, None]
                 children = np.tile(entries, (len(states), 1))
-                for at in range(first, last + 1):
-                    moved = edges[children, states >> (last - at) & 1]
+                for at in range(first, stop):
+                    moved = edges[children, states >> (stop - 1 - at) & 1]
                     children = np.where(level[children] == at, moved, children)
                 is_entry[children] = True
-                found += [(place, entries, children)] if len(entries) else []
-        number = np.cumsum(is_entry) - 1
-        layers = [
-            Layer(place, int(number[entries[0]]), int(number[entries[-1]]) + 1, number[children])
-            for place, entries, children in found
-        ]
-        return ColumnGraph(layers, int(number[top]), terminal_count)
+                found.append((place, entries, children))
+        number, stop = np.arange(len(level)), terminal_count
+        layers = []
+        for place, entries, children in reversed(found):
+            start, stop = stop, stop + len(entries)
+            number[entries] = np.arange(start, stop)
+            layers.append(Layer(place, start, stop, number[children]))
+        layers.reverse()
+        return [ColumnGraph(layers, int(number[root]), terminal_count) for root in roots]
+
+
+def _table(
+    diagrams: Sequence[robdd.Diagram | robdd.Function], terminal_count: int
+) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """The level and the two children of each node, with the terminals first; and the roots."""
+    numbers = {(-1, value, value): value for value in range(terminal_count)}
+    roots = []
+    for u in diagrams:
+        nodes, root = u.to_nodes()
+        levels = u.bdd.vars
+        number = [0] * len(nodes) + list(reversed(range(terminal_count)))  # by ref
+        for at, (name, low, high) in enumerate(nodes):
+            number[at] = numbers.setdefault((levels[name], number[low], number[high]), len(numbers))
+        roots.append(number[root])
+    table = np.array(list(numbers))
+    return table[:, 0].copy(), table[:, 1:], roots
 
 
 class Compiled:
