@@ -137,6 +137,7 @@ BUILDING = {
 }
 SIFTING = {
     "adder 9, words apart": partial(adder, bits=9, interleaved=False),
+    "adder 32": partial(adder, bits=32),
     "multiplier 6": partial(multiplier, bits=6),
     "queens 6": partial(queens, n=6),
     "queens 7": partial(queens, n=7),

@@ -10,7 +10,8 @@ from typing import Any, NoReturn, TypeVar
 from weakref import ref
 
 from robdd.handles import Diagram, Function, Handle
-from robdd.reordering import MAX_SWAPS, impose, sift
+from robdd.reordering import Reordering
+from robdd.sifting import MAX_SWAPS, sift
 from robdd.store import NodeLimitError, Store
 
 H = TypeVar("H", bound=Handle)
@@ -19,7 +20,7 @@ Order = Mapping[str, int] | Iterable[str]
 
 FIRST_COLLECTION = 1 << 15  # nodes
 FIRST_REORDERING = 1 << 10  # nodes
-MAX_CACHED = 1 << 16  # results kept from one operation to the next
+MAX_CACHED = 1 << 18  # results kept from one operation to the next
 PATIENCE = 64  # operations between looks at these sizes, if few nodes are being made
 SHALLOW = 400  # fewer variables than this fit in Python's usual recursion limit
 
@@ -190,7 +191,8 @@ class Manager:
             raise ValueError("the order names a variable twice")
         if missing := self.vars.keys() - set(names):
             raise ValueError(f"the order must name every variable, and lacks {min(missing)!r}")
-        self._store = impose(self._store, self._collect(), names)
+        roots = self._collect()
+        self._store = Reordering(self._store.copy(), roots).impose(names)
 
     def swap(self, level: int) -> None:
         """Exchange the variables at `level` and `level + 1`.

@@ -36,6 +36,19 @@ def test_sifting_among_much_garbage_keeps_every_handle():
     assert bdd.terminal(7) == diagram.low.low.low
 
 
+def test_an_adder_is_turned_over_and_becomes_linear():
+    bdd = BDD(f"{word}{i}" for i in range(16) for word in "ab")
+    carry, sums = bdd.false, []
+    for i in range(16):
+        a, b = bdd.var(f"a{i}"), bdd.var(f"b{i}")
+        sums.append(a ^ b ^ carry)
+        carry = bdd.ite(a ^ b, carry, a)
+    bdd.sift()
+    assert len(bdd) < 11 * 16
+    assert all(f.count(32) == 2**31 for f in sums)
+    bdd.assert_consistent()
+
+
 def test_unused_variables_keep_their_levels():
     bdd = BDD(["top", "a0", "a1", "middle"])
     f = pairs_apart(bdd, 2)
