@@ -121,12 +121,13 @@ def readers(folder, row_count):
         partial(f, index=False) for f in (pd.DataFrame.to_csv, pd.DataFrame.to_excel)
     )
     read_data = partial(pd.read_csv, header=None, skipinitialspace=True, na_values="?")
+    read_excel = partial(pd.read_excel, engine="calamine")
     rows = []
     for title, name, make, write, peer_name, peer in (
         ("CSV, mixed", "t.csv", census, to_csv, "pandas", pd.read_csv),
         ("CSV, floats", "t.csv", floats, to_csv, "pandas", pd.read_csv),
         ("Parquet", "t.parquet", census, pd.DataFrame.to_parquet, "pandas", pd.read_parquet),
-        ("xlsx", "t.xlsx", census, to_excel, "pandas", pd.read_excel),
+        ("xlsx", "t.xlsx", census, to_excel, "pandas with calamine", read_excel),
         ("ARFF", "t.arff", census, write_arff, "liac-arff", liac_arff),
         ("C4.5", "t.data", census, write_c45, "pandas, without .names", read_data),
         ("PLA", "t.pla", census, write_pla, "split and numpy, no cubes", pla_by_hand),

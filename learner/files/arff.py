@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
-from learner.files.fields import Declared, Text, check_declared, split_lines
-from learner.files.source import Options, check_shape, decode
+from learner.files.declared import check_declared, split_lines
+from learner.files.fields import Declared, Text
+from learner.files.source import Options, decode
 from learner.files.table import Table, named
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -41,9 +44,9 @@ def read_arff(data: bytes, options: Options) -> Table:
     lines = ((number, line) for number, line in stripped if line and line[0] != "%")
     attributes = _header(lines)
     rows = dict(lines)
-    check_shape(len(rows), len(attributes))
     zeros, numbers = [attribute.zero for attribute in attributes], list(rows)
-    columns = split_lines(list(rows.values()), numbers, len(zeros), lambda row: _split(row, zeros))
+    split = partial(_split, zeros=zeros)
+    columns = split_lines(list(rows.values()), numbers, len(zeros), split, special="%{")
     fields = [_field(*pair, numbers) for pair in zip(attributes, columns, strict=True)]
     return Table(named([attribute.name for attribute in attributes], fields), numbers)
 
@@ -82,12 +85,7 @@ def _attribute(name: str, kind: str) -> Attribute:
 def _split(line: str, zeros: list[str]) -> list[str]:
     if line[-1] == "}" and re.search(r"[,}\s]\s*\{[\d.\s]+\}$", line):
         raise ValueError("row weights are not supported. Remove them, or repeat the rows.")
-    if line[0] == "{":
-        return _sparse(line, zeros)
-    row = line.split(",")
-    if len(row) == len(zeros) and "%" not in line:
-        return row  # a quoted comma would have made it longer
-    return _values(line)
+    return _sparse(line, zeros) if line[0] == "{" else _values(line)
 
 
 def _values(text: str) -> list[str]:
@@ -115,27 +113,27 @@ def _sparse(line: str, zeros: list[str]) -> list[str]:
 
 def _unquote(value: str) -> str:
     value = value.strip()
-    if len(value) < 2 or value[0] not in "'\"" or value[-1] != value[0]:
+    if not value.startswith(("'", '"')):
         return value
+    if len(value) < 2 or value[-1] != value[0]:
+        raise ValueError(f"the quote in {value[:40]!r} is not closed, or its row lacks a value.")
     return re.sub(r"\\(.)", lambda match: ESCAPES.get(match[1], match[1]), value[1:-1])
 
 
-def _field(attribute: Attribute, cells: list[str], lines: list[int]) -> Text:
+def _field(attribute: Attribute, cells: Text, lines: list[int]) -> Text:
     def read(cell: str) -> str | None:
-        if cell.strip() in ("?", ""):
+        if (value := cell.strip()) in ("?", ""):
             return None
-        value = _unquote(cell)
+        value = _unquote(value) if value[0] in "'\"" else value
         return _iso_date(value, attribute.date_format) if attribute.date_format else value
 
-    text = Text.of(cells, read, attribute.type)
+    text = cells.map(read, attribute.type)
     if attribute.values is not None:
         check_declared(attribute.name, text, attribute.values, lines)
     return text
 
 
 def _iso_date(value: str, java_format: str) -> str:
-    from datetime import datetime
-
     codes = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"}
     codes |= {"dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M"}
     codes |= {"ss": "%S", "SSS": "%f", "a": "%p", "Z": "%z", "XXX": "%z", "EEE": "%a"}

@@ -12,52 +12,65 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from learner.files import layout
-from learner.files.fields import Declared, Field, Text, tidy
+from learner.files.fields import Declared, Field, Text
+from learner.files.numbers import CODE
 from learner.files.table import Table
 from learner.files.values import BLANKS
 
+BLOCK_BYTES = 1 << 21  # no line may be longer
 NUMBER_SAMPLE = 1000  # rows that decide whether a column has too many values to list them
 
 
-def read_regular(text: str, separator: str, head: layout.Rows, header: int | None) -> Table | None:
-    """The table, or None if its quotes or row lengths need a closer look."""
-    has_quotes = '"' in text
-    if not head or (has_quotes and (' "' in text or text.count('"') % 2)):
+def read_regular(
+    data: bytes, separator: str, head: layout.Rows, header: int | None
+) -> Table | None:
+    """The table in UTF-8 text, or None if its quotes or row lengths need a closer look."""
+    has_quotes = b'"' in data
+    if not head or (has_quotes and (b' "' in data or data.count(b'"') % 2)):
         return None
     line, names = layout.find_header(head, header)
     first = min((number for number in head if number > line), default=0)
-    if len(names) == 1 or not first:
+    if len(names) == 1 or not first or not separator.isascii():
         return None
-    keys = list(map(str, range(len(names))))
+    options = {"delimiter": separator, "newlines_in_values": has_quotes}
+    if not (columns := _split(data, len(names), first - 1, **options)):
+        return None
+    lines = range(first, first + len(columns[0]))
+    if has_quotes and lines.stop - 1 != data.count(b"\n") + (not data.endswith(b"\n")):
+        return None  # a cell holds a line break, which may come from a stray quote
+    return layout.assemble(names, list(map(_field, columns)), lines, head, line)
+
+
+def split_commas(text: str, width: int, row_count: int) -> list[Text] | None:
+    """The columns of lines in which quotes mean nothing, or None if a line has another width."""
+    columns = _split(text.encode(), width, 0, quote_char=False)
+    return list(map(listed, columns)) if columns and len(columns[0]) == row_count else None
+
+
+def _split(data: bytes, width: int, skipped: int, **options: object) -> list[pa.ChunkedArray]:
+    keys = list(map(str, range(width)))
     try:
-        columns = pa.csv.read_csv(
-            pa.BufferReader(text.encode()),
-            pa.csv.ReadOptions(column_names=keys, skip_rows=first - 1, block_size=1 << 24),
-            pa.csv.ParseOptions(
-                delimiter=separator, ignore_empty_lines=False, newlines_in_values=has_quotes
-            ),
+        return pa.csv.read_csv(
+            pa.BufferReader(data),
+            pa.csv.ReadOptions(column_names=keys, skip_rows=skipped, block_size=BLOCK_BYTES),
+            pa.csv.ParseOptions(ignore_empty_lines=False, **options),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
         ).columns
     except pa.ArrowInvalid:
-        return None
-    row_count = len(columns[0])
-    if has_quotes and first - 1 + row_count != text.count("\n") + (text[-1] != "\n"):
-        return None  # a cell holds a line break, which may come from a stray quote
-    fields = [_field(column) for column in columns]
-    return layout.assemble(names, fields, range(first, first + row_count), head, line)
+        return []
 
 
 def _field(cells: pa.ChunkedArray) -> Field:
     has_few_values = len(cells[:NUMBER_SAMPLE].unique()) < NUMBER_SAMPLE // 2
-    return listed(cells) if has_few_values else Strings(cells)
+    return listed(cells).tidied() if has_few_values else Strings(cells)
 
 
 def listed(cells: pa.ChunkedArray, declared: Declared = None) -> Text:
-    """A column of strings by its distinct values. Declared ones are kept as they are."""
+    """A column of strings by its distinct values."""
     encoded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
     levels = encoded.dictionary.to_pylist()
     codes = view(encoded.indices, np.int32)
-    return Text(levels if declared else list(map(tidy, levels)), codes, declared)
+    return Text(levels, codes, declared)
 
 
 def view(array: pa.Array | pa.ChunkedArray, dtype: type) -> np.ndarray:
@@ -103,16 +116,16 @@ class Strings:
             return None
         is_whole = values == np.rint(values)
         whole = cells if is_whole.all() else cells.take(_wrap(np.flatnonzero(is_whole)))
-        if pc.any(pc.match_substring_regex(whole, r"^[+-]?0\d+$")).as_py():
+        if _has_code(whole):
             return None
         if is_blank is None:
-            return values.astype(np.int64) if _are_digits(whole, len(values)) else values
+            return values.astype(np.int64) if is_whole.all() else values
         result = np.full(len(self.cells), np.nan)
         result[~view(is_blank, bool)] = values
         return result
 
     def text(self) -> Text:
-        return listed(self.cells)
+        return listed(self.cells).tidied()
 
     def take(self, rows: np.ndarray) -> "Strings":
         start, stop = (int(rows.min()), int(rows.max()) + 1) if len(rows) else (0, 0)
@@ -133,5 +146,7 @@ def _floats(cells: pa.ChunkedArray) -> np.ndarray | None:
     return None if np.isnan(values).any() else values
 
 
-def _are_digits(whole: pa.ChunkedArray, row_count: int) -> bool:
-    return len(whole) == row_count and not pc.any(pc.match_substring(whole, ".")).as_py()
+def _has_code(cells: pa.ChunkedArray) -> bool:
+    """Whether a number is spelled as `numbers.CODE`. Only those that sort before "1" can be."""
+    suspects = cells.filter(pc.less(cells, _strings(["1"])[0]))
+    return bool(pc.any(pc.match_substring_regex(suspects, CODE.pattern)).as_py())

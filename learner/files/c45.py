@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from learner.files.fields import Declared, Text, check_declared, split_lines
-from learner.files.source import Options, check_shape, decode, read_bytes
+from learner.files.declared import check_declared, split_lines
+from learner.files.fields import Declared, Text
+from learner.files.source import Options, decode, read_bytes
 from learner.files.table import Table, blaming, named
 
 # While a file is split, an escaped character hides in a private-use plane.
@@ -34,16 +35,15 @@ def stem_of(path: Path) -> Path:
 def read_c45(data: bytes, options: Options, names_path: Path) -> Table:
     with blaming(names_path.name):
         attributes, target = _names(_plain(read_bytes(names_path), options))
-    text = re.sub(r",[ \t]*\n(?=.)", lambda m: ",\r", _plain(data, options))
-    rows, number = {}, 0
-    for line in text.split("\n"):
-        number += 1
-        if line and not line.isspace():
-            rows[number] = line.rstrip().removesuffix(".")
-            number += line.count("\r")  # a row that goes on after a comma
-    check_shape(len(rows), len(attributes))
-    lines = list(rows)
-    columns = split_lines(list(rows.values()), lines, len(attributes), lambda row: row.split(","))
+    text, lines = _plain(data, options), []
+    rows: list[str] = []
+    for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
+        if rows and rows[-1].endswith(","):  # a row goes on after a comma
+            rows[-1] += line.removesuffix(".")
+        elif line:
+            rows.append(line.removesuffix("."))
+            lines.append(number)
+    columns = split_lines(rows, lines, len(attributes), lambda row: row.split(","))
     fields = [_field(*pair, lines) for pair in zip(attributes, columns, strict=True)]
     ignored = tuple(a.name for a in attributes if a.type in ("ignore", "label"))
     return Table(named([a.name for a in attributes], fields), lines, target, ignored)
@@ -101,11 +101,11 @@ def _attribute(entry: str) -> Attribute:
     return Attribute(_name(name), "", values)
 
 
-def _field(attribute: Attribute, cells: list[str], lines: list[int]) -> Text:
+def _field(attribute: Attribute, cells: Text, lines: list[int]) -> Text:
     blanks = {"?", "N/A"}.difference(attribute.values)
 
     def read(cell: str) -> str | None:
-        value = _name(cell)
+        value = cell.strip() if attribute.type == "continuous" else _name(cell)
         if value in blanks:
             return None
         if attribute.type == "time" and (clock := re.fullmatch(r"(\d+):(\d+):(\d+)", value)):
@@ -113,7 +113,7 @@ def _field(attribute: Attribute, cells: list[str], lines: list[int]) -> Text:
         return value
 
     declared = "number" if attribute.type == "time" else TYPES.get(attribute.type, "category")
-    text = Text.of(cells, read, declared)
+    text = cells.map(read, declared)
     if not attribute.type:
         check_declared(attribute.name, text, attribute.values, lines)
     return text

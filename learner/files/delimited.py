@@ -7,16 +7,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from importlib.util import find_spec
-from itertools import islice
 
 from learner.files import layout
-from learner.files.source import Options, check_shape, decode
+from learner.files.source import Options, check_shape, decode, suits_arrow
 from learner.files.table import Table
 
 SEPARATORS = "\t;|,"  # in a tie the first wins, as a comma is the likeliest to be within a value
-ARROW_CHARACTERS = 1 << 20  # from here on, pyarrow's speed makes up for importing it
-HEAD_CHARACTERS = 1 << 22
 
 
 def read_delimited(data: bytes, options: Options) -> Table:
@@ -25,18 +21,26 @@ def read_delimited(data: bytes, options: Options) -> Table:
     text, separator = decode(data, options.encoding), options.separator
     if hint := re.match(r'"?sep=(.)"?\n', text):  # Excel's way to name the separator
         text, separator = text[hint.end() - 1 :], separator or hint[1]
-    start = text[: text.find("\n", HEAD_CHARACTERS) + 1 or None]
+    start = text[: _end_of_head(text, layout.HEAD_ROWS + (options.header or 0))]
     separator = separator or _find_separator(start)
-    head = _head(start, separator, layout.HEAD_ROWS + (options.header or 0))
+    head = _head(start, separator)
     check_shape(1, max(map(len, head.values()), default=0))
     table = None
-    if len(text) >= ARROW_CHARACTERS and find_spec("pyarrow"):
+    if suits_arrow(text):
         from learner.files.arrow import read_regular
 
-        table = read_regular(text, separator, head, options.header)
+        is_same = text.isascii() and len(text) == len(data) and not options.encoding
+        table = read_regular(data if is_same else text.encode(), separator, head, options.header)
     if table is None:
         table = layout.from_rows(dict(_rows(text, separator)), options.header)
     return replace(table, separator=separator)
+
+
+def _end_of_head(text: str, line_count: int) -> int:
+    end = 0
+    for _ in range(min(line_count, len(text))):
+        end = text.find("\n", end) + 1 or len(text)
+    return end
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -54,11 +58,11 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
         ) from None
 
 
-def _head(text: str, separator: str, count: int) -> layout.Rows:
+def _head(text: str, separator: str) -> layout.Rows:
     """The first rows, as far as they can be read."""
     rows = {}
     with suppress(ValueError):
-        for line, row in islice(_rows(text, separator), count):
+        for line, row in _rows(text, separator):
             rows[line] = row
     return rows
 
@@ -67,12 +71,14 @@ def _find_separator(text: str) -> str:
     """The separator that cuts the most lines into the same number of cells."""
 
     def agreement(separator: str) -> int:
-        rows = [row for row in _head(text, separator, layout.HEAD_ROWS).values() if row]
+        rows = [row for row in _head(text, separator).values() if row]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         count = max(widths.values(), default=0)
         is_one_column = separator == "," and _is_number_column(rows)
         return 0 if is_one_column or 2 * count < len(rows) - 10 else count
 
+    if text.partition("\n")[0].count(",") and not any(other in text for other in SEPARATORS[:-1]):
+        return ","
     scores = {separator: agreement(separator) for separator in SEPARATORS if separator in text}
     if any(scores.values()):
         return max(scores, key=scores.__getitem__)

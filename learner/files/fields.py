@@ -33,16 +33,19 @@ class Text:
     declared: Declared = None  # the type that the file gives the column
 
     @classmethod
-    def of(
-        cls,
-        cells: Sequence[Any],
-        read: Callable[[Any], str | None],
-        declared: Declared = None,
-    ) -> "Text":
-        """From a cell for each row, where `read` gives the text of a cell."""
-        code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
-        codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
-        return cls(list(map(read, code_of)), codes, declared)
+    def of(cls, cells: Sequence[Any]) -> "Text":
+        """From a cell for each row."""
+        levels = list(dict.fromkeys(cells))
+        code_of = dict(zip(levels, range(len(levels)), strict=True))
+        return cls(levels, np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells)))
+
+    def map(self, read: Callable[[Any], str | None], declared: Declared = None) -> "Text":
+        return Text(list(map(read, self.levels)), self.codes, declared)
+
+    def tidied(self) -> "Text":
+        joined = "".join(self.levels)  # type: ignore[arg-type]
+        is_tidy = joined.isascii() and joined.isprintable() and " " not in joined
+        return self if is_tidy else self.map(tidy)
 
     def typed(self) -> None:
         return None
@@ -79,7 +82,9 @@ class Typed:
 
     def text(self) -> Text:
         is_fine = self.values.dtype == "M8[ns]"  # which tolist() would turn into integers
-        return Text.of((self.values.astype("M8[us]") if is_fine else self.values).tolist(), spell)
+        return Text.of((self.values.astype("M8[us]") if is_fine else self.values).tolist()).map(
+            spell
+        )
 
     def take(self, rows: np.ndarray) -> "Typed":
         return Typed(self.values[rows])
@@ -111,33 +116,3 @@ def tidy(cell: str) -> str:
         cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\u202f", " ")
         cell = cell.replace("\u200b", "").replace("\ufeff", "")
     return cell.strip().strip("\0")
-
-
-def split_lines(
-    lines: Sequence[str], numbers: Sequence[int], width: int, split: Callable[[str], list[str]]
-) -> list[list[str]]:
-    """The columns of the lines with these numbers, each of which must split into `width` cells."""
-    cells: list[str] = []
-    for number, line in zip(numbers, lines, strict=True):
-        try:
-            row = split(line)
-        except ValueError as error:
-            raise ValueError(f"line {number}: {error}") from None
-        if len(row) != width:
-            raise ValueError(
-                f"line {number} has {len(row)} values, but {width} are declared. "
-                "Give each row one value for each column, with ? for a blank."
-            )
-        cells += row
-    return [cells[position::width] for position in range(width)]
-
-
-def check_declared(name: str, text: Text, allowed: Sequence[str], lines: Sequence[int]) -> None:
-    """Refuse a value that is not in its column's declaration."""
-    known = {None, *allowed}
-    for level in text.levels:
-        if level not in known:
-            raise ValueError(
-                f"line {lines[text.first_row(str(level))]}: {level!r} is not a declared value of "
-                f"{name!r}. Correct it, or add it to the declaration."
-            )

@@ -14,7 +14,7 @@ from learner.files.values import OTHER_BLANKS
 
 Rows = dict[int, list[str]]  # by line number
 
-HEAD_ROWS = 100  # how many rows are looked at to find the names
+HEAD_ROWS = 60  # how many rows are looked at to find the names
 TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 UNIT = re.compile(r"-|\(\D.*\)|\[\D.*\]|")
 
@@ -91,7 +91,7 @@ def from_rows(rows: Rows, header: int | None) -> Table:
                     continue
             cells += row
             lines.append(number)
-    fields = [Text.of(cells[position::width], tidy) for position in range(width)]
+    fields = [Text.of(cells[position::width]).tidied() for position in range(width)]
     return assemble(names, fields, lines, head, line)
 
 
@@ -123,6 +123,7 @@ def assemble(
     table = Table(
         named(titles, [fields[at] for at in kept]), lines, None, (titles[0],) * is_indexed
     )
+    table.sample.update(*(row for line, row in head.items() if line > header_line))
     if is_indexed:
         table.note("the first column has no name, so it is taken for an index and left out.")
     if any("".join(row).strip() for line, row in head.items() if line < header_line):

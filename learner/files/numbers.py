@@ -69,7 +69,7 @@ def parse_plain(texts: Sequence[str]) -> list[Number] | None:
     if not PLAIN_CHARACTERS.fullmatch(joined):
         return None
     try:
-        values: list[Number] = list(map(float if re.search("[.eE]", joined) else int, texts))
+        values: list[Number] = list(map(float if any(c in joined for c in ".eE") else int, texts))
     except ValueError:
         return None
     return values if max(map(abs, values), default=0) < 2**53 else None

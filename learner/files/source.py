@@ -7,6 +7,7 @@ import json
 import sys
 import zlib
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
@@ -14,6 +15,7 @@ MAX_BYTES = 2 << 30  # of a file, once unpacked
 MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000  # for formats in which a small file can stand for a huge table
 
+ARROW_CHARACTERS = 1 << 20
 STANDARD_INPUT = Path("-")
 
 
@@ -92,6 +94,11 @@ def check_shape(row_count: int, width: int) -> None:
             f"{row_count:,} rows of {width:,} columns are past the limits of {MAX_COLUMNS:,} "
             f"columns and {MAX_CELLS:,} cells. Keep fewer rows or columns."
         )
+
+
+def suits_arrow(text: str) -> bool:
+    """Whether pyarrow is at hand, and would save more time on this text than importing it takes."""
+    return len(text) >= ARROW_CHARACTERS and find_spec("pyarrow") is not None
 
 
 def require(module: str, purpose: str) -> ModuleType:

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 Columns = dict[str, np.ndarray]
 
-SAMPLE_ROWS = 200  # how many rows are searched for the file's decimal mark
-
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -34,6 +32,7 @@ class Table:
     has_one_target: bool = False  # whether the rows were chosen for `target`, as in a PLA file
     separator: str | None = None
     options: Options = field(default_factory=Options)
+    sample: set[str] = field(default_factory=set)  # the cells of the first rows
     source: str = ""
     notes: list[str] = field(default_factory=list)
 
@@ -133,7 +132,7 @@ class Table:
         """The table with the same text in all rows of some columns, which may be new."""
         codes = np.zeros(len(self), np.intp)
         new = {self.find(name) or name: Text([tidy(text)], codes) for name, text in cells.items()}
-        return replace(self, fields=self.fields | new)
+        return replace(self, fields=self.fields | new, sample=self.sample | {*cells.values()})
 
     def _like(self, name: str, column: Column) -> np.ndarray:
         is_number = column.kind in ("float", "integer")
@@ -159,18 +158,10 @@ class Table:
         """The decimal mark by the options, the first rows or the separator, in that order."""
         if self.options.decimal:
             return self.options.decimal
-        rows = np.arange(min(len(self), SAMPLE_ROWS))
-        words = {
-            word
-            for cells in self.fields.values()
-            if not isinstance(cells, Typed) and not (isinstance(cells, Text) and cells.declared)
-            for word in cells.take(rows).text().levels
-            if word
-        }
-        has_commas = any("," in word and numbers.is_number(word) for word in words)
+        has_commas = any("," in word and numbers.is_number(word) for word in self.sample)
         if not has_commas and self.separator != ";":
             return "."
-        marks = numbers.decimal_marks(words)
+        marks = numbers.decimal_marks(self.sample)
         return marks.pop() if len(marks) == 1 else None
 
     def note(self, message: str) -> None:

@@ -48,7 +48,12 @@ class Reader:
     def words(self) -> list[str]:
         """The distinct cells that are not blank, if the column is not one of text."""
         levels = dict.fromkeys(self.text.levels)
-        return [word for word in levels if word and word.lower() not in OTHER_BLANKS]
+        return [w for w in levels if w and (w[-1].isdigit() or w.lower() not in OTHER_BLANKS)]
+
+    @cached_property
+    def _with_digits(self) -> list[str]:
+        """Those of the first words that might be numbers or dates."""
+        return list(filter(re.compile(r"\d").search, self.words[:20]))
 
     def infer(self, is_label: bool = False) -> np.ndarray:
         """The column as the one type that fits all of its cells."""
@@ -152,7 +157,7 @@ class Reader:
 
     def _numbers(self, is_trial: bool = False) -> list[Any]:
         """Each word's number or None. A trial gives up on a column that starts as text."""
-        if is_trial and not any(map(numbers.is_number, self.words[:20])):
+        if is_trial and not any(map(numbers.is_number, self._with_digits)):
             return []
         plain = numbers.parse_plain(self.words)
         if plain is not None and (self.text.declared or self.context.decimal() == "."):
@@ -174,7 +179,9 @@ class Reader:
 
     def _dates(self, is_trial: bool = False) -> list[Any]:
         orders = [self.context.dates] if self.context.dates else ["dmy", "mdy"]
-        if is_trial and not any(dates.parse(w, order) for w in self.words[:20] for order in orders):
+        if is_trial and not any(
+            dates.parse(w, order) for w in self._with_digits for order in orders
+        ):
             return []
         if all(map(dates.ISO.match, self.words)):
             orders = orders[:1]

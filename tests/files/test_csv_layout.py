@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from learner import files
-from learner.files import arrow, delimited, source
+from learner.files import arrow, source
 
 HEAD = "name,zip,size,sold\n"
 BODY = '"Lee, Zoë",02139,61.5,yes\nAl B,10001,,no\nCy,02139,-3,no\n'
@@ -48,13 +48,6 @@ SAME = {
     "index": "".join(f"{at or ''},{line}\n" for at, line in enumerate(CLEAN.splitlines())),
     "fence": f"```csv\n{CLEAN}```\n",
 }
-
-
-@pytest.fixture(params=["csv", "pyarrow"])
-def splitter(request, monkeypatch):
-    if request.param == "pyarrow":
-        monkeypatch.setattr(delimited, "ARROW_CHARACTERS", 0)
-        monkeypatch.setattr(arrow, "NUMBER_SAMPLE", 2)
 
 
 @pytest.mark.parametrize("variant", SAME)
@@ -136,6 +129,6 @@ def test_pyarrow_changes_no_result(tmp_path_factory, rows):
 
     expected = outcome()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "ARROW_CHARACTERS", 0)
+        patch.setattr(source, "ARROW_CHARACTERS", 0)
         patch.setattr(arrow, "NUMBER_SAMPLE", 2)
         assert outcome() == expected

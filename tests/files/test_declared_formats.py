@@ -7,6 +7,8 @@ import pytest
 
 from learner import files
 
+pytestmark = pytest.mark.usefixtures("splitter")
+
 ARFF = r"""% a comment
 @RELATION 'a test'
 @attribute 'the size' integer [1,10]
