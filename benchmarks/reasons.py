@@ -1,32 +1,33 @@
 """Time the exact answers on adult and on a circuit, and print the tables of docs/reasons.md.
 
-    python benchmarks/reasons.py C45_FOLDER [--models FOLDER]
+    python benchmarks/reasons.py UCI_FOLDER/adult IWLS_FOLDER/ex80 [--models FOLDER]
 
-C45_FOLDER holds adult.names, adult.data and adult.test. The circuit is a 150-node graph for the
-carry out of a 50-bit adder. With --models, fitted models are kept there for the next run.
+The arguments are stems: of adult.names, .data and .test, and of a contest circuit's .train.pla.gz
+and .valid.pla.gz. With --models, fitted models are kept there for the next run.
 
 shap's explainers get the same model, rows and background, as float matrices with categories coded
-as numbers, which is the fastest input for `predict_proba`. They are warmed up first. Our times
-for Shapley values include compiling the model.
+as numbers, which is the fastest input for `predict_proba`. They are warmed up first. Ratios are
+against our time with compiling included.
 """
 
 import argparse
 import copy
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import shap
 
 import learner
-from learner.graph import DescriptionLength, Graph
-from learner.table import Column, Threshold
+import robdd
 
 BACKGROUND_ROWS = 100
 ROW_COUNT = 200
 PEER_ROW_COUNT = 20
 EXACT_ROW_COUNT = 2
 MAX_EXACT_COLUMNS = 14
+LOW_WEIGHT = 0.3  # lets a circuit's graph grow until it meets max_nodes
 
 
 def seconds(call, *args, **options):
@@ -35,51 +36,38 @@ def seconds(call, *args, **options):
     return time.perf_counter() - start, result
 
 
-def adult(folder, models):
+def fitted(folder, name, X, y, **options):
+    if folder and (folder / name).exists():
+        return learner.load(folder / name)
+    model = learner.fit(X, y, **options)
+    if folder:
+        folder.mkdir(exist_ok=True)
+        model.save(folder / name)
+    return model
+
+
+def adult(stem, models):
     """A model of adult, one fitted on the test file, and the test rows."""
-    (X, y), (test_X, test_y) = learner.files.read_stem(folder / "adult")
+    (X, y), (test_X, test_y) = learner.files.read_stem(stem)
     texts = [at for at, values in enumerate(X.values()) if values.dtype == object]
     both = [np.concatenate([X[name], test_X[name]]) for name in X]
     for at in texts:
         codes = {value: code for code, value in enumerate(sorted(set(both[at]) - {None}))}
         both[at] = [codes.get(value, np.nan) for value in both[at]]
     train, test = np.split(np.column_stack(both).astype(float), [len(y)])
-
-    def fitted(name, rows, labels):
-        if models and (models / name).exists():
-            return learner.load(models / name)
-        model = learner.fit(rows, labels, categorical=texts)
-        if models:
-            models.mkdir(exist_ok=True)
-            model.save(models / name)
-        return model
-
-    return fitted("adult.json", train, y), fitted("adult-test.json", test, test_y), test
+    model = fitted(models, "adult.json", train, y, categorical=texts)
+    return model, fitted(models, "adult-test.json", test, test_y, categorical=texts), test
 
 
-def carry(bit_count, carry_in):
-    """The carry out of an adder as a model, with the top bits first."""
-    columns = [Column(f"x{at}", at, "integer", low=0, high=1) for at in range(2 * bit_count)]
-    nodes, below = [], ~carry_in
-    for a in reversed(range(0, 2 * bit_count, 2)):
-        nodes += [(a + 1, ~0, below), (a + 1, below, ~1), (a, len(nodes), len(nodes) + 1)]
-        below = len(nodes) - 1
-    # The lowest bit has a node whose children are equal, which a model never has.
-    spare = 0 if carry_in == 0 else 1
-    renumber = {spare: nodes[spare][1], **{at: at - 1 for at in range(spare + 1, len(nodes))}}
-    kept = [(t, *(renumber.get(r, r) for r in refs)) for t, *refs in nodes if refs[0] != refs[1]]
-    counts = np.array([[99.0, 1.0], [1.0, 99.0]])
-    return learner.Model(
-        columns=tuple(columns),
-        class_array=np.array([0, 1]),
-        tests=tuple(Threshold(column, (0,), below=False) for column in columns),
-        graph=Graph(tuple(kept), len(kept) - 1),
-        leaf_counts=counts,
-        node_counts=np.ones((len(kept), 2)),
-        leaf_probabilities=counts / 100,
-        description_length=DescriptionLength(0, 0),
-        is_named=False,
-    )
+def circuit(stem, models):
+    """A model of about 150 nodes, a smaller one from the validation file, and that file's rows."""
+    found = []
+    for part, max_nodes in ("train", 150), ("valid", 30):
+        X, y = learner.files.read(f"{stem}.{part}.pla.gz")
+        rows = np.column_stack(list(X.values())).astype(float)
+        name = f"{stem.name}-{part}.json"
+        found.append(fitted(models, name, rows, y, max_nodes=max_nodes, graph_weight=LOW_WEIGHT))
+    return *found, rows
 
 
 def questions(model, other, rows):
@@ -95,21 +83,34 @@ def questions(model, other, rows):
         found[f"`{name}`"] = np.mean([seconds(getattr(model, name), key)[0] for key in ordered])
     claims = [({key: (1, None)}, model.classes[1]) for key in ordered]
     found["`check_implies`"] = np.mean([seconds(model.check_implies, *c)[0] for c in claims])
-    found["`diff` with a second model"] = seconds(model.diff, other)[0]
-    return {name: f"{1000 * value:,.1f}" for name, value in found.items()}
+    taken, ending = seconds(compare, model, other)
+    texts = {name: f"{1000 * value:,.1f}" for name, value in found.items()}
+    return texts | {"`diff` with a second model": f"{1000 * taken:,.0f} ({ending})"}
+
+
+def compare(model, other):
+    try:
+        return f"{other.n_nodes} nodes, {len(model.diff(other).rules)} rules"
+    except robdd.NodeLimitError:
+        return f"{other.n_nodes} nodes, stopped at the node limit"
 
 
 def shapley(model, rows, background):
     """Our milliseconds a row, and each of shap's explainers beside them."""
-    taken, ours = seconds(copy.copy(model).shap_values, rows, background)
+    model = copy.copy(model)
+    taken, ours = seconds(model.shap_values, rows, background)
     each = taken / len(rows)
-    found = {"`shap_values`": f"{1000 * each:.2f} ms"}
+    again = seconds(model.shap_values, rows, background)[0] / len(rows)
+    found = {
+        "`shap_values`": f"{1000 * each:.2f} ms",
+        "the same, once compiled": f"{1000 * again:.2f} ms",
+    }
     masker = shap.maskers.Independent(background, max_samples=len(background))
-    peers = {"Permutation": (shap.PermutationExplainer, PEER_ROW_COUNT)}
+    peers = {"Permutation": (partial(shap.PermutationExplainer, seed=0), PEER_ROW_COUNT)}
     if rows.shape[1] <= MAX_EXACT_COLUMNS:
         peers["Exact"] = shap.ExactExplainer, EXACT_ROW_COUNT
     for name, (kind, count) in peers.items():
-        explainer = kind(model.predict_proba, masker, seed=0)
+        explainer = kind(model.predict_proba, masker)
         explainer(rows[-1:], silent=True)
         taken, theirs = seconds(explainer, rows[:count], silent=True)
         error = np.abs(theirs.values - ours[:count]).max()
@@ -128,14 +129,14 @@ def print_table(title, results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("adult", type=Path)
+    parser.add_argument("circuit", type=Path)
     parser.add_argument("--models", type=Path)
     args = parser.parse_args()
     random = np.random.default_rng(0)
-    bits = random.integers(0, 2, (ROW_COUNT + BACKGROUND_ROWS, 100)).astype(float)
     problems = {
-        "adult": adult(args.folder, args.models),
-        "circuit": (carry(50, 0), carry(50, 1), bits),
+        "adult": adult(args.adult, args.models),
+        args.circuit.name: circuit(args.circuit, args.models),
     }
     timings, comparisons = {}, {}
     for name, (model, other, rows) in problems.items():

@@ -153,12 +153,18 @@ def _find_forks(
         layers.append(Forks(place, fork_count, edge_count, pair, edges.take(makers), joiners))
         new = slice(edge_count, edge_count + 2 * len(makers))
         if new.stop > len(nodes):
-            nodes, pairs = (np.resize(array, 2 * new.stop) for array in (nodes, pairs))
+            nodes, pairs = (_grown(array, edge_count, 3 * new.stop) for array in (nodes, pairs))
         nodes[new] = np.concatenate([by_x.take(makers), by_z.take(makers)])
         pairs[new] = np.concatenate([pair, pair])
         edge_count, fork_count = new.stop, fork_count + len(makers)
     ends = nodes[:edge_count].astype(np.intp)
     return layers, np.where(ends < 0, ~ends, ends)
+
+
+def _grown(array: np.ndarray, used: int, size: int) -> np.ndarray:
+    larger = np.empty(size, array.dtype)
+    larger[:used] = array[:used]
+    return larger
 
 
 def _gains(

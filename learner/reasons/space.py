@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-NODE_LIMIT = 500_000
-SHARES = (64, 8, 1)  # each order is tried on a small share of the limit before any gets more
+NODE_LIMIT = 1_000_000
+SHARES = (64, 1)  # each order is tried on a small share of the limit before any gets all of it
 
 
 class Space:
@@ -209,12 +209,12 @@ def in_some_order(
 
 
 def _orders(domains: Sequence[Domain], models: Sequence["Model"]) -> list[tuple[int, ...]]:
-    """The columns by the first and by the mean depth of their tests, in each model."""
+    """The columns by the mean and by the least depth of their tests, in each model."""
     orders = []
     for model in models:
         depth = {test: at for at, test in enumerate(model.tests)}
         depths = [[depth[t] for t in d.tests if t in depth] or [len(depth)] for d in domains]
-        for summary in min, fmean:
+        for summary in fmean, min:
             keys = [summary(found) for found in depths]
             orders.append(tuple(sorted(range(len(domains)), key=keys.__getitem__)))
     return list(dict.fromkeys(orders))

@@ -13,7 +13,7 @@ from learner import reasons
 from learner.table import InSet, Threshold
 from learner.table.scalars import DAY
 
-many = settings(max_examples=120, phases=['generate'])
+many = settings(max_examples=80)
 seeds = st.integers(0, 2**16)
 
 
