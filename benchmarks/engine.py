@@ -106,7 +106,7 @@ def memory():
     class Watched(robdd.BDD):
         most = 0
 
-        def collect_garbage(self):
+        def collect_garbage(self):  # the manager also calls this by itself
             self.most = max(self.most, len(self))
             super().collect_garbage()
 

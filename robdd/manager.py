@@ -20,7 +20,7 @@ Order = Mapping[str, int] | Iterable[str]
 
 FIRST_COLLECTION = 1 << 15  # nodes
 FIRST_REORDERING = 1 << 10  # nodes
-MAX_CACHED = 1 << 18  # results kept from one operation to the next
+MAX_CACHED = 1 << 17  # results kept from one operation to the next
 PATIENCE = 64  # operations between looks at these sizes, if few nodes are being made
 SHALLOW = 400  # fewer variables than this fit in Python's usual recursion limit
 
@@ -294,14 +294,17 @@ class Manager:
         s.patience -= 1
         if s.patience < 0:
             s = self._tidy()
+        held = s.issued - len(s.free)
         try:
             if len(s.names) < SHALLOW:
                 return operation(s, *args)
             return _run_deep(operation, s, args)
         except RecursionError:  # the caller was already near the limit
             pass
-        except NodeLimitError:  # garbage counted against the limit
+        except NodeLimitError as error:
             self.sift() if self._reordering else self.collect_garbage()
+            if len(self._store) >= held:  # no room was gained, so a second try would fail too
+                raise error.with_traceback(None) from None
         try:
             return _run_deep(operation, self._store, args)
         except NodeLimitError as error:

@@ -1,4 +1,4 @@
-"""The recursive operators, on integer nodes.
+"""The operators, on integer nodes.
 
 Each follows Shannon's expansion on the top variable (Bryant 1986; Brace, Rudell and Bryant 1990),
 so its depth is at most the number of variables. None collects or reorders. Operators that take
@@ -17,32 +17,49 @@ Memo = dict[int, int]
 
 
 def apply(s: Store, op: int, u: int, v: int) -> int:
-    """`u op v`, for the four commutative operators. `1 XOR v` is negation."""
-    if u > v:
-        u, v = v, u
-    if u < 2:
-        if u == op:  # 0 & v = 0, 1 | v = 1
-            return u
-        if u == IDENTITY[op]:  # 1 & v = 0 | v = 0 ^ v = (1 <=> v) = v
-            return v
-        if v < 2:  # what is left of XOR and EQUIV is ~v
-            return 1 - v
-    elif u == v:  # u & u = u | u = u, u ^ u = 0, (u <=> u) = 1
-        return u if op < XOR else op - XOR
-    cache = s.caches[op]
-    key = u * PAIR + v
-    if key in cache:
-        return cache[key]
-    i = s.level[u]
-    j = s.level[v]
-    if i == j:
-        u = s.node(i, apply(s, op, s.low[u], s.low[v]), apply(s, op, s.high[u], s.high[v]))
-    elif i < j:
-        u = s.node(i, apply(s, op, s.low[u], v), apply(s, op, s.high[u], v))
-    else:
-        u = s.node(j, apply(s, op, u, s.low[v]), apply(s, op, u, s.high[v]))
-    cache[key] = u
-    return u
+    """`u op v`, for the four commutative operators. `1 XOR v` is negation.
+
+    Most time is spent here, so it keeps its own stack. CPython maps and unmaps memory whenever
+    recursion crosses one of its stack's chunks, which can make it five times slower.
+    """
+    level, low, high, cache = s.level, s.low, s.high, s.caches[op]
+    identity = IDENTITY[op]
+    # Each entry is (key, level, the two high cofactors), and later (key, level, -1, low result).
+    stack: list[tuple[int, int, int, int]] = []
+    while True:
+        if u > v:
+            u, v = v, u
+        if u == op < XOR:  # 0 & v = 0, 1 | v = 1
+            result = u
+        elif u == identity:  # 1 & v = 0 | v = 0 ^ v = (1 <=> v) = v
+            result = v
+        elif u == v:  # u & u = u | u = u, u ^ u = 0, (u <=> u) = 1
+            result = u if op < XOR else op - XOR
+        elif v == 1:  # (0 <=> 1) = 0
+            result = 0
+        elif (key := u * PAIR + v) in cache:
+            result = cache[key]
+        else:
+            i = level[u]
+            j = level[v]
+            if i == j:
+                stack.append((key, i, high[u], high[v]))
+                u, v = low[u], low[v]
+            elif i < j:
+                stack.append((key, i, high[u], v))
+                u = low[u]
+            else:
+                stack.append((key, j, u, high[v]))
+                v = low[v]
+            continue
+        while stack:
+            key, i, u, v = stack.pop()
+            if u >= 0:
+                stack.append((key, i, -1, result))
+                break
+            result = cache[key] = s.node(i, v, result) if v != result else v
+        else:
+            return result
 
 
 def ite(s: Store, u: int, v: int, w: int) -> int:

@@ -33,7 +33,8 @@ class Reordering:
     def swap(self, place: int) -> None:
         """Exchange x, at `place` in the order, with y below it. Leaves no dead node.
 
-        A node x ? (y ? d : c) : (y ? b : a) becomes y ? (x ? d : b) : (x ? c : a).
+        A node x ? (y ? d : c) : (y ? b : a) becomes y ? (x ? d : b) : (x ? c : a). Sifting spends
+        its time in this loop, so `Store.node` is written out here, with reference counts.
         """
         s, order, refs = self.s, self.order, self.refs
         x, y = order[place], order[place + 1]
@@ -41,7 +42,10 @@ class Reordering:
         var, low, high, spare = s.level, s.low, s.high, s.spare
         xs, ys = s.tables[x], s.tables[y]
         before = len(xs) + len(ys)
-        for key, u in list(xs.items()):
+        if len(spare) < 2 * len(xs):
+            spare += s.extend(2 * len(xs) - len(spare))
+            refs += [0] * (len(var) - len(refs))
+        for key, u in xs.copy().items():
             a = b = u0 = low[u]
             c = d = u1 = high[u]
             if var[u0] == y:
@@ -51,45 +55,34 @@ class Reordering:
             if var[u1] == y:
                 c, d = low[u1], high[u1]
             del xs[key]
-            low[u] = v0 = self._hold(x, xs, a, c)
-            high[u] = v1 = self._hold(x, xs, b, d)
-            var[u] = y
+            if (v0 := a if a == c else xs.get(key := a * PAIR + c)) is None:
+                v0 = xs[key] = spare.pop()
+                var[v0], low[v0], high[v0] = x, a, c
+                refs[a] += 1
+                refs[c] += 1
+            if (v1 := b if b == d else xs.get(key := b * PAIR + d)) is None:
+                v1 = xs[key] = spare.pop()
+                var[v1], low[v1], high[v1] = x, b, d
+                refs[b] += 1
+                refs[d] += 1
+            var[u], low[u], high[u] = y, v0, v1
             ys[v0 * PAIR + v1] = u
-            # Only y's nodes can die here: whatever lies below is held by the new nodes.
+            refs[v0] += 1
+            refs[v1] += 1
             refs[u0] -= 1
+            refs[u1] -= 1
+            # Only y's nodes can die: whatever lies below them is held by the new nodes.
             if not refs[u0]:
                 del ys[a * PAIR + b]
                 refs[a] -= 1
                 refs[b] -= 1
                 spare.append(u0)
-            refs[u1] -= 1
             if not refs[u1]:
                 del ys[c * PAIR + d]
                 refs[c] -= 1
                 refs[d] -= 1
                 spare.append(u1)
         self.size += len(xs) + len(ys) - before
-
-    def _hold(self, x: int, table: dict[int, int], low: int, high: int) -> int:
-        """`Store.node` with reference counts: the result gains one."""
-        refs = self.refs
-        if low == high:
-            refs[low] += 1
-            return low
-        key = low * PAIR + high
-        if key in table:
-            u = table[key]
-            refs[u] += 1
-            return u
-        s = self.s
-        if not s.spare:
-            s.spare += s.extend(64)
-            refs += [0] * 64
-        u = table[key] = s.spare.pop()
-        s.level[u], s.low[u], s.high[u], refs[u] = x, low, high, 1
-        refs[low] += 1
-        refs[high] += 1
-        return u
 
     def impose(self, names: Sequence[str]) -> Store:
         """Reach the order `names` by insertion sort: one swap for each pair that is inverted."""

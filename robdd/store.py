@@ -88,7 +88,7 @@ class Store:
         return s
 
     def renumbered(self, fixed: dict[int, int]) -> tuple[Store, dict[int, int]]:
-        """A copy whose nodes have the `fixed` numbers or else the lowest, and each node's number."""
+        """A copy whose nodes have the `fixed` numbers or else the lowest, and the numbering."""
         nodes = [*self.values, *chain.from_iterable(table.values() for table in self.tables)]
         vacant = filterfalse(set(fixed.values()).__contains__, count())
         new = {u: fixed[u] if u in fixed else next(vacant) for u in nodes}

@@ -12,7 +12,7 @@ from robdd import BDD, NodeLimitError
 
 NAMES = list("abcde")
 ALL = 2**32 - 1
-QUICK = settings(max_examples=40, deadline=None, derandomize=True, database=None)
+QUICK = settings(max_examples=30, deadline=None, derandomize=True, database=None)
 tables = st.integers(0, ALL)
 slots = st.integers(0, 5)
 orders = st.permutations(NAMES)

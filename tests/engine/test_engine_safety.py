@@ -125,16 +125,16 @@ def test_every_operation_on_a_chain_of_50_000_variables(tmp_path):
 
 
 def test_deep_operations_work_in_threads_and_near_the_recursion_limit():
-    def negate(length, frames=0):
+    def drop_last(length, frames=0):
         if frames:
-            return negate(length, frames - 1)
+            return drop_last(length, frames - 1)
         bdd = BDD(f"x{i}" for i in range(length))
-        return len(~bdd.cube(bdd.order))
+        return len(bdd.exist(bdd.order[-1:], bdd.cube(bdd.order)))
 
     limit = sys.getrecursionlimit()
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(negate, [5000] * 8)) == [5002] * 8
-    assert negate(390, limit - 200) == 392
+        assert list(pool.map(drop_last, [5000] * 8)) == [5001] * 8
+    assert drop_last(390, limit - 200) == 391
     assert sys.getrecursionlimit() == limit
 
 
@@ -162,8 +162,8 @@ def test_copies_and_pickles():
 
 
 def test_enumeration_is_right_whatever_happens_meanwhile():
-    expected = list(pairs_apart(reference := BDD(), 4).bdd.pick_iter(pairs_apart(reference, 4)))
     bdd, rng = BDD(), random.Random(0)
+    expected = list(bdd.pick_iter(pairs_apart(bdd, 4)))
     found = []
     for solution in bdd.pick_iter(pairs_apart(bdd, 4)):
         found.append(solution)
