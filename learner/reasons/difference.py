@@ -108,8 +108,8 @@ def diff(
 
     return Difference(
         rules=tuple(
-            Disagreement(tuple(rule[place] for place in keys if place in rule), *pair(terminals))
-            for rule, terminals in sorted(rules, key=lambda found: len(found[0]))
+            Disagreement(tuple(rule[at] for at in keys if at in rule), *pair(seed.terminals))
+            for rule, seed in sorted(rules, key=lambda found: (found[1].is_strange, len(found[0])))
         ),
         complete=complete,
         example=example_row(columns, space, example),
@@ -119,13 +119,11 @@ def diff(
     )
 
 
-def _cover(
-    search: Search, max_rules: int
-) -> tuple[Example, list[tuple[Rule, tuple[int, ...]]], bool]:
-    """An example, rules with their terminals, and whether those cover all disagreements."""
+def _cover(search: Search, max_rules: int) -> tuple[Example, list[tuple[Rule, Example]], bool]:
+    """An example, rules with the rows that they grew from, and whether they cover all."""
     space = search.space
     bdd = space.manager(search.node_limit)
-    rules: list[tuple[Rule, tuple[int, ...]]] = []
+    rules: list[tuple[Rule, Example]] = []
     functions, covered = [], [bdd.false]
     example = seed = search.find(bdd.false)
     assert example is not None
@@ -133,7 +131,7 @@ def _cover(
         goals = list(zip(search.graphs, seed.terminals, strict=True))
         rule = general_rule(space, goals, {at: seed.choices[at].cell for at in seed.asked})
         parts = [space.function(bdd, at, flags_of(rule[at]).tolist()) for at in sorted(rule)]
-        rules.append((rule, seed.terminals))
+        rules.append((rule, seed))
         functions.append(reduce(and_, reversed(parts), bdd.true))
         covered.append(covered[-1] | functions[-1])
         seed = search.find(covered[-1])

@@ -19,6 +19,8 @@ from learner.reasons.space import compile_labels, remember
 if TYPE_CHECKING:
     from learner.model import Model
 
+UNSEEN_BLANK = "blank, unseen in training"
+
 
 @dataclass(frozen=True)
 class Step:
@@ -57,7 +59,9 @@ class Explanation:
         values = {step.column: step.value for step in self.path}
         given = row_text({column: values[column] for column in self.reason})
         reason = f"Reason: {given}, whatever the other columns hold."
-        return "\n".join([*lines, "", reason, f"Rule: {conjunction(self.conditions)}"])
+        has_blank = any(step.note == UNSEEN_BLANK for step in self.path)
+        rule = conjunction(self.conditions, blanks=has_blank or None)
+        return "\n".join([*lines, "", reason, f"Rule: {rule}"])
 
 
 def explain(model: "Model", row: Any, *, node_limit: int | None = None) -> Explanation:
@@ -103,7 +107,7 @@ def explain(model: "Model", row: Any, *, node_limit: int | None = None) -> Expla
 def _note(domain: Domain, known: Any) -> str:
     column = domain.column
     if known is None:
-        return "blank" if column.has_blanks else "blank, unseen in training"
+        return "blank" if column.has_blanks else UNSEEN_BLANK
     if column.is_ordered:
         return "" if domain.is_seen(known, known) else "unseen: outside the training range"
     return "" if domain.locate(known) < len(column.categories) else "unseen in training"

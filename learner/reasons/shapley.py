@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from learner.model import Model
 
 BATCH_NUMBERS = 1 << 20  # values to hold at a time
+MIN_PAIRS = 32  # in a batch; later ones are sized by the forks found so far
 MAX_SLOTS = 1 << 23  # nodes of one layer, times pairs
 
 
@@ -109,7 +110,7 @@ def _mean_shares(
     width = max(layer.stop - layer.start for layer in graph.layers)
     most = max(1, MAX_SLOTS // width)
     slots = np.empty(width * most, np.int32)
-    done, total, size = 0, rows.shape[1] * len(weights), min(most, 256)
+    done, total, size = 0, rows.shape[1] * len(weights), min(most, MIN_PAIRS)
     while done < total:
         row, other = np.divmod(np.arange(done, min(done + size, total)), len(weights))
         layers, targets = _find_forks(graph, rows[:, row], others[:, other], slots)
@@ -122,7 +123,7 @@ def _mean_shares(
                 )
         done += size
         held = len(targets) * point_count + len(rows) * size
-        size = max(1, min(most, 8 * size, size * BATCH_NUMBERS // held))
+        size = min(most, 8 * size, max(MIN_PAIRS, size * BATCH_NUMBERS // held))
     return shares
 
 

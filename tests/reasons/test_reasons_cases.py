@@ -72,8 +72,9 @@ def test_explanation_in_words(loans):
 
 
 def test_a_blank_in_a_column_that_had_none_is_named(loans):
-    step = loans.explain(ROW | {"age": None}).path[0]
-    assert str(step) == "age <= 25 or missing (blank, unseen in training)"
+    why = loans.explain(ROW | {"age": None})
+    assert str(why.path[0]) == "age <= 25 or missing (blank, unseen in training)"
+    assert str(why).endswith("Rule: age <= 25 or missing")
 
 
 def test_counterfactual_in_words(loans):
