@@ -7,6 +7,7 @@ All data is generated. Each figure is the best of several runs on one thread, pr
 
 import argparse
 import math
+import os
 import pickle
 import subprocess
 import sys
@@ -78,8 +79,12 @@ def start(folder, _):
         "`learner fit`, 1,000 rows": ["-m", "learner", "fit", data],
         "a script that fits one tree with pandas and scikit-learn": ["-c", by_hand],
     }
-    run = partial(subprocess.run, check=True, capture_output=True)
-    times = {k: best_seconds(partial(run, [sys.executable, *v])) for k, v in commands.items()}
+    # The first run of each command compiles its modules, as an installation would have.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder)}
+    run = partial(subprocess.run, check=True, capture_output=True, env=env)
+    times = {
+        k: best_seconds(partial(run, [sys.executable, *v]), least=3) for k, v in commands.items()
+    }
     print_table(["New process", "ms"], *([name, milliseconds(s)] for name, s in times.items()))
 
 
@@ -177,6 +182,8 @@ def main():
     if unknown := set(args.parts) - set(parts):
         parser.error(f"unknown parts: {', '.join(unknown)}")
     pyarrow.set_cpu_count(1)
+    if hasattr(os, "sched_setaffinity"):  # pandas reads with threads too
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     with tempfile.TemporaryDirectory() as folder:
         for name in args.parts or parts:
             parts[name](Path(folder), args.rows)

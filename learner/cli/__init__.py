@@ -3,12 +3,16 @@
 import importlib
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 
 from learner.cli.arguments import parser
 
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+# Keywords that the library's messages name, and that are options here.
+KEYWORD = re.compile(r"(?<!['\w/])(max_rules|max_nodes|node_limit|time_limit|graph_weight)\b(=?)")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,4 +48,7 @@ def _one_line(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, MemoryError) and not str(error):
         return "out of memory. Use fewer rows or columns."
-    return " ".join(str(error).splitlines())
+    message = " ".join(str(error).splitlines())
+    return KEYWORD.sub(
+        lambda match: f"--{match[1].replace('_', '-')}{' ' * bool(match[2])}", message
+    )

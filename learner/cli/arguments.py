@@ -161,7 +161,7 @@ def _export(command: Parser) -> None:
     add("--to", "--format", choices=EXPORT_SUFFIXES, help="(default: by the suffix of -o)")
     add("--table", default="t", help="the table that the SQL reads (default: t)")
     add("--schema", help="the schema of that table")
-    add("--dialect", default="sqlite", help="sqlite (the default), duckdb or postgres")
+    add("--dialect", default="sqlite", help="sqlite (the default) or duckdb")
     add("--module", default="model", help="the name of the Verilog module")
     _max_rules(command, 1000)
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from learner.files import layout
-from learner.files.source import Options, check_shape, decode, suits_arrow
+from learner.files.source import MAX_CELLS, Options, check_shape, decode, suits_arrow
 from learner.files.table import Table
 
 SEPARATORS = "\t;|,"  # in a tie the first wins, as a comma is the likeliest to be within a value
@@ -24,7 +24,8 @@ def read_delimited(data: bytes, options: Options) -> Table:
     start = text[: _end_of_head(text, layout.HEAD_ROWS + (options.header or 0))]
     separator = separator or _find_separator(start)
     head = _head(start, separator)
-    check_shape(1, max(map(len, head.values()), default=0))
+    width = max(map(len, head.values()), default=0)
+    check_shape(text.count("\n") if len(text) * width > MAX_CELLS else 1, width)
     table = None
     if suits_arrow(text):
         from learner.files.arrow import read_regular

@@ -54,10 +54,15 @@ class Text:
         return self
 
     def take(self, rows: np.ndarray) -> "Text":
-        codes = self.codes[rows]
-        is_used = np.bincount(codes, minlength=len(self.levels)) > 0
+        return Text(self.levels, self.codes[rows], self.declared).compact()
+
+    def compact(self) -> "Text":
+        """Without the levels that no row has."""
+        is_used = np.bincount(self.codes, minlength=len(self.levels)) > 0
         levels = [self.levels[code] for code in np.flatnonzero(is_used).tolist()]
-        return Text(levels, (np.cumsum(is_used) - 1)[codes], self.declared)
+        is_renumbered = not is_used[: len(levels)].all()
+        codes = (np.cumsum(is_used) - 1).take(self.codes) if is_renumbered else self.codes
+        return Text(levels, codes, self.declared)
 
     def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
         if not len(rows) or text not in self.levels:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from learner.files.fields import Field, Typed
+from learner.files.fields import Field, Text, Typed, spell
 from learner.files.source import Options, check_shape, require
 from learner.files.table import Table, named
 
@@ -16,7 +16,8 @@ def read_parquet(data: bytes, options: Options) -> Table:
     try:
         file = parquet.ParquetFile(pa.BufferReader(data))
         check_shape(file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read()
+        texts = [f.name for f in file.schema_arrow if f.type in (pa.string(), pa.large_string())]
+        table = parquet.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read()
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"it is damaged, or is not Parquet ({error}).") from None
     if not table.num_columns:
@@ -40,7 +41,11 @@ def _field(column: Any) -> Field:
 
     kind = column.type
     if pa.types.is_dictionary(kind):
-        return listed(column.cast(pa.large_string()), "category")
+        coded = column.combine_chunks()
+        levels, codes = coded.dictionary.to_pylist(), view(coded.indices.cast(pa.int32()), np.int32)
+        if coded.null_count:
+            codes = np.where(view(coded.is_null(), bool), len(levels), codes)
+        return Text([*map(spell, levels), None], codes, "category").compact()
     if kind in (pa.string(), pa.large_string(), pa.string_view()):
         return listed(column.cast(pa.large_string()), "category")
     if pa.types.is_floating(kind):

@@ -15,6 +15,7 @@ MAX_BYTES = 2 << 30  # of a file, once unpacked
 MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000  # for formats in which a small file can stand for a huge table
 
+MAX_DEFLATE_RATIO = 1032
 ARROW_CHARACTERS = 1 << 20
 STANDARD_INPUT = Path("-")
 
@@ -51,6 +52,9 @@ def read_bytes(path: Path) -> bytes:
             data = file.read() if file.seekable() else _read_limited(file)
     if not data.startswith(b"\x1f\x8b"):
         return data
+    stated = int.from_bytes(data[-4:], "little")  # the unpacked size, modulo 4 GiB
+    if MAX_BYTES < stated <= len(data) * MAX_DEFLATE_RATIO:
+        raise ValueError(f"the gzip file is cut short, or else {_too_large()}")
     try:
         return _read_limited(gzip.GzipFile(fileobj=io.BytesIO(data)))
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -82,10 +86,14 @@ def decode(data: bytes, encoding: str | None) -> str:
 
 def check_bytes(count: int) -> None:
     if count > MAX_BYTES:
-        raise ValueError(
-            f"it holds more than the limit of {MAX_BYTES / 2**30:g} GiB. "
-            "Split it, or load it yourself and call learner.fit."
-        )
+        raise ValueError(_too_large())
+
+
+def _too_large() -> str:
+    return (
+        f"it holds more than the limit of {MAX_BYTES / 2**30:g} GiB. "
+        "Split it, or load it yourself and call learner.fit."
+    )
 
 
 def check_shape(row_count: int, width: int) -> None:

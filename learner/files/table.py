@@ -60,7 +60,7 @@ class Table:
         """As `find`, with an error if there is no such column."""
         found = self.find(name)
         if found is None:
-            shown = ", ".join(map(repr, self.names[:20])) + ", ..." * (len(self.fields) > 20)
+            shown = _listing(self.names)
             raise ValueError(f"{self.source} has no column {name!r}. Its columns are {shown}.")
         return found
 
@@ -88,14 +88,20 @@ class Table:
 
     def inputs_like(self, model: "Model") -> Columns:
         """The columns that `model` tests, each in the type that it had in training."""
-        names = {column.name: column.name for column in model.columns}
-        is_placed = not model.is_named or self.options.header == 0
-        if is_placed and len(self.fields) >= len(names) and not all(map(self.find, names)):
-            inputs = [name for name in self.fields if name not in self.ignored]
-            names.update(zip(list(names), inputs, strict=False))
         if not model.tested_columns:  # any column will do to give the number of rows
             return {model.columns[0].name: np.full(len(self), np.nan)}
-        return {c.name: self._like(self.locate(names[c.name]), c) for c in model.tested_columns}
+        names = {column.name: self.find(column.name) for column in model.tested_columns}
+        inputs = [name for name in self.fields if name not in self.ignored]
+        is_placed = not model.is_named or self.options.header == 0
+        if is_placed and None in names.values() and len(inputs) - len(model.columns) in (0, 1):
+            self.note(f"the first {len(model.columns)} columns are taken in their training order.")
+            names = {column.name: inputs[column.index] for column in model.tested_columns}
+        if absent := [name for name, found in names.items() if found is None]:
+            raise ValueError(
+                f"{self.source} has no column {_listing(absent)}, which the model tests. "
+                "Add each, empty if its value is unknown."
+            )
+        return {c.name: self._like(str(names[c.name]), c) for c in model.tested_columns}
 
     def column(self, name: str, as_text: bool = False, is_label: bool = False) -> np.ndarray:
         """One column in the type that fits it, or as categories."""
@@ -167,6 +173,10 @@ class Table:
     def note(self, message: str) -> None:
         if message not in self.notes:
             self.notes.append(message)
+
+
+def _listing(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
 
 
 def one_row() -> Table:

@@ -107,7 +107,7 @@ class Reader:
         truth = BOOLEANS | {"1": True, "0": False, "1.0": True, "0.0": False}
         found = [truth.get(word.lower()) for word in self.words]
         values = self._by_level(self._complete(found, "held true and false in training"))
-        return np.array(values, dtype=object if None in values else bool)[self.text.codes]
+        return np.array(values, dtype=object if None in values else bool).take(self.text.codes)
 
     def as_categories(self) -> np.ndarray:
         levels = self.text.levels
@@ -116,7 +116,7 @@ class Reader:
             blanks -= {"NA"}  # Namibia or North America, among codes of two capitals
         self._note_blanks(blanks - {"?"})
         values = [None if level in blanks else level for level in levels]
-        return np.array(values, dtype=object)[self.text.codes]
+        return np.array(values, dtype=object).take(self.text.codes)
 
     def as_known(self, categories: Sequence[Any]) -> np.ndarray:
         """The cells as the categories that they spell. Others stay apart from all of those."""
@@ -132,7 +132,7 @@ class Reader:
                 f"column {self.name!r} has values not seen in training, such as {level!r} on "
                 f"line {self._line(str(level))}{_near_miss(str(level), known)}."
             )
-        return np.array(values, dtype=object)[self.text.codes]
+        return np.array(values, dtype=object).take(self.text.codes)
 
     def _category(self, level: str | None, known: Mapping[str, Any], others: Mapping) -> Any:
         if level is None or level in known:
@@ -227,15 +227,15 @@ class Reader:
     def _spread_numbers(self, values: list[Any]) -> np.ndarray:
         by_level = self._by_level(values)
         if None not in by_level:
-            return exact_array(by_level)[self.text.codes]
+            return exact_array(by_level).take(self.text.codes)
         is_exact = all(isinstance(value, float) or abs(value) <= 2**53 for value in values)
-        return np.array(by_level, dtype=np.float64 if is_exact else object)[self.text.codes]
+        return np.array(by_level, dtype=np.float64 if is_exact else object).take(self.text.codes)
 
     def _spread_dates(self, values: list[datetime]) -> np.ndarray:
         if any(value.tzinfo for value in values):
-            return np.array(self._by_level(values), dtype=object)[self.text.codes]
+            return np.array(self._by_level(values), dtype=object).take(self.text.codes)
         unit = "D" if all(value.time() == time() for value in values) else "us"
-        return np.array(self._by_level(values), dtype=f"M8[{unit}]")[self.text.codes]
+        return np.array(self._by_level(values), dtype=f"M8[{unit}]").take(self.text.codes)
 
     def _note_blanks(self, spellings: Any) -> None:
         if shown := sorted(filter(None, spellings)):

@@ -231,6 +231,7 @@ def test_diff_and_check_answer_in_their_status(run):
         ("predict loans.csv m.json", "not a saved model"),
         ("evaluate m.json loans.csv --target zip", "none of the model's labels"),
         ("export m.json", "--to"),
+        ("show m.json --rules --max-rules 1", "Raise --max-rules"),
         ("explain m.json", "DATA"),
         ("explain m.json loans.csv --row 151", "only 150 rows"),
         ("explain m.json --set age=3", "no column 'zip'"),

@@ -103,3 +103,10 @@ def test_a_missing_library_gets_an_install_hint(saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[cli\]"'):
         files.read(saved("", "t.xlsx"))
+
+
+def test_parquet_with_no_rows_or_only_blanks(tmp_path, values):
+    for cells in [], [None]:
+        columns = {"a": pa.array(cells, pa.float64()), "y": pa.array(cells, pa.string())}
+        pq.write_table(pa.table(columns), tmp_path / "t.parquet")
+        assert values(tmp_path / "t.parquet") == {"a": cells, "y": cells}
