@@ -3,11 +3,12 @@
 from collections import defaultdict
 from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
-    from sklearn.utils import Tags, _safe_indexing
+    from sklearn.utils import Tags
     from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
     raise ImportError(
@@ -15,11 +16,10 @@ except ImportError as error:
         'run pip install ".[sklearn]" in a clone of robdd-learner.'
     ) from error
 
-import narwhals as nw
-
 from learner.fitting import fit
 from learner.model import Model
 from learner.table.routing import as_set, reach_sets
+from learner.table.weights import read_sample_weight
 
 IMPORTANCE_PAIRS = 4096  # pairs of training rows on which `feature_importances_` is measured
 
@@ -61,6 +61,8 @@ class DecisionGraphClassifier(ClassifierMixin, BaseEstimator):
         class_weight: Any = None,
         categorical: Any = None,
         identifiers: Any = None,
+        knowledge: Any = None,
+        symmetries: Any = None,
         n_jobs: int | None = None,
         progress: bool = False,
     ) -> None:
@@ -71,6 +73,8 @@ class DecisionGraphClassifier(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
         self.categorical = categorical
         self.identifiers = identifiers
+        self.knowledge = knowledge
+        self.symmetries = symmetries
         self.n_jobs = n_jobs
         self.progress = progress
 
@@ -121,7 +125,7 @@ def _as_table(X: Any, estimator: BaseEstimator) -> Any:
     """A frame as it is, and anything else as a checked 2-D array that keeps each cell's type."""
     if nw.dependencies.is_into_dataframe(X):
         return X
-    if isinstance(X, dict):
+    if type(X) is dict:
         raise TypeError("X is a dict. Make it a DataFrame, or pass it to learner.fit.")
     dtype = object if isinstance(X, list | tuple) else None
     if np.ma.isMaskedArray(X):
@@ -137,13 +141,12 @@ def _importances(model: Model, X: Any, sample_weight: Any) -> np.ndarray:
     moved = np.zeros(len(model.columns))
     if not model.tests:
         return moved
-    weights = (
-        None if sample_weight is None else np.broadcast_to(sample_weight, len(X)).astype(float)
-    )
+    weights = None if sample_weight is None else read_sample_weight(sample_weight, len(X))
     chances = None if weights is None else weights / weights.sum()
     drawn = np.random.default_rng(0).choice(len(X), (2, IMPORTANCE_PAIRS), p=chances)
     rows, positions = np.unique(drawn.ravel(), return_inverse=True)
-    outcomes = model.outcomes(_safe_indexing(X, rows))
+    part = X[rows] if isinstance(X, np.ndarray) else nw.from_native(X)[rows].to_native()
+    outcomes = model.outcomes(part)
     own, donated = (list(map(as_set, outcomes[half].T)) for half in positions.reshape(2, -1))
     before = _leaf_sets(model, own)
     swaps: dict[int, list[int]] = defaultdict(own.copy)

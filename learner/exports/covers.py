@@ -22,6 +22,7 @@ from learner.reasons import merge
 Step = tuple[int, bool]
 Steps = tuple[Step, ...]
 Box = dict[int, int]
+Cover = list[tuple[Steps, int]]  # rules, each with its class
 
 ANY = -1  # the set of all cells, or of all paths
 
@@ -38,16 +39,19 @@ def count_paths(graph: Graph) -> int:
     return below[graph.root] if below else 1
 
 
-def cover(model: Model, graph: Graph) -> list[tuple[Steps, int]]:
-    """Rules as (steps, class), for a graph over the model's tests whose terminals are classes.
+def cover(model: Model, graph: Graph, limit: int) -> Cover | None:
+    """Rules for a graph over the model's tests whose terminals are classes.
 
     Every possible row meets a rule, all rules that it meets give its label, and no rule has a step
-    that could be dropped.
+    that could be dropped. Gives None if it takes more than `limit` rules.
     """
     paths = _Paths(model, graph)
-    rules, contents, covered = [], [], 0
+    rules: Cover = []
+    contents, covered = [], 0
     for number in sorted(range(len(paths.found)), key=lambda at: len(paths.found[at][0])):
         if not covered >> number & 1:
+            if len(rules) > 2 * limit:  # too many to hope that the pass below drops enough
+                return None
             steps, label = paths.found[number]
             rules.append((paths.widen(steps, label), label))
             contents.append(paths.inside(rules[-1][0]))
@@ -58,7 +62,7 @@ def cover(model: Model, graph: Graph) -> list[tuple[Steps, int]]:
         if contents[at] & ~(earlier[at] | later):
             kept.append(rules[at])
             later |= contents[at]
-    return kept[::-1]
+    return kept[::-1] if len(kept) <= limit else None
 
 
 class _Paths:

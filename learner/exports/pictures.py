@@ -11,7 +11,7 @@ from learner.model.text import count_text, label_text, rows_text
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("56b4e9", "e69f00", "009e73", "cc79a7", "f0e442", "d55e00", "0072b2")
-LINE_LENGTH = 28
+LINE_LENGTH = 32
 MAX_DRAWN_NODES = 1000  # Graphviz can take many minutes beyond this
 MAX_NOTEBOOK_NODES = 200
 
@@ -26,8 +26,10 @@ def to_dot(model: Model) -> str:
     >>> model.to_dot().count("->")
     2
     """
+    # Wide graphs need room between their levels, or their edges run side by side.
+    gap = min(1.5, 0.2 + 0.08 * model.n_nodes / max(1, len(model.tests)))
     lines = [
-        'graph [nodesep=0.3, ranksep=0.3, pad=0.15, bgcolor="white"];',
+        f'graph [nodesep=0.25, ranksep={gap:.2f}, pad=0.15, bgcolor="white"];',
         'node [shape=box, style="filled,rounded", fontname="Helvetica", fontsize=12, '
         'color="#666666", margin="0.12,0.06"];',
         'edge [fontname="Helvetica", fontsize=10, color="#444444", arrowsize=0.7];',
@@ -87,7 +89,7 @@ def _node(model: Model, node: int) -> Iterator[str]:
     index, low, high = model.graph.nodes[node]
     test, counts = model.tests[index], model.node_counts[node]
     label = _label(test.wording(blanks=False), rows_text(counts.sum()))
-    fill = _colour(int(counts.argmax()), 0.45 * _purity(counts))
+    fill = _colour(int(counts.argmax()), 0.35 * _purity(counts))
     yield f'n{node} [label={label}, fillcolor="{fill}"];'
     for outcome, child in (True, high), (False, low):
         takes_blanks = test.wording(outcome) != test.wording(outcome, blanks=False)
@@ -98,10 +100,12 @@ def _node(model: Model, node: int) -> Iterator[str]:
 
 def _leaf(model: Model, leaf: int) -> str:
     label, counts = model.leaf_labels[leaf], model.leaf_counts[leaf]
-    right = f"{count_text(counts.sum() - counts[label])} wrong"
-    text = _label(label_text(model.labels[label]), rows_text(counts.sum()), right)
-    fill = _colour(label, 0.4 + 0.5 * _purity(counts))
-    return f'leaf{leaf} [label={text}, fillcolor="{fill}", style=filled, penwidth=2, color=black];'
+    wrong = f"{count_text(counts.sum() - counts[label])} wrong"
+    text = _label(label_text(model.labels[label]), rows_text(counts.sum()), wrong)
+    fill = _colour(label, 0.35 + 0.4 * _purity(counts))
+    return (
+        f'leaf{leaf} [label={text}, fillcolor="{fill}", style=filled, penwidth=1.6, color=black];'
+    )
 
 
 def _purity(counts: np.ndarray) -> float:

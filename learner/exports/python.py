@@ -59,13 +59,13 @@ def to_python(model: Model) -> str:
 def _heading(model: Model) -> str:
     leaves = zip(model.leaf_labels, model.leaf_probabilities.tolist(), strict=True)
     lines = [
-        '"""A decision graph exported by robdd-learner. Call predict(row) or predict_proba(row)."""',
+        '"""A decision graph from robdd-learner. Call predict(row) or predict_proba(row)."""',
         "",
         "import datetime",
         "import math",
         "",
         f"COLUMNS = {[column.key for column in model.columns]!a}",
-        f"FEATURES = frozenset({model.features!a})  # the columns that a mapping must have",
+        f"FEATURES = frozenset({model.features!a})",
         f"IS_NAMED = {model.is_named}",
         f"CLASSES = [{', '.join(map(_label, model.labels))}]",
         "LEAVES = [  # the position of the label in CLASSES, and the probabilities",
@@ -77,7 +77,7 @@ def _heading(model: Model) -> str:
 
 def _helpers(model: Model) -> list[Any]:
     """The functions of `python_readers` that this model's code calls."""
-    used = dict.fromkeys(_reader(column)[0] for column in model.tested_columns)
+    used = dict.fromkeys([readers._number, *(_reader(c)[0] for c in model.tested_columns)])
     needs_time = readers._time in used or readers._text in used
     return [*used, *[readers._as_time] * needs_time, readers._blank, readers._by_name]
 

@@ -10,24 +10,22 @@ import datetime
 
 def _number(row, name):
     value = row[name]
-    if type(value) not in (int, float):
+    if type(value) not in (float, int, bool):
         if _blank(value) or (isinstance(value, str) and not value.strip()):
             return None
         is_numpy = hasattr(value, "dtype")
         if not (value.dtype.kind in "biuf" if is_numpy else hasattr(value, "__float__")):
-            raise ValueError(f"Column {name!r} held numbers in training, but now holds {value!r}.")
+            raise ValueError(f"Column {name!r} needs a number, but holds {value!r}.")
         is_whole = abs(float(value)) < 1e38 and value == int(value)
         value = int(value) if is_whole else float(value)
     return value if value == value else None
 
 
 def _boolean(row, name):
-    value = row[name]
-    if _blank(value) or (isinstance(value, str) and not value.strip()):
-        return None
-    if value not in (False, True):
-        raise ValueError(f"Column {name!r} held booleans in training, but now holds {value!r}.")
-    return bool(value)
+    value = _number(row, name)
+    if value not in (False, True, None):
+        raise ValueError(f"Column {name!r} needs a boolean, but holds {value!r}.")
+    return value
 
 
 def _text(row, name, has_numbers=False):
@@ -44,8 +42,8 @@ def _text(row, name, has_numbers=False):
     if not hasattr(value, "__float__"):
         return str(value)
     if not has_numbers:
-        raise ValueError(f"Column {name!r} held text in training, but now holds {value!r}.")
-    return int(value) if abs(float(value)) < 1e38 and value == int(value) else float(value)
+        raise ValueError(f"Column {name!r} needs text, but holds {value!r}.")
+    return _number(row, name)
 
 
 def _time(row, name, expected):
@@ -55,9 +53,7 @@ def _time(row, name, expected):
         return None
     family, time = _as_time(value)
     if family != expected:
-        raise ValueError(
-            f"Column {name!r} held {expected} values in training, but now holds {value!r}."
-        )
+        raise ValueError(f"Column {name!r} needs a {expected} value, but holds {value!r}.")
     if family != "duration":
         time -= datetime.datetime(1970, 1, 1, tzinfo=time.tzinfo)
     return time // datetime.timedelta(microseconds=1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from learner.exports.covers import Steps, count_paths, cover
+from learner.exports.covers import Cover, Steps, count_paths, cover
 from learner.exports.labels import label_graph
 from learner.model import Model
 from learner.model.text import label_text, rows_text
@@ -37,8 +37,8 @@ class Rule:
         return all(condition.holds(row[condition.column]) for condition in self.conditions)
 
     def __str__(self) -> str:
-        text = f"{'if ' * bool(self.conditions)}{conjunction(self.conditions)}"
-        text += f"{' then' * bool(self.conditions)} {label_text(self.label)}"
+        opening = f"if {conjunction(self.conditions)} then" if self.conditions else "always"
+        text = f"{opening} {label_text(self.label)}"
         if self.support is None:
             return text
         right = "" if self.accuracy is None else f", accuracy {self.accuracy:.1%}"
@@ -67,19 +67,21 @@ def to_rules(model: Model, max_rules: int = MAX_RULES, *, X: Any = None, y: Any 
     """
     if (X is None) != (y is None):
         raise ValueError("Pass both X and y to count the rules on those rows, or neither.")
-    found = model.rule_counts or _find(model, max_rules)
-    if found is None or len(found) > max_rules:
+    found = _find(model, max_rules)
+    if found is None:
         paths = count_paths(label_graph(model))
         size = f"{paths:,}" if paths < 10**15 else "over 10^15"
-        size += " paths" if found is None else f" paths and needs {len(found):,} rules"
         raise ValueError(
-            f"The graph has {size}, too many for max_rules={max_rules}. Raise max_rules, or print "
-            "the model, which states each shared node once."
+            f"The graph has {size} paths, too many for max_rules={max_rules}. Raise max_rules, "
+            "fit with max_nodes, or print the model, which states each shared node once."
         )
-    if X is not None:
-        found = _count_on(model, found, X, y)
-    ordered = sorted(found, key=lambda rule: (rule[1], -sum(rule[2]), len(rule[0])))
-    return Rules(_rule(model, *rule) for rule in ordered)
+    if X is None:
+        stored = {(steps, label): counts for steps, label, counts in model.rule_counts}
+        counted = [(*rule, stored.get(rule, ())) for rule in found]
+    else:
+        counted = _count_on(model, found, X, y)
+    counted.sort(key=lambda rule: (rule[1], -sum(rule[2]), len(rule[0])))
+    return Rules(_rule(model, *rule) for rule in counted)
 
 
 def with_rule_counts(model: Model, training: Training) -> Model:
@@ -88,26 +90,26 @@ def with_rule_counts(model: Model, training: Training) -> Model:
     A model keeps no rows, and its own counts cannot tell which way rows came to a shared node.
     """
     found = _find(model, MAX_RULES)
-    if found is None or len(found) > MAX_RULES:
+    if found is None:
         return model
 
-    def weigh(mask: np.ndarray) -> np.ndarray:
-        weights = None if training.weights is None else training.weights[mask]
-        return np.bincount(training.labels[mask], weights, training.class_count) * training.unit
+    def weigh(rows: np.ndarray) -> np.ndarray:
+        weights = None if training.weights is None else training.weights[rows]
+        return np.bincount(training.labels[rows], weights, training.class_count) * training.unit
 
     holds = training.outcome_sets(model.tests)
     counted = tuple(_count(found, holds, training.row_count, weigh))
     return dataclasses.replace(model, rule_counts=counted)
 
 
-def _find(model: Model, max_rules: int) -> Sequence[Counted] | None:
+def _find(model: Model, max_rules: int) -> Cover | None:
     graph = label_graph(model)
     if count_paths(graph) > PATHS_PER_RULE * max(max_rules, MAX_RULES):
         return None
-    return [(steps, label, ()) for steps, label in cover(model, graph)]
+    return cover(model, graph, max_rules)
 
 
-def _count_on(model: Model, rules: Sequence[Counted], X: Any, y: Any) -> list[Counted]:
+def _count_on(model: Model, rules: Cover, X: Any, y: Any) -> list[Counted]:
     """Labels that the model does not know are counted after its classes."""
     outcomes = model.outcomes(X)
     classes, labels = read_labels(label_column(y, len(outcomes)))
@@ -117,29 +119,28 @@ def _count_on(model: Model, rules: Sequence[Counted], X: Any, y: Any) -> list[Co
     if len(codes) and codes.min() == len(known):
         raise ValueError(f"y holds none of the model's classes, which are {model.classes}.")
 
-    def weigh(mask: np.ndarray) -> np.ndarray:
-        return np.bincount(codes[mask], minlength=len(known)).astype(float)
+    def weigh(rows: np.ndarray) -> np.ndarray:
+        return np.bincount(codes[rows], minlength=len(known)).astype(float)
 
     return list(_count(rules, list(map(as_set, outcomes.T)), len(outcomes), weigh))
 
 
 def _count(
-    rules: Sequence[Counted],
+    rules: Cover,
     holds: Sequence[int],
     row_count: int,
     weigh: Callable[[np.ndarray], np.ndarray],
 ) -> Iterator[Counted]:
     everyone = (1 << row_count) - 1
     passing = [(everyone ^ rows, rows) for rows in holds]
-    for steps, label, _ in rules:
+    for steps, label in rules:
         rows = reduce(and_, (passing[test][outcome] for test, outcome in steps), everyone)
-        yield steps, label, tuple(weigh(as_mask(rows, row_count)).tolist())
+        yield steps, label, tuple(weigh(np.flatnonzero(as_mask(rows, row_count))).tolist())
 
 
 def _rule(model: Model, steps: Steps, label: int, counts: tuple[float, ...]) -> Rule:
     conditions = merge(model, steps)
-    if conditions is None:
-        raise ValueError("The model's file is damaged: it holds a rule that no row can meet.")
+    assert conditions is not None  # a rule is a possible path, widened
     support = sum(counts) if counts else None
     accuracy = counts[label] / support if support else None
     return Rule(conditions, model.labels[label], support, accuracy)

@@ -13,6 +13,7 @@ from learner.model import Model
 from learner.table import InSet, Test, Threshold
 
 MAX_DEPTH = 6  # SQLite before 3.46 parses on a stack of 100, and a nested CASE takes 6 of them
+MAX_STAGES = 3000  # each takes a few frames of the database's own stack
 MAX_TERMS = 20  # of one OR, before it is split in two: both databases limit expression depth
 
 
@@ -47,10 +48,10 @@ def to_sql(
     if not blocks.stages:
         label = writer.label(model.labels[~blocks.graph.root])
         return f"SELECT *, {label} AS {identifier(output)}\nFROM {source}\n"
-    if len(blocks.stages) > writer.max_stages:
+    if len(blocks.stages) > MAX_STAGES:
         raise ValueError(
-            f"The query would have {len(blocks.stages)} stages, but the {dialect} dialect allows "
-            f"{writer.max_stages}. Fit with a lower max_nodes, or export Python."
+            f"The query would have {len(blocks.stages)} stages, but the limit is {MAX_STAGES}. "
+            "Fit with a lower max_nodes, or export Python."
         )
     stages = [_Stage(model, blocks, writer, heads).expression() for heads in blocks.stages]
     return writer.query(source, stages, identifier(output)).replace(BREAK, "\n") + "\n"
@@ -89,8 +90,8 @@ class _Stage:
             labels = sorted(set(self.model.leaf_labels))
             arms += [f"WHEN {~label} THEN {self._target(~label)}" for label in labels]
         else:
-            arms.append(f"ELSE {self.writer.node}")
-        return enclose(f"CASE {self.writer.node}", arms, "END")
+            arms.append("ELSE node")
+        return enclose("CASE node", arms, "END")
 
     def _case(self, node: int) -> str:
         branches, otherwise = self.blocks.chain(node)

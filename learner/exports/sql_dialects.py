@@ -17,6 +17,7 @@ from learner.table.scalars import Category, Number, from_microseconds, plain, ti
 
 BREAK = "\0"
 EXACT_INTEGERS = 2**53  # a double holds every integer up to this one
+MAX_PROJECTIONS = 32  # DuckDB sets aside memory for every column in each one
 
 
 def identifier(name: str) -> str:
@@ -39,20 +40,14 @@ def _listed(items: Iterable[str]) -> str:
 class Dialect(ABC):
     """The parts of a query that differ between databases, for one model."""
 
-    node: str  # the column in which one stage tells the next where the row is
     nul: str  # an expression for the NUL character
-    max_stages: int
 
     def __init__(self, model: Model) -> None:
         self.model = model
 
     @abstractmethod
     def query(self, source: str, stages: Sequence[str], output: str) -> str:
-        """The whole query, given the expression of each stage."""
-
-    @abstractmethod
-    def value(self, column: Column) -> str:
-        """The name of the column's plain form, in which every blank is NULL."""
+        """The whole query, given the expression of each stage, which reads `input` and `node`."""
 
     @abstractmethod
     def number(self, number: Number) -> str:
@@ -61,6 +56,10 @@ class Dialect(ABC):
     @abstractmethod
     def moment(self, column: Column, microseconds: int) -> str:
         """An expression for a cut in a column of dates, times or durations."""
+
+    def value(self, column: Column) -> str:
+        """The name of the column's plain form, in which every blank is NULL."""
+        return f"input.{identifier(column.name)}"
 
     def compare(self, column: Column, sign: str, cut: Number) -> str:
         is_time = column.kind in TIME_FAMILIES
@@ -89,7 +88,7 @@ class Dialect(ABC):
 class SQLite(Dialect):
     """The stages run in a subquery for each row, since SQLite cannot leave a column out of `*`."""
 
-    node, nul, max_stages = "node", "char(0)", 3000
+    nul = "char(0)"
 
     def query(self, source: str, stages: Sequence[str], output: str) -> str:
         steps = []
@@ -107,9 +106,6 @@ class SQLite(Dialect):
         inputs = enclose("FROM (SELECT", [_listed(reads)], ") AS input")
         prediction = enclose("SELECT *, (", [answer, inputs], f") AS {output}")
         return f"{prediction}{BREAK}FROM {source} AS source"
-
-    def value(self, column: Column) -> str:
-        return f"input.{identifier(column.name)}"
 
     def _read(self, column: Column) -> str:
         """Columns imported from CSV hold text, which SQLite would compare with numbers as text."""
@@ -164,39 +160,30 @@ def _scaled_integer(number: float) -> str:
 
 
 class DuckDB(Dialect):
-    """Each stage is a projection of the whole table, which keeps the rows in order."""
+    """Each stage is a projection of the whole table, which keeps the rows in order.
 
-    nul, max_stages = "chr(0)", 900  # its default max_expression_depth is 1000
-    prefix = "graph:"  # of the query's own columns
+    The columns travel in two structs: with `*`, planning time is cubic in a circuit's width.
+    """
 
-    def __init__(self, model: Model) -> None:
-        super().__init__(model)
-        while any(column.name.lower().startswith(self.prefix) for column in model.columns):
-            self.prefix += ":"
-        self.node = identifier(self.prefix)
+    nul = "chr(0)"
 
     def query(self, source: str, stages: Sequence[str], output: str) -> str:
-        columns = self.model.tested_columns
-        reads = _listed(f"{self._read(column)} AS {self.value(column)}" for column in columns)
-        selects = [enclose("SELECT *,", [reads], f"FROM {source} AS source")]
+        if len(stages) > MAX_PROJECTIONS:
+            size = math.isqrt(len(stages)) + 1
+            stages = [_composed(stages[at : at + size]) for at in range(0, len(stages), size)]
+        reads = (f"{identifier(c.name)} := {self._read(c)}" for c in self.model.tested_columns)
+        start = "SELECT struct_pack(*COLUMNS(*)) AS original, struct_pack("
+        selects = [enclose(start, [_listed(reads)], f") AS input{BREAK}FROM {source} AS source")]
         for at, stage in enumerate(stages[:-1]):
-            added = f" REPLACE ({stage} AS {self.node})" if at else f", {stage} AS {self.node}"
-            selects.append(f"SELECT *{added}{BREAK}FROM {self._stage(at)}")
-        steps = (enclose(f"{self._stage(at)} AS (", [text]) for at, text in enumerate(selects))
-        own = [*map(self.value, columns), *[self.node] * (len(stages) > 1)]
+            selects.append(f"SELECT original, input, {stage} AS node{BREAK}FROM stage{at}")
+        steps = (enclose(f"stage{at} AS (", [text]) for at, text in enumerate(selects))
         lines = [
             f"WITH {_listed(steps)}",
-            f"SELECT * EXCLUDE ({', '.join(own)}), {stages[-1]} AS {output}",
-            f"FROM {self._stage(len(stages) - 1)}",
+            f"SELECT original.*, {stages[-1]} AS {output}",
+            f"FROM stage{len(stages) - 1}",
         ]
         # OFFSET stops DuckDB from pushing a caller's filter down, doubling it at each stage.
         return BREAK.join(lines + ["OFFSET 0"] * (len(stages) > 1))
-
-    def _stage(self, at: int) -> str:
-        return identifier(f"{self.prefix}stage{at}")
-
-    def value(self, column: Column) -> str:
-        return identifier(f"{self.prefix}{column.name or self.prefix}")
 
     def _read(self, column: Column) -> str:
         raw = f"source.{identifier(column.name)}"
@@ -205,7 +192,7 @@ class DuckDB(Dialect):
         if "text" in column.families:
             return f"CAST({raw} AS VARCHAR) COLLATE C"
         if column.kind == "boolean":
-            return f"CAST(CAST(NULLIF(CAST({raw} AS VARCHAR), 'nan') AS BOOLEAN) AS INTEGER)"
+            raw = f"COALESCE(TRY_CAST({raw} AS DOUBLE), CAST({raw} AS BOOLEAN))"
         return f"NULLIF(CAST({raw} AS DOUBLE), 'NaN')"
 
     def compare(self, column: Column, sign: str, cut: Number) -> str:
@@ -213,7 +200,7 @@ class DuckDB(Dialect):
         if column.kind in TIME_FAMILIES or not _is_wide(cut):
             return super().compare(column, sign, cut)
         value, double = self.value(column), self.number(float(cut))
-        exact = f"TRY_CAST({identifier(column.name)} AS HUGEINT) {sign} {int(cut)}"
+        exact = f"TRY_CAST(original.{identifier(column.name)} AS HUGEINT) {sign} {int(cut)}"
         return f"CASE WHEN {value} = {double} THEN {exact} ELSE {value} {sign} {double} END"
 
     def is_among(self, column: Column, categories: Sequence[Category], outcome: bool) -> str:
@@ -244,6 +231,13 @@ class DuckDB(Dialect):
             return str(microseconds)
         moment = from_microseconds(TIME_FAMILIES[column.kind], microseconds)
         return f"{'TIMESTAMPTZ' if column.kind == 'zoned' else 'TIMESTAMP'} '{moment}'"
+
+
+def _composed(stages: Sequence[str]) -> str:
+    """Stages as one expression, in which a list of one item carries the node to the next."""
+    first, *others = stages
+    calls = "".join(f".list_transform(lambda node: {stage})" for stage in others)
+    return f"([{first}]){calls}[1]"
 
 
 def _is_wide(number: Number) -> bool:

@@ -1,0 +1,149 @@
+"""Ways to run each export, and large models to run."""
+
+import contextlib
+import datetime
+import shutil
+import sqlite3
+import subprocess
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pytest
+from models import build_model
+
+from learner.graph import Graph
+from learner.table import Column, Threshold
+
+needs_abc = pytest.mark.skipif(not shutil.which("berkeley-abc"), reason="needs berkeley-abc")
+needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
+
+DUCKDB = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+ARROW_TYPES = {
+    "float": pa.float64(),
+    "integer": pa.int64(),
+    "boolean": pa.bool_(),
+    "date": pa.date32(),
+    "datetime": pa.timestamp("us"),
+    "zoned": pa.timestamp("us", "UTC"),
+    "duration": pa.duration("us"),
+}
+
+
+def quote(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def predictions(model, rows):
+    columns = {key: np.fromiter((row[key] for row in rows), object) for key in rows[0]}
+    return model.predict(columns).tolist()
+
+
+def run_sqlite(query, rows, types=""):
+    """The names and rows that a query gives on a table t, with times stored as ISO text."""
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE t ({', '.join(f'{quote(k)} {types}' for k in rows[0])})")
+        database.executemany(
+            f"INSERT INTO t VALUES ({', '.join('?' * len(rows[0]))})",
+            [[str(v) if isinstance(v, datetime.date) else v for v in r.values()] for r in rows],
+        )
+        cursor = database.execute(query)
+        return [name for name, *_ in cursor.description], cursor.fetchall()
+
+
+def run_duckdb(query, table):
+    DUCKDB.register("t", table)
+    return pa.table(DUCKDB.sql(query))
+
+
+def arrow_table(model, rows):
+    def typed(column):
+        values = [row[column.key] for row in rows]
+        if column.kind != "category":
+            return pa.array(values, ARROW_TYPES[column.kind])
+        if "text" in column.families:
+            return pa.array(values, pa.string())
+        if any(isinstance(value, float) for value in column.categories):
+            return pa.array([value if value is None else float(value) for value in values], "f8")
+        return pa.array(values, pa.int64())
+
+    return pa.table({column.name: typed(column) for column in model.columns})
+
+
+def load_python(model):
+    module = {}
+    exec(compile(model.to_python().encode("ascii"), "model.py", "exec"), module)
+    return module
+
+
+def run_aiger(data, inputs):
+    """The outputs of a binary AIGER file for each row of a boolean matrix."""
+    header, rest = data.split(b"\n", 1)
+    total, input_count, latches, output_count, gate_count = map(int, header.split()[1:])
+    assert (latches, total, input_count) == (0, input_count + gate_count, inputs.shape[1])
+    *outputs, rest = rest.split(b"\n", output_count)
+    stream, values = iter(rest), [np.zeros(len(inputs), bool), *inputs.T]
+
+    def delta():
+        byte = next(stream)
+        return byte if byte < 128 else byte - 128 + 128 * delta()
+
+    def value(literal):
+        return values[literal // 2] ^ bool(literal % 2)
+
+    for _ in range(gate_count):
+        first = 2 * len(values) - delta()
+        values.append(value(first) & value(first - delta()))
+    return np.array([value(int(literal)) for literal in outputs]).T
+
+
+def abc_says_equivalent(folder, pairs):
+    """For each (Verilog, AIGER) pair, whether ABC proves the two equal, matching ports by name."""
+    commands = []
+    for number, (verilog, aiger) in enumerate(pairs):
+        (folder / f"{number}.v").write_text(verilog, encoding="ascii")
+        (folder / f"{number}.aig").write_bytes(aiger)
+        commands.append(f"cec {number}.v {number}.aig")
+    done = subprocess.run(
+        ["berkeley-abc", "-q", "; ".join(commands)], cwd=folder, capture_output=True, text=True
+    )
+    verdicts = [line for line in done.stdout.splitlines() if line.startswith("Networks are")]
+    assert len(verdicts) == len(pairs), done.stdout
+    return [line.startswith("Networks are equivalent") for line in verdicts]
+
+
+def bit_model(input_count, nodes, classes=(0, 1)):
+    columns = [Column(f"x{at}", at, "integer", low=0, high=1) for at in range(input_count)]
+    tests = [Threshold(column, (0,), below=False) for column in columns]
+    return build_model(columns, np.array(classes), tests, Graph(tuple(nodes), len(nodes) - 1))
+
+
+def counter_model(input_count, modulus=2):
+    """The number of ones modulo `modulus`, which by default is parity."""
+    nodes, below = [], [~count for count in range(modulus)]
+    for test in reversed(range(input_count)):
+        level = [(test, below[k], below[(k + 1) % modulus]) for k in range(min(modulus, test + 1))]
+        below = list(range(len(nodes), len(nodes) + len(level)))
+        nodes += level
+    return bit_model(input_count, nodes, range(modulus))
+
+
+def chain_model(input_count, goes_on):
+    """A decision list that goes on while each input equals `goes_on`."""
+    nodes = []
+    for test in reversed(range(input_count)):
+        pair = (~(test % 2), len(nodes) - 1 if nodes else ~(1 - test % 2))
+        nodes.append((test, *(pair if goes_on else pair[::-1])))
+    return bit_model(input_count, nodes)
+
+
+def bit_rows(model, count, chance=0.5):
+    bits = np.random.default_rng(0).random((count, len(model.columns))) < chance
+    keys = [column.key for column in model.columns]
+    return [dict(zip(keys, row, strict=True)) for row in bits.astype(int).tolist()]
+
+
+def one_test_model(test, classes=None):
+    """Predicts the second class where the test holds."""
+    classes = np.array([0, 1]) if classes is None else classes
+    return build_model([test.column], classes, [test], Graph(((0, ~0, ~1),), 0))

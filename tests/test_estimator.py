@@ -1,0 +1,124 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+import learner
+from learner import DecisionGraphClassifier
+
+
+@pytest.fixture(scope="module")
+def raw():
+    """Text, categories, dates and blanks, with a label that depends on two columns."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "age": random.integers(18, 80, 240).astype(float),
+            "town": random.choice(["Bath", "Hull", "York", None], 240),
+            "plan": pd.Categorical(random.choice(["a", "b"], 240)),
+            "joined": pd.to_datetime("2020-01-01") + pd.to_timedelta(np.arange(240) % 9, "D"),
+        }
+    )
+    frame.loc[::11, "age"] = np.nan
+    return frame, np.where((frame.age > 50) | (frame.town == "Hull"), "yes", "no")
+
+
+@parametrize_with_checks([DecisionGraphClassifier()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_is_strict_about_column_names():
+    check_dataframe_column_names_consistency("DecisionGraphClassifier", DecisionGraphClassifier())
+
+
+def test_learns_what_fit_learns(raw):
+    classifier = DecisionGraphClassifier(max_nodes=1).fit(*raw)
+    model = learner.fit(*raw, max_nodes=1)
+    assert str(classifier.model_) == str(model)
+    for copy in classifier, pickle.loads(pickle.dumps(classifier)), clone(classifier).fit(*raw):
+        assert np.array_equal(copy.predict_proba(raw[0]), model.predict_proba(raw[0]))
+    assert np.array_equal(classifier.apply(raw[0]), model.leaves(raw[0]))
+
+
+def test_raw_frames_in_model_selection(raw):
+    keep = make_column_transformer(("drop", ["plan"]), remainder="passthrough")
+    pipeline = make_pipeline(keep.set_output(transform="pandas"), DecisionGraphClassifier())
+    assert cross_val_score(pipeline, *raw, cv=3).mean() > 0.95
+    grid = {"max_nodes": [1, None]}
+    search = GridSearchCV(DecisionGraphClassifier(), grid, cv=3, scoring="roc_auc").fit(*raw)
+    assert search.best_params_ == {"max_nodes": None}
+
+
+@pytest.mark.parametrize(
+    "make", [pl.DataFrame, pa.table, lambda d: list(zip(*d.values(), strict=True))]
+)
+def test_other_tables_keep_their_types(make):
+    columns = {"size": list(range(60)), "town": ["Bath", "Hull", None] * 20}
+    y = [size > 29 for size in columns["size"]]
+    classifier = DecisionGraphClassifier().fit(make(columns), y)
+    assert classifier.model_.n_nodes == 1
+    assert classifier.predict(make(columns)).tolist() == y
+    assert classifier.feature_importances_.tolist() == [1, 0]
+
+
+def test_frames_with_numbered_columns_and_a_shuffled_index():
+    frame = pd.DataFrame({0: ["a", "b"] * 20, 1: 0}, index=np.arange(40)[::-1] * 3)
+    classifier = DecisionGraphClassifier().fit(frame, frame[0] == "a")
+    assert classifier.feature_importances_.tolist() == [1, 0]
+    assert classifier.predict([["b", 0]]).tolist() == [False]
+
+
+def test_has_the_keywords_of_fit():
+    keywords = dict(learner.fit.__kwdefaults__)
+    del keywords["sample_weight"], keywords["feature_names"]
+    assert DecisionGraphClassifier().get_params() == keywords
+
+
+def test_a_masked_cell_is_a_blank():
+    X = np.ma.masked_array(np.zeros((40, 1)), np.arange(40) % 2)
+    assert DecisionGraphClassifier().fit(X, np.arange(40) % 2).score(X, np.arange(40) % 2) == 1
+
+
+def test_importances_credit_both_inputs_of_an_xor():
+    X = np.random.default_rng(0).integers(0, 2, (400, 4))
+    importances = DecisionGraphClassifier().fit(X, X[:, 0] ^ X[:, 2]).feature_importances_
+    assert importances == pytest.approx([0.5, 0, 0.5, 0], abs=0.03)
+    assert importances.sum() == pytest.approx(1)
+
+
+def test_importances_follow_the_weights():
+    X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 30)
+    weights = np.where(X[:, 0] == 1, 30, 1)
+    classifier = DecisionGraphClassifier().fit(X, X[:, 0] & X[:, 1], sample_weight=weights)
+    assert 0 < classifier.feature_importances_[0] < 0.15
+
+
+def test_a_constant_model_has_no_importances():
+    classifier = DecisionGraphClassifier().fit([[1, 2]] * 4, [0, 1, 0, 0])
+    assert classifier.feature_importances_.tolist() == [0, 0]
+
+
+def test_scikit_learn_is_imported_only_when_asked_for():
+    program = """
+import sys, learner
+learner.fit([[0], [1]], [0, 1]).to_sql()
+assert "sklearn" not in sys.modules
+sys.modules["sklearn"] = None
+learner.DecisionGraphClassifier
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert 'pip install ".[sklearn]"' in done.stderr.splitlines()[-1]
