@@ -3,7 +3,7 @@
     python benchmarks/engine_operations.py [WORD ...]     # only the rows that contain a word
 
 Each run starts from a new manager that holds f and g, two middle bits of a 6-bit multiplier
-(about 400 nodes each), and a small function. A cheap call is repeated, and timed per call.
+(a few hundred nodes each), and a small function. A cheap call is repeated, and timed per call.
 """
 
 import contextlib
@@ -69,7 +69,7 @@ OPERATIONS = [  # name, packages, repeats, call
         lambda c: c.bdd.var_at_level(c.bdd.level_of_var("a3")),
     ),
     ("len(bdd)", PYTHON, 1000, lambda c: len(c.bdd)),
-    ("find_or_add", ALL, 1000, lambda c: c.bdd.find_or_add("a0", c.x, c.y)),
+    ("find_or_add (found)", ALL, 1000, lambda c: c.bdd.find_or_add("a0", c.x, c.y)),
     ("& (cached)", ALL, 1000, lambda c: c.x & c.y),
     ("apply (cached)", ALL, 1000, lambda c: c.bdd.apply("or", c.x, c.y)),
     ("~ (cached)", ALL, 1000, lambda c: ~c.small),

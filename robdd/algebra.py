@@ -9,6 +9,7 @@ from typing import Any, overload
 from robdd import bulk, operators
 from robdd.handles import Diagram, Function
 from robdd.manager import H, Manager, as_names
+from robdd.store import PAIR
 
 _SPELLINGS: list[tuple[str, int, Callable[..., Function]]] = [
     ("not ~ !", 1, Function.__invert__),
@@ -44,11 +45,7 @@ class Algebra(Manager):
         >>> Algebra(["x"]).var("x").var
         'x'
         """
-        s = self._store
-        node = s.tables[s.level_of(var)].get(1)  # the key of the children (0, 1)
-        if node is None:
-            return self._make(Function, operators.named_branch, var, 0, 1)
-        return self._wrap(Function, node)
+        return self._branch(Function, var, 0, 1)
 
     def terminal(self, value: int) -> Diagram:
         """The constant diagram for an integer from 0 up.
@@ -105,8 +102,8 @@ class Algebra(Manager):
         >>> bdd.find_or_add("x", bdd.false, bdd.true) == bdd.var("x")
         True
         """
-        nodes = self._node(low), self._node(high)
-        return self._make(_common_type(low, high), operators.named_branch, var, *nodes)
+        u, v = self._node(low), self._node(high)
+        return self._branch(_common_type(low, high), var, u, v)
 
     def let(self, definitions: Mapping[str, bool | str | Function], u: H) -> H:
         """Replace variables, all at once, by any mix of constants, other names and functions.
@@ -239,6 +236,13 @@ class Algebra(Manager):
         nodes, root = u.to_nodes()
         other.declare(*dict.fromkeys([name for name, _, _ in reversed(nodes)]))
         return other._build(type(u), nodes, [root])[0]
+
+    def _branch(self, kind: type[H], name: str, low: int, high: int) -> H:
+        s = self._store
+        node = s.tables[s.level_of(name)].get(low * PAIR + high)
+        if node is None:
+            return self._make(kind, operators.named_branch, name, low, high)
+        return self._wrap(kind, node)
 
     def _build(self, kind: type[H], nodes: Sequence[bulk.Node], roots: Sequence[int]) -> list[H]:
         return [self._wrap(kind, u) for u in self._run(bulk.from_nodes, (nodes, roots))]

@@ -6,6 +6,7 @@ variables take their names, because the manager may reorder just before it calls
 """
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from robdd.store import BOTTOM, PAIR, Store
 
@@ -19,45 +20,49 @@ Memo = dict[int, int]
 def apply(s: Store, op: int, u: int, v: int) -> int:
     """`u op v`, for the four commutative operators. `1 XOR v` is negation.
 
-    Most time is spent here, so it keeps its own stack. CPython maps and unmaps memory whenever
-    recursion crosses one of its stack's chunks, which can make it five times slower.
+    Most time is spent here, so `Store.node` is written out and the stack is our own: CPython maps
+    and unmaps memory whenever recursion crosses a chunk of its stack, at up to five times the cost.
     """
     level, low, high, cache = s.level, s.low, s.high, s.caches[op]
-    identity = IDENTITY[op]
-    # Each entry is (key, level, the two high cofactors), and later (key, level, -1, low result).
-    stack: list[tuple[int, int, int, int]] = []
+    # A linked list of (key, level, the two high cofactors), later (key, level, -1, low result).
+    stack: Any = None
     while True:
         if u > v:
             u, v = v, u
-        if u == op < XOR:  # 0 & v = 0, 1 | v = 1
-            result = u
-        elif u == identity:  # 1 & v = 0 | v = 0 ^ v = (1 <=> v) = v
-            result = v
-        elif u == v:  # u & u = u | u = u, u ^ u = 0, (u <=> u) = 1
+        if u == v:  # u & u = u | u = u, u ^ u = 0, (u <=> u) = 1
             result = u if op < XOR else op - XOR
-        elif v == 1:  # (0 <=> 1) = 0
-            result = 0
+        elif u < 2 and (u == op or v == 1 == op - XOR):  # 0 & v = 0, 1 | v = 1, (0 <=> 1) = 0
+            result = u
+        elif u < 2 and u == IDENTITY[op]:  # 1 & v = 0 | v = 0 ^ v = (1 <=> v) = v
+            result = v
         elif (key := u * PAIR + v) in cache:
             result = cache[key]
         else:
             i = level[u]
             j = level[v]
             if i == j:
-                stack.append((key, i, high[u], high[v]))
+                stack = key, i, high[u], high[v], stack
                 u, v = low[u], low[v]
             elif i < j:
-                stack.append((key, i, high[u], v))
+                stack = key, i, high[u], v, stack
                 u = low[u]
             else:
-                stack.append((key, j, u, high[v]))
+                stack = key, j, u, high[v], stack
                 v = low[v]
             continue
-        while stack:
-            key, i, u, v = stack.pop()
+        while stack is not None:
+            key, i, u, v, stack = stack
             if u >= 0:
-                stack.append((key, i, -1, result))
+                stack = key, i, -1, result, stack
                 break
-            result = cache[key] = s.node(i, v, result) if v != result else v
+            if v != result:
+                table = s.tables[i]
+                if (w := table.get(pair := v * PAIR + result)) is None:
+                    w = (s.free or s.refill()).pop()
+                    level[w], low[w], high[w] = i, v, result
+                    table[pair] = w
+                result = w
+            cache[key] = result
         else:
             return result
 
