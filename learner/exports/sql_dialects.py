@@ -171,16 +171,19 @@ class DuckDB(Dialect):
         if len(stages) > MAX_PROJECTIONS:
             size = math.isqrt(len(stages)) + 1
             stages = [_composed(stages[at : at + size]) for at in range(0, len(stages), size)]
+        stem = "stage"
+        while stem in source.lower():  # a stage must not hide the table
+            stem += "_"
         reads = (f"{identifier(c.name)} := {self._read(c)}" for c in self.model.tested_columns)
         start = "SELECT struct_pack(*COLUMNS(*)) AS original, struct_pack("
         selects = [enclose(start, [_listed(reads)], f") AS input{BREAK}FROM {source} AS source")]
         for at, stage in enumerate(stages[:-1]):
-            selects.append(f"SELECT original, input, {stage} AS node{BREAK}FROM stage{at}")
-        steps = (enclose(f"stage{at} AS (", [text]) for at, text in enumerate(selects))
+            selects.append(f"SELECT original, input, {stage} AS node{BREAK}FROM {stem}{at}")
+        steps = (enclose(f"{stem}{at} AS (", [text]) for at, text in enumerate(selects))
         lines = [
             f"WITH {_listed(steps)}",
             f"SELECT original.*, {stages[-1]} AS {output}",
-            f"FROM stage{len(stages) - 1}",
+            f"FROM {stem}{len(stages) - 1}",
         ]
         # OFFSET stops DuckDB from pushing a caller's filter down, doubling it at each stage.
         return BREAK.join(lines + ["OFFSET 0"] * (len(stages) > 1))
@@ -192,7 +195,7 @@ class DuckDB(Dialect):
         if "text" in column.families:
             return f"CAST({raw} AS VARCHAR) COLLATE C"
         if column.kind == "boolean":
-            raw = f"COALESCE(TRY_CAST({raw} AS DOUBLE), CAST({raw} AS BOOLEAN))"
+            raw = f"COALESCE(TRY_CAST({raw} AS DOUBLE), CAST({raw} AS BOOLEAN)::INTEGER)"
         return f"NULLIF(CAST({raw} AS DOUBLE), 'NaN')"
 
     def compare(self, column: Column, sign: str, cut: Number) -> str:
