@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from learner import auto
+from learner.exports.rules import with_rule_counts
 from learner.graph import DescriptionLength, Graph
 from learner.model import Model
 from learner.search.draft import find_levels
@@ -51,7 +52,8 @@ def fit(
         if knowledge is not None or symmetries is not None:
             from learner import citre
 
-            extra.append(citre.start(training, tests, knowledge, symmetries))
+            training, tests, sample, start = citre.start(training, tests, sample, knowledge, symmetries)
+            extra.append(start)
         found = auto.learn(sample, effort, extra)
     room = 0 if smog else math.inf if max_nodes is None else max_nodes
     graph, labels = with_leaves(found.draft, room, effort.budget(LEAF_WORK))
@@ -60,7 +62,7 @@ def fit(
         used = move_thresholds(training, used, graph, labels)
     leaf_counts, node_counts = count_classes(training, used, graph)
     leaf_probabilities, error_bits = probabilities(leaf_counts, labels)
-    return Model(
+    model = Model(
         training.columns,
         training.class_array,
         tuple(used),
@@ -74,6 +76,7 @@ def fit(
         name,
         training.is_named,
     )
+    return with_rule_counts(model, training)
 
 
 def _own_tests(tests: Sequence[Test], graph: Graph) -> tuple[list[Test], Graph]:
