@@ -13,7 +13,7 @@ from learner.files.table import Table, named
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # A bare value may hold spaces between commas, which Weka refuses but other programs write.
-VALUE = re.compile(rf"""\s*({QUOTED}|[^,'"%][^,%]*|)\s*(?:(,)|%.*|$)""")
+VALUE = re.compile(rf"""\s*+({QUOTED}|[^,'"%][^,%]*+|)\s*+(?:(,)|%.*|$)""")
 WORD = re.compile(rf"{QUOTED}|[^\s,]+")
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE | re.DOTALL)
 BRACED = re.compile(rf"""\{{((?:{QUOTED}|[^}}])*+)\}}\s*(.*)""", re.DOTALL)
@@ -59,8 +59,11 @@ def _header(lines: Iterator[tuple[int, str]]) -> list[Attribute]:
             return attributes
         if match := ATTRIBUTE.fullmatch(line):
             kind = match[2]
-            while kind.startswith("{") and not BRACED.match(kind) and (more := next(lines, None)):
-                kind += more[1]
+            if kind.startswith("{") and not BRACED.match(kind):  # the list goes on below
+                for _, more in lines:
+                    kind += more
+                    if "}" in more:
+                        break
             try:
                 attributes.append(_attribute(_unquote(match[1]), kind))
             except ValueError as error:

@@ -61,7 +61,8 @@ def _split(data: bytes, width: int, skipped: int, **options: object) -> list[pa.
 
 
 def _field(cells: pa.ChunkedArray) -> Field:
-    has_few_values = len(cells[:NUMBER_SAMPLE].unique()) < NUMBER_SAMPLE // 2
+    sample = cells[:NUMBER_SAMPLE]
+    has_few_values = 2 * len(sample.unique()) < len(sample)
     return listed(cells).tidied() if has_few_values else Strings(cells)
 
 
@@ -103,9 +104,13 @@ class Strings:
         is_padded = any(cell != cell.strip() for cell in self.cells[:10].to_pylist())
         return pc.ascii_trim_whitespace(self.cells) if is_padded else self.cells
 
-    def typed(self) -> np.ndarray | None:
+    def typed(self, decimal: str | None) -> np.ndarray | None:
         """The numbers, if all are plain and below 2**53 and none is a code such as 02139."""
         cells, is_blank = self._trimmed, None
+        if decimal != "." and pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        if decimal == ",":
+            cells = pc.replace_substring(cells, ",", ".")
         values = _floats(cells[:NUMBER_SAMPLE])
         values = None if values is None else _floats(cells)
         if values is None:

@@ -11,8 +11,8 @@ Declared = Literal["number", "category", "date"] | None
 
 
 class Field(Protocol):
-    def typed(self) -> np.ndarray | None:
-        """The values, if they can be had without looking at their spelling."""
+    def typed(self, decimal: str | None) -> np.ndarray | None:
+        """The values, if they can be had at once. `decimal` is the file's mark, if it is known."""
 
     def text(self) -> "Text":
         """The cells as text."""
@@ -47,7 +47,7 @@ class Text:
         is_tidy = joined.isascii() and joined.isprintable() and " " not in joined
         return self if is_tidy else self.map(tidy)
 
-    def typed(self) -> None:
+    def typed(self, decimal: str | None) -> None:
         return None
 
     def text(self) -> "Text":
@@ -82,7 +82,7 @@ class Typed:
 
     values: np.ndarray
 
-    def typed(self) -> np.ndarray:
+    def typed(self, decimal: str | None) -> np.ndarray:
         return self.values
 
     def text(self) -> Text:

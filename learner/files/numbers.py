@@ -63,9 +63,13 @@ def _split_sign(text: str) -> tuple[int, str]:
     return (-1, text[:-1]) if text.endswith("-") else (1, text)
 
 
-def parse_plain(texts: Sequence[str]) -> list[Number] | None:
+def parse_plain(texts: Sequence[str], decimal: str | None = ".") -> list[Number] | None:
     """A shortcut for `parse` on all texts, which works if they are written as programs do."""
     joined = "\n".join(texts)
+    if decimal != "." and "." in joined:
+        return None
+    if decimal == ",":
+        joined, texts = joined.replace(",", "."), [text.replace(",", ".") for text in texts]
     if not PLAIN_CHARACTERS.fullmatch(joined):
         return None
     try:

@@ -98,8 +98,9 @@ def _too_large() -> str:
 
 def check_shape(row_count: int, width: int) -> None:
     if width > MAX_COLUMNS or row_count * width > MAX_CELLS:
+        rows = f"{row_count:,} rows of " * (width <= MAX_COLUMNS)
         raise ValueError(
-            f"{row_count:,} rows of {width:,} columns are past the limits of {MAX_COLUMNS:,} "
+            f"{rows}{width:,} columns are past the limits of {MAX_COLUMNS:,} "
             f"columns and {MAX_CELLS:,} cells. Keep fewer rows or columns."
         )
 

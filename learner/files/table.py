@@ -12,7 +12,7 @@ import numpy as np
 from learner.files import numbers
 from learner.files.fields import Field, Text, Typed, tidy
 from learner.files.source import Options
-from learner.files.values import Context, Reader
+from learner.files.values import COMMA_NOTE, Context, Reader
 from learner.table.column import Column
 
 if TYPE_CHECKING:
@@ -150,10 +150,10 @@ class Table:
             return self._reader(name).like(column)
 
     def _typed(self, name: str) -> np.ndarray | None:
-        values = self.fields[name].typed()
-        if values is None or isinstance(self.fields[name], Typed) or values.dtype.kind != "f":
-            return values
-        return values if self._decimal == "." else None
+        values = self.fields[name].typed(self._decimal)
+        if values is not None and values.dtype.kind == "f" and self._decimal == ",":
+            self.note(COMMA_NOTE)
+        return values
 
     def _reader(self, name: str) -> Reader:
         context = Context(self.lines, self.note, lambda: self._decimal, self.options.dates)

@@ -23,6 +23,7 @@ OTHER_BLANKS = {blank.lower() for blank in BLANKS} | {
     *("-", "--", "\u2013", "\u2014", ".", "none", "nil", "missing", "nat", "n.a.", "-nan"),
     *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 }
+COMMA_NOTE = "a comma within a number is read as its decimal mark."
 BOOLEANS = {"true": True, "false": False}
 
 
@@ -159,8 +160,9 @@ class Reader:
         """Each word's number or None. A trial gives up on a column that starts as text."""
         if is_trial and not any(map(numbers.is_number, self._with_digits)):
             return []
-        plain = numbers.parse_plain(self.words)
-        if plain is not None and (self.text.declared or self.context.decimal() == "."):
+        mark = "." if self.text.declared else self.context.decimal()
+        if (plain := numbers.parse_plain(self.words, mark)) is not None:
+            self._note_commas(mark)
             return plain
         values = [numbers.parse(word, self._mark or ".") for word in self.words]
         if self._mark is None and None not in values:
@@ -171,8 +173,8 @@ class Reader:
                         "whose mark may be a decimal or a thousands mark. "
                         "Name the decimal mark with --decimal . or --decimal ,",
                     )
-        if None not in values and self._mark == "," and any("," in word for word in self.words):
-            self.context.note("a comma within a number is read as its decimal mark.")
+        if None not in values:
+            self._note_commas(self._mark)
         if None not in values and len(set(numbers.CURRENCY.findall("".join(self.words)))) > 1:
             raise ValueError(f"column {self.name!r} mixes currencies. Convert them to one.")
         return values
@@ -236,6 +238,10 @@ class Reader:
             return np.array(self._by_level(values), dtype=object).take(self.text.codes)
         unit = "D" if all(value.time() == time() for value in values) else "us"
         return np.array(self._by_level(values), dtype=f"M8[{unit}]").take(self.text.codes)
+
+    def _note_commas(self, mark: str | None) -> None:
+        if mark == "," and any("," in word for word in self.words):
+            self.context.note(COMMA_NOTE)
 
     def _note_blanks(self, spellings: Any) -> None:
         if shown := sorted(filter(None, spellings)):

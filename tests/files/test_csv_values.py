@@ -6,6 +6,8 @@ import pytest
 import learner
 from learner import files
 
+pytestmark = pytest.mark.usefixtures("splitter")
+
 BIG = 2**53 + 1
 
 
@@ -30,6 +32,7 @@ def column(saved, values):
         (["1e3", "-.5", "+2", "inf"], [1000, -0.5, 2, float("inf")]),
         (["1", "NA", "n/a", "?", "-", "NULL", "None", "#DIV/0!"], [1] + [None] * 7),
         (["1,234.5", "2,000"], [1234.5, 2000]),
+        (["1,5", "-2,25", "", "3"], [1.5, -2.25, None, 3]),
         (["1.234,5", "2.000"], [1234.5, 2000]),
         (["1\xa0234,5", "7"], [1234.5, 7]),
         (["(3.5)", "2-", "\u22124", "\uff11\uff12"], [-3.5, -2, -4, 12]),
@@ -57,6 +60,7 @@ def test_cells_get_their_meaning(cells, expected, column):
     [
         (["1,234"], ",", "line 2.*'1,234'.*--decimal", {"decimal": "."}, [1234]),
         (["1.234"], ";", "line 2.*'1.234'.*--decimal", {"decimal": ","}, [1234]),
+        (["1.000", "2.000"], ";", "--decimal", {"decimal": ","}, [1000, 2000]),
         (["01/02/2024"], ",", "line 2.*--dates", {"dates": "dmy"}, [date(2024, 2, 1)]),
         (
             ["1.5", "2.5", "c. 3"],
