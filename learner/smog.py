@@ -1,17 +1,18 @@
-"""The method of the smog paper (Oliveira and Sangiovanni-Vincentelli, 1996), as it is printed."""
+"""The method of the smog paper (Oliveira and Sangiovanni-Vincentelli, 1996)."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from learner.budget import Budget
-from learner.graph import Graph
 from learner.sample import Sample
 from learner.search.draft import Draft
 from learner.search.effort import Effort, Found
 from learner.search.length import Code
 from learner.search.loop import Search
-from learner.search.moves import remove_node, replace_pair
+from learner.search.moves import remove_one_node, replace_pair
 from learner.search.ordering import ordered, sifted
 from learner.starts.fringe import fulfringe
 from learner.starts.restrict import restrict
@@ -47,16 +48,30 @@ class Smog:
     def learn(self, sample: Sample, effort: Effort) -> Found:
         """Table 3: reduce and sift the start with the shortest description."""
         code = Code(sample, effort.graph_weight or 1.0, paper=True)
-        runs = effort.run([partial(_drafts, start, code, effort.budget(START_WORK)) for start in self.starts])
-        graphs = [graph for run in runs for graph in run]
-        if not graphs:  # every start passed the node budget, which a tree kept in order cannot
-            graphs = [grow(sample, effort.budget(START_WORK), max_nodes=MAX_START_NODES, ordered=True)]
-        draft = min((Draft.of(graph, code) for graph in graphs), key=lambda draft: draft.cost)
-        moves = remove_node, replace_pair
-        search = Search(moves, self.best_gain, doubt=8.0, sift_below=1.0)
+        draft = self._shortest_start(code, effort)
+        moves = remove_one_node, replace_pair
+        search = Search(moves, self.best_gain, sift_below=1.0, rescore_below=0.9, local=True)
         budget = effort.budget(SEARCH_WORK)
         draft = search.within(effort.max_nodes, search.run(draft, budget), budget)
         return Found(draft, draft.graph_bits)
+
+    def _shortest_start(self, code: Code, effort: Effort) -> Draft:
+        """Section 4.1, but a graph that a shorter formula names is judged by that formula.
+
+        By its graph code alone, fulfringe's start for a DNF loses to a tree that has not seen
+        through it, and the paper's errors on its DNF problems are out of reach.
+        """
+        sample = code.sample
+        tasks = [partial(_seeds, start, sample, effort.budget(START_WORK)) for start in self.starts]
+        found = []
+        for graph, formula_bits in chain.from_iterable(effort.run(tasks)):
+            draft = Draft.of(graph, code)
+            found.append(Found(draft, min(draft.graph_bits, formula_bits or math.inf)))
+        if found:
+            return min(found, key=lambda candidate: candidate.cost).draft
+        # Every start passed the node budget, which a tree that is kept in order cannot.
+        budget = effort.budget(START_WORK)
+        return Draft.of(grow(sample, budget, max_nodes=MAX_START_NODES, ordered=True), code)
 
 
 def _tree(sample: Sample, budget: Budget, entropy_floor: float) -> Iterator[Seed]:
@@ -67,8 +82,12 @@ def _fulfringe(sample: Sample, budget: Budget) -> Iterator[Seed]:
     yield fulfringe(sample, budget)
 
 
-def _drafts(start: Start, code: Code, budget: Budget) -> list[Graph]:
-    graphs = [ordered(seed.graph, budget) for seed in start(code.sample, budget)]
-    ordering = Budget(START_WORK, budget.deadline)
-    graphs = [sifted(graph, ordering) for graph in graphs if graph is not None]
-    return [graph for graph in graphs if graph and len(graph.nodes) <= MAX_START_NODES]
+def _seeds(start: Start, sample: Sample, budget: Budget) -> list[Seed]:
+    """A start's graphs, ordered and sifted, without those that pass the node budget."""
+    seeds = []
+    for seed in start(sample, budget):
+        if graph := ordered(seed.graph, budget):
+            graph = sifted(graph, Budget(START_WORK, budget.deadline))
+            if len(graph.nodes) <= MAX_START_NODES:
+                seeds.append(seed._replace(graph=graph))
+    return seeds

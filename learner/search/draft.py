@@ -73,6 +73,11 @@ class Draft:
         """What it costs to make a draft of this size."""
         return 2e4 + len(self.nodes) * (3000 + 2 * self.sample.word_count)
 
+    @property
+    def node_cost(self) -> float:
+        """The mean cost of a node."""
+        return self.code.weight * self.graph_bits / max(1, len(self.nodes))
+
     def graph(self) -> Graph:
         number = {node: i for i, node in enumerate(self.nodes)}.get
         nodes = tuple((t, number(a, a), number(b, b)) for t, a, b in self.nodes.values())

@@ -22,6 +22,8 @@ class Search:
     doubt: float = 0.0  # an edit is checked if it is expected to lose fewer bits than this
     sift_below: float = 0.7  # sift when the graph is down to this share of its last sifted size
     max_nodes: float = math.inf
+    rescore_below: float = 0.0  # a pass ends once the graph is below this share of its size
+    local: bool = False  # an edit may add no more error bits than one node costs
 
     def run(self, draft: Draft, budget: Budget) -> Draft:
         """Improve a draft until no move and no sifting helps, or the budget is spent."""
@@ -52,17 +54,20 @@ class Search:
         hopeful: Iterable[Proposal] = (p for p in proposals if p[0] > -self.doubt)
         if self.best_first:
             hopeful = sorted(hopeful, key=lambda proposal: -proposal[0])
+        least = self.rescore_below * len(draft)
         for _, edit in hopeful:
             if draft.allows(edit):
                 budget.spend(draft.work)
                 trial = draft.edited(edit)
                 if trial is not None and self._prefers(trial, draft):
                     draft = trial
-                if budget.spent:
+                if budget.spent or len(draft) < least:
                     break
         return draft
 
     def _prefers(self, trial: Draft, draft: Draft) -> bool:
+        if self.local and trial.error_bits - draft.error_bits > draft.node_cost:
+            return False
         fits = len(trial) <= max(self.max_nodes, len(draft))
         return fits and trial.cost < draft.cost - EPSILON
 

@@ -29,6 +29,28 @@ def remove_node(scores: Scores) -> Iterator[Proposal]:
         yield gain, tuple(scores.redirect(e, targets[e]) for e in scores.edges_into[node])
 
 
+def remove_one_node(scores: Scores) -> Iterator[Proposal]:
+    """RemoveNode as printed: each edge goes to the target with the fewest errors, at any price.
+
+    Of equal targets it takes the one most like the node on all rows, which keeps what the start
+    had learned about rows that are not in the sample. Gains count one node's bits (section 4.4).
+    """
+    edges, draft, first = scores.edges, scores.draft, scores.first_node
+    each = np.arange(len(edges.current))
+    both = scores.sample.cross(scores.miss, scores.miss)
+    unlike = (both.diagonal()[:, None] + both.diagonal() - 2 * both) / (scores.sample.total + 1)
+    errors = edges.errors + scores.sample.unit * unlike[edges.current].astype(float)
+    errors[edges.early[:, scores.places]] = errors[each, edges.current] = np.inf
+    best = errors.argmin(1)
+    added = edges.errors[each, best] - edges.errors[each, edges.current]
+    damage = np.bincount(edges.current, added, len(scores.refs))[first:]
+    # Nodes that are missed least for their price come first, or the graph would go top down.
+    for node in np.argsort(damage / scores.keeps[0][first:], kind="stable").tolist():
+        loss = draft.code.error_bits(max(0, draft.errors + damage[node])) - draft.error_bits
+        into = scores.edges_into[first + node]
+        yield draft.node_cost - loss, tuple(scores.redirect(e, scores.refs[best[e]]) for e in into)
+
+
 def redirect_edge(scores: Scores) -> Iterator[Proposal]:
     """Point one edge at a better target."""
     prices = scores.target_prices(scores.edges)

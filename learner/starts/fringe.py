@@ -22,12 +22,12 @@ def fringe_features(tree: Graph, negative: int) -> Iterator[Graph]:
                 continue
             p, *branches = tree.nodes[parent]
             for b in False, True:
-                leaf, other = branches[b], branches[not b]
+                leaf = branches[b]
                 if leaf >= 0:
                     continue
                 if sibling >= 0 and tree.nodes[sibling][0] == p and tree.nodes[sibling][2 - b] == leaf:
                     yield exclusive_or(g, p)
-                if leaf != ~negative and sibling == leaf and other < 0:
+                if leaf != ~negative and sibling == leaf:
                     yield disjunction([[(g, not a)], [(p, b)]])
                 elif leaf != ~negative:
                     yield disjunction([[(g, a), (p, b)]])
