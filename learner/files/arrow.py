@@ -120,8 +120,8 @@ class Strings:
         if values is None or not len(values) or not np.abs(values).max() < 2**53:
             return None
         is_whole = values == np.rint(values)
-        whole = cells if is_whole.all() else cells.take(_wrap(np.flatnonzero(is_whole)))
-        if _has_code(whole):
+        rows = np.flatnonzero(is_whole)
+        if len(rows) and _has_code(cells if is_whole.all() else cells.take(_wrap(rows))):
             return None
         if is_blank is None:
             return values.astype(np.int64) if is_whole.all() else values

@@ -15,6 +15,7 @@ from learner.files.values import OTHER_BLANKS
 Rows = dict[int, list[str]]  # by line number
 
 HEAD_ROWS = 60  # how many rows are looked at to find the names
+HEAD_COLUMNS = 200  # and how many columns, to tell names from data
 TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 UNIT = re.compile(r"-|\(\D.*\)|\[\D.*\]|")
 
@@ -31,7 +32,8 @@ def find_header(head: Rows, header: int | None) -> tuple[int, list[str]]:
             raise ValueError(f"line {header} has no column names. Correct --header.")
         return header, rows[header]
     line = _first_full(rows)
-    if _is_data(rows[line], [row for number, row in rows.items() if number > line]):
+    first, *below = (row[:HEAD_COLUMNS] for number, row in rows.items() if number >= line)
+    if _is_data(first, below):
         raise ValueError(
             f"line {line} looks like data, and no line above it names all the columns. Add the "
             "names, or give their line with --header N, or --header 0 if there are none."
