@@ -183,7 +183,7 @@ def write(s: Store, root: int) -> str:
     A long text is kept as a tuple of its parts, or a chain would be copied once for each node.
     """
     texts: dict[int, Any] = {0: "FALSE", 1: "TRUE"}
-    lengths = {0: 5, 1: 4}
+    long: dict[int, int] = {}  # the lengths of the texts that are not short
     level, name = -1, ""
     for u in reversed(s.top_down([root])):
         if s.level[u] != level:
@@ -191,26 +191,27 @@ def write(s: Store, root: int) -> str:
             name = _quote(s.names[level])
         low, high = s.low[u], s.high[u]
         if low == 0 and high == 1:
-            texts[u], lengths[u] = name, len(name)
-            continue
-        lengths[u] = length = len(name) + lengths[high] + lengths[low] + 9
-        if length < SHORT:
-            texts[u] = f"ite({name}, {texts[high]}, {texts[low]})"
-        elif length <= MAX_CHARACTERS:
-            texts[u] = (")", texts[low], ", ", texts[high], f"ite({name}, ")
+            texts[u] = name
+        elif low not in long and high not in long:
+            texts[u] = text = f"ite({name}, {texts[high]}, {texts[low]})"
+            if len(text) > SHORT:
+                long[u] = len(text)
         else:
-            raise ValueError(
-                f"the expression would pass {MAX_CHARACTERS:,} characters, as text cannot "
-                "share nodes; use dump() or to_nodes()"
-            )
-    parts, stack = [], [texts[root]]
+            texts[u] = parts = (")", texts[low], ", ", texts[high], f"ite({name}, ")
+            long[u] = len(parts[-1]) + 3 + sum(long.get(v, len(texts[v])) for v in (low, high))
+            if long[u] > MAX_CHARACTERS:
+                raise ValueError(
+                    f"the expression would pass {MAX_CHARACTERS:,} characters, as text cannot "
+                    "share nodes; use dump() or to_nodes()"
+                )
+    pieces, stack = [], [texts[root]]
     while stack:
         text = stack.pop()
         if type(text) is str:
-            parts.append(text)
+            pieces.append(text)
         else:
             stack += text
-    return "".join(parts)
+    return "".join(pieces)
 
 
 def _quote(name: str) -> str:
