@@ -55,8 +55,10 @@ def _operands(step: Formula, rows: np.ndarray, problem: Problem) -> Sequence[For
         others = [problem.with_value(~step, value) for value in problem.common_values(step)]
         if len(others) <= FEW_VALUES:
             return [other for other in others if (problem.rows(other) & rows).any()] or [step]
-    if isinstance(~step, Anywhere):
-        return [step, ~step]  # a pattern can grow wherever the tree has found it worth asking for
+    for wide in step, ~step:
+        if isinstance(wide, Anywhere):
+            # On either side of its test, a pattern may grow, or lend one piece to another.
+            return list(dict.fromkeys([step, wide, *wide.images[0].conditions]))
     return [step]
 
 
