@@ -6,14 +6,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from learner.graph import Graph
 from learner.model import Model
 from learner.model.text import count_text, label_text, rows_text
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("56b4e9", "e69f00", "009e73", "cc79a7", "f0e442", "d55e00", "0072b2")
 LINE_LENGTH = 32
-MAX_DRAWN_NODES = 1000  # Graphviz can take many minutes beyond this
 MAX_NOTEBOOK_NODES = 200
+MAX_DRAWN_NODES = 1000
+# Graphviz's time grows with the levels that all the edges together cross: see `_span`.
+MAX_CAREFUL_SPAN, MAX_DRAWN_SPAN = 1500, 50_000
 
 
 def to_dot(model: Model) -> str:
@@ -28,12 +31,16 @@ def to_dot(model: Model) -> str:
     """
     # Wide graphs need room between their levels, or their edges run side by side.
     gap = min(1.5, 0.2 + 0.08 * model.n_nodes / max(1, len(model.tests)))
+    # A label at an edge's tail needs no level of its own, and stays near the test on a long edge.
+    is_tangled = _span(model.graph) > MAX_CAREFUL_SPAN
+    place, effort = ("taillabel", ", nslimit=1, mclimit=0.3") if is_tangled else ("label", "")
+    gap += 0.15 * is_tangled
     lines = [
-        f'graph [nodesep=0.25, ranksep={gap:.2f}, pad=0.15, bgcolor="white"];',
+        f'graph [nodesep=0.25, ranksep={gap:.2f}, pad=0.15, bgcolor="white"{effort}];',
         'node [shape=box, style="filled,rounded", fontname="Helvetica", fontsize=12, '
         'color="#666666", margin="0.12,0.06"];',
         'edge [fontname="Helvetica", fontsize=10, color="#444444", arrowsize=0.7];',
-        *(line for node in reversed(range(model.n_nodes)) for line in _node(model, node)),
+        *(line for node in reversed(range(model.n_nodes)) for line in _node(model, node, place)),
         *(_leaf(model, leaf) for leaf in range(len(model.leaf_counts))),
     ]
     return "digraph model {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
@@ -62,9 +69,9 @@ def notebook_svg(model: Model) -> str | None:
 
 
 def _draw(model: Model, source: str, kind: str) -> bytes:
-    if model.n_nodes > MAX_DRAWN_NODES:
+    if model.n_nodes > MAX_DRAWN_NODES or _span(model.graph) > MAX_DRAWN_SPAN:
         raise ValueError(
-            f"The graph has {model.n_nodes} nodes, and at most {MAX_DRAWN_NODES} are drawn. "
+            f"The graph has {model.n_nodes} nodes and is too large or too tangled to draw. "
             "Fit with max_nodes, or export DOT and run Graphviz on it yourself."
         )
     try:
@@ -85,7 +92,18 @@ def _draw(model: Model, source: str, kind: str) -> bytes:
         raise RuntimeError(f"Graphviz could not draw the graph: {cause}") from None
 
 
-def _node(model: Model, node: int) -> Iterator[str]:
+def _span(graph: Graph) -> int:
+    """About how many levels the edges between nodes cross, summed over those edges."""
+    heights: list[int] = []
+    span = 0
+    for _, *children in graph.nodes:
+        below = [heights[child] for child in children if child >= 0]
+        heights.append(1 + max(below, default=0))
+        span += sum(heights[-1] - height for height in below)
+    return span
+
+
+def _node(model: Model, node: int, place: str) -> Iterator[str]:
     index, low, high = model.graph.nodes[node]
     test, counts = model.tests[index], model.node_counts[node]
     label = _label(test.wording(blanks=False), rows_text(counts.sum()))
@@ -95,7 +113,7 @@ def _node(model: Model, node: int) -> Iterator[str]:
         takes_blanks = test.wording(outcome) != test.wording(outcome, blanks=False)
         text = ("yes" if outcome else "no") + " or missing" * takes_blanks
         target = f"n{child}" if child >= 0 else f"leaf{~child}"
-        yield f'n{node} -> {target} [label=" {text} "{"" if outcome else ", style=dashed"}];'
+        yield f'n{node} -> {target} [{place}=" {text} "{"" if outcome else ", style=dashed"}];'
 
 
 def _leaf(model: Model, leaf: int) -> str:

@@ -3,10 +3,11 @@ import re
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
-from export_checks import counter_model, needs_dot, one_test_model
+from export_checks import bit_model, counter_model, needs_dot, one_test_model
 from hypothesis import given, settings
-from models import models
+from models import models, random_graph
 
 from learner.table import Column, InSet, Threshold
 
@@ -93,8 +94,18 @@ def test_without_graphviz_a_notebook_shows_text(monkeypatch):
     assert model._repr_svg_() is None
 
 
+@needs_dot
+def test_a_tangled_graph_keeps_its_edge_labels():
+    model = bit_model(70, random_graph(np.random.default_rng(0), 70, 4).nodes)
+    assert "nslimit" in model.to_dot()
+    words = sorted(lines[0].strip() for _, lines in drawn(model, "edge"))
+    assert words == ["no"] * model.n_nodes + ["yes"] * model.n_nodes
+
+
 def test_a_huge_graph_is_refused_at_once():
     model = counter_model(510)
     assert model._repr_svg_() is None
     with pytest.raises(ValueError, match="1019 nodes"):
         model.to_svg()
+    with pytest.raises(ValueError, match="too tangled"):
+        bit_model(400, random_graph(np.random.default_rng(0), 400, 4).nodes).to_png()
