@@ -146,7 +146,7 @@ def _predict(command: Parser) -> None:
 
 def _show(command: Parser) -> None:
     command.add_argument("--rules", action="store_true", help="as rules, not as a graph")
-    _max_rules(command, 1000)
+    _max_rules(command, 2000)
 
 
 def _max_rules(command: Parser, default: int) -> None:
@@ -163,7 +163,7 @@ def _export(command: Parser) -> None:
     add("--schema", help="the schema of that table")
     add("--dialect", default="sqlite", help="sqlite (the default) or duckdb")
     add("--module", default="model", help="the name of the Verilog module")
-    _max_rules(command, 1000)
+    _max_rules(command, 2000)
 
 
 def _rows(command: Parser) -> None:

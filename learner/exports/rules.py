@@ -17,7 +17,7 @@ from learner.table import Training
 from learner.table.labels import label_column, read_labels
 from learner.table.routing import as_mask, as_set
 
-MAX_RULES = 1000
+MAX_RULES = 2000
 PATHS_PER_RULE = 10  # the paths that may be walked for each rule allowed
 
 Counted = tuple[Steps, int, tuple[float, ...]]  # steps, class, and the rows of each class, if known

@@ -175,7 +175,7 @@ class Model:
 
         return exports.to_png(self, dpi)
 
-    def to_rules(self, max_rules: int = 1000, *, X: Any = None, y: Any = None) -> "exports.Rules":
+    def to_rules(self, max_rules: int = 2000, *, X: Any = None, y: Any = None) -> "exports.Rules":
         """The model as rules, each with its support and accuracy."""
         from learner import exports
 
