@@ -21,7 +21,10 @@ from learner.starts.tree import grow
 
 START_WORK = 2e9
 SEARCH_WORK = 2e10
+MAX_UNSIFTED_NODES = 100_000  # a DNF's graph is many times too large until it is sifted
 MAX_START_NODES = 3000
+# The graph is scored and sifted again at this share of its size; a small one after every edit.
+FIRST_GAIN_SHARE, BEST_GAIN_SHARE = 0.9, 0.98
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class Smog:
     `best_gain` tries a move's edits best first, not in the order found (notes 6 and 7).
     An `entropy_threshold` above 0 is the fast mode of section 4.4: the only start is a tree that
     stops growing where the rows' entropy is at most that many bits.
+
+    >>> import learner
+    >>> rows = [[a, b, c] for a in (0, 1) for b in (0, 1) for c in (0, 1)] * 8
+    >>> learner.fit(rows, [a & c for a, _, c in rows], method=Smog(best_gain=True)).n_nodes
+    2
     """
 
     best_gain: bool = False
@@ -50,7 +58,8 @@ class Smog:
         code = Code(sample, effort.graph_weight or 1.0, paper=True)
         draft = self._shortest_start(code, effort)
         moves = remove_one_node, replace_pair
-        search = Search(moves, self.best_gain, sift_below=1.0, rescore_below=0.9, local=True)
+        share = BEST_GAIN_SHARE if self.best_gain else FIRST_GAIN_SHARE
+        search = Search(moves, self.best_gain, sift_below=1.0, rescore_below=share, local=True)
         budget = effort.budget(SEARCH_WORK)
         draft = search.within(effort.max_nodes, search.run(draft, budget), budget)
         return Found(draft, draft.graph_bits)
@@ -71,7 +80,9 @@ class Smog:
             return min(found, key=lambda candidate: candidate.cost).draft
         # Every start passed the node budget, which a tree that is kept in order cannot.
         budget = effort.budget(START_WORK)
-        return Draft.of(grow(sample, budget, max_nodes=MAX_START_NODES, ordered=True), code)
+        floor = self.entropy_threshold
+        tree = grow(sample, budget, entropy_floor=floor, max_nodes=MAX_START_NODES, ordered=True)
+        return Draft.of(tree, code)
 
 
 def _tree(sample: Sample, budget: Budget, entropy_floor: float) -> Iterator[Seed]:
@@ -86,7 +97,7 @@ def _seeds(start: Start, sample: Sample, budget: Budget) -> list[Seed]:
     """A start's graphs, ordered and sifted, without those that pass the node budget."""
     seeds = []
     for seed in start(sample, budget):
-        if graph := ordered(seed.graph, budget):
+        if graph := ordered(seed.graph, budget, MAX_UNSIFTED_NODES):
             graph = sifted(graph, Budget(START_WORK, budget.deadline))
             if len(graph.nodes) <= MAX_START_NODES:
                 seeds.append(seed._replace(graph=graph))

@@ -17,7 +17,7 @@ def graph_of(diagram: robdd.Diagram) -> Graph:
     return Graph(tuple((int(name), low, high) for name, low, high in nodes), root)
 
 
-def ordered(graph: Graph, budget: Budget) -> Graph | None:
+def ordered(graph: Graph, budget: Budget, node_limit: int = NODE_LIMIT) -> Graph | None:
     """An equal graph whose paths keep to one order; None if it would pass the node limit."""
     if find_levels(dict(enumerate(graph.nodes))) is not None:
         return graph
@@ -25,7 +25,7 @@ def ordered(graph: Graph, budget: Budget) -> Graph | None:
     best: Graph | None = None
     # The order of first use keeps a rule's tests together; the other puts selectors on top.
     for order in list(uses), [test for test, _ in uses.most_common()]:
-        limit = NODE_LIMIT if best is None else 3 * len(best.nodes)
+        limit = node_limit if best is None else 3 * len(best.nodes)
         if budget.late or (best and len(best.nodes) <= len(graph.nodes)):
             break
         try:
