@@ -15,6 +15,10 @@ class Budget:
     def spend(self, work: float) -> None:
         self.work -= work
 
+    def share(self, part: float) -> "Budget":
+        """A budget of its own for one task, in proportion to what is left of this one."""
+        return Budget(part * self.work, self.deadline)
+
     @property
     def late(self) -> bool:
         return time.time() > self.deadline

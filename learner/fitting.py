@@ -18,6 +18,7 @@ from learner.smog import Smog
 from learner.table import Test, count_classes, encode, move_thresholds, read_training
 
 LEAF_WORK = 1e9
+METHOD=auto.Auto()
 
 
 def fit(
@@ -48,13 +49,13 @@ def fit(
     if smog:
         found = smog.learn(sample, effort)
     else:
-        extra = []
+        METHOD=globals()['METHOD']
         if knowledge is not None or symmetries is not None:
             from learner import citre
 
             training, tests, sample, start = citre.start(training, tests, sample, knowledge, symmetries)
-            extra.append(start)
-        found = auto.learn(sample, effort, extra)
+            METHOD = auto.Auto([{'citre': start}, *auto.STAGES])
+        found = METHOD.learn(sample, effort)
     room = 0 if smog else math.inf if max_nodes is None else max_nodes
     graph, labels = with_leaves(found.draft, room, effort.budget(LEAF_WORK))
     used, graph = _own_tests(tests, graph)

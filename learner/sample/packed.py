@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from bitarray import bitarray
 
+from learner.graph import Graph
 from learner.sample.kernel import cross
 
 RARE_WORDS = 16  # a subsample never thins a run of like words below this length
@@ -20,6 +21,16 @@ def as_bits(vector: np.ndarray) -> bitarray:
 def as_words(vectors: Iterable[bitarray], words: int) -> np.ndarray:
     """Bitarrays stacked as the rows of a matrix."""
     return np.frombuffer(b"".join(vectors), np.uint64).reshape(-1, words)
+
+
+def select(
+    graph: Graph, vectors: np.ndarray | list[np.ndarray], terminals: np.ndarray
+) -> np.ndarray:
+    """For each row, its bit in the vector of the terminal at which a graph leaves it."""
+    found = {~k: vector for k, vector in enumerate(terminals)}
+    for node, (test, low, high) in enumerate(graph.nodes):
+        found[node] = found[low] ^ (vectors[test] & (found[low] ^ found[high]))
+    return found[graph.root]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +61,16 @@ class Sample:
     @property
     def word_count(self) -> int:
         return len(self.rows)
+
+    @cached_property
+    def column_count(self) -> int:
+        """How many columns have a test."""
+        return int(np.count_nonzero(np.diff(self.test_columns, prepend=-1)))
+
+    @property
+    def is_logical(self) -> bool:
+        """Whether nearly all columns are yes/no ones, with a single test."""
+        return self.test_count <= 1.25 * self.column_count
 
     @cached_property
     def row_count(self) -> int:
@@ -134,6 +155,10 @@ class Sample:
         bits = np.zeros((len(truth), 64 * self.word_count), bool)
         bits[:, self._places] = truth
         return np.packbits(bits, axis=1, bitorder="little").view(np.uint64)
+
+    def errors(self, graph: Graph) -> float:
+        """The weight of the rows that a graph over classes, ordered or not, gets wrong."""
+        return float(self.counts(select(graph, self.vectors, self.rows ^ self.labels)))
 
     def take(self, tests: Sequence[int] | np.ndarray) -> "Sample":
         """The same rows with only these tests, renumbered."""

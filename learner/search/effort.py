@@ -28,12 +28,12 @@ class Effort:
     max_nodes: int | None = None
     deadline: float = math.inf
     n_jobs: int = 1
-    tick: Callable[[], object] = lambda: None  # called as each task ends
+    advance: Callable[[float], object] = float  # told the share of the fit that each task was
 
     def budget(self, work: float) -> Budget:
         return Budget(work, self.deadline)
 
-    def run(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
+    def run(self, tasks: Sequence[Callable[[], T]], share: float = 0.3) -> list[T]:
         """The tasks' results in order. Each has its own budget, so jobs cannot change them."""
         if self.n_jobs == 1 or len(tasks) < 2:
             results = (task() for task in tasks)
@@ -45,5 +45,5 @@ class Effort:
         done = []
         for result in results:
             done.append(result)
-            self.tick()
+            self.advance(share / len(tasks))
         return done

@@ -6,6 +6,7 @@ import numpy as np
 
 from learner.graph import Graph, Node
 from learner.sample import Sample
+from learner.sample.packed import select
 
 FALSE, TRUE = ~0, ~1
 OPERATOR_BITS = 2.0  # whether an operand is itself constructed, and by which operator
@@ -49,10 +50,7 @@ class Features:
     def vector(self, definition: Graph) -> np.ndarray:
         """The rows for which a definition holds."""
         rows = self.primitives.rows
-        holds = {FALSE: np.zeros_like(rows), TRUE: rows}
-        for node, (test, low, high) in enumerate(definition.nodes):
-            holds[node] = holds[low] ^ (self.vectors[test] & (holds[low] ^ holds[high]))
-        return holds[definition.root]
+        return select(definition, self.vectors, np.array([np.zeros_like(rows), rows]))
 
     def add(self, definition: Graph, bits: float | None = None) -> int | None:
         """Number a new feature; None if an earlier test splits the sample in the same way.

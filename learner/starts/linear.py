@@ -7,7 +7,8 @@ import numpy as np
 
 from learner.budget import Budget
 from learner.sample import Sample
-from learner.starts.tally import MAX_STATES, Tally, climb, tally
+from learner.starts.start import Seed
+from learner.starts.tally import MAX_STATES, climb, tally
 
 MAX_TERMS = 40
 RIDGE = 0.05  # keeps the coefficients finite when the classes can be separated
@@ -45,11 +46,11 @@ def regressions(sample: Sample, budget: Budget) -> Iterator[np.ndarray]:
         design, beta = np.vstack([design, X[chosen[-1]]]), np.append(beta, 0)
 
 
-def score_card(sample: Sample, budget: Budget) -> Tally | None:
+def score_cards(sample: Sample, budget: Budget) -> Iterator[Seed]:
     """The best rounding of a regression, polished."""
     if sample.class_count != 2 or not sample.class_totals.all():
-        return None
-    path = list(regressions(sample, budget))[2:]
+        return
+    path = list(regressions(sample, budget.share(1)))[2:]
     tried: dict[bytes, tuple[float, np.ndarray]] = {}
     for coefficients in path[::-1][:1] + path[-2::-1][:: max(1, len(path) // 6)]:
         for scale in SCALES if not tried else SCALES[:4]:
@@ -57,5 +58,5 @@ def score_card(sample: Sample, budget: Budget) -> Tally | None:
             if points.tobytes() not in tried and np.count_nonzero(points) * abs(points).sum() < MAX_STATES:
                 tried[points.tobytes()] = tally(sample, points).cost, points
     if not tried:
-        return None
-    return climb(sample, min(tried.values(), key=lambda found: found[0])[1], budget)
+        return
+    yield climb(sample, min(tried.values(), key=lambda found: found[0])[1], budget).seed()

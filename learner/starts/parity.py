@@ -68,7 +68,7 @@ def _significant(sample: Sample, sets: list[tuple[int, ...]]) -> list[tuple[int,
     vectors = np.array([np.bitwise_xor.reduce(sample.vectors[list(s)]) for s in sets])
     totals = sample.class_totals
     alone = split_bits(totals, sample.class_counts(sample.vectors))
-    names = [log2_choose(sample.test_columns[-1] + 1, len(s)) + 3 for s in sets]
+    names = [log2_choose(sample.column_count, len(s)) + 3 for s in sets]
     bars = np.array([min(alone[list(s)].min(), entropy_bits(totals)) for s in sets])
     bits = split_bits(totals, sample.class_counts(vectors)) + names
     return [sets[i] for i in np.argsort(bits, kind="stable").tolist() if bits[i] < bars[i]]

@@ -19,6 +19,7 @@ from learner.starts.start import Seed
 Term = tuple[int, ...]
 
 MAX_LITERALS = 12
+STEPS = 200  # the beam is as wide as leaves work for this many steps
 CAUTION = 3.0  # a wrong row weighs this much more while covering: later terms cannot take it back
 NAME_SHARE = 0.6  # the share of its name that a term must earn
 MIN_ERROR_BITS = 4.0  # what an error is taken to cost while many are left
@@ -148,12 +149,14 @@ class _Cover:
             best, terms = terms, self.extend(terms, 1.0)
 
 
-def rules(sample: Sample, budget: Budget, width: int = 96) -> Iterator[Seed]:
+def rules(sample: Sample, budget: Budget) -> Iterator[Seed]:
     """For each of two classes, rules for it against the other."""
     if sample.class_count != 2:
         return
+    step_work = sample.test_count * (sample.word_count + 30)
+    width = int(np.clip(budget.work / step_work / STEPS, 8, 96)) if sample.is_logical else 10
     for label in np.argsort(sample.class_totals, kind="stable").tolist():
-        cover = _Cover(sample, label, width, budget)
+        cover = _Cover(sample, label, width, budget.share(1))
         terms = cover.run()
         literals = [[(literal // 2, bool(literal % 2)) for literal in term] for term in terms]
         yield Seed(disjunction(literals, ~label, ~(1 - label)), cover.bits(terms))

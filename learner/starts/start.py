@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from learner.budget import Budget
 from learner.graph import Graph
 from learner.sample import Sample
@@ -16,3 +18,11 @@ class Seed(NamedTuple):
 
 
 Start = Callable[[Sample, Budget], Iterable[Seed]]
+
+# Rows, and the graph weight for that many; in between it follows the logarithm of the rows.
+WEIGHTS = {4: 0.08, 16: 0.15, 64: 0.35, 200: 0.6, 1000: 0.6, 12000: 0.8, 32000: 1.0}
+
+
+def usual_weight(sample: Sample) -> float:
+    """The default graph weight. Few rows cannot pay for any graph; many can pay for accidents."""
+    return float(np.interp(np.log(sample.total), np.log(list(WEIGHTS)), list(WEIGHTS.values())))

@@ -16,7 +16,7 @@ from learner.sample.kernel import entropy_bits
 from learner.search.length import count_bits, exception_bits, log2_choose
 from learner.starts.start import Seed
 
-NAME_SHARE = 0.7
+NAME_SHARE = 0.75
 MAX_PERIOD = 8
 MAX_STATES = 20_000  # tests times sums
 
@@ -68,7 +68,7 @@ def tally(sample: Sample, weights: np.ndarray) -> Tally:
 
 def _points_bits(sample: Sample, tests: np.ndarray, points: np.ndarray) -> float:
     """Which tests, in no order; the largest size of a point; each one's size and sign."""
-    size, columns = len(tests), int(sample.test_columns[-1]) + 1
+    size, columns = len(tests), sample.column_count
     largest = int(abs(points).max(initial=1))
     names = sample.test_bits[tests].sum() - math.log2(math.factorial(size))
     if len(set(sample.test_columns[tests].tolist())) == size:

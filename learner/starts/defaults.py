@@ -1,0 +1,69 @@
+"""The default method's starts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from learner.budget import Budget
+from learner.sample import Sample
+from learner.starts import parity
+from learner.starts.fringe import fulfringe
+from learner.starts.layered import layered
+from learner.starts.linear import score_cards
+from learner.starts.merging import level_merging
+from learner.starts.rules import rules
+from learner.starts.start import Seed, Start, usual_weight
+from learner.starts.tally import climb, tally
+from learner.starts.tree import grow
+
+TREE_PRICE = 0.67  # of the graph weight: a tree grows past what the search will keep
+TREE_NODES = 400
+COUNTED_TESTS = 64  # a count of every test is tried up to this many
+OPENING_TESTS = 6
+
+
+def _tree(sample: Sample, budget: Budget) -> Iterator[Seed]:
+    price = TREE_PRICE * usual_weight(sample)
+    yield Seed(grow(sample, budget, price=price, ordered=True, max_nodes=TREE_NODES))
+
+
+def _layered(sample: Sample, budget: Budget) -> Iterator[Seed]:
+    yield Seed(layered(sample, budget))
+
+
+def _fringe(sample: Sample, budget: Budget) -> Iterator[Seed]:
+    price = TREE_PRICE * usual_weight(sample)
+    yield fulfringe(sample, budget, price, negative=int(sample.class_totals.argmax()))
+
+
+def _count(sample: Sample, budget: Budget) -> Iterator[Seed]:
+    """A symmetric function shows no single test, but it shows in the count of all of them."""
+    if sample.test_count <= COUNTED_TESTS:
+        yield climb(sample, np.ones(sample.test_count, int), budget).seed()
+
+
+def _parity(sample: Sample, budget: Budget) -> Iterator[Seed]:
+    """The best exclusive-or, as the first terms of a tally and as the first layers of a graph."""
+    for tests in parity.scan(sample, budget.share(1 if sample.is_logical else 0.1))[:1]:
+        if len(tests) <= OPENING_TESTS:
+            yield Seed(layered(sample, budget, tests))
+        points = np.zeros(sample.test_count, int)
+        points[list(tests)] = 1
+        yield climb(sample, points, budget.share(0.3)).seed()
+
+
+def _congruence(sample: Sample, budget: Budget) -> Iterator[Seed]:
+    if sample.is_logical:
+        for points, prime in parity.congruences(sample, budget.share(0.3)):
+            middle = (prime - 1) // 2
+            multiples = [(k * points + middle) % prime - middle for k in range(1, prime)]
+            yield min((tally(sample, m) for m in multiples), key=lambda found: found.cost).seed()
+
+
+# A stage runs only if those before it have left something to gain.
+STAGES: tuple[dict[str, Start], ...] = (
+    {"tree": _tree, "layered": _layered},
+    {"count": _count, "congruence": _congruence, "score card": score_cards},
+    {"rules": rules, "fringe": _fringe, "parity": _parity},
+    {"level merging": level_merging},
+)
