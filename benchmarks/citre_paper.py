@@ -1,11 +1,12 @@
 """The experiments of Matheus and Rendell (1989), and the extensions that they propose.
 
-    python benchmarks/citre_paper.py [table1] [symmetries] [dnf]
+    python benchmarks/citre_paper.py [table1] [played] [trees] [graphs] [dnf]
 
 Each part prints a Markdown table of percentage accuracies with 95% confidence intervals.
 """
 
 import argparse
+from itertools import product
 
 import concepts
 import numpy as np
@@ -34,9 +35,9 @@ def interval(values):
     return f"{np.mean(values):.1f} ± {half:.1f}"
 
 
-def board_samples(train_count):
+def board_samples(train_count, max_lead=0):
     rngs = (concepts.seeded("boards", number) for number in range(SAMPLE_COUNT))
-    return [concepts.draw_boards(rng, train_count) for rng in rngs]
+    return [concepts.draw_boards(rng, train_count, max_lead=max_lead) for rng in rngs]
 
 
 def dnf_samples(input_count, train_count):
@@ -67,10 +68,10 @@ def first_and_last(samples, **options):
 RESULT_COLUMNS = "First | Last | Difference | New terms (max) | Nodes saved |"
 
 
-def table1():
+def table1(max_lead=0):
     print("| Generalise | Knowledge | Source |", RESULT_COLUMNS)
     print("|---|---|---|--:|--:|--:|--:|--:|")
-    samples = board_samples(100)
+    samples = board_samples(100, max_lead)
     for (generalize, informed), paper in PAPER_TABLE.items():
         knowledge = PAPER_KNOWLEDGE if informed else None
         ours = first_and_last(samples, generalize=generalize, knowledge=knowledge, positive="x")
@@ -78,43 +79,44 @@ def table1():
         print(f"| {setting} | paper | {paper} |\n| | | here | {ours} |", flush=True)
 
 
-def symmetries():
+def played():
+    """Table 1 on boards whose piece counts hint at the winner, as they do at the end of a game."""
+    table1(max_lead=1)
+
+
+def learning_curves(fit):
     sizes = 50, 100, 200, 400
-    print("| Learner | Given |", " | ".join(f"{size} boards" for size in sizes), "|")
-    print("|---|---|" + "--:|" * len(sizes))
+    print("| Given |", " | ".join(f"{size} boards" for size in sizes), "|")
+    print("|---|" + "--:|" * len(sizes))
     given = {
         "nothing": {},
         "lines": {"knowledge": LINES},
         "symmetries": {"symmetries": GRID.symmetries()},
-        "lines, symmetries": {"knowledge": LINES, "symmetries": GRID.symmetries()},
+        "lines and symmetries": {"knowledge": LINES, "symmetries": GRID.symmetries()},
     }
-    for name, fit in {"citre.fit": citre.fit, "learner.fit": learner.fit}.items():
-        for title, options in given.items():
-            cells = (interval(run(fit, board_samples(size), **options)[1]) for size in sizes)
-            print(f"| `{name}` | {title} |", " | ".join(cells), "|", flush=True)
+    for title, options in given.items():
+        cells = (interval(run(fit, board_samples(size), **options)[1]) for size in sizes)
+        print(f"| {title} |", " | ".join(cells), "|", flush=True)
+
+
+def trees():
+    learning_curves(citre.fit)
+
+
+def graphs():
+    learning_curves(learner.fit)
 
 
 def dnf():
-    print("| Inputs | Rows | Operators |", RESULT_COLUMNS)
-    print("|--:|--:|---|--:|--:|--:|--:|--:|")
-    for input_count, train_count in (
-        (12, 100),
-        (16, 100),
-        (16, 200),
-        (32, 100),
-        (32, 200),
-        (32, 400),
-    ):
-        samples = list(dnf_samples(input_count, train_count))
-        for operators in ["and"], ["and", "or"]:
-            cells = first_and_last(samples, operators=operators)
-            print(
-                f"| {input_count} | {train_count} | {', '.join(operators)} | {cells} |", flush=True
-            )
+    print("| Inputs | Rows |", RESULT_COLUMNS)
+    print("|--:|--:|--:|--:|--:|--:|--:|")
+    for input_count, train_count in product((16, 32), (100, 200, 400)):
+        cells = first_and_last(list(dnf_samples(input_count, train_count)))
+        print(f"| {input_count} | {train_count} | {cells} |", flush=True)
 
 
 def main():
-    parts = {part.__name__: part for part in (table1, symmetries, dnf)}
+    parts = {part.__name__: part for part in (table1, played, trees, graphs, dnf)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(parts)}")
     names = parser.parse_args().parts or parts

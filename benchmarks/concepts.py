@@ -131,22 +131,24 @@ SQUARES = [[f"pos{row}{column}" for column in "123"] for row in "123"]
 
 
 @cache
-def won_boards():
-    """The 632 boards with as many x as o on which one player alone has a line, and that player.
+def won_boards(max_lead=0):
+    """The boards on which one player alone has a line, and that player.
 
-    Piece counts say nothing of the winner: each count has as many wins for x as for o.
+    The winner has as many pieces as the loser, or up to `max_lead` more. With no lead there are
+    632 boards, and each count of pieces has as many wins for x as for o.
     """
     boards = np.array(list(itertools.product(["x", "o", "blank"], repeat=9)))
     index = np.arange(9).reshape(3, 3)
     lines = np.vstack([index, index.T, index.diagonal(), index[::-1].diagonal()])
     x_won, o_won = ((boards[:, lines] == piece).all(axis=2).any(axis=1) for piece in "xo")
-    keep = (x_won != o_won) & ((boards == "x").sum(axis=1) == (boards == "o").sum(axis=1))
+    lead = ((boards == "x").sum(axis=1) - (boards == "o").sum(axis=1)) * np.where(x_won, 1, -1)
+    keep = (x_won != o_won) & (lead >= 0) & (lead <= max_lead)
     names = [name for row in SQUARES for name in row]
     return pd.DataFrame(boards[keep], columns=names), np.where(x_won[keep], "x", "o")
 
 
-def draw_boards(rng, train_count, test_count=200):
+def draw_boards(rng, train_count, test_count=200, max_lead=0):
     """(X, y, X_test, y_test) drawn from `won_boards`, with no board drawn twice."""
-    boards, winners = won_boards()
+    boards, winners = won_boards(max_lead)
     test, train, _ = np.split(rng.permutation(len(boards)), [test_count, test_count + train_count])
     return boards.iloc[train], winners[train], boards.iloc[test], winners[test]

@@ -10,7 +10,6 @@ import argparse
 import warnings
 from pathlib import Path
 
-import arff
 import concepts
 import numpy as np
 import pandas as pd
@@ -74,21 +73,11 @@ UCI_FILES = {
 OTHER_CLASS = {"glass": ["containers", "tableware", "headlamps"], "vehicles": ["opel", "saab"]}
 
 
-def read_uci(path):
-    # liac-arff does not read the value ranges that some files give after "integer".
-    lines = [
-        line.partition("[")[0] if line.lower().startswith("@attribute") else line
-        for line in path.read_text("latin-1").splitlines()
-    ]
-    content = arff.loads("\n".join(lines))
-    table = pd.DataFrame(content["data"], columns=list(dict(content["attributes"])))
-    return table, table.pop(table.columns[-1]).to_numpy(str)
-
-
 def variants(name, folder):
     """(title, X, y) for each way in which a problem is run."""
     if name in UCI_FILES:
-        X, y = read_uci(folder / f"{UCI_FILES[name]}.arff")
+        columns, labels = learner.files.read(folder / f"{UCI_FILES[name]}.arff")
+        X, y = pd.DataFrame(columns), labels.astype(str)
         if name in OTHER_CLASS:
             grouped = np.isin(y, OTHER_CLASS[name])
             return [(f"{name}, two classes", X, grouped), (f"{name}, all classes", X, y)]

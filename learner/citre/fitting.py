@@ -145,7 +145,7 @@ def start(
 
     >>> training = read_training({"a": list("xxoo"), "b": list("xoxo")}, [1, 0, 0, 0])
     >>> _, _, sample, seeds = start(training, *encode(training), None, [["b", "a"]])
-    >>> len(next(iter(seeds(sample, Budget()))).graph.nodes)
+    >>> max(len(seed.graph.nodes) for seed in seeds(sample, Budget()))
     2
     """
     _check_functions(knowledge=knowledge)
@@ -166,8 +166,9 @@ def _seeds(
     own = Budget(max(budget.work, START_WORK), budget.deadline)
     *_, last = rounds(problem, Settings(max_nodes=START_NODES), own)
     store = last.store
-    pruned = grow(store.sample(), price=PRUNING_PRICE, max_nodes=START_NODES)
-    for tree in dict.fromkeys([last.tree, pruned]):
+    # A few symmetric features can make a graph too large to order, so offer small trees as well.
+    pruned = [grow(store.sample(), price=PRUNING_PRICE, max_nodes=n) for n in (1, 4, START_NODES)]
+    for tree in dict.fromkeys([*pruned, last.tree]):
         yield Seed(store.inline(tree), graph_bits(tree.nodes, store.bits, sample.class_count))
 
 

@@ -108,7 +108,7 @@ class Condition(Formula):
 
     def __str__(self) -> str:
         column = self.test.column
-        if self.relation == "=" and column.is_ordered and not column.has_blanks:
+        if self.relation == "=" and column.is_ordered:
             return f"{quoted(column.name)} = {self.values[0]}"
         return self.test.wording(self.outcome)
 
@@ -236,7 +236,7 @@ def _reading(test: Test, outcome: bool) -> tuple[str, tuple[Any, ...]]:
     column = test.column
     if isinstance(test, Threshold):
         is_below = outcome == test.below
-        if column.kind == "integer" and (column.low, column.high) == (0, 1):
+        if (column.kind, column.low, column.high, column.has_blanks) == ("integer", 0, 1, False):
             return "=", (int(not is_below),)
         return "<=" if is_below else ">", tuple(map(column.value, test.cuts))
     if not isinstance(test, InSet):
