@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from learner import citre, files
-    from learner.estimator import DecisionGraphClassifier
+    from learner.estimator import DecisionGraphClassifier as DecisionGraphClassifier
     from learner.fitting import fit
     from learner.model import Model
     from learner.model.storage import load
     from learner.smog import Smog
 
+# The estimator is left out, so that `import *` works without scikit-learn.
 __all__ = ["Model", "Smog", "citre", "files", "fit", "load"]
 
 # Imported on first use, so that a program pays only for what it calls.

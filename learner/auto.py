@@ -1,138 +1,114 @@
 """The default method: race many starts, search the most promising, and keep the shortest."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import ClassVar
 
-from learner.budget import Budget
-from learner.graph import Graph
 from learner.sample import Sample
 from learner.search.draft import Draft
 from learner.search.effort import Effort, Found
 from learner.search.length import Code
 from learner.search.loop import Search
 from learner.search.moves import Move, new_node, redirect_edge, remove_node
-from learner.search.ordering import ordered, sifted
+from learner.search.race import Entry, Race
 from learner.starts.defaults import STAGES
-from learner.starts.start import Seed, Start, usual_weight
+from learner.starts.merging import level_merging
+from learner.starts.start import Start, usual_weight
 
-RACE_WORDS = 256  # the race runs on at most this many words of rows
-LEAST_WORK = 1.5e7  # for one start, and again for the search of one seed
-LOGICAL_WORK = 1e8  # the least on yes/no columns, where an exact formula may be there to find
-ROW_WORK = 1.5e4
+RACE_WORDS, LOGICAL_RACE_WORDS = 80, 256  # the race runs on a subsample of at most this size
+FINISH_WORDS, FINISH_SHARE = 1024, 16  # its winner is finished on this many, or on one word in 16
+
+# Work for one start, and again for the search from one seed. Yes/no columns get more, since
+# there an exact formula may be waiting to be found.
+LEAST_WORK, ROW_WORK = 1.2e7, 6e3
+LOGICAL_LEAST_WORK, LOGICAL_ROW_WORK = 1e8, 1.5e4
+FINISH_ROW_WORK = 2e3
+
 FINALISTS = 2
-FINAL_SHARE = 2.0  # of a start's work, for each finalist
-STRICTNESS = 1.5  # graphs are compared at this multiple of the weight at which they were searched
-NODE_BITS = 0.25  # charged for each node in that comparison, so that of like formulas the smaller wins
-MARGIN = 1.3  # a seed is dropped once it scores this many times the leader
-SOLVED_BITS = 0.03  # a row: a faultless graph this short is not worth beating
-MAX_NODES = 1600  # unless the caller sets a limit of their own
-LOG = []
-
-
-class Entry(NamedTuple):
-    """A graph in the race. Entries are ranked by their fields, in this order."""
-
-    score: float
-    graph_bits: float
-    error_bits: float
-    errors: float
-    graph: Graph
-    is_settled: bool  # a formula, or a search that ended before its budget did
-    name: str = ""
+FINAL_MARGIN = 1.15  # an unfinished search goes on if it scores within this multiple of the leader
+FOCUS = (-1.6, 0.4, -0.6)  # log2 of the cells of a truth table over the rows that fill it
+EXACTING = ("rules", "fringe")  # starts that do not pay on noisy tables with many thresholds
+NOISY_SHARE, MANY_TESTS = 0.1, 64
+PROOF_ROWS, PROOF_BITS = 200, 3.0
 
 
 @dataclass(frozen=True)
 class Auto:
     """The default method. Its parts are fields so that a benchmark can leave one out."""
 
+    name: ClassVar[str] = "auto"
     stages: Sequence[Mapping[str, Start]] = STAGES
     moves: tuple[Move, ...] = (remove_node, redirect_edge, new_node)
-    anneals: bool = True
+    focus: tuple[float, ...] = FOCUS
 
     def learn(self, sample: Sample, effort: Effort) -> Found:
-        small = sample.thinned(RACE_WORDS)
-        weight = usual_weight(small) if effort.graph_weight is None else effort.graph_weight
-        work = max(LOGICAL_WORK if small.is_logical else LEAST_WORK, ROW_WORK * small.row_count)
-        limit = MAX_NODES if effort.max_nodes is None else effort.max_nodes
-        race = _Race(Code(small, weight), Search(self.moves, doubt=2.0), limit, effort.budget(work))
-        entries = [race.entry(Draft.of(Graph((), ~int(small.class_totals.argmax())), race.code))]
-        for stage in self.stages if small.test_count else ():
-            if race.is_over(min(entries)):
-                break
-            heats = [partial(race.heat, start, min(entries).score, n) for n, start in stage.items()]
-            entries += [e for heat in effort.run(heats, 0.7 / len(self.stages)) for e in heat]
-        leaders = sorted(e for e in set(entries) if e.graph.nodes)
-        leaders = [e for e in leaders[:FINALISTS] if e.score < 1.1 * min(entries).score]
-        if not race.is_over(min(entries)):
-            finals = effort.run([partial(race.final, e, self.anneals) for e in leaders], 0.25)
-            entries += finals
-        LOG[:] = entries
-        best = min(entries)
+        if sample.is_logical:
+            small = sample.thinned(LOGICAL_RACE_WORDS)
+            work = max(LOGICAL_LEAST_WORK, LOGICAL_ROW_WORK * small.row_count)
+        else:
+            small = sample.thinned(RACE_WORDS)
+            work = max(LEAST_WORK, ROW_WORK * small.row_count)
+        race = self._race(small, effort, work)
+        entries = self._heats(race, effort)
+        entries += _finals(race, entries, min(entries), effort)
+        best = self._refocused(race, min(entries), effort)
+        if not any(_is_proven(race, entry) for entry in [best, *entries]):
+            best = race.constant()
+        if small is not sample:
+            large = sample.thinned(max(FINISH_WORDS, sample.word_count // FINISH_SHARE))
+            race = self._race(large, effort, max(work / 2, FINISH_ROW_WORK * large.row_count))
+            bits = best.graph_bits if best.is_formula else math.inf
+            best = min(race.entry(Draft.of(best.graph, race.code), bits), race.final(best))
         return Found(Draft.of(best.graph, race.code), best.graph_bits)
 
+    def _race(self, sample: Sample, effort: Effort, work: float) -> Race:
+        weight = usual_weight(sample) if effort.graph_weight is None else effort.graph_weight
+        search = Search(self.moves, doubt=2.0)
+        return Race(Code(sample, weight), search, effort.node_limit, effort.budget(work))
 
-@dataclass(frozen=True)
-class _Race:
-    code: Code
-    search: Search
-    max_nodes: int
-    budget: Budget  # never spent itself: each task takes a share of it
-
-    @property
-    def strict_weight(self) -> float:
-        return max(self.code.weight, min(1.0, STRICTNESS * self.code.weight))
-
-    def entry(self, draft: Draft, bits: float = math.inf, is_settled: bool = True, name="") -> Entry:
-        bits = min(bits, draft.graph_bits)
-        score = self.strict_weight * (bits + NODE_BITS * len(draft)) + draft.error_bits
-        return Entry(score, bits, draft.error_bits, draft.errors, draft.graph(), is_settled, name)
-
-    def is_over(self, leader: Entry) -> bool:
-        short = leader.graph_bits < SOLVED_BITS * self.code.sample.total + 50
-        return self.budget.late or (not leader.errors and short)
-
-    def heat(self, start: Start, bar: float, name) -> list[Entry]:
-        """The entries that one start leads to, given the score to beat."""
-        seeds = start(self.code.sample, self.budget.share(1))
-        return [e._replace(name=name + e.name) for seed in seeds for e in self._entries(seed, bar)]
-
-    def _entries(self, seed: Seed, bar: float) -> Iterator[Entry]:
-        code, budget = self.code, self.budget.share(1)
-        bits = math.inf if seed.formula_bits is None else seed.formula_bits
-        error_bits = code.error_bits(code.sample.errors(seed.graph))
-        if seed.formula_bits is not None and code.weight * bits + error_bits > MARGIN * bar:
-            return
-        graph = ordered(seed.graph, budget)
-        if graph is None:
-            return
-        if self.strict_weight * bits + error_bits < bar:
-            graph = sifted(graph, budget.share(2))
-        draft = Draft.of(graph, code)
-        if seed.formula_bits is not None and len(draft) <= self.max_nodes:
-            yield (formula := self.entry(draft, bits, name="F"))
-            if draft.graph_bits > 3 * bits or self.is_over(formula):
-                return
-        if len(draft) <= MAX_NODES:
-            draft = self.search.within(self.max_nodes, self.search.run(draft, budget), budget)
-            yield self.entry(draft, is_settled=not budget.spent)
-
-    def final(self, entry: Entry, anneals: bool) -> Entry:
-        """Search on; then loosen the weight and tighten it again, to leave a local minimum."""
-        budget, search = self.budget.share(FINAL_SHARE), replace(self.search, max_nodes=self.max_nodes)
-        draft = Draft.of(entry.graph, self.code)
-        if draft.graph_bits > 3 * entry.graph_bits:
-            return entry
-        if not entry.is_settled:
-            draft = search.run(draft, budget)
-        while anneals and draft.errors and not budget.spent and self.code.sample.is_logical:
-            loose = Draft.of(draft.graph(), replace(self.code, weight=self.code.weight * LOOSE))
-            loose = search.run(loose, budget.share(0.4))
-            trial = search.run(Draft.of(loose.graph(), self.code), budget)
-            if trial.cost >= draft.cost - 1:
+    def _heats(self, race: Race, effort: Effort) -> list[Entry]:
+        sample, entries = race.code.sample, [race.constant()]
+        for stage in self.stages:
+            leader = min(entries)
+            if race.is_over(leader) or not sample.test_count or not race.max_nodes:
                 break
-            draft = trial
-        return self.entry(draft, name=entry.name + "+")
-LOOSE=.5
+            is_noisy = leader.errors > NOISY_SHARE * sample.total
+            is_hopeless = is_noisy and sample.test_count > MANY_TESTS and not sample.is_logical
+            starts = [s for name, s in stage.items() if not (is_hopeless and name in EXACTING)]
+            heats = [partial(race.heat, start, leader.score) for start in starts]
+            entries += [e for heat in effort.run(heats, 0.6 / len(self.stages)) for e in heat]
+        return entries
+
+    def _refocused(self, race: Race, leader: Entry, effort: Effort) -> Entry:
+        """Start again from the truth table of the tests that matter most to the leader.
+
+        Local edits cannot mend a bad order, but on few tests the sample is dense enough to choose
+        a good one; the search then brings the other tests back.
+        """
+        sample, tried = race.code.sample, set()
+        for extra in self.focus if sample.is_logical else ():
+            tests = race.weightiest(leader, round(math.log2(sample.row_count) + extra))
+            if not race.is_over(leader) and tests not in tried:
+                tried.add(tests)
+                entries = race.heat(partial(level_merging, tests=tests), leader.score)
+                leader = min([leader, *entries, *_finals(race, entries, leader, effort)])
+        return leader
+
+
+def _finals(race: Race, entries: list[Entry], leader: Entry, effort: Effort) -> list[Entry]:
+    close = [e for e in sorted(set(entries))[:FINALISTS] if e.score < FINAL_MARGIN * leader.score]
+    return effort.run([partial(race.final, entry) for entry in close if entry.is_cut_short], 0.1)
+
+
+def _is_proven(race: Race, entry: Entry) -> bool:
+    """Whether a graph compresses the labels by a margin, which chance seldom manages.
+
+    A tiny sample could prove nothing, so there the bar is lowered in proportion to the rows.
+    """
+    if race.code.weight < usual_weight(race.code.sample):
+        return True  # the caller has asked for a closer fit than the rows can justify
+    share, constant = min(1.0, race.code.sample.total / PROOF_ROWS), race.constant()
+    added = entry.graph_bits - constant.graph_bits + PROOF_BITS
+    return share * added < constant.error_bits - entry.error_bits

@@ -5,27 +5,34 @@ import numbers
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from learner import auto
+import numpy as np
+
+from learner.auto import Auto
 from learner.exports.rules import with_rule_counts
+from learner.extras import require
 from learner.graph import DescriptionLength, Graph
 from learner.model import Model
+from learner.sample.screening import screened
+from learner.search import leaves
 from learner.search.draft import find_levels
-from learner.search.effort import Effort
-from learner.search.leaves import probabilities, with_leaves
+from learner.search.effort import Effort, Found
 from learner.smog import Smog
 from learner.table import Test, count_classes, encode, move_thresholds, read_training
+from learner.table.training import Training
 
 LEAF_WORK = 1e9
-METHOD=auto.Auto()
+QUICK_RULE_NODES = 30  # a larger graph's rules are counted only if there is time to spare
+RULE_SECONDS = 1.0
 
 
 def fit(
     X: Any,
     y: Any,
     *,
-    method: str | Smog = "auto",
+    method: str | Smog | Auto = "auto",
     graph_weight: float | None = None,
     max_nodes: int | None = None,
     time_limit: float | None = None,
@@ -39,50 +46,152 @@ def fit(
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Model:
-    """Learn a small decision graph that predicts the labels `y` from the table `X`."""
+    """Learn a small decision graph that predicts the labels `y` from the table `X`.
+
+    Parameters
+    ----------
+    X : a DataFrame, a 2-D array, a list of rows or a dict of columns.
+    y : one label for each row.
+    method : "auto", or "smog" for the method of Oliveira and Sangiovanni-Vincentelli (1996),
+        whose options are those of `learner.Smog`.
+    graph_weight : what a bit of graph costs against a bit of errors; more gives a smaller graph.
+        By default it follows the number of rows, and is 1 for "smog".
+    max_nodes : the most decision nodes that the model may have.
+    time_limit : seconds after which the best graph so far is returned, marked `stopped_early`.
+    sample_weight : a weight for each row; 0 drops it and 3 equals three copies.
+    class_weight : a weight for each label, or "balanced".
+    categorical : columns whose values are categories although they look like numbers.
+    identifiers : the columns to leave out, in place of those that look like identifiers.
+    feature_names : names for the columns of a table that has none.
+    knowledge, symmetries : as in `learner.citre.fit`, which then serves as one more start.
+    n_jobs : processes for the starts, through joblib. The model does not depend on it.
+    progress : whether to show a bar.
+
+    Raises `ValueError` or `TypeError`, with the cause and the remedy, if an argument is unusable.
+
+    >>> model = fit({"hour": list(range(24)) * 5}, [9 <= hour < 17 for hour in range(24)] * 5)
+    >>> model.n_nodes, model.predict({"hour": [3, 12]}).tolist()
+    (2, [False, True])
+    """
+    _check_amount("graph_weight", graph_weight, numbers.Real)
+    _check_amount("max_nodes", max_nodes, numbers.Integral)
+    _check_amount("time_limit", None if time_limit == math.inf else time_limit, numbers.Real)
+    if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs):
+        raise ValueError(f"n_jobs must be a number of processes, or -1 for all, not {n_jobs!r}.")
     deadline = time.time() + (math.inf if time_limit is None else time_limit)
-    smog = Smog() if method == "smog" else method if isinstance(method, Smog) else None
-    name = "smog" if smog else "auto"
-    training = read_training(X, y, sample_weight, class_weight, categorical, identifiers, feature_names)
-    tests, sample = encode(training, name)
-    effort = Effort(graph_weight, max_nodes, deadline, n_jobs or 1)
-    if smog:
-        found = smog.learn(sample, effort)
-    else:
-        METHOD=globals()['METHOD']
-        if knowledge is not None or symmetries is not None:
+    how, is_guided = _method(method), knowledge is not None or symmetries is not None
+    if is_guided and isinstance(how, Smog):
+        raise ValueError('knowledge and symmetries need method="auto"; smog cannot use them.')
+    training = read_training(
+        X, y, sample_weight, class_weight, categorical, identifiers, feature_names
+    )
+    with _progress_bar(progress) as advance:
+        effort = Effort(graph_weight, max_nodes, deadline, n_jobs or 1, advance)
+        tests: Sequence[Test]
+        tests, sample = encode(training, how.name)
+        kept = np.arange(sample.test_count)
+        if is_guided and isinstance(how, Auto):
             from learner import citre
 
-            training, tests, sample, start = citre.start(training, tests, sample, knowledge, symmetries)
-            METHOD = auto.Auto([{'citre': start}, *auto.STAGES])
-        found = METHOD.learn(sample, effort)
-    room = 0 if smog else math.inf if max_nodes is None else max_nodes
-    graph, labels = with_leaves(found.draft, room, effort.budget(LEAF_WORK))
-    used, graph = _own_tests(tests, graph)
-    if not smog:
-        used = move_thresholds(training, used, graph, labels)
-    leaf_counts, node_counts = count_classes(training, used, graph)
-    leaf_probabilities, error_bits = probabilities(leaf_counts, labels)
+            training, tests, sample, start = citre.start(
+                training, tests, sample, knowledge, symmetries
+            )
+            how = replace(how, stages=[{"citre": start}, *how.stages])
+            kept = np.arange(sample.test_count)
+        elif len(kept := screened(sample)) < sample.test_count:
+            sample = sample.take(kept)
+        found = how.learn(sample, effort)
+        return _model(training, lambda test: tests[int(kept[test])], found, effort, how.name)
+
+
+def _check_amount(name: str, value: Any, kind: type) -> None:
+    if value is None:
+        return
+    if not isinstance(value, kind) or isinstance(value, bool) or not 0 <= float(value) < math.inf:  # type: ignore[arg-type]
+        number = "a whole number" if kind is numbers.Integral else "a finite number"
+        raise ValueError(f"{name} must be None or {number}, 0 or more, not {value!r}.")
+
+
+def _method(method: object) -> Auto | Smog:
+    if isinstance(method, Auto | Smog):
+        return method
+    if not isinstance(method, str) or method not in (Auto.name, Smog.name):
+        raise ValueError(f'method must be "auto", "smog" or a learner.Smog, not {method!r}.')
+    return Auto() if method == Auto.name else Smog()
+
+
+@contextmanager
+def _progress_bar(shown: bool) -> Iterator[Callable[[float], object]]:
+    """A function to call with each share of the fit that is done."""
+    if not shown:
+        yield float
+        return
+    tqdm = require("tqdm.auto", "progress=True", "cli").tqdm
+    with tqdm(total=1.0, bar_format="Learning {percentage:3.0f}%|{bar}| {elapsed}") as bar:
+        yield lambda share: bar.update(min(share, max(0.0, 0.95 - bar.n)))
+        bar.update(1.0 - bar.n)
+
+
+def _model(
+    training: Training, test_of: Callable[[int], Test], found: Found, effort: Effort, method: str
+) -> Model:
+    """The model of a graph: its leaves, exact thresholds, counts and probabilities."""
+    draft, is_default = found.draft, method == Auto.name
+    graph, budget = draft.graph(), effort.budget(LEAF_WORK)
+    if is_default:
+        graph = leaves.split_by_risk(graph, draft.sample, effort.node_limit, budget)
+    graph, labels = leaves.with_leaves(graph)
+    stopped_early = budget.late
+    order, own = _renumbered(graph)
+    tests = [test_of(test) for test in order]
+    if is_default and not stopped_early:
+        tests = move_thresholds(training, tests, own, labels)
+    leaf_counts, node_counts = count_classes(training, tests, own)
+    if is_default and found.graph_bits == draft.graph_bits and not leaf_counts.any(1).all():
+        # A threshold has moved past the rows of a leaf, whose node now decides nothing.
+        moved = dict(zip(order, tests, strict=True))
+        graph, labels = leaves.without_empty_leaves(graph, labels, leaf_counts)
+        order, own = _renumbered(graph)
+        tests = [moved[test] for test in order]
+        leaf_counts, node_counts = count_classes(training, tests, own)
+    graph_bits = found.graph_bits
+    if is_default:
+        graph_bits += (
+            draft.code.graph_bits(dict(enumerate(graph.nodes)), graph.root) - draft.graph_bits
+        )
+    probabilities = leaves.probabilities(leaf_counts, labels, graph_bits)
+    error_bits = leaves.leaf_bits(leaf_counts, probabilities.argmax(1), per_leaf=is_default)
+    notes = [] if own.nodes else [_why_constant(found, effort, stopped_early)]
     model = Model(
-        training.columns,
-        training.class_array,
-        tuple(used),
-        graph,
-        leaf_counts,
-        node_counts,
-        leaf_probabilities,
-        DescriptionLength(found.graph_bits, found.draft.error_bits),
-        training.notes,
-        time.time() > deadline,
-        name,
-        training.is_named,
+        *(training.columns, training.class_array, tuple(tests), own),
+        *(leaf_counts, node_counts, probabilities, DescriptionLength(graph_bits, error_bits)),
+        *((*training.notes, *notes), stopped_early, method, training.is_named),
     )
+    if model.n_nodes > QUICK_RULE_NODES and time.time() + RULE_SECONDS > effort.deadline:
+        return model
     return with_rule_counts(model, training)
 
 
-def _own_tests(tests: Sequence[Test], graph: Graph) -> tuple[list[Test], Graph]:
-    """The tests that a graph asks, in its order, and the graph renumbered to match."""
+def _renumbered(graph: Graph) -> tuple[list[int], Graph]:
+    """The tests that a graph asks, in its order, and the graph with their places for numbers."""
     levels = find_levels(dict(enumerate(graph.nodes)))
     assert levels is not None
     nodes = tuple((levels[test], low, high) for test, low, high in graph.nodes)
-    return [tests[test] for test in levels], Graph(nodes, graph.root)
+    return list(levels), Graph(nodes, graph.root)
+
+
+def _why_constant(found: Found, effort: Effort, stopped_early: bool) -> str:
+    if not found.draft.errors:
+        cause = "every training row has the same label"
+    elif not found.draft.sample.test_count:
+        cause = "no usable column varies"
+    elif effort.max_nodes == 0:
+        cause = "max_nodes is 0"
+    elif stopped_early:
+        cause = "the time ran out before a better graph was found"
+    else:
+        cause = (
+            "no graph was found that explains the labels better than chance could. More rows,"
+            " other columns or a lower graph_weight may give one"
+        )
+    return f"The model is constant because {cause}."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from typing import ClassVar
 
 from learner.budget import Budget
 from learner.sample import Sample
@@ -41,6 +42,7 @@ class Smog:
     2
     """
 
+    name: ClassVar[str] = "smog"
     best_gain: bool = False
     entropy_threshold: float = 0.0
 
@@ -55,7 +57,7 @@ class Smog:
 
     def learn(self, sample: Sample, effort: Effort) -> Found:
         """Table 3: reduce and sift the start with the shortest description."""
-        code = Code(sample, effort.graph_weight or 1.0, paper=True)
+        code = Code(sample, 1.0 if effort.graph_weight is None else effort.graph_weight, paper=True)
         draft = self._shortest_start(code, effort)
         moves = remove_one_node, replace_pair
         share = BEST_GAIN_SHARE if self.best_gain else FIRST_GAIN_SHARE

@@ -8,7 +8,8 @@ import numpy as np
 
 import learner
 from learner.cli.output import aligned, counted
-from learner.files import Columns, require, spell
+from learner.extras import require
+from learner.files import Columns, spell
 
 Confusion = Counter[tuple[Any, Any]]  # (actual, predicted) -> rows, or their weight
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from learner.extras import require
 from learner.graph import Graph
 from learner.model import Model
 from learner.model.text import count_text, label_text, rows_text
@@ -74,12 +75,7 @@ def _draw(model: Model, source: str, kind: str) -> bytes:
             f"The graph has {model.n_nodes} nodes and is too large or too tangled to draw. "
             "Fit with max_nodes, or export DOT and run Graphviz on it yourself."
         )
-    try:
-        import graphviz
-    except ImportError:
-        raise ImportError(
-            'Drawing needs the plot extra: run pip install ".[plot]" in a clone of robdd-learner.'
-        ) from None
+    graphviz = require("graphviz", "Drawing", "plot")
     try:
         return graphviz.pipe("dot", kind, source.encode(), quiet=True)
     except graphviz.ExecutableNotFound:

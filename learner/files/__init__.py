@@ -6,7 +6,7 @@ cuts a file into `fields`, `values` settles what their text means, and `table` h
 
 from learner.files.fields import spell
 from learner.files.reading import FORMATS, open_table, paths_of, read, read_stem, stem_paths
-from learner.files.source import Options, require
+from learner.files.source import Options
 from learner.files.table import Columns, Table, one_row
 from learner.files.writing import csv_text, table_bytes
 
@@ -21,7 +21,6 @@ __all__ = [
     "paths_of",
     "read",
     "read_stem",
-    "require",
     "spell",
     "stem_paths",
     "table_bytes",

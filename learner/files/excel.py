@@ -5,9 +5,10 @@ import re
 import zipfile
 from typing import Any
 
+from learner.extras import require
 from learner.files import layout
 from learner.files.fields import spell
-from learner.files.source import Options, check_bytes, check_shape, require
+from learner.files.source import Options, check_bytes, check_shape
 from learner.files.table import Table
 
 

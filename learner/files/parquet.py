@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from learner.extras import require
 from learner.files.fields import Field, Text, Typed, spell
-from learner.files.source import Options, check_shape, require
+from learner.files.source import Options, check_shape
 from learner.files.table import Table, named
 
 

@@ -1,7 +1,6 @@
 """From a path to bytes and text, within the limits on size."""
 
 import gzip
-import importlib
 import io
 import json
 import sys
@@ -9,7 +8,6 @@ import zlib
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 
 MAX_BYTES = 2 << 30  # of a file, once unpacked
 MAX_COLUMNS = 100_000
@@ -108,12 +106,3 @@ def check_shape(row_count: int, width: int) -> None:
 def suits_arrow(text: str) -> bool:
     """Whether pyarrow is at hand, and would save more time on this text than importing it takes."""
     return len(text) >= ARROW_CHARACTERS and find_spec("pyarrow") is not None
-
-
-def require(module: str, purpose: str) -> ModuleType:
-    """A module of the `cli` extra."""
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        hint = 'Run pip install ".[cli]" in a clone of the project.'
-        raise ImportError(f"{purpose} needs {module.partition('.')[0]}. {hint}") from None

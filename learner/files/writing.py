@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from learner.extras import require
 from learner.files import numbers
 from learner.files.fields import spell
-from learner.files.source import require
 from learner.files.table import Columns
 
 FORMULA = re.compile(r"\s*[-+=@].|[\t\r]", re.DOTALL)

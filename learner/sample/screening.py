@@ -11,7 +11,7 @@ SCREEN_BATCH = 4096
 
 
 def screened(sample: Sample) -> np.ndarray:
-    """The tests to keep, ascending: each column's best, and others evenly spaced if there is room."""
+    """The tests to keep, ascending: each column's best, and others evenly spaced."""
     if sample.test_count <= MAX_TESTS:
         return np.arange(sample.test_count)
     small = sample.thinned(SCREEN_WORDS)

@@ -86,7 +86,8 @@ class Draft:
     def _misses(self, before: "Draft | None") -> dict[int, bitarray]:
         sample = self.sample
         if before is None:
-            old_nodes, old = {}, {~c: as_bits(sample.rows ^ l) for c, l in enumerate(sample.labels)}
+            others = sample.rows ^ sample.labels
+            old_nodes, old = {}, {~label: as_bits(rows) for label, rows in enumerate(others)}
         else:
             old_nodes, old = before.nodes, before.miss
         miss = {ref: old[ref] for ref in range(-sample.class_count, 0)}

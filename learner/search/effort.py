@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from learner.budget import Budget
+from learner.extras import require
 from learner.search.draft import Draft
 
 T = TypeVar("T")
+MAX_NODES = 1600  # unless the caller sets another limit; it fits a circuit of 5,000 gates
 
 
 class Found(NamedTuple):
@@ -30,6 +32,10 @@ class Effort:
     n_jobs: int = 1
     advance: Callable[[float], object] = float  # told the share of the fit that each task was
 
+    @property
+    def node_limit(self) -> int:
+        return MAX_NODES if self.max_nodes is None else self.max_nodes
+
     def budget(self, work: float) -> Budget:
         return Budget(work, self.deadline)
 
@@ -38,8 +44,7 @@ class Effort:
         if self.n_jobs == 1 or len(tasks) < 2:
             results = (task() for task in tasks)
         else:
-            import joblib
-
+            joblib = require("joblib", "n_jobs", "parallel")
             parallel = joblib.Parallel(self.n_jobs, return_as="generator")
             results = parallel(joblib.delayed(task)() for task in tasks)
         done = []

@@ -3,78 +3,64 @@
 import numpy as np
 
 from learner.budget import Budget
-from learner.graph import Graph
-from learner.sample.kernel import entropy_bits, split_bits
-from learner.sample.packed import as_words
-from learner.search.draft import ENTRY, Draft, find_levels
-from learner.search.length import label_bits
+from learner.graph import Graph, Node
+from learner.sample import Sample
+from learner.search.length import exception_bits, label_bits
+from learner.starts.tree import grow
 
 SHAPE_BITS = 4.0  # what a node adds to the graph code besides its test
 STRENGTHS = 2.0 ** np.arange(0, 13)  # how many rows a label's pooled counts may be worth
 PRIOR_ROWS = 1.0
+DOUBT = 0.15  # rows of unknown class for each bit of graph, which the search has fitted away
 
 
-def with_leaves(
-    draft: Draft, max_nodes: float, budget: Budget
-) -> tuple[Graph, list[int]]:
-    """A graph with a leaf on each edge into a terminal, and the class for which each leaf stood.
+def split_by_risk(graph: Graph, sample: Sample, max_nodes: float, budget: Budget) -> Graph:
+    """Split each exit where that shortens the per-leaf code by more than the new node costs.
 
-    A leaf is split where that shortens the per-leaf code by more than the new node costs, even if
-    both halves keep its label.
+    Both halves may keep one label, which is why the search, counting errors, cannot see the gain.
     """
-    sample, nodes, root = draft.sample, dict(draft.nodes), draft.root
-    pending = [(ENTRY, 0, sample.rows)] if root < 0 else []
-    reach = as_words([draft.reach[ref] for ref in nodes], sample.word_count)
-    for rows, (ref, (test, low, high)) in zip(reach, nodes.items(), strict=True):
-        sides = rows & ~sample.vectors[test], rows & sample.vectors[test]
-        pending += [(ref, side, sides[side]) for side in (0, 1) if (low, high)[side] < 0]
-    fresh = draft.next_id
-    while pending and sample.test_count and len(nodes) < max_nodes and not budget.spent:
-        totals = sample.class_counts(np.array([rows for _, _, rows in pending]))
-        mixed = np.flatnonzero(entropy_bits(totals) > 2 * SHAPE_BITS + sample.test_bits.min())
-        leaves, pending, totals = [pending[i] for i in mixed], [], totals[:, mixed]
-        if not leaves:
-            break
-        passing = sample.class_cross(np.array([rows for _, _, rows in leaves]), sample.vectors)
-        budget.spend(passing[0].size * (sample.word_count + 8 * sample.class_count))
-        gains = entropy_bits(totals)[:, None] - split_bits(totals, passing) - sample.test_bits
-        # Each further class frequency costs half a log of the rows (Rissanen, 1978).
-        gains -= SHAPE_BITS + (((totals > 1).sum(0) - 1) * np.log2(totals.sum(0)) / 2)[:, None]
-        for i in np.argsort(-gains.max(1), kind="stable").tolist():
-            parent, side, rows = leaves[i]
-            test = int(gains[i].argmax())
-            if gains[i, test] <= 0 or len(nodes) >= max_nodes:
-                break
-            high = passing[:, i, test]
-            trial = {**nodes, fresh: (test, ~int((totals[:, i] - high).argmax()), ~int(high.argmax()))}
-            if parent != ENTRY:
-                above, *children = nodes[parent]
-                children[side] = fresh
-                trial[parent] = (above, children[0], children[1])
-            if find_levels(trial) is not None:
-                nodes, root = trial, fresh if parent == ENTRY else root
-                pending += [(fresh, 0, rows & ~sample.vectors[test]), (fresh, 1, rows & sample.vectors[test])]
-                fresh += 1
-    levels = find_levels(nodes)
-    assert levels is not None
-    number = {ref: i for i, ref in enumerate(sorted(nodes, key=lambda r: -levels[nodes[r][0]]))}
+
+    def toll(totals: np.ndarray) -> np.ndarray:
+        """Each further class frequency costs half a log of the rows (Rissanen, 1978)."""
+        return SHAPE_BITS + np.maximum((totals > 1).sum(0) - 1, 0) * np.log2(totals.sum(0) + 1) / 2
+
+    return grow(sample, budget, price=1, toll=toll, max_nodes=max_nodes, ordered=True, base=graph)
+
+
+def with_leaves(graph: Graph) -> tuple[Graph, list[int]]:
+    """The graph with a leaf of its own on each edge into a terminal, and each leaf's class."""
     labels: list[int] = []
 
     def renumbered(ref: int) -> int:
         if ref >= 0:
-            return number[ref]
+            return ref
         labels.append(~ref)
         return -len(labels)
 
-    listed = tuple((t, renumbered(a), renumbered(b)) for t, a, b in map(nodes.__getitem__, number))
-    return Graph(listed, renumbered(root)), labels
+    nodes = tuple((test, renumbered(low), renumbered(high)) for test, low, high in graph.nodes)
+    return Graph(nodes, renumbered(graph.root)), labels
 
 
-def probabilities(counts: np.ndarray, labels: list[int]) -> tuple[np.ndarray, float]:
-    """Each leaf's smoothed class probabilities, and the bits of the labels under the leaves.
+def without_empty_leaves(
+    graph: Graph, labels: list[int], counts: np.ndarray
+) -> tuple[Graph, list[int]]:
+    """`with_leaves` again, once the nodes that lead to an empty leaf are passed by."""
+    refs = {~leaf: ~label for leaf, label in enumerate(labels) if counts[leaf].any()}
+    nodes: list[Node] = []
+    for node, (test, low, high) in enumerate(graph.nodes):
+        if low in refs and high in refs:
+            refs[node] = len(nodes)
+            nodes.append((test, refs[low], refs[high]))
+        elif low in refs or high in refs:
+            refs[node] = refs[low if low in refs else high]
+    return with_leaves(Graph(tuple(nodes), refs[graph.root]))
 
-    A leaf's counts are shrunk towards those of all leaves with its label, by as many rows as makes
-    the code shortest.
+
+def probabilities(counts: np.ndarray, labels: list[int], graph_bits: float) -> np.ndarray:
+    """Each leaf's class probabilities: its counts, shrunk towards all the leaves with its label.
+
+    The pool is worth as many rows as makes the leaves' own labels most likely. Training
+    counts flatter a graph that was chosen on them, so some doubt is then mixed in.
     """
     classes = counts.shape[1]
     pooled = np.zeros((classes, classes))
@@ -83,4 +69,16 @@ def probabilities(counts: np.ndarray, labels: list[int]) -> tuple[np.ndarray, fl
     prior = (prior / prior.sum(1, keepdims=True))[labels]
     lengths = [label_bits(counts.T, strength * prior.T).sum() for strength in STRENGTHS]
     smoothed = counts + STRENGTHS[np.argmin(lengths)] * prior
-    return smoothed / smoothed.sum(1, keepdims=True), float(min(lengths))
+    doubt = DOUBT * graph_bits / len(counts)
+    share = doubt / (counts.sum(1, keepdims=True) + doubt + 2)
+    return (1 - share) * smoothed / smoothed.sum(1, keepdims=True) + share / classes
+
+
+def leaf_bits(counts: np.ndarray, labels: np.ndarray, per_leaf: bool) -> float:
+    """Bits for the labels: as exceptions, or leaf by leaf if that is allowed and shorter."""
+    rows, classes = float(counts.sum()), counts.shape[1]
+    right = float(counts[np.arange(len(counts)), labels].sum())
+    bits = exception_bits(rows, max(0.0, rows - right), classes)
+    if not per_leaf:
+        return bits
+    return 1 + min(bits, float(label_bits(counts.T, np.full(counts.T.shape, 0.5)).sum()))

@@ -1,8 +1,9 @@
 """The local search: Table 3 of the smog paper, for any list of moves."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from learner.budget import Budget
 from learner.search.draft import Draft
@@ -10,6 +11,8 @@ from learner.search.moves import Move, Proposal, remove_node
 from learner.search.ordering import sifted
 from learner.search.scores import Scores
 
+BATCH_NODES = 40  # one more edit is checked at once for every this many nodes
+KEPT = 0.6  # the share of their promised gain that such edits must bring
 EPSILON = 1e-6  # bits; a smaller gain is rounding
 
 
@@ -51,19 +54,34 @@ class Search:
         return draft
 
     def _apply(self, draft: Draft, proposals: Iterable[Proposal], budget: Budget) -> Draft:
-        hopeful: Iterable[Proposal] = (p for p in proposals if p[0] > -self.doubt)
+        hopeful: Iterator[Proposal] = (p for p in proposals if p[0] > -self.doubt)
         if self.best_first:
-            hopeful = sorted(hopeful, key=lambda proposal: -proposal[0])
+            hopeful = iter(sorted(hopeful, key=lambda proposal: -proposal[0]))
         least = self.rescore_below * len(draft)
-        for _, edit in hopeful:
-            if draft.allows(edit):
-                budget.spend(draft.work)
-                trial = draft.edited(edit)
-                if trial is not None and self._prefers(trial, draft):
-                    draft = trial
-                if budget.spent or len(draft) < least:
-                    break
+        while batch := list(islice(hopeful, 1 if self.local else 1 + len(draft) // BATCH_NODES)):
+            draft = self._try(draft, batch, budget)
+            if budget.spent or len(draft) < least:
+                break
         return draft
+
+    def _try(self, draft: Draft, batch: list[Proposal], budget: Budget) -> Draft:
+        """Check edits exactly: together if that keeps most of their promise, else by halves."""
+        batch = [(gain, edit) for gain, edit in batch if draft.allows(edit)]
+        if not batch or budget.spent:
+            return draft
+        budget.spend(draft.work)
+        trial = draft.edited([redirect for _, edit in batch for redirect in edit])
+        promise = sum(gain for gain, _ in batch) if len(batch) > 1 else 0
+        if (
+            trial is not None
+            and self._prefers(trial, draft)
+            and draft.cost - trial.cost > KEPT * promise
+        ):
+            return trial
+        if len(batch) == 1:
+            return draft
+        half = len(batch) // 2
+        return self._try(self._try(draft, batch[:half], budget), batch[half:], budget)
 
     def _prefers(self, trial: Draft, draft: Draft) -> bool:
         if self.local and trial.error_bits - draft.error_bits > draft.node_cost:

@@ -66,8 +66,10 @@ def new_node(scores: Scores) -> Iterator[Proposal]:
     singles = np.flatnonzero(_leaves_its_node(scores) & at_stake)
     sites = Sites(*map(np.concatenate, zip(nodes, edges.take(singles), strict=True)))
     groups = scores.edges_into[scores.first_node :] + [[edge] for edge in singles.tolist()]
-    # A site whose rows and errors are as they were when it was last scored has nothing new to offer.
-    keys = [zlib.crc32(key) for key in np.hstack([sites.rows, sites.rows & scores.miss[sites.current]])]
+    # A site whose rows and errors have not changed since it was scored in vain is skipped.
+    keys = [
+        zlib.crc32(key) for key in np.hstack([sites.rows, sites.rows & scores.miss[sites.current]])
+    ]
     fresh = np.flatnonzero([key not in scores.settled for key in keys])
     sites = sites.take(fresh)
     gains, found = scores.best_nodes(sites, _shortlist(scores, sites))
@@ -81,38 +83,16 @@ def new_node(scores: Scores) -> Iterator[Proposal]:
 
 def replace_pair(scores: Scores) -> Iterator[Proposal]:
     """ReplacePair (smog, Table 2): one new node for two."""
-    upper, lower = np.tril_indices(len(scores.draft), -1)
-    for i in range(0, len(upper), PAIR_BATCH):
-        batch = slice(i, i + PAIR_BATCH)
-        found = list(_merge(scores, lower[batch], upper[batch], None))
-        yield from found
+    first, pairs = scores.first_node, np.array(np.tril_indices(len(scores.draft), -1))
+    for i in range(0, pairs.shape[1], PAIR_BATCH):
+        upper, lower = pairs[:, i : i + PAIR_BATCH]
+        sites = scores.pairs(lower, upper)
+        gains, found = scores.best_nodes(sites, scores.target_prices(sites) < NEVER)
+        for k in np.flatnonzero(gains > 0).tolist():
+            a, b = first + int(lower[k]), first + int(upper[k])
+            yield gains[k], scores.replace(a, found[k]) + scores.replace(b, found[k])
         if scores.budget.spent:
             break
-
-
-def replace_close_pair(scores: Scores) -> Iterator[Proposal]:
-    """ReplacePair on just the pairs in which either node could nearly do the other's job."""
-    size, first = len(scores.draft), scores.first_node
-    errors = scores.nodes.errors[:, first:]
-    extra = errors - errors.diagonal()[:, None]
-    upper, lower = np.tril_indices(size, -1)
-    apart = ~scores.nodes.early[lower, scores.places[first + upper]]
-    same = scores.places[first + upper] == scores.places[first + lower]
-    loss = np.minimum(extra[upper, lower], extra[lower, upper]) + NEVER * ~(apart | same)
-    close = np.argsort(loss, kind="stable")[:size]
-    return _merge(scores, lower[close], upper[close], SHORTLIST)
-
-
-def _merge(
-    scores: Scores, lower: np.ndarray, upper: np.ndarray, width: int | None
-) -> Iterator[Proposal]:
-    sites = scores.pairs(lower, upper)
-    wanted = _shortlist(scores, sites) if width else scores.target_prices(sites) < NEVER
-    gains, found = scores.best_nodes(sites, wanted)
-    first = scores.first_node
-    for a, b, gain, node in zip(lower.tolist(), upper.tolist(), gains.tolist(), found, strict=True):
-        if gain > 0:
-            yield gain, scores.replace(first + a, node) + scores.replace(first + b, node)
 
 
 def _leaves_its_node(scores: Scores) -> np.ndarray:

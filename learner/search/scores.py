@@ -72,7 +72,9 @@ class Scores:
         self.test_prices[self.tests] = np.minimum(named, repeat)
         own = np.where(uses > 1, self.test_prices[self.tests], named)
         self.node_prices = np.append(own, 0)[self.places]
-        self.join_price = code.weight * max(0.1, math.log2((size + 1) / self.sample.class_count) + 1)
+        self.join_price = code.weight * max(
+            0.1, math.log2((size + 1) / self.sample.class_count) + 1
+        )
         joins = np.array(self.heads[:-1], int).reshape(-1, 2) >= self.first_node
         shared = np.array([len(edges) > 1 for edges in self.edges_into])
         joins &= shared[self.heads[:-1]].reshape(-1, 2)
@@ -112,8 +114,14 @@ class Scores:
         rows[1:-1:2] = reach & sample.vectors[[test for test, _, _ in draft.nodes.values()]]
         rows[:-1:2] = reach ^ rows[1:-1:2]
         rows[-1] = sample.rows
-        errors = sample.cross(rows, self.miss)
-        self.budget.spend(errors.size * (sample.word_count + 20))
+        counted = sample.cross(np.vstack([rows[1::2], rows[-1:]]), self.miss)
+        self.budget.spend(counted.size * (sample.word_count + 40))
+        errors = np.empty((len(rows), len(self.refs)), counted.dtype)
+        errors[1::2], errors[-1] = counted[:-1], counted[-1]
+        for node in range(len(reach) - 1, -1, -1):  # what enters a node and does not leave high
+            first, *others = self.edges_into[self.first_node + node]
+            entering = sum([errors[edge] for edge in others], errors[first])
+            errors[2 * node] = entering - errors[2 * node + 1]
         tails = np.append(self.places[self.first_node :].repeat(2), len(self.tests))
         heads = np.array(self.heads)
         keeps = np.full(errors.shape, self.join_price)
@@ -150,7 +158,9 @@ class Scores:
         price = b.price + self.error_price * self.sample.counts(
             (rows ^ b.rows) & self.miss[a.current]
         )
-        price += np.where(self.keeps[1][b.current, a.current] == freed[a.current], 0, freed[a.current])
+        price += np.where(
+            self.keeps[1][b.current, a.current] == freed[a.current], 0, freed[a.current]
+        )
         keeps = np.maximum(a.keeps, b.keeps)
         for gone in a.current, b.current:
             keeps[np.arange(len(rows)), gone] = NEVER

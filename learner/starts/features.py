@@ -58,7 +58,9 @@ class Features:
         Unless `bits` says otherwise, naming it costs its operands' names and an operator.
         """
         vector = self.vector(definition)
-        if not self._known.isdisjoint([vector.tobytes(), (vector ^ self.primitives.rows).tobytes()]):
+        if not self._known.isdisjoint(
+            [vector.tobytes(), (vector ^ self.primitives.rows).tobytes()]
+        ):
             return None
         if bits is None:
             operands = sorted({test for test, _, _ in definition.nodes})

@@ -25,7 +25,11 @@ def fringe_features(tree: Graph, negative: int) -> Iterator[Graph]:
                 leaf = branches[b]
                 if leaf >= 0:
                     continue
-                if sibling >= 0 and tree.nodes[sibling][0] == p and tree.nodes[sibling][2 - b] == leaf:
+                if (
+                    sibling >= 0
+                    and tree.nodes[sibling][0] == p
+                    and tree.nodes[sibling][2 - b] == leaf
+                ):
                     yield exclusive_or(g, p)
                 if leaf != ~negative and sibling == leaf:
                     yield disjunction([[(g, not a)], [(p, b)]])

@@ -9,8 +9,8 @@ from learner.graph import Graph, Node
 from learner.sample import Sample
 from learner.sample.kernel import entropy_bits, split_bits
 
-SPLIT_BITS = 2.0  # what a split must gain; low, since the search prunes better than it grows
-MERGE_BITS = 3.0  # what a merge may lose
+SPLIT_BITS = 1.0  # what a split must gain; low, since the search prunes better than it grows
+MERGE_BITS = 2.0  # what a merge may lose
 NAME_SHARE = 0.5  # the share of a test's name that its level must earn
 MAX_WIDTH = 48
 LOOKAHEAD = 2  # the tests of each frontier node by which merges are judged
@@ -80,7 +80,9 @@ class _Frontier:
             self.passing[:, i] += self.passing[:, j]
             alone[i], open_[j] = joint[i, j], False
             grown.add(i)
-            joint[i] = joint[:, i] = bits(totals + totals[:, i, None], passing + passing[:, i, None])
+            joint[i] = joint[:, i] = bits(
+                totals + totals[:, i, None], passing + passing[:, i, None]
+            )
             loss[i] = loss[:, i] = np.where(open_, joint[i] - alone - alone[i], np.inf)
             loss[j] = loss[:, j] = loss[i, i] = np.inf
             self.budget.spend(1e5)

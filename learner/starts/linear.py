@@ -55,7 +55,10 @@ def score_cards(sample: Sample, budget: Budget) -> Iterator[Seed]:
     for coefficients in path[::-1][:1] + path[-2::-1][:: max(1, len(path) // 6)]:
         for scale in SCALES if not tried else SCALES[:4]:
             points = np.round(coefficients * scale / abs(coefficients).max()).astype(int)
-            if points.tobytes() not in tried and np.count_nonzero(points) * abs(points).sum() < MAX_STATES:
+            if (
+                points.tobytes() not in tried
+                and np.count_nonzero(points) * abs(points).sum() < MAX_STATES
+            ):
                 tried[points.tobytes()] = tally(sample, points).cost, points
     if not tried:
         return

@@ -5,7 +5,7 @@ order is chosen under which the table's parts look alike, and then alike parts a
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -112,7 +112,7 @@ def _moved(order: list[int], test: int, distance: int) -> Iterator[list[int]]:
 
 
 def _merge_alike(parts: np.ndarray, conflict: float) -> tuple[np.ndarray, list[int]]:
-    """Fullest part first, join the group that agrees best, or found one. Returns each one's group."""
+    """Fullest first, each part joins the group that agrees best, or founds one."""
     signs = np.sign(parts)
     # The dot product of a probe with a group's marks is agreements - conflict * conflicts.
     probes = np.hstack([signs * (conflict + 1), abs(signs) * (1 - conflict)])
@@ -129,10 +129,15 @@ def _merge_alike(parts: np.ndarray, conflict: float) -> tuple[np.ndarray, list[i
     return sums[:count], groups
 
 
-def level_merging(sample: Sample, budget: Budget) -> Iterator[Seed]:
-    size = sample.test_count
+def level_merging(
+    sample: Sample, budget: Budget, tests: Sequence[int] | None = None
+) -> Iterator[Seed]:
+    """A graph on all tests or on the given ones, if the rows fill enough of their truth table."""
+    tests = range(sample.test_count) if tests is None else tests
+    size = len(tests)
     if sample.class_count != 2 or not 2 < size <= MAX_TESTS:
         return
+    sample = sample.take(list(tests))
     table = _Table(sample, budget)
     if len(table.signs) ** 4 / 4 ** (size + 1) < MIN_RECTANGLES:
         return
@@ -154,6 +159,9 @@ def level_merging(sample: Sample, budget: Budget) -> Iterator[Seed]:
         for test in last.order:
             for trial in _moved(best.order, test, 2):
                 if not budget.spent:
-                    best = min(best, attempt(trial, best.conflict, 2 * len(best.graph.nodes) + size))
+                    best = min(
+                        best, attempt(trial, best.conflict, 2 * len(best.graph.nodes) + size)
+                    )
     if len(best.graph.nodes) <= MAX_NODES:
-        yield Seed(best.graph)
+        nodes = tuple((tests[test], low, high) for test, low, high in best.graph.nodes)
+        yield Seed(Graph(nodes, best.graph.root))

@@ -38,7 +38,11 @@ def scan(sample: Sample, budget: Budget) -> list[tuple[int, ...]]:
         chosen = np.concatenate([first, second])
         rows = np.bitwise_count(sample.rows[chosen]).astype(np.float32)
         weights = np.where(inside[chosen], rows[len(first) :].sum(), -rows[: len(first)].sum())
-        budget.spend(subsets * (len(chosen) + 2) + 5e4 * len(tests) + 500 * math.comb(len(tests), size - size // 2))
+        budget.spend(
+            subsets * (len(chosen) + 2)
+            + 5e4 * len(tests)
+            + 500 * math.comb(len(tests), size - size // 2)
+        )
         vectors = sample.vectors[tests].take(chosen, axis=1)
         found += [tuple(tests[s].tolist()) for s in _most_skewed(vectors, weights, size)]
     return _significant(sample, found)

@@ -75,7 +75,9 @@ class _Cover:
             counts = np.stack([whole[..., None] - high, high], -1).reshape(2, len(beam), -1)
             # Only a literal that drops wrong rows and keeps enough right ones can lead anywhere.
             size = len(beam[0]) + 1
-            known = self.literal_bits[np.array(beam, int)].sum(1) + 1 - math.log2(math.factorial(size))
+            known = (
+                self.literal_bits[np.array(beam, int)].sum(1) + 1 - math.log2(math.factorial(size))
+            )
             prices = NAME_SHARE * (known[:, None] + self.literal_bits)
             bounds = error_bits * counts[1] - prices
             parent, literal = np.nonzero((bounds > best_saving) & (counts[0] < whole[0][:, None]))
@@ -154,7 +156,7 @@ def rules(sample: Sample, budget: Budget) -> Iterator[Seed]:
     if sample.class_count != 2:
         return
     step_work = sample.test_count * (sample.word_count + 30)
-    width = int(np.clip(budget.work / step_work / STEPS, 8, 96)) if sample.is_logical else 10
+    width = int(np.clip(budget.work / step_work / STEPS, 8, 96))
     for label in np.argsort(sample.class_totals, kind="stable").tolist():
         cover = _Cover(sample, label, width, budget.share(1))
         terms = cover.run()

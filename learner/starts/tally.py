@@ -40,9 +40,13 @@ class Tally(NamedTuple):
         return Seed(Graph(tuple(made), refs[0]), self.bits)
 
 
-def sum_counts(sample: Sample, tests: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def sum_counts(
+    sample: Sample, tests: np.ndarray, points: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each row's sum above the lowest possible, and the class counts by sum."""
-    sums = (points.astype(np.float32) @ sample.unpacked(tests)).astype(int) - points[points < 0].sum()
+    sums = (points.astype(np.float32) @ sample.unpacked(tests)).astype(int) - points[
+        points < 0
+    ].sum()
     span = int(abs(points).sum()) + 1
     cells = sample.row_classes * span + sums
     counts = np.bincount(cells, sample.row_weights, sample.class_count * span)
@@ -72,7 +76,9 @@ def _points_bits(sample: Sample, tests: np.ndarray, points: np.ndarray) -> float
     largest = int(abs(points).max(initial=1))
     names = sample.test_bits[tests].sum() - math.log2(math.factorial(size))
     if len(set(sample.test_columns[tests].tolist())) == size:
-        names = sample.test_bits[tests].sum() - size * math.log2(columns) + log2_choose(columns, size)
+        names = (
+            sample.test_bits[tests].sum() - size * math.log2(columns) + log2_choose(columns, size)
+        )
     signs = math.log2(size + 1) + log2_choose(size, int((points < 0).sum()))
     return count_bits(size) + names + count_bits(largest - 1) + size * math.log2(largest) + signs
 
@@ -91,8 +97,12 @@ def _readings(counts: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
     seen = np.flatnonzero(counts.any(0))
     labels = counts.argmax(0)[seen[abs(sums[:, None] - seen).argmin(1)]]
     changes = int(np.count_nonzero(np.diff(labels)))
-    yield labels, 2 + math.log2(span) + log2_choose(span - 1, changes) + (
-        label_bits + changes * math.log2(classes - 1)
+    yield (
+        labels,
+        2
+        + math.log2(span)
+        + log2_choose(span - 1, changes)
+        + (label_bits + changes * math.log2(classes - 1)),
     )
     if changes > 1:
         for period in range(2, min(MAX_PERIOD, span - 1) + 1):
@@ -106,8 +116,12 @@ def climb(sample: Sample, weights: np.ndarray, budget: Budget) -> Tally:
     while weights.any() and not budget.spent:
         tests = np.flatnonzero(weights)
         sums, counts = sum_counts(sample, tests, weights[tests])
-        passing = sample.class_cross(sample.packed(sums == np.arange(counts.shape[1])[:, None]), sample.vectors)
-        budget.spend(6e5 + passing[0].size * (sample.word_count + 40) + 4 * len(sums) * sum(counts.shape))
+        passing = sample.class_cross(
+            sample.packed(sums == np.arange(counts.shape[1])[:, None]), sample.vectors
+        )
+        budget.spend(
+            6e5 + passing[0].size * (sample.word_count + 40) + 4 * len(sums) * sum(counts.shape)
+        )
         failing = counts[..., None] - passing
         moved = np.zeros((len(counts), counts.shape[1] + 1, 2, sample.test_count))
         moved[:, :-1, 0], moved[:, :-1, 1] = failing, passing

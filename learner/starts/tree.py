@@ -1,6 +1,7 @@
 """The tree grower behind ID3, fulfringe, CITRE and the default's tree start (Quinlan, 1986)."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from learner.sample import Sample
 from learner.sample.kernel import entropy_bits, split_bits
 
 MAX_COUNTS = 1 << 21  # class counts held at once
+LEAST_BITS = (
+    4.0  # a priced split is not sought in less entropy than would pay for a name this short
+)
 
 
 def grow(
@@ -18,43 +22,100 @@ def grow(
     *,
     entropy_floor: float = 0.0,
     price: float = 0.0,
+    toll: Callable[[np.ndarray], np.ndarray] | None = None,
     max_nodes: float = math.inf,
     ordered: bool = False,
+    base: Graph | None = None,
 ) -> Graph:
     """Grow a tree by information gain. Its terminals are classes; ties go to the first test.
 
     A leaf is left alone once its entropy is at most `entropy_floor` bits a row. A positive `price`
-    charges that share of each test's name against its gain, and refuses a split that cannot pay.
-    If `ordered`, all paths keep to one order of the tests, so the ordered graph is no larger.
+    charges that share of each test's name against its gain, plus the `toll` for the leaf's class
+    counts, and refuses a split that cannot pay. If `ordered`, all paths keep to one order of the
+    tests, so the ordered graph is no larger. With a `base`, a tree grows at each of its exits.
     """
     budget = budget or Budget()
-    splits: dict[int, Node] = {}  # by position: a place in the tree, numbered from the top down
-    labels = [int(sample.class_totals.argmax())]
-    above: dict[int, set[int]] = {}  # the tests that must come before each test, and itself
-    pending = [(0, -1, sample.rows)] if sample.test_count else []  # position, parent's test, rows
-    batch = max(1, MAX_COUNTS // (sample.class_count * sample.test_count + 1))
-    while pending and len(splits) < max_nodes and not budget.spent:
+    growth = _Growth(sample, base or Graph((), ~int(sample.class_totals.argmax())), ordered)
+    pending = growth.exits if sample.test_count else []
+    batch = max(
+        1, MAX_COUNTS // (sample.test_count * (sample.class_count + sample.word_count // 16) + 1)
+    )
+    while pending and len(growth.splits) < max_nodes and not budget.spent:
         leaves, pending = pending[:batch], pending[batch:]
         sets = np.array([rows for _, _, rows in leaves])
         gains, totals, passing = _gains(sample, sets, budget)
         gains -= price * sample.test_bits
+        if toll:
+            gains -= toll(totals)[:, None]
         for i in np.argsort(-gains.max(1), kind="stable").tolist():
             position, parent, rows = leaves[i]
             if ordered and parent >= 0:
-                gains[i, list(above[parent])] = -np.inf
+                gains[i, list(growth.above[parent])] = -np.inf
             test = int(gains[i].argmax())
-            if gains[i, test] <= (0 if price else -np.inf) or len(splits) >= max_nodes:
+            if gains[i, test] <= (0 if price else -np.inf) or len(growth.splits) >= max_nodes:
                 continue
-            if ordered:
-                _put_after(above, parent, test)
-            splits[position] = (test, len(labels), len(labels) + 1)
-            high = rows & sample.vectors[test]
-            counts = passing[:, i, test]
-            for side, side_counts in (rows ^ high, totals[:, i] - counts), (high, counts):
-                if _is_mixed(side_counts.tolist(), entropy_floor):
-                    pending.append((len(labels), test, side))
-                labels.append(int(side_counts.argmax()))
-    return _as_graph(splits, labels)
+            high, counts = rows & sample.vectors[test], passing[:, i, test]
+            sides = (rows ^ high, (totals[:, i] - counts).tolist()), (high, counts.tolist())
+            low = growth.split(position, parent, test, [n.index(max(n)) for _, n in sides])
+            for place, (side, side_counts) in enumerate(sides, low):
+                if _entropy_bits(side_counts) > max(
+                    entropy_floor * sum(side_counts), price * LEAST_BITS
+                ):
+                    pending.append((place, test, side))
+    return growth.graph()
+
+
+class _Growth:
+    """A graph that grows at its exits. A position is a place in it; children's are the higher."""
+
+    def __init__(self, sample: Sample, base: Graph, ordered: bool) -> None:
+        size = len(base.nodes)
+        self.ordered = ordered
+        self.splits: dict[int, Node] = {}
+        self.labels = [0] * size or [~base.root]  # by position; unused where there is a split
+        self.above: dict[int, set[int]] = {}  # the tests that must come before each, and itself
+        self.exits = [] if size else [(0, -1, sample.rows)]  # position, parent's test, rows
+        reach = {base.root: sample.rows}
+        for ref, (test, *children) in reversed(list(enumerate(base.nodes))):
+            high = reach[ref] & sample.vectors[test]
+            self._put_after(-1, test)
+            for side, (child, rows) in enumerate(
+                zip(children, (reach.pop(ref) ^ high, high), strict=True)
+            ):
+                if child < 0:
+                    children[side] = len(self.labels)
+                    self.exits.append((len(self.labels), test, rows))
+                    self.labels.append(~child)
+                else:
+                    children[side] = size - 1 - child
+                    reach[child] = reach.get(child, rows) | rows
+                    self._put_after(test, base.nodes[child][0])
+            self.splits[size - 1 - ref] = (test, children[0], children[1])
+
+    def split(self, position: int, parent: int, test: int, labels: list[int]) -> int:
+        """Put a node at an exit. Returns the position of its low exit; the high one is next."""
+        low = len(self.labels)
+        self.splits[position] = (test, low, low + 1)
+        self.labels += labels
+        self._put_after(parent, test)
+        return low
+
+    def _put_after(self, parent: int, test: int) -> None:
+        above = self.above
+        above.setdefault(test, {test})
+        if self.ordered and parent >= 0 and parent not in above[test]:
+            for earlier in above.values():
+                if test in earlier:
+                    earlier |= above[parent]
+
+    def graph(self) -> Graph:
+        refs = [~label for label in self.labels]
+        nodes: list[Node] = []
+        for position in sorted(self.splits, reverse=True):
+            test, low, high = self.splits[position]
+            refs[position] = len(nodes)
+            nodes.append((test, refs[low], refs[high]))
+        return Graph(tuple(nodes), refs[0])
 
 
 def _gains(
@@ -71,24 +132,6 @@ def _gains(
     return gains, totals, passing
 
 
-def _is_mixed(counts: list[float], entropy_floor: float) -> bool:
+def _entropy_bits(counts: list[float]) -> float:
     total = sum(counts)
-    return -sum(n * math.log2(n / total) for n in counts if n > 0) > entropy_floor * total
-
-
-def _put_after(above: dict[int, set[int]], parent: int, test: int) -> None:
-    above.setdefault(test, {test})
-    if parent >= 0 and parent not in above[test]:
-        for earlier in above.values():
-            if test in earlier:
-                earlier |= above[parent]
-
-
-def _as_graph(splits: dict[int, Node], labels: list[int]) -> Graph:
-    refs = [~label for label in labels]
-    nodes: list[Node] = []
-    for position in sorted(splits, reverse=True):
-        test, low, high = splits[position]
-        refs[position] = len(nodes)
-        nodes.append((test, refs[low], refs[high]))
-    return Graph(tuple(nodes), refs[0])
+    return -sum(n * math.log2(n / total) for n in counts if n > 0)

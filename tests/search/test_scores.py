@@ -142,7 +142,9 @@ def test_max_nodes_holds_even_with_no_budget(problem):
 def test_ordering_and_sifting_keep_the_function(problem):
     X, _, _, graph = problem
     tests = np.random.default_rng(len(X)).integers(0, X.shape[1], len(graph.nodes)).tolist()
-    free = Graph(tuple((t, *node[1:]) for t, node in zip(tests, graph.nodes, strict=True)), graph.root)
+    free = Graph(
+        tuple((t, *node[1:]) for t, node in zip(tests, graph.nodes, strict=True)), graph.root
+    )
     tidy = ordered(free, Budget())
     assert find_levels(dict(enumerate(tidy.nodes))) is not None
     small = sifted(tidy, Budget())
