@@ -10,6 +10,7 @@ from itertools import product
 
 import concepts
 import numpy as np
+from report import parse_parts, print_row, print_table
 from scipy import stats
 
 import learner
@@ -65,18 +66,17 @@ def first_and_last(samples, **options):
     return f"{accuracies} | {np.mean(terms):.0f} ({max(terms)}) | {interval(saved)}"
 
 
-RESULT_COLUMNS = "First | Last | Difference | New terms (max) | Nodes saved |"
+RESULT_COLUMNS = "First", "Last", "Difference", "New terms (max)", "Nodes saved"
 
 
 def table1(max_lead=0):
-    print("| Generalise | Knowledge | Source |", RESULT_COLUMNS)
-    print("|---|---|---|--:|--:|--:|--:|--:|")
+    print_table(["Generalise", "Knowledge", "Source", *RESULT_COLUMNS])
     samples = board_samples(100, max_lead)
     for (generalize, informed), paper in PAPER_TABLE.items():
         knowledge = PAPER_KNOWLEDGE if informed else None
         ours = first_and_last(samples, generalize=generalize, knowledge=knowledge, positive="x")
-        setting = " | ".join("yes" if flag else "no" for flag in (generalize, informed))
-        print(f"| {setting} | paper | {paper} |\n| | | here | {ours} |", flush=True)
+        print_row(*("yes" if flag else "no" for flag in (generalize, informed)), "paper", paper)
+        print_row("", "", "here", ours)
 
 
 def played():
@@ -86,8 +86,7 @@ def played():
 
 def learning_curves(fit):
     sizes = 50, 100, 200, 400
-    print("| Given |", " | ".join(f"{size} boards" for size in sizes), "|")
-    print("|---|" + "--:|" * len(sizes))
+    print_table(["Given", *(f"{size} boards" for size in sizes)])
     given = {
         "nothing": {},
         "lines": {"knowledge": LINES},
@@ -96,7 +95,7 @@ def learning_curves(fit):
     }
     for title, options in given.items():
         cells = (interval(run(fit, board_samples(size), **options)[1]) for size in sizes)
-        print(f"| {title} |", " | ".join(cells), "|", flush=True)
+        print_row(title, *cells)
 
 
 def trees():
@@ -108,23 +107,16 @@ def graphs():
 
 
 def dnf():
-    print("| Inputs | Rows |", RESULT_COLUMNS)
-    print("|--:|--:|--:|--:|--:|--:|--:|")
+    print_table(["Inputs", "Rows", *RESULT_COLUMNS])
     for input_count, train_count in product((16, 32), (100, 200, 400)):
         cells = first_and_last(list(dnf_samples(input_count, train_count)))
-        print(f"| {input_count} | {train_count} | {cells} |", flush=True)
+        print_row(input_count, train_count, cells)
 
 
 def main():
-    parts = {part.__name__: part for part in (table1, played, trees, graphs, dnf)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(parts)}")
-    names = parser.parse_args().parts or parts
-    if unknown := set(names) - set(parts):
-        parser.error(f"unknown parts {sorted(unknown)}; choose from {', '.join(parts)}")
-    for name in names:
-        parts[name]()
-        print()
+    for part in parse_parts(parser, table1, played, trees, graphs, dnf).parts:
+        part()
 
 
 if __name__ == "__main__":

@@ -11,13 +11,13 @@ whose creation is not timed. The packages must agree on every solution count.
 import argparse
 import gc
 import random
-import time
 import tracemalloc
 from statistics import geometric_mean
 
 import dd.autoref
 import dd.cudd
 from engine_workloads import BUILDING, SIFTING, multiplier, variables
+from report import print_row, print_table, timed
 
 import robdd
 
@@ -37,25 +37,15 @@ def best_time(prepare, budget=0.5, runs=5):
         result = None
         call = prepare()
         gc.collect()
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
+        seconds, result = timed(call)
+        times.append(seconds)
     return min(times), result
-
-
-def print_row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_header(*cells):
-    print_row(*cells)
-    print_row("---", *["---:"] * (len(cells) - 1))
 
 
 def compare(workloads, measure, *extra_columns):
     """`measure(package, workload)` gives the seconds, then the counts, then any extra cells."""
     columns = "robdd ms", "autoref ms", "CUDD ms", "autoref / robdd", "robdd / CUDD"
-    print_header("Workload", *columns, *extra_columns)
+    print_table(["Workload", *columns, *extra_columns])
     gains, gaps = [], []
     for name, workload in workloads.items():
         seconds, counts, *extras = zip(*(measure(p, workload) for p in PACKAGES), strict=True)
@@ -101,7 +91,7 @@ def measure_sifting(package, workload):
 
 def memory():
     """Peak bytes of Python objects, against the most nodes held at once and those left alive."""
-    print_header("Workload", "Peak MB", "Peak nodes", "Bytes a node", "Live nodes at the end")
+    print_table(["Workload", "Peak MB", "Peak nodes", "Bytes a node", "Live nodes at the end"])
 
     class Watched(robdd.BDD):
         most = 0

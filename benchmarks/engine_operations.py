@@ -16,8 +16,9 @@ from types import SimpleNamespace
 
 import dd.autoref
 import dd.cudd
-from engine import PACKAGES, best_time, manager, print_header, print_row
+from engine import PACKAGES, best_time, manager
 from engine_workloads import multiplier
+from report import print_row, print_table
 
 import robdd
 
@@ -149,7 +150,7 @@ def main(words):
         c = context(package)
         for ending in endings.split():
             c.bdd.dump(f"{package.__name__}.{ending}", [c.f])
-    print_header("Operation", "robdd µs", "autoref µs", "CUDD µs", "autoref / robdd")
+    print_table(["Operation", "robdd µs", "autoref µs", "CUDD µs", "autoref / robdd"])
     for name, packages, repeats, call in OPERATIONS:
         if any(word in name for word in words):
             times = {package: microseconds(package, name, repeats, call) for package in packages}

@@ -12,13 +12,13 @@ import pickle
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow
+from report import best_seconds, parse_parts, print_table
 
 import learner
 from learner import files
@@ -26,23 +26,8 @@ from learner import files
 SMALL_ROWS = 1000
 
 
-def best_seconds(work, budget=0.5, least=2):
-    times = []
-    while len(times) < least or (sum(times) < budget and len(times) < 50):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def milliseconds(seconds):
     return f"{seconds * 1000:,.{max(0, 1 - math.floor(math.log10(seconds * 1000)))}f}"
-
-
-def print_table(*rows):
-    for row in rows[0], ["---"] * len(rows[0]), *rows[1:]:
-        print("| " + " | ".join(row) + " |")
-    print()
 
 
 def census(row_count):
@@ -174,19 +159,15 @@ def exports(folder, _):
 
 
 def main():
-    parts = {part.__name__: part for part in (start, readers, exports)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--rows", type=int, default=200_000, help="of the large files")
-    args = parser.parse_args()
-    if unknown := set(args.parts) - set(parts):
-        parser.error(f"unknown parts: {', '.join(unknown)}")
+    args = parse_parts(parser, start, readers, exports)
     pyarrow.set_cpu_count(1)
     if hasattr(os, "sched_setaffinity"):  # pandas reads with threads too
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     with tempfile.TemporaryDirectory() as folder:
-        for name in args.parts or parts:
-            parts[name](Path(folder), args.rows)
+        for part in args.parts:
+            part(Path(folder), args.rows)
 
 
 if __name__ == "__main__":

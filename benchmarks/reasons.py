@@ -12,12 +12,12 @@ against our time with compiling included.
 
 import argparse
 import copy
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import shap
+from report import print_row, print_table, timed
 
 import learner
 import robdd
@@ -28,12 +28,6 @@ PEER_ROW_COUNT = 20
 EXACT_ROW_COUNT = 2
 MAX_EXACT_COLUMNS = 14
 LOW_WEIGHT = 0.3  # lets a circuit's graph grow until it meets max_nodes
-
-
-def seconds(call, *args, **options):
-    start = time.perf_counter()
-    result = call(*args, **options)
-    return time.perf_counter() - start, result
 
 
 def fitted(folder, name, X, y, **options):
@@ -73,17 +67,17 @@ def circuit(stem, models):
 def questions(model, other, rows):
     """Milliseconds for each kind of question."""
     model = copy.copy(model)  # nothing is remembered about a copy
-    found = {"first question, which compiles": seconds(model.explain, rows[0])[0]}
+    found = {"first question, which compiles": timed(model.explain, rows[0])[0]}
     for name in "explain", "counterfactual":
-        times = [seconds(getattr(model, name), row)[0] for row in rows]
+        times = [timed(getattr(model, name), row)[0] for row in rows]
         found[f"`{name}`, mean a row"] = np.mean(times)
         found[f"`{name}`, 99th percentile"] = np.quantile(times, 0.99)
     ordered = [column.key for column in model.tested_columns if column.is_ordered][:6]
     for name in "check_monotone", "check_ignores":
-        found[f"`{name}`"] = np.mean([seconds(getattr(model, name), key)[0] for key in ordered])
+        found[f"`{name}`"] = np.mean([timed(getattr(model, name), key)[0] for key in ordered])
     claims = [({key: (1, None)}, model.classes[1]) for key in ordered]
-    found["`check_implies`"] = np.mean([seconds(model.check_implies, *c)[0] for c in claims])
-    taken, ending = seconds(compare, model, other)
+    found["`check_implies`"] = np.mean([timed(model.check_implies, *c)[0] for c in claims])
+    taken, ending = timed(compare, model, other)
     texts = {name: f"{1000 * value:,.1f}" for name, value in found.items()}
     return texts | {"`diff` with a second model": f"{1000 * taken:,.0f} ({ending})"}
 
@@ -98,9 +92,9 @@ def compare(model, other):
 def shapley(model, rows, background):
     """Our milliseconds a row, and each of shap's explainers beside them."""
     model = copy.copy(model)
-    taken, ours = seconds(model.shap_values, rows, background)
+    taken, ours = timed(model.shap_values, rows, background)
     each = taken / len(rows)
-    again = seconds(model.shap_values, rows, background)[0] / len(rows)
+    again = timed(model.shap_values, rows, background)[0] / len(rows)
     found = {
         "`shap_values`": f"{1000 * each:.2f} ms",
         "the same, once compiled": f"{1000 * again:.2f} ms",
@@ -112,7 +106,7 @@ def shapley(model, rows, background):
     for name, (kind, count) in peers.items():
         explainer = kind(model.predict_proba, masker)
         explainer(rows[-1:], silent=True)
-        taken, theirs = seconds(explainer, rows[:count], silent=True)
+        taken, theirs = timed(explainer, rows[:count], silent=True)
         error = np.abs(theirs.values - ours[:count]).max()
         ratio = taken / count / each
         found[f"shap's `{name}Explainer`"] = f"{1000 * taken / count:,.1f} ms ({ratio:,.0f}x)"
@@ -120,11 +114,11 @@ def shapley(model, rows, background):
     return found
 
 
-def print_table(title, results):
-    print(f"\n| {title} | {' | '.join(results)} |\n|---|{'---|' * len(results)}")
+def print_results(title, results):
+    print_table([title, *results])
     for line in dict.fromkeys(name for found in results.values() for name in found):
         cells = [found.get(line, "too many columns") for found in results.values()]
-        print(f"| {line} | {' | '.join(cells)} |")
+        print_row(line, *cells)
 
 
 def main():
@@ -144,8 +138,8 @@ def main():
         rows, background = np.split(random.permutation(rows), [len(rows) - BACKGROUND_ROWS])
         timings[title] = questions(model, other, rows[:ROW_COUNT])
         comparisons[title] = shapley(model, rows[:ROW_COUNT], background)
-    print_table("Milliseconds", timings)
-    print_table(f"A row, with {BACKGROUND_ROWS} background rows", comparisons)
+    print_results("Milliseconds", timings)
+    print_results(f"A row, with {BACKGROUND_ROWS} background rows", comparisons)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""Timing and Markdown tables, shared by the benchmarks."""
+"""Timing, Markdown tables and the choice of parts, shared by the benchmarks."""
 
+import argparse
 import time
 
 
@@ -11,7 +12,7 @@ def timed(work, *arguments, **options):
 
 
 def best_seconds(work, budget=0.5, least=2):
-    """The fastest of at least `least` calls of `work`, repeated until `budget` seconds are spent."""
+    """The fastest of `least` or more calls of `work`, repeated for `budget` seconds."""
     times = []
     while len(times) < least or sum(times) < budget:
         times.append(timed(work)[0])
@@ -31,3 +32,14 @@ def print_table(*rows):
     print("|" + "---|" * len(heading))
     for row in body:
         print_row(*row)
+
+
+def parse_parts(parser: argparse.ArgumentParser, *parts):
+    """The command's arguments, in which `parts` holds the functions that it names, or else all."""
+    by_name = {part.__name__: part for part in parts}
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {', '.join(by_name)}")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(by_name):
+        parser.error(f"unknown parts {sorted(unknown)}; choose from {', '.join(by_name)}")
+    args.parts = [by_name[name] for name in args.parts or by_name]
+    return args

@@ -9,12 +9,12 @@ memory and needs a Unix system.
 import argparse
 import multiprocessing
 import sys
-import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pandas as pd
+from report import parse_parts, print_table, timed
 from sklearn.tree import DecisionTreeClassifier
 
 import learner
@@ -46,20 +46,8 @@ def many_classes(row_count, seed=0):
     return X, (X[:, 0] * 20).astype(int) * 15 + (X[:, 1] * 15).astype(int)
 
 
-def timed(function, *arguments):
-    start = time.perf_counter()
-    return function(*arguments), time.perf_counter() - start
-
-
 def error(model, X, y):
     return f"{100 * np.mean(model.predict(X) != y):.2f}%"
-
-
-def print_table(heading, rows):
-    print("|", " | ".join(heading), "|\n" + "|---" * len(heading) + "|")
-    for row in rows:
-        print("|", " | ".join(map(str, row)), "|", flush=True)
-    print()
 
 
 def tree():
@@ -68,13 +56,11 @@ def tree():
 
 def fit():
     (X, y), test = noisy_rule(ROWS), noisy_rule(100_000, seed=1)
-    (model, ours), (peer, theirs) = timed(learner.fit, X, y), timed(tree().fit, X, y)
+    (ours, model), (theirs, peer) = timed(learner.fit, X, y), timed(tree().fit, X, y)
     print_table(
         ["fit on 1,000,000 x 20 floats", "seconds", "speed", "nodes", "test error"],
-        [
-            ["learner", f"{ours:.2f}", f"{theirs / ours:.1f}x", model.n_nodes, error(model, *test)],
-            ["tree", f"{theirs:.2f}", "1x", peer.get_n_leaves() - 1, error(peer, *test)],
-        ],
+        ["learner", f"{ours:.2f}", f"{theirs / ours:.1f}x", model.n_nodes, error(model, *test)],
+        ["tree", f"{theirs:.2f}", "1x", peer.get_n_leaves() - 1, error(peer, *test)],
     )
 
 
@@ -100,7 +86,7 @@ def predict():
         ours, theirs = (min(timeit.repeat(call, number=number, repeat=9)) * 1e3 for call in calls)
         unit = "ms" if number == 1 else "µs"
         rows.append([name, f"{ours:.1f} {unit}", f"{theirs:.1f} {unit}", f"{theirs / ours:.1f}x"])
-    print_table(["predict", "learner", "tree", "speed"], rows)
+    print_table(["predict", "learner", "tree", "speed"], *rows)
 
 
 def peak_megabytes():
@@ -114,7 +100,7 @@ def measure_growth(row_count):
     learner.fit(*noisy_rule(100))
     X, y = noisy_rule(row_count)
     before = peak_megabytes()
-    model, seconds = timed(learner.fit, X, y)
+    seconds, model = timed(learner.fit, X, y)
     extra = peak_megabytes() - before
     return [
         f"{row_count:,}",
@@ -130,13 +116,13 @@ def growth():
     context = multiprocessing.get_context("forkserver")
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         rows = pool.map(measure_growth, [ROWS // 10, ROWS, ROWS * 10])
-        print_table(["rows of 20 floats", "seconds", "input MB", "further MB", "nodes"], rows)
+        print_table(["rows of 20 floats", "seconds", "input MB", "further MB", "nodes"], *rows)
 
 
 def measure_shape(name, make):
     X, y = make(0)
-    packing = timed(lambda: encode(read_training(X, y)))[1]
-    model, seconds = timed(learner.fit, X, y)
+    packing = timed(lambda: encode(read_training(X, y)))[0]
+    seconds, model = timed(learner.fit, X, y)
     return [name, f"{seconds:.1f}", f"{packing:.1f}", model.n_nodes, error(model, *make(1))]
 
 
@@ -147,18 +133,13 @@ def shapes():
         "100,000 rows, 300 classes": lambda seed: many_classes(100_000, seed),
     }
     rows = (measure_shape(*case) for case in cases.items())
-    print_table(["table", "seconds", "of which encoding", "nodes", "test error"], rows)
+    print_table(["table", "seconds", "of which encoding", "nodes", "test error"], *rows)
 
 
 def main():
-    parts = {part.__name__: part for part in (fit, predict, growth, shapes)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART")
-    chosen = parser.parse_args().parts or parts
-    if unknown := set(chosen) - set(parts):
-        parser.error(f"unknown parts {sorted(unknown)}; choose from {list(parts)}")
-    for name in chosen:
-        parts[name]()
+    for part in parse_parts(parser, fit, predict, growth, shapes).parts:
+        part()
 
 
 if __name__ == "__main__":

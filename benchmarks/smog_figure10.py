@@ -8,6 +8,7 @@ Markdown table of node counts, and the last graph.
 
 import concepts
 import pandas as pd
+from report import print_table
 
 import learner
 from learner.budget import Budget
@@ -35,10 +36,7 @@ def main():
             "Reduced and sifted": learner.fit(X, y, method=TREE_START).n_nodes,
             "smog, with all three starts": model.n_nodes,
         }
-    print("| Sample |", " | ".join(map(str, sizes)), "|")
-    print("|---|" + "--:|" * len(sizes))
-    for stage, counts in pd.DataFrame(sizes).iterrows():
-        print(f"| {stage} |", " | ".join(map(str, counts)), "|")
+    print_table(["Sample", *sizes], *pd.DataFrame(sizes).itertuples())
     print(f"\n{model}")
 
 

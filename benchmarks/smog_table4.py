@@ -13,6 +13,7 @@ from pathlib import Path
 import concepts
 import numpy as np
 import pandas as pd
+from report import print_row, print_table
 from scipy.stats import ttest_rel
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
@@ -129,11 +130,8 @@ def table_row(name, title, X, y, args):
     else:
         paper, peer = f"{mean:.2f} ± {deviation:.2f}", f"{c45:.2f}"
         verdict = "yes" if within else "**no**"
-    return (
-        f"| {title} | {paper} | {smog.mean():.2f} ± {smog.std(ddof=1):.2f} "
-        f"| {verdict} | {nodes.mean():.0f} | {peer} "
-        f"| {tree.mean():.2f} ± {tree.std(ddof=1):.2f} | {paired_test(smog, tree)} |"
-    )
+    ours, theirs = (f"{errors.mean():.2f} ± {errors.std(ddof=1):.2f}" for errors in (smog, tree))
+    return title, paper, ours, verdict, f"{nodes.mean():.0f}", peer, theirs, paired_test(smog, tree)
 
 
 def main():
@@ -146,11 +144,12 @@ def main():
     warnings.filterwarnings("ignore", "The least populated class")  # glass has one of 9 rows
     if unknown := set(args.problems) - set(PAPER):
         parser.error(f"unknown problems {sorted(unknown)}; choose from {', '.join(PAPER)}")
-    print("| Problem | Paper's smog | smog | Within | Nodes | Paper's C4.5 | Tree | Better, p |")
-    print("|---|--:|--:|---|--:|--:|--:|---|")
+    print_table(
+        ["Problem", "Paper's smog", "smog", "Within", "Nodes", "Paper's C4.5", "Tree", "Better, p"]
+    )
     for name in args.problems or PAPER:
         for variant in variants(name, args.folder):
-            print(table_row(name, *variant, args), flush=True)
+            print_row(*table_row(name, *variant, args))
 
 
 if __name__ == "__main__":

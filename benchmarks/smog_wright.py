@@ -9,6 +9,7 @@ Markdown table of mean percentage errors. The minimal DNF needs pyeda.
 import concepts
 import numpy as np
 from pyeda.boolalg import espresso
+from report import print_row, print_table
 from sklearn.neighbors import KNeighborsClassifier
 from smog_table4 import pruned_tree
 
@@ -65,12 +66,11 @@ def mean_errors(name, concept):
 
 
 def main():
-    print("| Function |", " | ".join(LEARNERS), "|")
-    print("|---|" + "--:|" * len(LEARNERS))
+    print_table(["Function", *LEARNERS])
     table = {name: mean_errors(name, concept) for name, concept in FUNCTIONS.items()}
     table["**mean**"] = np.mean(list(table.values()), axis=0)
     for name, errors in table.items():
-        print(f"| {name} |", " | ".join(f"{error:.1f}" for error in errors), "|")
+        print_row(name, *(f"{error:.1f}" for error in errors))
 
 
 if __name__ == "__main__":
