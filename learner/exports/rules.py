@@ -95,7 +95,8 @@ def with_rule_counts(model: Model, training: Training) -> Model:
 
     def weigh(rows: np.ndarray) -> np.ndarray:
         weights = None if training.weights is None else training.weights[rows]
-        return np.bincount(training.labels[rows], weights, training.class_count) * training.unit
+        counts = np.bincount(training.labels[rows], weights, training.class_count)
+        return counts * training.count_unit
 
     holds = training.outcome_sets(model.tests)
     counted = tuple(_count(found, holds, training.row_count, weigh))

@@ -10,14 +10,20 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from learner.exports.sql_times import has_other_spellings, printed_time
 from learner.model import Model
-from learner.table import Column
+from learner.table import Column, InSet
 from learner.table.column import TIME_FAMILIES
 from learner.table.scalars import Category, Number, from_microseconds, plain, time_text
 
 BREAK = "\0"
 EXACT_INTEGERS = 2**53  # a double holds every integer up to this one
 MAX_PROJECTIONS = 32  # DuckDB sets aside memory for every column in each one
+DUCKDB_TIMES = {  # each family's type, and a pattern of the types that hold it
+    "datetime": ("TIMESTAMP", "DATE|TIMESTAMP(_.*)?"),
+    "zoned": ("TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE"),
+    "duration": ("INTERVAL", "INTERVAL"),
+}
 
 
 def identifier(name: str) -> str:
@@ -54,16 +60,36 @@ class Dialect(ABC):
         """An expression with exactly this value."""
 
     @abstractmethod
-    def moment(self, column: Column, microseconds: int) -> str:
-        """An expression for a cut in a column of dates, times or durations."""
+    def moment(self, family: str, microseconds: int) -> str:
+        """An expression for a date, a time or a duration."""
+
+    @abstractmethod
+    def stored_time(self, raw: str, family: str) -> tuple[str, str]:
+        """Whether `raw` holds a time of this family, and its value as `moment` would give it."""
+
+    def category(self, column: Column, raw: str, otherwise: str) -> str:
+        """A column of categories. As in `predict`, a stored time is the text that it prints as."""
+        tests = (t for t in self.model.tests if isinstance(t, InSet) and t.column == column)
+        spellings: dict[str, list[str]] = {}
+        for category in dict.fromkeys(value for test in tests for value in test.categories):
+            if (time := printed_time(category)) and isinstance(category, str):
+                arm = f"WHEN {self.moment(*time)} THEN {self.text(category)}"
+                spellings.setdefault(time[0], []).append(arm)
+        arms = []
+        for family, known in spellings.items():
+            is_stored, value = self.stored_time(raw, family)
+            arms.append(
+                f"WHEN {is_stored} THEN " + enclose(f"CASE {value}", known, f"ELSE {otherwise} END")
+            )
+        return enclose("CASE", arms, f"ELSE {otherwise} END") if arms else otherwise
 
     def value(self, column: Column) -> str:
         """The name of the column's plain form, in which every blank is NULL."""
         return f"input.{identifier(column.name)}"
 
     def compare(self, column: Column, sign: str, cut: Number) -> str:
-        is_time = column.kind in TIME_FAMILIES
-        bound = self.moment(column, math.floor(cut)) if is_time else self.number(cut)
+        family = TIME_FAMILIES.get(column.kind)
+        bound = self.moment(family, math.floor(cut)) if family else self.number(cut)
         return f"{self.value(column)} {sign} {bound}"
 
     def is_among(self, column: Column, categories: Sequence[Category], outcome: bool) -> str:
@@ -116,14 +142,13 @@ class SQLite(Dialect):
                 "Use the duckdb dialect, or convert the column to numbers and fit again."
             )
         if column.kind in TIME_FAMILIES:
-            # SQLite's own functions round to milliseconds, so the fraction is carried around them.
-            whole = f"substr({raw}, 1, 19) || ltrim(substr({raw}, 20), '.0123456789')"
-            fraction = f"printf('%.9f', '0' || substr({raw}, 20))"
-            return f"datetime({whole}) || rtrim(substr({fraction}, 2), '.0')"
-        if "number" not in column.families:
-            return f"CAST({raw} AS TEXT) COLLATE BINARY"
+            return self.stored_time(raw, TIME_FAMILIES[column.kind])[1]
         if "text" in column.families:
-            return f"+{raw} COLLATE BINARY"  # without its affinity, 1 is not '1'
+            # Without its affinity, 1 is not '1'.
+            value = f"+{raw}" if "number" in column.families else f"CAST({raw} AS TEXT)"
+            if not has_other_spellings(column.categories):
+                value = self.category(column, raw, value)
+            return f"{value} COLLATE BINARY"
         arms = f"WHEN {raw} = CAST({raw} AS NUMERIC) THEN CAST({raw} AS NUMERIC)"
         if column.kind == "boolean":
             arms += f" WHEN lower({raw}) IN ('false', 'true') THEN lower({raw}) = 'true'"
@@ -138,7 +163,20 @@ class SQLite(Dialect):
         below = below if below <= number else math.nextafter(below, -math.inf)
         return repr(below) if _is_safe_decimal(below) else _scaled_integer(below)
 
-    def moment(self, column: Column, microseconds: int) -> str:
+    def stored_time(self, raw: str, family: str) -> tuple[str, str]:
+        if family == "duration":  # the only way to stop a query with a message is a bad JSON path
+            message = "durations as categories must be stored as the text that the model prints"
+            return f"typeof({raw}) IN ('integer', 'real')", f"json_extract('{{}}', '{message}')"
+        has_zone = f"substr({raw}, 11) {'' if family == 'zoned' else 'NOT '}GLOB '*[-+Zz]*'"
+        # SQLite's own functions round to milliseconds, so the fraction is carried around them.
+        whole = f"substr({raw}, 1, 19) || ltrim(substr({raw}, 20), '.0123456789')"
+        fraction = f"printf('%.9f', '0' || substr({raw}, 20))"
+        value = f"datetime({whole}) || rtrim(substr({fraction}, 2), '.0')"
+        return f"{raw} LIKE '____-__-__%' AND {has_zone}", value
+
+    def moment(self, family: str, microseconds: int) -> str:
+        if family == "duration":
+            return str(microseconds)
         text = str(from_microseconds("datetime", microseconds))
         return self.text(text.rstrip("0") if "." in text else text)
 
@@ -193,7 +231,7 @@ class DuckDB(Dialect):
         if column.kind in TIME_FAMILIES:
             return f"epoch_us({raw})" if column.kind == "duration" else raw
         if "text" in column.families:
-            return f"CAST({raw} AS VARCHAR) COLLATE C"
+            return self.category(column, raw, f"CAST({raw} AS VARCHAR)") + " COLLATE C"
         if column.kind == "boolean":
             raw = f"COALESCE(TRY_CAST({raw} AS DOUBLE), CAST({raw} AS BOOLEAN)::INTEGER)"
         return f"NULLIF(CAST({raw} AS DOUBLE), 'NaN')"
@@ -229,11 +267,16 @@ class DuckDB(Dialect):
             return f"CAST({self.number(value)} AS DOUBLE)"
         return str(value).upper() if family == "boolean" else super().label(label)
 
-    def moment(self, column: Column, microseconds: int) -> str:
-        if column.kind == "duration":
+    def stored_time(self, raw: str, family: str) -> tuple[str, str]:
+        kind, stored = DUCKDB_TIMES[family]
+        value = f"TRY_CAST(CAST({raw} AS VARCHAR) AS {kind})"  # which binds for any column type
+        is_stored = f"typeof({raw}) SIMILAR TO '{stored}'"
+        return is_stored, f"epoch_us({value})" if family == "duration" else value
+
+    def moment(self, family: str, microseconds: int) -> str:
+        if family == "duration":
             return str(microseconds)
-        moment = from_microseconds(TIME_FAMILIES[column.kind], microseconds)
-        return f"{'TIMESTAMPTZ' if column.kind == 'zoned' else 'TIMESTAMP'} '{moment}'"
+        return f"{DUCKDB_TIMES[family][0]} '{from_microseconds(family, microseconds)}'"
 
 
 def _composed(stages: Sequence[str]) -> str:

@@ -22,6 +22,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from models import build_model
 
+import learner
 from learner.exports import DIALECTS
 from learner.graph import Graph
 from learner.table import Column, InSet, Threshold
@@ -177,3 +178,36 @@ def test_refusals_name_the_cause():
     columns, graph = [FLOAT, Column("X", 1, "float")], Graph(((0, ~0, ~1),), 0)
     with pytest.raises(ValueError, match="cannot tell the columns 'x' and 'X' apart"):
         build_model(columns, [0, 1], model.tests, graph).to_sql()
+
+
+MIDNIGHT = datetime(2021, 3, 24)
+STEPS = [timedelta(*step) for step in [(0,), (1,), (0, 45_000), (-3, 0, 500_000), (9,)]]
+INDIA = timezone(timedelta(hours=5.5))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [MIDNIGHT.date() + timedelta(days) for days in range(5)],
+        [MIDNIGHT + step for step in STEPS],
+        [MIDNIGHT.replace(tzinfo=INDIA) + step for step in STEPS],
+        STEPS,
+        ["2021-03-24", "2021-03-24 00:00:00", "0:00:01", "2021-03-24T00:00", "other"],
+    ],
+    ids=["dates", "times", "zoned", "durations", "text"],
+)
+def test_times_as_categories_are_known_in_the_database(times):
+    rows = [{"when": value} for value in [*times, None]]
+    for chosen in times[:4]:
+        X = {"when": times[:4] * 30}
+        model = learner.fit(X, [int(value == chosen) for value in X["when"]], categorical=["when"])
+        expected = predictions(model, rows)
+        assert expected[:4] == [int(value == chosen) for value in times[:4]]
+        for table in pa.Table.from_pylist(rows), pa.table({"when": [*model.columns[0].categories]}):
+            found = run_duckdb(model.to_sql(dialect="duckdb"), table)["prediction"].to_pylist()
+            assert found == predictions(model, table.to_pylist())
+        if times is STEPS:
+            with pytest.raises(sqlite3.OperationalError, match="durations as categories"):
+                run_sqlite(model.to_sql(), [{"when": 10**9}])
+        stored = [{"when": str(value)} for value in times] + rows[-1:]
+        assert [row[-1] for row in run_sqlite(model.to_sql(), stored)[1]] == expected
