@@ -96,7 +96,7 @@ def _reading(command: Parser) -> None:
     add = command.add_argument_group("reading files").add_argument
     add("--target", metavar="COLUMN", help="the labels, or a PLA's output (default: the last)")
     add("--format", help="csv, tsv, parquet, xlsx, arff, c45 or pla (default: by the suffix)")
-    add("--encoding", help="such as cp1252 (default: UTF-8, or what a byte-order mark says)")
+    add("--encoding", help="such as cp1252 or utf-16 (default: UTF-8)")
     add("--separator", metavar="CHAR", help="between cells (default: one of , ; | and tab)")
     add("--decimal", metavar="MARK", help=". or , for numbers such as 1,234")
     add("--dates", metavar="ORDER", help="dmy or mdy, for dates such as 03/04/2021")

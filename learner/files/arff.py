@@ -6,8 +6,8 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from learner.files.declared import check_declared, split_lines
-from learner.files.fields import Declared, Text
+from learner.files.declared import Cells, check_declared, split_lines
+from learner.files.fields import Declared
 from learner.files.source import Options, decode
 from learner.files.table import Table, named
 
@@ -123,7 +123,7 @@ def _unquote(value: str) -> str:
     return re.sub(r"\\(.)", lambda match: ESCAPES.get(match[1], match[1]), value[1:-1])
 
 
-def _field(attribute: Attribute, cells: Text, lines: list[int]) -> Text:
+def _field(attribute: Attribute, cells: Cells, lines: list[int]) -> Cells:
     def read(cell: str) -> str | None:
         if (value := cell.strip()) in ("?", ""):
             return None
@@ -132,7 +132,7 @@ def _field(attribute: Attribute, cells: Text, lines: list[int]) -> Text:
 
     text = cells.map(read, attribute.type)
     if attribute.values is not None:
-        check_declared(attribute.name, text, attribute.values, lines)
+        check_declared(attribute.name, text.text(), attribute.values, lines)
     return text
 
 

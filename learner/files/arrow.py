@@ -1,9 +1,10 @@
-"""Large CSV files, split and converted by pyarrow with the same result as without it.
+"""Large text files, split and converted by pyarrow with the same result as without it.
 
 Arrays are viewed through their buffers, because pyarrow's own conversions import pandas.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from learner.files import layout
-from learner.files.fields import Declared, Field, Text
+from learner.files.fields import Declared, Text
 from learner.files.numbers import CODE
 from learner.files.table import Table
 from learner.files.values import BLANKS
@@ -38,13 +39,13 @@ def read_regular(
     lines = range(first, first + len(columns[0]))
     if has_quotes and lines.stop - 1 != data.count(b"\n") + (not data.endswith(b"\n")):
         return None  # a cell holds a line break, which may come from a stray quote
-    return layout.assemble(names, list(map(_field, columns)), lines, head, line)
+    return layout.assemble(names, [_field(c).tidied() for c in columns], lines, head, line)
 
 
-def split_commas(text: str, width: int, row_count: int) -> list[Text] | None:
+def split_commas(text: str, width: int, row_count: int) -> "list[Text | Strings] | None":
     """The columns of lines in which quotes mean nothing, or None if a line has another width."""
     columns = _split(text.encode(), width, 0, quote_char=False)
-    return list(map(listed, columns)) if columns and len(columns[0]) == row_count else None
+    return list(map(_field, columns)) if columns and len(columns[0]) == row_count else None
 
 
 def _split(data: bytes, width: int, skipped: int, **options: object) -> list[pa.ChunkedArray]:
@@ -60,10 +61,10 @@ def _split(data: bytes, width: int, skipped: int, **options: object) -> list[pa.
         return []
 
 
-def _field(cells: pa.ChunkedArray) -> Field:
+def _field(cells: pa.ChunkedArray) -> "Text | Strings":
     sample = cells[:NUMBER_SAMPLE]
     has_few_values = 2 * len(sample.unique()) < len(sample)
-    return listed(cells).tidied() if has_few_values else Strings(cells)
+    return listed(cells) if has_few_values else Strings(cells)
 
 
 def listed(cells: pa.ChunkedArray, declared: Declared = None) -> Text:
@@ -98,6 +99,16 @@ class Strings:
     """A column with many distinct cells, which are most often numbers."""
 
     cells: pa.ChunkedArray
+    finish: Callable[[Text], Text] = Text.tidied  # applied only if the cells are wanted as text
+    declared: Declared = None
+
+    def tidied(self) -> "Strings":
+        return replace(self, finish=Text.tidied)
+
+    def map(self, read: Callable[[str], str | None], declared: Declared) -> "Text | Strings":
+        if declared != "number":
+            return listed(self.cells).map(read, declared)
+        return replace(self, finish=lambda text: text.map(read, declared), declared=declared)
 
     @cached_property
     def _trimmed(self) -> pa.ChunkedArray:
@@ -107,6 +118,7 @@ class Strings:
     def typed(self, decimal: str | None) -> np.ndarray | None:
         """The numbers, if all are plain and below 2**53 and none is a code such as 02139."""
         cells, is_blank = self._trimmed, None
+        decimal = "." if self.declared else decimal
         if decimal != "." and pc.any(pc.match_substring(cells, ".")).as_py():
             return None
         if decimal == ",":
@@ -130,11 +142,11 @@ class Strings:
         return result
 
     def text(self) -> Text:
-        return listed(self.cells).tidied()
+        return self.finish(listed(self.cells))
 
     def take(self, rows: np.ndarray) -> "Strings":
         start, stop = (int(rows.min()), int(rows.max()) + 1) if len(rows) else (0, 0)
-        return Strings(self.cells[start:stop].take(_wrap(rows - start)))
+        return replace(self, cells=self.cells[start:stop].take(_wrap(rows - start)))
 
     def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
         if not len(rows):

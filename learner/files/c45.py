@@ -1,11 +1,12 @@
 """C4.5's .names, .data and .test files, with the additions of C5.0 that need no computing."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from learner.files.declared import check_declared, split_lines
-from learner.files.fields import Declared, Text
+from learner.files.declared import Cells, check_declared, split_large, split_lines
+from learner.files.fields import Declared
 from learner.files.source import Options, decode, read_bytes
 from learner.files.table import Table, blaming, named
 
@@ -35,25 +36,42 @@ def stem_of(path: Path) -> Path:
 def read_c45(data: bytes, options: Options, names_path: Path) -> Table:
     with blaming(names_path.name):
         attributes, target = _names(_plain(read_bytes(names_path), options))
-    text, lines = _plain(data, options), []
-    rows: list[str] = []
-    for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
-        if rows and rows[-1].endswith(","):  # a row goes on after a comma
-            rows[-1] += line.removesuffix(".")
-        elif line:
-            rows.append(line.removesuffix("."))
-            lines.append(number)
-    columns = split_lines(rows, lines, len(attributes), lambda row: row.split(","))
+    columns, lines = _columns(_plain(data, options), len(attributes))
     fields = [_field(*pair, lines) for pair in zip(attributes, columns, strict=True)]
     ignored = tuple(a.name for a in attributes if a.type in ("ignore", "label"))
     return Table(named([a.name for a in attributes], fields), lines, target, ignored)
 
 
+def _columns(text: str, width: int) -> tuple[Sequence[Cells], Sequence[int]]:
+    """The cells of each column, and the line that each row starts on."""
+    body = text.strip()
+    first = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
+    every_line = range(first, first + body.count("\n") + 1)
+    if columns := split_large(body, width, len(every_line)):
+        last = columns[-1].map(_without_period, "category").text()
+        if all(last.levels):  # no line is empty or goes on
+            return [*columns[:-1], last], every_line
+    rows: list[str] = []
+    lines = []
+    for number, line in enumerate(map(str.rstrip, body.split("\n")), first):
+        if rows and rows[-1].endswith(","):  # a row goes on after a comma
+            rows[-1] += _without_period(line)
+        elif line:
+            rows.append(_without_period(line))
+            lines.append(number)
+    return split_lines(rows, lines, width, lambda row: row.split(",")), lines
+
+
+def _without_period(text: str) -> str:
+    return text.rstrip().removesuffix(".")
+
+
 def _plain(data: bytes, options: Options) -> str:
     """The text without comments, and with escaped characters hidden."""
     text = decode(data, options.encoding)
-    text = re.sub(r"\\([ -~])", lambda match: chr(HIDDEN + ord(match[1])), text)
-    return re.sub(r"\|.*", "", text)
+    if "\\" in text:
+        text = re.sub(r"\\([ -~])", lambda match: chr(HIDDEN + ord(match[1])), text)
+    return re.sub(r"\|.*", "", text) if "|" in text else text
 
 
 def _name(text: str) -> str:
@@ -101,7 +119,7 @@ def _attribute(entry: str) -> Attribute:
     return Attribute(_name(name), "", values)
 
 
-def _field(attribute: Attribute, cells: Text, lines: list[int]) -> Text:
+def _field(attribute: Attribute, cells: Cells, lines: Sequence[int]) -> Cells:
     blanks = {"?", "N/A"}.difference(attribute.values)
 
     def read(cell: str) -> str | None:
@@ -115,5 +133,5 @@ def _field(attribute: Attribute, cells: Text, lines: list[int]) -> Text:
     declared = "number" if attribute.type == "time" else TYPES.get(attribute.type, "category")
     text = cells.map(read, declared)
     if not attribute.type:
-        check_declared(attribute.name, text, attribute.values, lines)
+        check_declared(attribute.name, text.text(), attribute.values, lines)
     return text

@@ -1,9 +1,25 @@
 """The rows of ARFF and C4.5 files, which are lines of values under a declaration."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 from learner.files.fields import Text
 from learner.files.source import check_shape, suits_arrow
+
+if TYPE_CHECKING:
+    from learner.files.arrow import Strings
+
+Cells: TypeAlias = "Text | Strings"
+
+
+def split_large(text: str, width: int, row_count: int) -> Sequence[Cells] | None:
+    """The columns of a large text whose every line has `width` cells, and else None."""
+    if not suits_arrow(text):
+        return None
+    from learner.files.arrow import split_commas
+
+    check_shape(min(row_count, len(text) // width), width)
+    return split_commas(text, width, row_count)
 
 
 def split_lines(
@@ -12,7 +28,7 @@ def split_lines(
     width: int,
     split: Callable[[str], list[str]],
     special: str = "",
-) -> list[Text]:
+) -> Sequence[Cells]:
     """The columns of the lines with these numbers, each of which must give `width` cells.
 
     `split` is needed only for a line with a `special` character or another number of commas.
@@ -20,11 +36,8 @@ def split_lines(
     check_shape(len(lines), width)
     text = "\n".join(lines)
     is_plain = not any(character in text for character in special)
-    if is_plain and suits_arrow(text):
-        from learner.files.arrow import split_commas
-
-        if columns := split_commas(text, width, len(lines)):
-            return columns
+    if is_plain and (columns := split_large(text, width, len(lines))):
+        return columns
     cells: list[str] = []
     for number, line in zip(numbers, lines, strict=True):
         row = line.split(",")

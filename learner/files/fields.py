@@ -3,9 +3,12 @@
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Any, Literal, Protocol
 
 import numpy as np
+
+from learner.table.scalars import as_category, plain
 
 Declared = Literal["number", "category", "date"] | None
 
@@ -87,15 +90,19 @@ class Typed:
 
     def text(self) -> Text:
         is_fine = self.values.dtype == "M8[ns]"  # which tolist() would turn into integers
-        return Text.of((self.values.astype("M8[us]") if is_fine else self.values).tolist()).map(
-            spell
-        )
+        values = self.values.astype("M8[us]") if is_fine else self.values
+        return Text.of(values.tolist()).map(_category_text)
 
     def take(self, rows: np.ndarray) -> "Typed":
         return Typed(self.values[rows])
 
     def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
         return self.text().equals(text, rows)
+
+
+def _category_text(value: Any) -> str:
+    """A moment is spelled as `learner.fit` would, so that a model also knows it in a frame."""
+    return spell(as_category(*plain(value)) if isinstance(value, date | timedelta) else value)
 
 
 def spell(value: Any) -> str:

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import sys
 import zlib
 from dataclasses import dataclass
@@ -68,18 +67,23 @@ def _read_limited(stream: io.BufferedIOBase) -> bytes:
 
 
 def decode(data: bytes, encoding: str | None) -> str:
-    """Unicode by its byte-order mark, or else UTF-8, with every kind of line end as a newline."""
+    """The text, by default UTF-8, with every kind of line end as a newline."""
     try:
-        text = data.decode(encoding or json.detect_encoding(data)).removeprefix("\ufeff")
+        text = data.decode(encoding or "utf-8").removeprefix("\ufeff")
     except LookupError:
         raise ValueError(f"{encoding!r} is not an encoding. Try cp1252 or utf-16.") from None
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"line {line} is not {error.encoding} text. Save the file as UTF-8, or name its "
-            "encoding, such as --encoding cp1252 for Excel on Western Windows."
-        ) from None
+        raise _not_text(data.count(b"\n", 0, error.start) + 1, error.encoding) from None
+    if "\0" in text[:100].partition("\n")[0]:
+        raise _not_text(1, encoding or "utf-8")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _not_text(line: int, encoding: str) -> ValueError:
+    return ValueError(
+        f"line {line} is not {encoding} text. Save the file as UTF-8, or name its encoding: "
+        "--encoding cp1252 for Excel's CSV on Western Windows, utf-16 for its Unicode text."
+    )
 
 
 def check_bytes(count: int) -> None:

@@ -110,3 +110,11 @@ def test_parquet_with_no_rows_or_only_blanks(tmp_path, values):
         columns = {"a": pa.array(cells, pa.float64()), "y": pa.array(cells, pa.string())}
         pq.write_table(pa.table(columns), tmp_path / "t.parquet")
         assert values(tmp_path / "t.parquet") == {"a": cells, "y": cells}
+
+
+def test_parquet_times_as_categories_match_those_of_a_frame(tmp_path):
+    frame = pd.DataFrame({"day": pd.date_range("2021-03-24", periods=3).repeat(30)})
+    frame["y"] = frame["day"].dt.day == 25
+    frame.to_parquet(tmp_path / "t.parquet")
+    model = learner.fit(*files.read(tmp_path / "t.parquet", categorical="day"))
+    assert model.predict(frame).tolist() == frame["y"].tolist()

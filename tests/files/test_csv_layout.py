@@ -28,7 +28,6 @@ SAME = {
     "cr": CLEAN.replace("\n", "\r"),
     "no last newline": CLEAN.strip(),
     "bom": CLEAN.encode("utf-8-sig"),
-    "utf-16": separated("\t").encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
     "semicolons": separated(";"),
     "decimal comma": separated(";").replace("61.5", "61,5"),
@@ -60,6 +59,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(variant, splitter, save
     [
         ("", "empty"),
         (CLEAN.encode("cp1252"), "line 2 is not utf-8.*--encoding"),
+        (CLEAN.encode("utf-16"), "line 1 is not utf-8.*utf-16"),
+        ("a,b\n1,x\n".encode("utf-16-le"), "line 1 is not utf-8.*utf-16"),
         (CLEAN + "Di,1,2\n", "line 5 has 3 cells"),
         (CLEAN + "Di,1,2,5,no\n", "line 5 has 5 cells"),
         (CLEAN + 'Di,1,2,"no\nEd,1,2,no\n', "line 5 has a quote"),
@@ -76,7 +77,8 @@ def test_a_faulty_file_is_refused_with_its_cause(content, message, splitter, sav
 
 
 def test_options_settle_what_the_file_does_not(splitter, saved, values):
-    assert values(saved(CLEAN.encode("cp1252")), encoding="cp1252") == EXPECTED
+    for encoding in "cp1252", "utf-16":
+        assert values(saved(CLEAN.encode(encoding)), encoding=encoding) == EXPECTED
     assert values(saved("1,a\n2,b\n"), header=0) == {"x0": [1, 2], "y": ["a", "b"]}
     assert values(saved("1,2\n3,4\n"), header=1) == {"1": [3], "y": [4]}
     assert values(saved("a:b\n3:4\n"), separator=":") == {"a": [3], "y": [4]}

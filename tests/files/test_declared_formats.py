@@ -109,3 +109,12 @@ def test_faulty_c45(names, rows, message, saved):
     saved(names, "s.names")
     with pytest.raises(ValueError, match=message):
         files.read(saved(rows, "s.data"))
+
+
+def test_many_distinct_c45_numbers_keep_blanks_spelling_and_lines(saved, values):
+    saved("p, q.\nsize: continuous.", "t.names")
+    path = saved("| title\n1.50, p.\n?, q.\n 3, p\n\n", "t.data")
+    assert values(path, decimal=",") == {"size": [1.5, None, 3], "y": ["p", "q", "p"]}
+    assert values(path, categorical="size")["size"] == ["1.50", None, "3"]
+    with pytest.raises(ValueError, match="line 4: column 'size' has 'x'"):
+        files.read(saved("\n1, p\n2, q\nx, p\n", "t.data"))
