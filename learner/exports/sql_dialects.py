@@ -19,6 +19,8 @@ from learner.table.scalars import Category, Number, from_microseconds, plain, ti
 BREAK = "\0"
 EXACT_INTEGERS = 2**53  # a double holds every integer up to this one
 MAX_PROJECTIONS = 32  # DuckDB sets aside memory for every column in each one
+ISO_DATE = "'____-__-__%'"
+SQLITE_BLANKS = "('', '?', 'na', 'n/a', 'nan', 'nat', 'none', 'null')"  # as CSV imports leave them
 DUCKDB_TIMES = {  # each family's type, and a pattern of the types that hold it
     "datetime": ("TIMESTAMP", "DATE|TIMESTAMP(_.*)?"),
     "zoned": ("TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE"),
@@ -142,17 +144,28 @@ class SQLite(Dialect):
                 "Use the duckdb dialect, or convert the column to numbers and fit again."
             )
         if column.kind in TIME_FAMILIES:
-            return self.stored_time(raw, TIME_FAMILIES[column.kind])[1]
+            time = self.stored_time(raw, "datetime")[1]
+            arms = [f"WHEN {raw} LIKE {ISO_DATE} AND {time} NOT NULL THEN {time}"]
+            return self._or_blank(raw, arms, f"{column.name} needs ISO 8601 text")
         if "text" in column.families:
             # Without its affinity, 1 is not '1'.
             value = f"+{raw}" if "number" in column.families else f"CAST({raw} AS TEXT)"
             if not has_other_spellings(column.categories):
                 value = self.category(column, raw, value)
             return f"{value} COLLATE BINARY"
-        arms = f"WHEN {raw} = CAST({raw} AS NUMERIC) THEN CAST({raw} AS NUMERIC)"
+        arms = [f"WHEN {raw} = CAST({raw} AS NUMERIC) THEN CAST({raw} AS NUMERIC)"]
         if column.kind == "boolean":
-            arms += f" WHEN lower({raw}) IN ('false', 'true') THEN lower({raw}) = 'true'"
-        return f"CASE {arms} END"
+            arms += [f"WHEN lower({raw}) IN ('false', 'true') THEN lower({raw}) = 'true'"]
+        return self._or_blank(raw, arms, f"{column.name} needs a number")
+
+    def _or_blank(self, raw: str, arms: list[str], message: str) -> str:
+        """A value that no arm reads is a blank if it is spelled as one, and else an error."""
+        other = f"WHEN lower(trim({raw})) NOT IN {SQLITE_BLANKS} THEN {self._stop(raw, message)}"
+        return enclose("CASE", [*arms, other], "END")
+
+    def _stop(self, raw: str, message: str) -> str:
+        """A bad JSON path is the only way for a query to fail with a message of its own."""
+        return f"json_extract('{{}}', {self.text(f'column {message}, not ')} || {raw})"
 
     def number(self, number: Number) -> str:
         if -(2**63) < number < 2**63 and number == int(number):
@@ -164,15 +177,15 @@ class SQLite(Dialect):
         return repr(below) if _is_safe_decimal(below) else _scaled_integer(below)
 
     def stored_time(self, raw: str, family: str) -> tuple[str, str]:
-        if family == "duration":  # the only way to stop a query with a message is a bad JSON path
-            message = "durations as categories must be stored as the text that the model prints"
-            return f"typeof({raw}) IN ('integer', 'real')", f"json_extract('{{}}', '{message}')"
+        if family == "duration":
+            message = "of durations as categories needs the text that the model prints"
+            return f"typeof({raw}) IN ('integer', 'real')", self._stop(raw, message)
         has_zone = f"substr({raw}, 11) {'' if family == 'zoned' else 'NOT '}GLOB '*[-+Zz]*'"
         # SQLite's own functions round to milliseconds, so the fraction is carried around them.
         whole = f"substr({raw}, 1, 19) || ltrim(substr({raw}, 20), '.0123456789')"
         fraction = f"printf('%.9f', '0' || substr({raw}, 20))"
         value = f"datetime({whole}) || rtrim(substr({fraction}, 2), '.0')"
-        return f"{raw} LIKE '____-__-__%' AND {has_zone}", value
+        return f"{raw} LIKE {ISO_DATE} AND {has_zone}", value
 
     def moment(self, family: str, microseconds: int) -> str:
         if family == "duration":

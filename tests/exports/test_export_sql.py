@@ -211,3 +211,22 @@ def test_times_as_categories_are_known_in_the_database(times):
                 run_sqlite(model.to_sql(), [{"when": 10**9}])
         stored = [{"when": str(value)} for value in times] + rows[-1:]
         assert [row[-1] for row in run_sqlite(model.to_sql(), stored)[1]] == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("float", "1,5"),
+        ("float", "many"),
+        ("date", "24/03/2021"),
+        ("date", 1616544000),
+        ("date", "2021-13-01"),
+    ],
+)
+def test_sqlite_stops_at_a_value_that_it_cannot_read(kind, value):
+    query = one_test_model(Threshold(Column("it's", 0, kind, low=0, high=9), (0,), True)).to_sql()
+    assert [row[-1] for row in run_sqlite(query, [{"it's": v} for v in (None, "", " N/A")])[1]] == [
+        1
+    ] * 3
+    with pytest.raises(sqlite3.OperationalError, match=f"needs .*, not {value}"):
+        run_sqlite(query, [{"it's": value}])
