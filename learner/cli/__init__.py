@@ -48,7 +48,7 @@ def _one_line(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, MemoryError) and not str(error):
         return "out of memory. Use fewer rows or columns."
-    message = " ".join(str(error).splitlines())
+    message = " ".join(str(error).splitlines()).replace(" must be None or ", " must be ")
     return KEYWORD.sub(
         lambda match: f"--{match[1].replace('_', '-')}{' ' * bool(match[2])}", message
     )

@@ -13,7 +13,7 @@ from learner import files
 from learner.cli import evaluation, inputs
 from learner.cli.arguments import C45_SWITCHES, C45_VALUE_FLAGS
 from learner.cli.output import check_output, counted, note
-from learner.cli.using import describe
+from learner.cli.using import describe, is_data_name
 
 
 def fit(args: Namespace) -> None:
@@ -33,6 +33,8 @@ def fit(args: Namespace) -> None:
     if args.output:
         model.save(args.output)
     print(model)
+    if any("identifiers=[]" in text for text in model.notes):
+        note("to learn from identifiers too, add --keep-identifiers.")
     _report("Training", model, X, y, weights)
     if test is not None:
         _report("Test", model, *inputs.examples_like(test, target, model))
@@ -54,8 +56,7 @@ def c45(args: Namespace) -> None:
 
 def _check_model_path(output: str | None, sources: list[Path]) -> None:
     check_output(output, sources)
-    suffixes = {*files.FORMATS, "data", "test", "names", "gz"}
-    if output == "-" or (output and Path(output).suffix[1:].lower() in suffixes):
+    if output == "-" or is_data_name(output):
         raise ValueError(
             f"a model is saved as JSON, so name a file such as model.json, not {output}."
         )

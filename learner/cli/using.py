@@ -55,12 +55,19 @@ def show(args: Namespace) -> None:
     print(model.to_rules(args.max_rules) if args.rules else model)
 
 
+def is_data_name(path: str | None) -> bool:
+    """Whether a path is named as a data file, which a model or an export must not replace."""
+    return Path(path or "").suffix[1:].lower() in (*files.FORMATS, "data", "test", "names", "gz")
+
+
 def export(args: Namespace) -> None:
     by_suffix = {suffix: form for form, suffix in EXPORT_SUFFIXES.items()}
     form = args.to or by_suffix.get(Path(args.output or "").suffix.lower())
     if form is None:
         raise ValueError(f"choose a form with --to: {', '.join(EXPORT_SUFFIXES)}.")
     check_output(args.output, [args.model])
+    if is_data_name(args.output):
+        raise ValueError(f"{args.output} names a data file. End -o with {EXPORT_SUFFIXES[form]}.")
     model = learner.load(args.model)
     forms = {
         "text": lambda: str(model),

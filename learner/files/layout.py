@@ -134,13 +134,24 @@ def assemble(
         )
     if not len(table):
         return table
-    empty = _rows_like(table, [""] * len(kept)) if len(kept) > 1 else everything[:0]
-    is_data = np.ones(len(table), bool)
-    is_data[empty] = False
-    is_data[_rows_like(table, [names[at] for at in kept]) if len(kept) > 1 else []] = False
-    if is_data.any():
-        is_data[_margins(table, *np.flatnonzero(is_data)[[0, -1]])] = False
+    is_data = _data_rows(table, [names[at] for at in kept])
     return table if is_data.all() else table.take(np.flatnonzero(is_data))
+
+
+def _data_rows(table: Table, names: list[str]) -> np.ndarray:
+    """Which rows hold data. Others are reported, unless they are empty and follow all the data."""
+    is_data = np.ones(len(table), bool)
+    if len(names) == 1:
+        return is_data
+    empty, repeats = _rows_like(table, [""] * len(names)), _rows_like(table, names)
+    is_data[empty] = is_data[repeats] = False
+    if len(rows := np.flatnonzero(is_data)):
+        is_data[_margins(table, rows[0], rows[-1])] = False
+        empty = empty[empty < rows[-1]]
+    for found, what in (empty, "have only empty cells"), (repeats, "repeat the column names"):
+        if len(found):
+            table.note(f"rows that {what} are skipped, from line {table.lines[found[0]]}.")
+    return is_data
 
 
 def _rows_like(table: Table, cells: list[str]) -> np.ndarray:
@@ -155,7 +166,7 @@ def _margins(table: Table, first: int, last: int) -> list[int]:
     ends = table.take(np.array([first, last]))
     top, bottom = zip(*(field.text().cells() for field in ends.fields.values()), strict=True)
     found = []
-    if len(top) > 1 and first != last and all(map(UNIT.fullmatch, top)):
+    if first != last and all(map(UNIT.fullmatch, top)):
         found.append(first)
         table.note(f"line {table.lines[first]} is skipped as a row of units.")
     position = next(at for at, cell in enumerate((*bottom, "end")) if cell)

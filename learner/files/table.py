@@ -80,6 +80,10 @@ class Table:
         """The columns to learn from, each in the type that fits it."""
         left_out = {target, *self.ignored, *map(self.locate, ignore)}
         as_text, as_numbers = (set(map(self.locate, names)) for names in (categorical, numeric))
+        if both := sorted(as_text & as_numbers):
+            raise ValueError(
+                f"{_listing(both)} cannot be both categorical and numeric. Choose one."
+            )
         return {
             name: self.amounts(name) if name in as_numbers else self.column(name, name in as_text)
             for name in self.fields

@@ -57,6 +57,7 @@ def test_fit_prints_the_graph_and_the_errors(run):
         ["new", "1", "0", "0"],
     ]
     assert "learning 'loan' from 150 rows" in err
+    assert "add --keep-identifiers" in err
 
 
 def test_fit_passes_its_options_on(run):
@@ -221,6 +222,9 @@ def test_diff_and_check_answer_in_their_status(run):
         ("fit loans.csv --jobs 0", "--jobs"),
         ("fit loans.csv --weight id", "should hold numbers"),
         ("fit loans.csv --encoding klingon", "not an encoding"),
+        ("fit loans.csv --categorical age --numeric age", "both categorical and numeric"),
+        ("fit loans.csv --time-limit nan", "--time-limit must be a finite number"),
+        ("export model.json --to sql -o loans.csv", "names a data file"),
         ("fit loans.csv -o no/m.json", "no folder"),
         ("fit loans.csv -o other.csv", "saved as JSON"),
         ("fit loans.csv -o ./loans.csv", "also an input"),

@@ -134,3 +134,11 @@ def test_pyarrow_changes_no_result(tmp_path_factory, rows):
         patch.setattr(source, "ARROW_CHARACTERS", 0)
         patch.setattr(arrow, "NUMBER_SAMPLE", 2)
         assert outcome() == expected
+
+
+def test_skipped_rows_before_the_end_are_reported(saved, splitter):
+    assert files.open_table(saved("a,b\n,\n1,2\na,b\n3,4\n")).notes == [
+        "rows that have only empty cells are skipped, from line 2.",
+        "rows that repeat the column names are skipped, from line 4.",
+    ]
+    assert files.open_table(saved("a,b\n1,2\n,\n,\n")).notes == []
