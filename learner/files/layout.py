@@ -33,6 +33,8 @@ def find_header(head: Rows, header: int | None) -> tuple[int, list[str]]:
         return header, rows[header]
     line = _first_full(rows)
     first, *below = (row[:HEAD_COLUMNS] for number, row in rows.items() if number >= line)
+    if _is_comment(first, below):
+        return find_header({number: row for number, row in head.items() if number > line}, None)
     if _is_data(first, below):
         raise ValueError(
             f"line {line} looks like data, and no line above it names all the columns. Add the "
@@ -58,6 +60,12 @@ def _first_full(rows: Rows) -> int:
 def _is_plain_header(row: list[str], wide: list[list[str]]) -> bool:
     """Whether a row has a name above every column, whatever those names look like."""
     return all(row) and len(row) >= max(map(len, wide)) and not row[0].startswith("```")
+
+
+def _is_comment(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is a comment that happens to be as wide as the names which follow it."""
+    is_marked = row[0].startswith("# ") and len(below) > 1
+    return is_marked and all(below[0]) and not _is_data(below[0], below[1:])
 
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:

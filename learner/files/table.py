@@ -154,23 +154,26 @@ class Table:
             return self._reader(name).like(column)
 
     def _typed(self, name: str) -> np.ndarray | None:
-        values = self.fields[name].typed(self._decimal)
-        if values is not None and values.dtype.kind == "f" and self._decimal == ",":
+        values = self.fields[name].typed(self._decimal())
+        if values is not None and values.dtype.kind == "f" and self._decimal() == ",":
             self.note(COMMA_NOTE)
         return values
 
     def _reader(self, name: str) -> Reader:
-        context = Context(self.lines, self.note, lambda: self._decimal, self.options.dates)
+        context = Context(self.lines, self.note, self._decimal, self.options.dates)
         return Reader(name, self.fields[name].text(), context)
 
+    def _decimal(self, has_commas: bool = False) -> str | None:
+        """The file's decimal mark. It is a point unless a comma or the separator casts doubt."""
+        is_open = has_commas or self.separator == ";" or self._starts_with_commas
+        return self.options.decimal or (self._shown_decimal if is_open else ".")
+
     @cached_property
-    def _decimal(self) -> str | None:
-        """The decimal mark by the options, the first rows or the separator, in that order."""
-        if self.options.decimal:
-            return self.options.decimal
-        has_commas = any("," in word and numbers.is_number(word) for word in self.sample)
-        if not has_commas and self.separator != ";":
-            return "."
+    def _starts_with_commas(self) -> bool:
+        return any("," in word and numbers.is_number(word) for word in self.sample)
+
+    @cached_property
+    def _shown_decimal(self) -> str | None:
         marks = numbers.decimal_marks(self.sample)
         return marks.pop() if len(marks) == 1 else None
 

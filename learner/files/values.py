@@ -33,7 +33,7 @@ class Context:
 
     lines: Sequence[int] | np.ndarray  # where each row stands in the file
     note: Callable[[str], None]
-    decimal: Callable[[], str | None]  # the file's decimal mark, if that is settled
+    decimal: Callable[[bool], str | None]  # the file's mark, given whether the column has commas
     dates: str | None
 
 
@@ -151,16 +151,17 @@ class Reader:
         """The column's decimal mark, or None if that is open and matters."""
         if self.text.declared or not any("." in word or "," in word for word in self.words):
             return "."
-        shown, of_file = numbers.decimal_marks(self.words), self.context.decimal()
+        shown = numbers.decimal_marks(self.words)
         if len(shown) == 1:
             return shown.pop()
+        of_file = self.context.decimal(any("," in word for word in self.words))
         return of_file or ("." if shown else None)
 
     def _numbers(self, is_trial: bool = False) -> list[Any]:
         """Each word's number or None. A trial gives up on a column that starts as text."""
         if is_trial and not any(map(numbers.is_number, self._with_digits)):
             return []
-        mark = "." if self.text.declared else self.context.decimal()
+        mark = "." if self.text.declared else self.context.decimal(False)
         if (plain := numbers.parse_plain(self.words, mark)) is not None:
             self._note_commas(mark)
             return plain

@@ -142,3 +142,8 @@ def test_skipped_rows_before_the_end_are_reported(saved, splitter):
         "rows that repeat the column names are skipped, from line 4.",
     ]
     assert files.open_table(saved("a,b\n1,2\n,\n,\n")).notes == []
+
+
+def test_a_comment_as_wide_as_the_table_is_not_its_header(saved, values, splitter):
+    assert values(saved("# made today, by hand\na,b\n1,p\n2,q\n")) == {"a": [1, 2], "y": ["p", "q"]}
+    assert values(saved("# of rooms,b\n1,p\n2,q\n3,p\n"))["# of rooms"] == [1, 2, 3]

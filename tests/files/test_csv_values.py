@@ -138,3 +138,10 @@ def test_written_text_is_no_formula():
     lines = files.csv_text({"=h": np.array(cells, dtype=object)}).split("\n")
     quoted = ['"a;=b"', '"say ""x"""']
     assert lines[:10] == ["'=h", "'=1+1", "'@x", "'+a", "'-b", "' =c", "-2", "-", *quoted]
+
+
+def test_an_ambiguous_comma_far_down_the_file_is_not_guessed(saved, values):
+    path = saved("a\ty\n" + "1\tp\n" * 80 + "1,500\tq\n")
+    with pytest.raises(ValueError, match=r"line 82.*--decimal"):
+        values(path)
+    assert values(path, decimal=",")["a"][-1] == 1.5
