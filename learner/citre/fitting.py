@@ -115,6 +115,7 @@ def _result(training: Training, last: Round, round_count: int) -> Result:
                 leaves.append(sample.class_counts(part[None])[:, 0])
         nodes[node] = numbers[test], children[0], children[1]
     counts = np.array(leaves if nodes else [sample.class_totals], float)
+    counts *= training.count_unit / training.unit
     smoothed = counts + 1 / training.class_count
     return Result(
         training.columns,

@@ -106,7 +106,7 @@ def _from_columns(table: Mapping[Any, Any]) -> Frame:
     for key, source in zip(keys, sources, strict=True):
         if not _is_sequence(source):
             raise ValueError(
-                f"Column {key!r} is a {type(source).__name__}, not a list of values. "
+                f"Column {key!r} is one {type(source).__name__}, not a list of values. "
                 "Give each column one value for each row, or use predict_one for a single row."
             )
         if len(source) != len(sources[0]):

@@ -27,11 +27,14 @@ _COUNTED = (
     "customer|user|client|account|order|ticket|invoice|serial|seq|sequence|index|idx|"
     "no|nr|num|number|unnamed"
 )
+_NUMBERED = "employee|student|person|passenger|member|participant|respondent|product|transaction"
 # Both match a name's words in lower case, with single spaces and no digits.
 SAYS_IDENTIFIER = re.compile(
-    rf"(.* )?(({_COUNTED})?id|identifier|uid|uuid|guid|pk|key|rownum|rownames?)|id .*"
+    rf"(.* )?(({_COUNTED}|{_NUMBERED})?id|identifier|uid|uuid|guid|pk|key|rownum|rownames?)|id .*"
 )
-SUGGESTS_COUNTER = re.compile(rf"({_COUNTED})( ?({_COUNTED}))?|.* (no|nr)")
+SUGGESTS_COUNTER = re.compile(
+    rf"({_COUNTED})( ?({_COUNTED}))?|({_NUMBERED}) ?(num|number)|.* (no|nr)|index level"
+)
 
 
 def _words(name: str) -> str:

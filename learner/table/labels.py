@@ -1,5 +1,6 @@
 """Class labels, kept in the caller's own type."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,8 @@ def read_labels(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         labels = classes.searchsorted(array)
     if classes.dtype.kind in "fc":
         _refuse_continuous(classes, len(array))
+    elif all(isinstance(label, Decimal) for label in classes):
+        _refuse_continuous(classes.astype(float), len(array))
     return classes, labels.astype(np.min_scalar_type(len(classes)))
 
 

@@ -34,6 +34,7 @@ class Training:
     labels: np.ndarray  # each row's class, in the smallest unsigned type
     weights: np.ndarray | None  # int64, or None if all are 1
     unit: float  # how many rows of evidence a weight of 1 stands for
+    count_unit: float  # and how many rows in the counts that a model shows
     is_named: bool
     notes: tuple[str, ...]
 
@@ -102,9 +103,9 @@ def read_training(
             continue
         column, cells[index] = _describe(key, index, found, index in forced)
         columns.append(column)
-    whole, unit = _weigh(weights, labels, class_weight is not None, factors)
+    weighed = _weigh(weights, labels, class_weight is not None, factors)
     is_named = frame.keys is not None or feature_names is not None
-    return Training(tuple(columns), cells, classes, labels, whole, unit, is_named, tuple(notes))
+    return Training(tuple(columns), cells, classes, labels, *weighed, is_named, tuple(notes))
 
 
 def _column_keys(frame: Frame, feature_names: Any) -> list[Key]:
@@ -114,7 +115,7 @@ def _column_keys(frame: Frame, feature_names: Any) -> list[Key]:
         raise ValueError("X has no columns (0 features). Pass at least one column and one row.")
     keys: list[Key] = frame.keys or [f"x{position}" for position in range(frame.width)]
     if feature_names is not None:
-        given = [feature_names] if isinstance(feature_names, str) else list(feature_names)
+        given = _listed(feature_names)
         if len(given) != frame.width:
             raise ValueError(
                 f"feature_names has {len(given)} names but X has {frame.width} columns. "
@@ -149,19 +150,24 @@ def _keep_rows(
 
 def _weigh(
     weights: np.ndarray | None, labels: np.ndarray, by_class: bool, factors: np.ndarray | None
-) -> tuple[np.ndarray | None, float]:
+) -> tuple[np.ndarray | None, float, float]:
     whole, unit = (None, 1.0) if weights is None else weighing.whole_weights(weights)
+    count_unit = unit
     if by_class:
         whole = np.ones(len(labels), np.int64) if whole is None else whole
-        whole, unit = weighing.weigh_classes(whole, unit, labels, factors)
-    return None if whole is None or (whole == 1).all() else whole, unit
+        whole, unit, count_unit = weighing.weigh_classes(whole, unit, labels, factors)
+    return None if whole is None or (whole == 1).all() else whole, unit, count_unit
+
+
+def _listed(names: Any) -> list[Any]:
+    return list(names) if np.iterable(names) and not isinstance(names, str) else [names]
 
 
 def _positions(chosen: Any, keys: list[Key], keyword: str) -> set[int]:
     """The columns that a keyword selects by name, by position or with a mask."""
     if chosen is None or chosen is False:
         return set()
-    items = list(chosen) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
+    items = _listed(chosen)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != len(keys):
             raise ValueError(f"{keyword} must list columns, or have one boolean for each column.")
@@ -262,7 +268,7 @@ def _remarks(key: Key, cells: Cells) -> list[str]:
 def count_classes(
     training: Training, tests: Sequence[Test], graph: Graph
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The weight of each class at each leaf and at each node, in rows of evidence.
+    """The weight of each class at each leaf and at each node.
 
     >>> training = read_training([[1], [2], [3]], ["a", "b", "b"])
     >>> count_classes(training, [], Graph((), ~0))[0]
@@ -275,5 +281,5 @@ def count_classes(
         rows = np.flatnonzero(as_mask(reached, training.row_count))
         weights = None if training.weights is None else training.weights[rows]
         counts[ref] = np.bincount(training.labels[rows], weights, training.class_count)
-    counts *= training.unit
+    counts *= training.count_unit
     return counts[::-1][:leaf_count].copy(), counts[: len(graph.nodes)]

@@ -1,8 +1,9 @@
 """Row and class weights as whole numbers, whose sums do not depend on the order of the rows.
 
-A weight counts as that many rows. Weights that average less than 1 are scaled up to average 1.
-Fractional weights are rounded to `SIGNIFICANT_BITS` bits. Class weights multiply the row weights,
-and the total is then held between 1 and `MAX_INFLATION` times what it was.
+A weight counts as that many rows. Weights that average less than 1 are scaled up to average 1, and
+those that sum to more than `MAX_TOTAL` down to that sum. Fractional weights are rounded to
+`SIGNIFICANT_BITS` bits. Class weights multiply the row weights, and the total is then held between
+1 and `MAX_INFLATION` times what it was.
 """
 
 from collections.abc import Mapping
@@ -13,7 +14,8 @@ import numpy as np
 SIGNIFICANT_BITS = 6
 RANGE_BITS = 10  # a fractional weight is at least 2**-10 of the mean
 MAX_INFLATION = 10
-MAX_WHOLE_TOTAL = 2**36  # larger whole weights are rounded too, so that sums stay exact
+MAX_COPIES = 5  # a class weight above this states a preference, and adds no evidence
+MAX_TOTAL = 2**36  # so that sums stay exact and description lengths finite
 
 
 def read_sample_weight(sample_weight: Any, row_count: int) -> np.ndarray:
@@ -67,13 +69,17 @@ def whole_weights(weights: np.ndarray) -> tuple[np.ndarray, float]:
     >>> whole_weights(np.array([0.25, 0.75]))
     (array([1, 3]), 0.5)
     """
+    weights = _summable(weights)
     total = float(np.sort(weights).sum())
-    if not np.isfinite(total):
-        raise ValueError("The weights are too large to add up. Scale them down.")
-    if is_whole(weights) and total <= MAX_WHOLE_TOTAL:
+    if is_whole(weights) and total <= MAX_TOTAL:
         return weights.astype(np.int64), 1.0
     rounded = _rounded(weights, total / len(weights))
-    return rounded, max(total, len(weights)) / int(rounded.sum())
+    return rounded, min(max(total, len(weights)), MAX_TOTAL) / int(rounded.sum())
+
+
+def _summable(weights: np.ndarray) -> np.ndarray:
+    """The weights, scaled exactly if their sum could overflow. They then still pass `MAX_TOTAL`."""
+    return weights * 2.0**-400 if weights.max() > 2.0**500 else weights
 
 
 def is_whole(weights: np.ndarray) -> bool:
@@ -91,14 +97,20 @@ def _rounded(weights: np.ndarray, mean: float) -> np.ndarray:
 
 def weigh_classes(
     weights: np.ndarray, unit: float, labels: np.ndarray, factors: np.ndarray | None
-) -> tuple[np.ndarray, float]:
-    """Whole weights times each class's factor. Without factors, all classes weigh the same."""
+) -> tuple[np.ndarray, float, float]:
+    """Whole weights times each class's factor, and what a 1 is as evidence and in counts.
+
+    Without factors, all classes weigh the same. If a rare row were evidence of twenty, it would pay
+    for nodes of its own, so the evidence is then the effective sample size (Kish, 1965).
+    """
     totals = np.bincount(labels, weights)
-    total = float(totals.sum())
-    if factors is None:
-        factors = total / len(totals) / totals
+    total, is_balanced = float(totals.sum()), factors is None
+    factors = total / len(totals) / totals if factors is None else _summable(factors)
     wanted = float(factors @ totals)
-    is_exact = is_whole(factors) and wanted <= MAX_WHOLE_TOTAL
+    is_exact = is_whole(factors) and wanted <= MAX_TOTAL
     whole = factors.astype(np.int64) if is_exact else _rounded(factors, wanted / total)
-    evidence = min(max(wanted, total), MAX_INFLATION * total)
-    return weights * whole[labels], unit * evidence / float(whole @ totals)
+    weighed = float(whole @ totals)
+    counted = min(max(wanted, total), MAX_INFLATION * total) / weighed
+    is_copies = not is_balanced and wanted >= total and factors.max() <= MAX_COPIES
+    evidence = counted if is_copies else weighed / float(whole.astype(float) ** 2 @ totals)
+    return weights * whole[labels], unit * evidence, unit * counted

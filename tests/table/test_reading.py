@@ -205,6 +205,7 @@ TWO = [[1], [2]]
         (TWO, np.array([1, np.nan]), {}, "missing labels"),
         (TWO, pd.array([1, None]), {}, "missing labels"),
         (TWO, [0.5, 1.7], {}, "continuous"),
+        (TWO, [Decimal("9.99"), Decimal("12.50")], {}, "continuous"),
         ([[0]] * 99, np.arange(99.0), {}, "continuous"),
         (TWO, [1, "a"], {}, "int and str"),
         (TWO, np.zeros((2, 2)), {}, "one label for each row"),
@@ -226,7 +227,7 @@ def test_bad_input_names_its_cause(X, y, options, message):
 
 
 def class_totals(y, **options):
-    return encode(read_training(np.arange(len(y))[:, None], y, **options))[1].class_totals
+    return learner.fit(np.zeros((len(y), 1)), y, **options).leaf_counts[0]
 
 
 def test_small_weights_are_scaled_to_average_one():
@@ -239,12 +240,20 @@ def test_small_weights_are_scaled_to_average_one():
     )
 
 
-def test_class_weights_shift_evidence_without_inflating_it_much():
+def test_class_weights_shift_the_counts_without_inflating_them_much():
     y = np.arange(100) < 20
     assert class_totals(y, class_weight="balanced") == pytest.approx([50, 50], 0.02)
     assert class_totals(y, class_weight={True: 3}).tolist() == [80, 60]
     heavy, light = class_totals(y, class_weight={False: 1000, True: 0.0001})
     assert (heavy + light, light < 1) == (pytest.approx(1000), True)
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "evidence"), [({True: 4}, 160), ("balanced", 64), ({True: 8}, 240**2 / 1360)]
+)
+def test_large_or_balanced_class_weights_give_the_effective_sample_size(class_weight, evidence):
+    training = read_training(np.zeros((100, 1)), np.arange(100) < 20, class_weight=class_weight)
+    assert encode(training)[1].total == pytest.approx(evidence)
 
 
 def test_a_row_of_weight_zero_leaves_no_trace():
