@@ -58,6 +58,7 @@ def counterfactual(
     >>> counterfactual(model, {"age": 12}, fixed=["age"]) is None
     True
     """
+    fixed = () if fixed is None else fixed
     names = [fixed] if isinstance(fixed, str) or not isinstance(fixed, Iterable) else fixed
     frozen = {find_column(model, name).index for name in names}
     values, compiled = model.read_row(row), compile_labels(model, node_limit)

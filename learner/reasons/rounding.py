@@ -65,7 +65,7 @@ def _steps(column: Column, bound: Bound, way: int) -> Iterator[Number]:
     if is_dense and is_included and float(f"{cut:.{SHORT}g}") == cut:
         yield float(cut)
     for unit in _units(column, cut):
-        count = Fraction(cut) * way / unit
+        count = Fraction(str(cut)) * way / unit  # as written: the float 2.4 is below 24/10
         number = way * unit * (math.ceil(count) if is_included else math.floor(count) + 1)
         yield float(number) if is_dense else int(number)
     if is_dense:

@@ -128,6 +128,13 @@ def test_new_values_are_round_and_near(kind, low, cut, high, above):
     assert model.counterfactual([high]).changes == {"x": cut}
 
 
+@pytest.mark.parametrize(("cut", "above", "below"), [(2.4, 2.41, 2.4), (2.6, 2.61, 2.6)])
+def test_a_new_value_is_round_whichever_way_the_cut_was_rounded_to_binary(cut, above, below):
+    model = stump(Threshold(Column("x", 0, "float", low=0.0, high=7.0), (cut,)))
+    assert model.counterfactual([0.5], fixed=None).changes == {"x": above}
+    assert model.counterfactual([6.5]).changes == {"x": below}
+
+
 def test_a_blank_is_offered_when_nothing_else_will_do():
     model = stump(IsMissing(replace(INCOME, index=0)))
     assert model.counterfactual({"income": 5}).changes == {"income": None}
