@@ -140,7 +140,17 @@ class Not(Formula):
         self.parts, self.key, self.size, self.negated = (part,), f"not {part.key}", part.size, True
 
     def wording(self, word: Callable[[Condition], str] = str) -> str:
+        if self.alternatives:
+            return " or ".join(_as_operand(part, word) for part in self.alternatives)
         return f"not {_as_operand(self.parts[0], word)}"
+
+    @cached_property
+    def alternatives(self) -> tuple[Formula, ...]:
+        """The same formula as an "or" by De Morgan's law, if that spares a double negation."""
+        [denied] = self.parts
+        is_and = isinstance(denied, Join) and denied.operator == "and"
+        is_double = is_and and any(isinstance(part, Not) for part in denied.parts)
+        return tuple(~part for part in denied.parts) if is_double else ()
 
     def rebuilt(self, parts: Iterable[Formula]) -> Formula:
         return Not(*parts)
@@ -228,7 +238,7 @@ def _by_key(formula: Formula) -> str:
 def _as_operand(part: Formula, word: Callable[[Condition], str]) -> str:
     text = part.wording(word)
     is_compound = isinstance(part, Join) or (isinstance(part, Condition) and " or " in text)
-    return f"({text})" if is_compound else text
+    return f"({text})" if is_compound or (isinstance(part, Not) and part.alternatives) else text
 
 
 def _reading(test: Test, outcome: bool) -> tuple[str, tuple[Any, ...]]:

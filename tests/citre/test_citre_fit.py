@@ -12,6 +12,8 @@ import pytest
 import learner
 from learner import citre
 from learner.citre import steps
+from learner.citre.formulas import Condition
+from learner.table import Column, Threshold
 
 GRID = citre.Grid(concepts.SQUARES)
 ADJACENT = citre.all_of(GRID.adjacent, citre.same_piece)
@@ -286,3 +288,12 @@ def test_the_default_steps_are_public():
 def test_bad_options(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         citre.fit([[0], [1]], ["a", "b"], **options)
+
+
+def test_a_double_negation_is_printed_as_an_or():
+    a, b, c = (
+        Condition(Threshold(Column(name, at, "integer"), (5,))) for at, name in enumerate("abc")
+    )
+    either = ~(~(a & b) & c)
+    assert str(either) == "c > 5 or (a <= 5 and b <= 5)"
+    assert str(either & b) == "b <= 5 and (c > 5 or (a <= 5 and b <= 5))"
