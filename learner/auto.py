@@ -24,6 +24,7 @@ FINISH_WORDS, FINISH_SHARE = 1024, 16  # its winner is finished on this many, or
 # there an exact formula may be waiting to be found.
 LEAST_WORK, ROW_WORK = 1.2e7, 6e3
 LOGICAL_LEAST_WORK, LOGICAL_ROW_WORK = 1e8, 1.5e4
+USUAL_CLASSES = 50  # past this many, the work grows with the classes
 FINISH_ROW_WORK = 2e3
 
 FINALISTS = 2
@@ -50,6 +51,7 @@ class Auto:
         else:
             small = sample.thinned(RACE_WORDS)
             work = max(LEAST_WORK, ROW_WORK * small.row_count)
+        work *= max(1, sample.class_count / USUAL_CLASSES)
         race = self._race(small, effort, work)
         entries = self._heats(race, effort)
         entries += _finals(race, entries, min(entries), effort)

@@ -5,6 +5,14 @@ import time
 from dataclasses import dataclass
 
 
+WORK_PER_SECOND = 3e8  # a cautious figure, for steps that cannot be interrupted
+STEP_WORK = 2e7  # long work is done in steps of about this size, to look at the clock in between
+
+
+class OutOfTime(Exception):
+    """The deadline has passed in the middle of a scoring pass."""
+
+
 @dataclass
 class Budget:
     """Work left, in popcounts of one word or what takes as long, and a moment by which to stop."""
@@ -22,6 +30,11 @@ class Budget:
     @property
     def late(self) -> bool:
         return time.time() > self.deadline
+
+    @property
+    def left(self) -> float:
+        """The work that both the budget and the time allow."""
+        return min(self.work, (self.deadline - time.time()) * WORK_PER_SECOND)
 
     @property
     def spent(self) -> bool:

@@ -147,10 +147,11 @@ def _model(
     if is_default and not stopped_early:
         tests = move_thresholds(training, tests, own, labels)
     leaf_counts, node_counts = count_classes(training, tests, own)
-    if is_default and found.graph_bits == draft.graph_bits and not leaf_counts.any(1).all():
+    is_idle = leaf_counts[np.arange(len(labels)), labels] == 0
+    if is_default and found.graph_bits == draft.graph_bits and is_idle.any() and not is_idle.all():
         # A threshold has moved past the rows of a leaf, whose node now decides nothing.
         moved = dict(zip(order, tests, strict=True))
-        graph, labels = leaves.without_empty_leaves(graph, labels, leaf_counts)
+        graph, labels = leaves.without_idle_leaves(graph, labels, leaf_counts)
         order, own = _renumbered(graph)
         tests = [moved[test] for test in order]
         leaf_counts, node_counts = count_classes(training, tests, own)

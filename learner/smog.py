@@ -8,6 +8,7 @@ from itertools import chain
 from typing import ClassVar
 
 from learner.budget import Budget
+from learner.graph import Graph
 from learner.sample import Sample
 from learner.search.draft import Draft
 from learner.search.effort import Effort, Found
@@ -73,6 +74,8 @@ class Smog:
         through it, and the paper's errors on its DNF problems are out of reach.
         """
         sample = code.sample
+        # Under a time limit there may be no time for the last resort when it is needed.
+        reserve = self._ordered_tree(sample, effort) if effort.deadline < math.inf else None
         tasks = [partial(_seeds, start, sample, effort.budget(START_WORK)) for start in self.starts]
         found = []
         for graph, formula_bits in chain.from_iterable(effort.run(tasks)):
@@ -80,11 +83,12 @@ class Smog:
             found.append(Found(draft, min(draft.graph_bits, formula_bits or math.inf)))
         if found:
             return min(found, key=lambda candidate: candidate.cost).draft
-        # Every start passed the node budget, which a tree that is kept in order cannot.
-        budget = effort.budget(START_WORK)
-        floor = self.entropy_threshold
-        tree = grow(sample, budget, entropy_floor=floor, max_nodes=MAX_START_NODES, ordered=True)
-        return Draft.of(tree, code)
+        return Draft.of(reserve or self._ordered_tree(sample, effort), code)
+
+    def _ordered_tree(self, sample: Sample, effort: Effort) -> Graph:
+        """For when every start passes the node budget, which a tree kept in order cannot."""
+        budget, floor = effort.budget(START_WORK), self.entropy_threshold
+        return grow(sample, budget, entropy_floor=floor, max_nodes=MAX_START_NODES, ordered=True)
 
 
 def _tree(sample: Sample, budget: Budget, entropy_floor: float) -> Iterator[Seed]:

@@ -10,7 +10,7 @@ from bitarray import bitarray
 from learner.graph import Graph
 from learner.sample.kernel import cross
 
-RARE_WORDS = 16  # a subsample never thins a run of like words below this length
+RARE_WORDS = 16  # a subsample keeps this many of each run of like words, if there is room
 
 
 def as_bits(vector: np.ndarray) -> bitarray:
@@ -186,8 +186,10 @@ class Sample:
         stride = -(-self.word_count // words)
         changes = (np.diff(self.word_classes) != 0) | (np.diff(self.word_weights) != 0)
         kept, weights = [], []
-        for run in np.split(np.arange(self.word_count), np.flatnonzero(changes) + 1):
-            step = max(1, min(stride, len(run) // RARE_WORDS))
+        runs = np.split(np.arange(self.word_count), np.flatnonzero(changes) + 1)
+        least = max(1, min(RARE_WORDS, words // len(runs)))
+        for run in runs:
+            step = max(1, min(stride, len(run) // least))
             kept.append(run[: round(len(run) / step)])
             weights.append(self.word_weights[kept[-1]] * step)
         chosen, scaled = np.concatenate(kept), np.concatenate(weights)

@@ -41,11 +41,11 @@ def with_leaves(graph: Graph) -> tuple[Graph, list[int]]:
     return Graph(nodes, renumbered(graph.root)), labels
 
 
-def without_empty_leaves(
+def without_idle_leaves(
     graph: Graph, labels: list[int], counts: np.ndarray
 ) -> tuple[Graph, list[int]]:
-    """`with_leaves` again, once the nodes that lead to an empty leaf are passed by."""
-    refs = {~leaf: ~label for leaf, label in enumerate(labels) if counts[leaf].any()}
+    """`with_leaves` again, once the nodes with a leaf that gets no row right are passed by."""
+    refs = {~leaf: ~label for leaf, label in enumerate(labels) if counts[leaf, label]}
     nodes: list[Node] = []
     for node, (test, low, high) in enumerate(graph.nodes):
         if low in refs and high in refs:

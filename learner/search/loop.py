@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from learner.budget import Budget
+from learner.budget import Budget, OutOfTime
 from learner.search.draft import Draft
 from learner.search.moves import Move, Proposal, remove_node
 from learner.search.ordering import sifted
@@ -48,7 +49,7 @@ class Search:
         """One scoring pass: the edits of the first move that has any that help."""
         scores = Scores(draft, budget, settled)
         for move in self.moves:
-            better = self._apply(draft, move(scores), budget)
+            better = self._apply(draft, _in_time(move(scores)), budget)
             if better is not draft or budget.spent:
                 return better
         return draft
@@ -102,13 +103,13 @@ class Search:
         while max_nodes is not None and len(draft) > max_nodes:
             goal = max_nodes if budget.spent else max(max_nodes, int(0.7 * len(draft)))
             stage = replace(self, max_nodes=goal)
-            draft = stage.run(stage._shrink(draft, budget), budget)
+            draft = stage.run(stage._shrink(draft), budget)
         return draft
 
-    def _shrink(self, draft: Draft, budget: Budget) -> Draft:
+    def _shrink(self, draft: Draft) -> Draft:
         """Remove the nodes that are missed least until `max_nodes` holds, whatever the budget."""
         while len(draft) > self.max_nodes:
-            scores = Scores(draft, budget, set())
+            scores = Scores(draft, Budget(), set())
             goal = max(self.max_nodes, min(len(draft) - 1, int(0.9 * len(draft))))
             for _, edit in sorted(remove_node(scores), key=lambda proposal: -proposal[0]):
                 trial = draft.edited(edit) if draft.allows(edit) else None
@@ -116,3 +117,8 @@ class Search:
                 if len(draft) <= goal:
                     break
         return draft
+
+
+def _in_time(proposals: Iterable[Proposal]) -> Iterator[Proposal]:
+    with suppress(OutOfTime):
+        yield from proposals

@@ -12,6 +12,7 @@ Proposal = tuple[float, Edit]
 Move = Callable[[Scores], Iterable[Proposal]]
 
 SHORTLIST = 6  # targets tried as children of a new node, besides the site's own and its children
+LEAST_SITES = 16
 PAIR_BATCH = 256
 
 
@@ -45,7 +46,9 @@ def remove_one_node(scores: Scores) -> Iterator[Proposal]:
     added = edges.errors[each, best] - edges.errors[each, edges.current]
     damage = np.bincount(edges.current, added, len(scores.refs))[first:]
     # Nodes that are missed least for their price come first, or the graph would go top down.
-    for node in np.argsort(damage / scores.keeps[0][first:], kind="stable").tolist():
+    for node in np.argsort(
+        damage / np.maximum(scores.keeps[0][first:], 1e-9), kind="stable"
+    ).tolist():
         loss = draft.code.error_bits(max(0, draft.errors + damage[node])) - draft.error_bits
         into = scores.edges_into[first + node]
         yield draft.node_cost - loss, tuple(scores.redirect(e, scores.refs[best[e]]) for e in into)
@@ -71,6 +74,10 @@ def new_node(scores: Scores) -> Iterator[Proposal]:
         zlib.crc32(key) for key in np.hstack([sites.rows, sites.rows & scores.miss[sites.current]])
     ]
     fresh = np.flatnonzero([key not in scores.settled for key in keys])
+    # If the budget cannot pay for all sites, it goes to those with most at stake.
+    site_work = SHORTLIST * scores.sample.vectors.size
+    affordable = int(min(len(fresh), max(LEAST_SITES, scores.budget.work / site_work)))
+    fresh = np.sort(fresh[np.argsort(-sites.price[fresh], kind="stable")[:affordable]])
     sites = sites.take(fresh)
     gains, found = scores.best_nodes(sites, _shortlist(scores, sites))
     for site, gain, node in zip(fresh.tolist(), gains.tolist(), found, strict=True):

@@ -1,5 +1,6 @@
 """Ordering and sifting graphs, with `robdd`."""
 
+import time
 from collections import Counter
 
 import robdd
@@ -8,6 +9,7 @@ from learner.graph import Graph
 from learner.search.draft import find_levels
 
 NODE_LIMIT = 20_000  # the nodes that ordering one graph may make, garbage included
+NODES_A_SECOND = 1e5
 NODE_WORK = 1000  # what it costs the engine to make or move a node
 
 
@@ -26,6 +28,7 @@ def ordered(graph: Graph, budget: Budget, node_limit: int = NODE_LIMIT) -> Graph
     # The order of first use keeps a rule's tests together; the other puts selectors on top.
     for order in list(uses), [test for test, _ in uses.most_common()]:
         limit = node_limit if best is None else 3 * len(best.nodes)
+        limit = int(min(limit, max(1000, (budget.deadline - time.time()) * NODES_A_SECOND)))
         if budget.late or (best and len(best.nodes) <= len(graph.nodes)):
             break
         try:
@@ -46,7 +49,7 @@ def sifted(graph: Graph, budget: Budget) -> Graph:
     if len(levels) == len(graph.nodes) or budget.spent:  # one node a test is the least possible
         return graph
     swap_work = NODE_WORK * (2 + 2 * len(graph.nodes) / len(levels))
-    swaps = int(min(2 * len(levels) ** 2, budget.work / swap_work / 2 + 1))
+    swaps = int(min(2 * len(levels) ** 2, budget.left / swap_work / 2 + 1))
     budget.spend(swaps * swap_work / 2)
     diagram = _diagram(graph, list(levels), None)
     diagram.bdd.sift(max_swaps=swaps)

@@ -86,6 +86,8 @@ class Race:
                 return
         if len(draft) <= max(MAX_SEARCHED_NODES, self.max_nodes):
             draft = self.search.run(draft, budget)
+            if len(draft) > self.max_nodes and budget.late:
+                return
             draft = self.search.within(self.max_nodes, draft, self.budget.share(1))
             yield self.entry(draft, is_cut_short=budget.spent)
 

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learner.budget import Budget
+from learner.budget import STEP_WORK, Budget, OutOfTime
 from learner.graph import Node
 from learner.sample.packed import as_words
 from learner.search.draft import ENTRY, Draft, Edit, Redirect
 
-NEVER = 1e9  # the price of breaking the order
+NEVER = 1e30  # the price of breaking the order
 MAX_PRICES = 1 << 20  # prices held at once
 
 
@@ -80,6 +80,17 @@ class Scores:
         joins &= shared[self.heads[:-1]].reshape(-1, 2)
         self.node_prices[self.first_node :] += self.join_price * joins.sum(1)
 
+    def _cross(self, sets: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """`Sample.cross`, paid for, in steps between which the deadline is kept."""
+        set_work = len(others) * (self.sample.word_count + 10)
+        self.budget.spend(1e5 + len(sets) * set_work)
+        step, parts = max(1, int(STEP_WORK / set_work)), []
+        for i in range(0, len(sets), step):
+            if self.budget.late:
+                raise OutOfTime
+            parts.append(self.sample.cross(sets[i : i + step], others))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
     @cached_property
     def precedes(self) -> np.ndarray:
         """[i, j]: whether the test at place j must come before, or is, the one at place i."""
@@ -114,8 +125,7 @@ class Scores:
         rows[1:-1:2] = reach & sample.vectors[[test for test, _, _ in draft.nodes.values()]]
         rows[:-1:2] = reach ^ rows[1:-1:2]
         rows[-1] = sample.rows
-        counted = sample.cross(np.vstack([rows[1::2], rows[-1:]]), self.miss)
-        self.budget.spend(counted.size * (sample.word_count + 40))
+        counted = self._cross(np.vstack([rows[1::2], rows[-1:]]), self.miss)
         errors = np.empty((len(rows), len(self.refs)), counted.dtype)
         errors[1::2], errors[-1] = counted[:-1], counted[-1]
         for node in range(len(reach) - 1, -1, -1):  # what enters a node and does not leave high
@@ -152,8 +162,7 @@ class Scores:
         """All the edges into either of two nodes, where the second does not lie below the first."""
         a, b = self.nodes.take(first), self.nodes.take(second)
         rows = a.rows | b.rows
-        errors = self.sample.cross(rows, self.miss)
-        self.budget.spend(errors.size * (self.sample.word_count + 20))
+        errors = self._cross(rows, self.miss)
         freed = self.keeps[0]
         price = b.price + self.error_price * self.sample.counts(
             (rows ^ b.rows) & self.miss[a.current]
@@ -189,8 +198,7 @@ class Scores:
     def _best_nodes(self, sites: Sites, wanted: np.ndarray) -> tuple[np.ndarray, list[Node]]:
         sample, each = self.sample, np.arange(len(wanted))
         site, target = np.nonzero(wanted)
-        high = sample.cross(sites.rows[site] & self.miss[target], sample.vectors)
-        self.budget.spend(2e5 + high.size * (sample.word_count + 6))
+        high = self._cross(sites.rows[site] & self.miss[target], sample.vectors)
         low = sites.errors[site, target][:, None] - high
         extra = (sites.keeps[site, target] / self.error_price).astype(high.dtype)[:, None]
         clashes = NEVER * self.precedes[:-1, self.places[target]].T.astype(high.dtype)

@@ -24,7 +24,8 @@ OPENING_TESTS = 6
 
 def _tree(sample: Sample, budget: Budget) -> Iterator[Seed]:
     price = TREE_PRICE * usual_weight(sample)
-    yield Seed(grow(sample, budget, price=price, ordered=True, max_nodes=TREE_NODES))
+    limit = TREE_NODES + sample.class_count
+    yield Seed(grow(sample, budget, price=price, ordered=True, max_nodes=limit))
 
 
 def _layered(sample: Sample, budget: Budget) -> Iterator[Seed]:

@@ -89,7 +89,7 @@ class _Table:
         links, total = [], 0
         for _ in order:
             total += len(parts)
-            if total > limit:
+            if total > limit or self.budget.late:
                 return None
             self.budget.spend(2e4 * len(parts) + parts.size * (4 + len(parts) / 8))
             parts, groups = _merge_alike(parts.reshape(2 * len(parts), -1), conflict)

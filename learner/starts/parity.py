@@ -31,7 +31,7 @@ def scan(sample: Sample, budget: Budget) -> list[tuple[int, ...]]:
     found: list[tuple[int, ...]] = []
     for size in range(2, min(len(tests), MAX_SIZE) + 1):
         subsets = math.comb(len(tests), size)
-        words = int(min(SCAN_WORDS, budget.work / subsets - 2)) // 2
+        words = int(min(SCAN_WORDS, budget.left / subsets - 2)) // 2
         if words < 2 or budget.late:
             break
         first, second = np.flatnonzero(inside)[:words], np.flatnonzero(~inside)[:words]

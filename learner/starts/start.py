@@ -20,7 +20,7 @@ class Seed(NamedTuple):
 Start = Callable[[Sample, Budget], Iterable[Seed]]
 
 # Rows, and the graph weight for that many; in between it follows the logarithm of the rows.
-WEIGHTS = {4: 0.08, 16: 0.15, 64: 0.35, 200: 0.6, 1000: 0.6, 12000: 0.8, 32000: 1.0}
+WEIGHTS = {4: 0.08, 16: 0.15, 64: 0.35, 200: 0.6, 1000: 0.6, 12000: 0.8, 32000: 1.3}
 
 
 def usual_weight(sample: Sample) -> float:

@@ -122,7 +122,7 @@ def climb(sample: Sample, weights: np.ndarray, budget: Budget) -> Tally:
         budget.spend(
             6e5 + passing[0].size * (sample.word_count + 40) + 4 * len(sums) * sum(counts.shape)
         )
-        failing = counts[..., None] - passing
+        failing = np.maximum(counts[..., None] - passing, 0)  # rounding, with huge weights
         moved = np.zeros((len(counts), counts.shape[1] + 1, 2, sample.test_count))
         moved[:, :-1, 0], moved[:, :-1, 1] = failing, passing
         moved[:, 1:, 0] += passing

@@ -12,11 +12,15 @@ from learner.table.families import Cuts, Offer, Sets, bin_values, category_bins
 from learner.table.histogram import Histogram, class_weights, entropy_cuts, histogram, quantiles
 from learner.table.training import Training
 
-QUANTILES = 32  # thresholds at weighted quantiles; a column with no more gaps has one in each
-LARGE_QUANTILES = 16  # on large tables, where memory counts and thresholds are moved afterwards
+ALL_GAPS_UP_TO = 32  # a column with no more gaps between its values has a threshold in each
+QUANTILES = 26  # thresholds at weighted quantiles; the 27ths include the coarse 9ths
+COARSE_QUANTILES = 8  # these and the entropy cuts have short names: few rows cannot justify more
+FINE_SHARE = 0.1  # of the code space, for the other thresholds
+LARGE_QUANTILES = 17  # on large tables, where memory counts and thresholds are moved afterwards
 LARGE_ROWS = 250_000
 ENTROPY_CUTS = 6  # at most this many more thresholds, where they tell most about the class
 GRID_GAPS = 1024  # the resolution at which those are looked for
+MISSING_BITS = 2.0  # "is missing" is cheaper than any threshold that would only imitate it
 BLANK_SIDE_BITS = 1.0  # to say which way a threshold sends blanks
 
 ALL_SUBSETS_UP_TO = 5  # categories, counting the blank as one
@@ -24,6 +28,7 @@ MAX_SINGLES = 64  # tests for a single category
 MAX_SUBSETS = 16  # subsets chosen by class rate, in a column with too many for all
 SUBSET_CLASSES = 8  # the heaviest classes, by whose rates the categories are sorted
 SUBSET_SHARE = 0.25  # of the code space, for subsets as against single categories
+CHOSEN_MARKUP = 1.5  # those subsets fit noise so well that a graph weight below 1 would buy them
 RATE_PRIOR_ROWS = 2.0  # pulls the rate of a rare category towards that of the table
 MAX_COUNTS = 1 << 19  # categories times classes; rarer categories than fit are never named
 
@@ -46,7 +51,7 @@ def _offer_cuts(training: Training, column: Column) -> Offer | None:
         tests = Cuts(column, lows, highs, np.array([2 * training.weigh(is_high) <= training.total]))
         return Offer(tests, is_high.view(np.uint8), np.zeros(1))
     found = histogram(training, cells.data, blanks, GRID_GAPS)
-    gaps = _choose_gaps(found)
+    gaps, is_coarse = _choose_gaps(found)
     below = found.below[:, gaps]
     if blanks is None:
         blank_is_low = 2 * below.sum(axis=0) >= found.known.sum()
@@ -55,18 +60,29 @@ def _offer_cuts(training: Training, column: Column) -> Offer | None:
         blank_is_low = split_bits(totals, below + found.blank[:, None]) <= split_bits(totals, below)
     tests = Cuts(column, found.lows[gaps], found.highs[gaps], blank_is_low)
     bits = np.full(len(tests), math.log2(len(tests)))
+    if not is_coarse.all():
+        shares = np.where(is_coarse, (1 - FINE_SHARE) / is_coarse.sum(), FINE_SHARE / len(gaps))
+        bits[: len(gaps)] = -np.log2(shares)
     if blanks is not None:
         bits[:-1] += BLANK_SIDE_BITS
+        bits[-1] = min(bits[-1], MISSING_BITS)
     return Offer(tests, bin_values(cells.data, blanks, tests.lows), bits)
 
 
-def _choose_gaps(found: Histogram) -> np.ndarray:
+def _choose_gaps(found: Histogram) -> tuple[np.ndarray, np.ndarray]:
+    """The gaps that get a threshold, and which of them are the coarse ones with short names."""
+    if len(found.lows) <= COARSE_QUANTILES:
+        return np.arange(len(found.lows)), np.ones(len(found.lows), bool)
     total = found.known.sum()
-    count = QUANTILES if total < LARGE_ROWS else LARGE_QUANTILES
-    if len(found.lows) <= QUANTILES:
-        return np.arange(len(found.lows))
-    spread = quantiles(np.append(found.below.sum(axis=0), total), count)
-    return np.array(sorted({*spread.tolist(), *entropy_cuts(found, ENTROPY_CUTS, forced=1)}))
+    cumulative = np.append(found.below.sum(axis=0), total)
+    coarse = {*quantiles(cumulative, COARSE_QUANTILES).tolist()}
+    coarse.update(entropy_cuts(found, ENTROPY_CUTS, forced=1))
+    if len(found.lows) <= ALL_GAPS_UP_TO:
+        fine = list(range(len(found.lows)))
+    else:
+        fine = quantiles(cumulative, QUANTILES if total < LARGE_ROWS else LARGE_QUANTILES).tolist()
+    gaps = sorted(coarse.union(fine))
+    return np.array(gaps), np.array([gap in coarse for gap in gaps])
 
 
 def _offer_sets(training: Training, column: Column) -> Offer | None:
@@ -150,4 +166,5 @@ def _best_subsets(counts: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, n
         if len(subsets) == MAX_SUBSETS:
             break
     members = np.vstack([singles[:, None] == np.arange(count), *subsets.values()])
-    return members, size_bits[members.sum(axis=1)]
+    sizes = members.sum(axis=1)
+    return members, size_bits[sizes] * np.where(sizes > 1, CHOSEN_MARKUP, 1)

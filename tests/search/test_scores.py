@@ -71,6 +71,14 @@ def test_the_kernel_equals_a_product_of_unpacked_bits(shape):
     assert np.array_equal(cross(left, right, weights), [a * w.repeat(64) @ b.T for w in weights])
 
 
+def test_the_kernel_adds_up_many_classes_and_an_empty_one():
+    rng = np.random.default_rng(0)
+    left, right = (rng.integers(0, 2**64, (n, 200), np.uint64) for n in (3, 5))
+    weights = (np.arange(200) // 2 == np.arange(101)[:, None]) * rng.integers(1, 9, 200) * 1.0
+    expected = np.bitwise_count(left[:, None] & right) @ weights.T
+    assert np.array_equal(cross(left, right, weights), expected.transpose(2, 0, 1))
+
+
 @given(problems())
 def test_edge_and_node_errors_equal_a_walk_of_every_row(problem):
     X, y, weights, _ = problem

@@ -1,0 +1,90 @@
+"""Each start finds the kind of concept that it is for, on rows that it has not seen."""
+
+import concepts
+import numpy as np
+import pytest
+from samples import predictions, random_bits, sample_of
+
+from learner.budget import Budget
+from learner.graph import Graph
+from learner.sample.screening import MAX_TESTS, screened
+from learner.search.draft import find_levels
+from learner.search.ordering import ordered
+from learner.starts.defaults import STAGES
+from learner.starts.features import Features, disjunction, exclusive_or
+from learner.starts.tree import grow
+from learner.table import encode, read_training
+
+STARTS = {name: start for stage in STAGES for name, start in stage.items()}
+
+# start, inputs, rows, concept
+CASES = [
+    ("tree", 8, 300, concepts.dnf((1,), (-2, 3))),
+    ("layered", 6, 600, concepts.greater),
+    ("count", 10, 900, lambda X: np.isin(X.sum(1), [0, 1, 2, 5, 6])),
+    ("congruence", 40, 300, concepts.parity(15)),
+    ("congruence", 10, 500, lambda X: concepts.value_of(X) % 5 == 0),
+    ("score card", 12, 900, lambda X: X[:, :6] @ [3, -2, 2, 1, 1, -1] > 1),
+    ("rules", 20, 900, concepts.dnf((1, 2, -3), (4, 5, 6), (-7, 8, 9, 1))),
+    ("fringe", 10, 900, lambda X: (X[:, 0] & X[:, 1]) ^ (X[:, 2] & X[:, 3])),
+    ("parity", 24, 600, concepts.parity(4)),
+    ("level merging", 10, 700, lambda X: (X[:, :5] & X[:, 5:]).sum(1) % 2 == 1),
+]
+
+
+@pytest.mark.parametrize(("name", "inputs", "rows", "concept"), CASES)
+def test_a_start_learns_its_kind_of_concept(name, inputs, rows, concept):
+    X, unseen = random_bits(0, rows, inputs), random_bits(1, 400, inputs)
+    seeds = STARTS[name](sample_of(X, concept(X)), Budget(1e8))
+    assert any(np.array_equal(predictions(seed.graph, unseen), concept(unseen)) for seed in seeds)
+
+
+@pytest.mark.parametrize("name", STARTS)
+def test_a_start_with_no_budget_gives_a_graph_or_nothing(name):
+    X = random_bits(0, 200, 6)
+    sample = sample_of(X, concepts.majority(X))
+    graphs = [seed.graph for seed in STARTS[name](sample, Budget(0))]
+    wrong = [np.sum(predictions(graph, X) != concepts.majority(X)) for graph in graphs]
+    assert wrong == [sample.errors(graph) for graph in graphs]
+
+
+def test_a_tree_grown_from_a_graph_keeps_to_its_order_and_makes_fewer_errors():
+    X = random_bits(0, 500, 7)
+    sample = sample_of(X, concepts.majority(X))
+    base = Graph(((2, ~0, ~1), (1, 0, ~1), (0, 0, 1)), 2)
+    grown = grow(sample, ordered=True, base=base)
+    assert find_levels(dict(enumerate(grown.nodes))) is not None
+    assert sample.errors(grown) < sample.errors(base)
+
+
+def test_inlined_features_keep_their_meaning():
+    X = random_bits(0, 100, 4)
+    features = Features(sample_of(X, X[:, 0]))
+    both = features.add(disjunction([[(0, True), (1, False)]]))
+    odd = features.add(exclusive_or(both, 3))
+    assert features.add(disjunction([[(0, False)], [(1, True)]])) is None  # the first, negated
+    graph = features.inline(Graph(((odd, ~0, ~1),), 0))
+    assert np.array_equal(predictions(graph, X), (X[:, 0] & ~X[:, 1]) ^ X[:, 3])
+
+
+def test_a_graph_that_would_explode_is_given_up():
+    rng = np.random.default_rng(0)
+    terms = [[(int(test), True) for test in rng.choice(60, 3, replace=False)] for _ in range(80)]
+    assert ordered(disjunction(terms), Budget(), 2000) is None
+
+
+def test_a_subsample_keeps_a_rare_class_whole_and_the_classes_in_proportion():
+    X = random_bits(0, 60_000, 30)
+    sample = sample_of(X, np.arange(len(X)) < 100)
+    small = sample.thinned(64)
+    assert small.word_count <= 70
+    assert np.sum(small.row_classes == 1) == 100
+    assert small.class_totals / small.total == pytest.approx([599 / 600, 1 / 600], rel=0.05)
+
+
+def test_screening_keeps_the_telling_column():
+    X = np.random.default_rng(0).random((300, 200))
+    sample = encode(read_training(X, X[:, 137] > 0.3))[1]
+    kept = screened(sample)
+    assert len(kept) <= MAX_TESTS < sample.test_count
+    assert set(np.flatnonzero(sample.test_columns == 137)) <= set(kept)
