@@ -56,6 +56,7 @@ class Auto:
         entries = self._heats(race, effort)
         entries += _finals(race, entries, min(entries), effort)
         best = self._refocused(race, min(entries), effort)
+        best = min([best, *_finals(race, [best], best, effort)])
         if not any(_is_proven(race, entry) for entry in [best, *entries]):
             best = race.constant()
         if small is not sample:

@@ -4,7 +4,6 @@ import math
 import time
 from dataclasses import dataclass
 
-
 WORK_PER_SECOND = 3e8  # a cautious figure, for steps that cannot be interrupted
 STEP_WORK = 2e7  # long work is done in steps of about this size, to look at the clock in between
 

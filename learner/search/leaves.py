@@ -3,7 +3,7 @@
 import numpy as np
 
 from learner.budget import Budget
-from learner.graph import Graph, Node
+from learner.graph import Graph
 from learner.sample import Sample
 from learner.search.length import exception_bits, label_bits
 from learner.starts.tree import grow
@@ -39,21 +39,6 @@ def with_leaves(graph: Graph) -> tuple[Graph, list[int]]:
 
     nodes = tuple((test, renumbered(low), renumbered(high)) for test, low, high in graph.nodes)
     return Graph(nodes, renumbered(graph.root)), labels
-
-
-def without_idle_leaves(
-    graph: Graph, labels: list[int], counts: np.ndarray
-) -> tuple[Graph, list[int]]:
-    """`with_leaves` again, once the nodes with a leaf that gets no row right are passed by."""
-    refs = {~leaf: ~label for leaf, label in enumerate(labels) if counts[leaf, label]}
-    nodes: list[Node] = []
-    for node, (test, low, high) in enumerate(graph.nodes):
-        if low in refs and high in refs:
-            refs[node] = len(nodes)
-            nodes.append((test, refs[low], refs[high]))
-        elif low in refs or high in refs:
-            refs[node] = refs[low if low in refs else high]
-    return with_leaves(Graph(tuple(nodes), refs[graph.root]))
 
 
 def probabilities(counts: np.ndarray, labels: list[int], graph_bits: float) -> np.ndarray:

@@ -103,14 +103,14 @@ class Search:
         while max_nodes is not None and len(draft) > max_nodes:
             goal = max_nodes if budget.spent else max(max_nodes, int(0.7 * len(draft)))
             stage = replace(self, max_nodes=goal)
-            draft = stage.run(stage._shrink(draft), budget)
+            draft = stage.run(stage._shrink(draft, budget.late), budget)
         return draft
 
-    def _shrink(self, draft: Draft) -> Draft:
+    def _shrink(self, draft: Draft, is_hurried: bool) -> Draft:
         """Remove the nodes that are missed least until `max_nodes` holds, whatever the budget."""
         while len(draft) > self.max_nodes:
             scores = Scores(draft, Budget(), set())
-            goal = max(self.max_nodes, min(len(draft) - 1, int(0.9 * len(draft))))
+            goal = max(self.max_nodes, 0 if is_hurried else int(0.9 * len(draft)))
             for _, edit in sorted(remove_node(scores), key=lambda proposal: -proposal[0]):
                 trial = draft.edited(edit) if draft.allows(edit) else None
                 draft = draft if trial is None else trial

@@ -18,7 +18,8 @@ STRICTNESS = 1.5  # entries are ranked at this multiple of the weight at which t
 NODE_BITS = 0.25  # charged a node in the ranking, so that of two like formulas the smaller wins
 MARGIN = 1.3  # a formula is dropped unseen once it costs this many times the leader
 COMPACT = 3.0  # a graph whose formula is this many times shorter is not worth searching
-SOLVED_BITS, SOLVED_ROW_BITS = 50, 0.03  # a faultless graph this short is not worth beating
+SOLVED_BITS, SOLVED_ROW_BITS = 50, 0.03  # a graph this short is not worth beating
+SOLVED_SHARE = 0.0004  # if it gets less than this share of the rows wrong
 FINAL_SHARE = 2.0
 MAX_SEARCHED_NODES = 1600
 
@@ -59,7 +60,9 @@ class Race:
 
     def is_over(self, leader: Entry) -> bool:
         is_short = leader.graph_bits < SOLVED_BITS + SOLVED_ROW_BITS * self.code.sample.total
-        return self.budget.late or (is_short and not leader.errors)
+        return self.budget.late or (
+            is_short and leader.errors < SOLVED_SHARE * self.code.sample.total
+        )
 
     def heat(self, start: Start, bar: float) -> list[Entry]:
         """The entries that one start leads to, given the score to beat."""
@@ -95,7 +98,9 @@ class Race:
         """Search on from an entry."""
         search = replace(self.search, max_nodes=self.max_nodes)
         draft = Draft.of(entry.graph, self.code)
-        return self.entry(search.run(draft, self.budget.share(FINAL_SHARE)))
+        budget = self.budget.share(FINAL_SHARE)
+        draft = search.run(draft, budget)
+        return self.entry(draft, is_cut_short=budget.spent)
 
     def weightiest(self, entry: Entry, count: int) -> tuple[int, ...]:
         """The tests of a graph whose outcomes decide most rows."""

@@ -18,6 +18,7 @@ from learner.starts.tree import grow
 
 TREE_PRICE = 0.67  # of the graph weight: a tree grows past what the search will keep
 TREE_NODES = 400
+WARY_MERGE_BITS = 0.5  # a second layered graph keeps more nodes apart
 COUNTED_TESTS = 64  # a count of every test is tried up to this many
 OPENING_TESTS = 6
 
@@ -30,6 +31,8 @@ def _tree(sample: Sample, budget: Budget) -> Iterator[Seed]:
 
 def _layered(sample: Sample, budget: Budget) -> Iterator[Seed]:
     yield Seed(layered(sample, budget))
+    if sample.is_logical:
+        yield Seed(layered(sample, budget, tolerance=WARY_MERGE_BITS))
 
 
 def _fringe(sample: Sample, budget: Budget) -> Iterator[Seed]:

@@ -10,9 +10,10 @@ from learner.sample import Sample
 from learner.sample.kernel import entropy_bits, split_bits
 
 SPLIT_BITS = 1.0  # what a split must gain; low, since the search prunes better than it grows
-MERGE_BITS = 2.0  # what a merge may lose
+MERGE_BITS = 2.0
 NAME_SHARE = 0.5  # the share of a test's name that its level must earn
 MAX_WIDTH = 48
+MAX_NODES = 600
 LOOKAHEAD = 2  # the tests of each frontier node by which merges are judged
 
 
@@ -55,7 +56,7 @@ class _Frontier:
         self.gains = np.concatenate([self.gains, self._gains(totals, passing)])
         self.gains[:, self.used] = 0
 
-    def merge(self) -> None:
+    def merge(self, tolerance: float) -> None:
         """Join nodes, cheapest pair first, while their best next split barely suffers."""
         ahead = np.unique(np.argsort(-self.gains, axis=1, kind="stable")[:, :LOOKAHEAD])
         prices = (NAME_SHARE * self.sample.test_bits[ahead] + SPLIT_BITS).astype(self.gains.dtype)
@@ -71,7 +72,7 @@ class _Frontier:
         self.budget.spend(20 * passing.size * len(loss))
         np.fill_diagonal(loss, np.inf)
         open_, grown = np.ones(len(loss), bool), set()
-        while loss.min() < MERGE_BITS or open_.sum() > MAX_WIDTH:
+        while loss.min() < tolerance or open_.sum() > MAX_WIDTH:
             i, j = sorted(divmod(int(loss.argmin()), len(loss)))
             self.merged.append((int(self.positions[j]), int(self.positions[i])))
             self.rows[i] |= self.rows[j]
@@ -111,15 +112,18 @@ class _Frontier:
 
 
 def layered(
-    sample: Sample, budget: Budget, opening: Sequence[int] = (), max_nodes: int = 600
+    sample: Sample, budget: Budget, opening: Sequence[int] = (), tolerance: float = MERGE_BITS
 ) -> Graph:
-    """Grow an ordered graph from the top. The `opening` tests are asked first, gain or no gain."""
+    """Grow an ordered graph from the top. The `opening` tests are asked first, gain or no gain.
+
+    Two nodes merge if that loses fewer than `tolerance` bits.
+    """
     frontier = _Frontier(sample, budget)
     for test in opening:
         frontier.split(test, np.arange(len(frontier.rows)))
-    while len(frontier.splits) < max_nodes and not budget.spent:
+    while len(frontier.splits) < MAX_NODES and not budget.spent:
         if frontier.splits:
-            frontier.merge()
+            frontier.merge(tolerance)
         surplus = np.maximum(frontier.gains - SPLIT_BITS, 0)
         worth = surplus.sum(0) - NAME_SHARE * sample.test_bits
         test = int(worth.argmax())

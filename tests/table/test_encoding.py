@@ -126,7 +126,7 @@ def test_the_best_entropy_cut_is_offered_between_quantiles():
     tests, _ = encode(read_training({"x": x}, x > 12.35))
     assert "x <= 12.36" in map(str, tests)
     assert [test.cuts for test in tests] == sorted(test.cuts for test in tests)
-    assert 32 <= len(tests) <= 38
+    assert 26 < len(tests) <= 32
 
 
 def test_a_column_of_mostly_zeros_keeps_cuts_in_its_tail():

@@ -1,0 +1,80 @@
+"""From the graph that a method has found to the model that the caller gets."""
+
+import time
+from collections.abc import Callable
+
+from learner.auto import Auto
+from learner.exports.rules import with_rule_counts
+from learner.graph import DescriptionLength, Graph
+from learner.model import Model
+from learner.search import leaves
+from learner.search.draft import find_levels
+from learner.search.effort import Effort, Found
+from learner.table import Test, count_classes
+from learner.table.settling import settle
+from learner.table.training import Training
+
+LEAF_WORK = 1e9
+QUICK_RULE_NODES = 30  # a larger graph's rules are counted only if there is time to spare
+RULE_SECONDS = 1.0
+
+
+def finish(
+    training: Training, test_of: Callable[[int], Test], found: Found, effort: Effort, method: str
+) -> Model:
+    """The model of a graph: its leaves, exact thresholds, counts and probabilities."""
+    draft, is_default = found.draft, method == Auto.name
+    graph, budget = draft.graph(), effort.budget(LEAF_WORK)
+    if is_default:
+        graph = leaves.split_by_risk(graph, draft.sample, effort.node_limit, budget)
+    stopped_early = budget.late
+    order, own = _renumbered(graph)
+    tests = [test_of(test) for test in order]
+    if is_default and not stopped_early:
+        tests, own = settle(training, tests, own, is_formula=found.graph_bits < draft.graph_bits)
+        graph = Graph(tuple((order[test], low, high) for test, low, high in own.nodes), own.root)
+        used, own = _renumbered(own)
+        tests = [tests[test] for test in used]
+    own, labels = leaves.with_leaves(own)
+    leaf_counts, node_counts = count_classes(training, tests, own)
+    graph_bits = found.graph_bits
+    if is_default:
+        graph_bits += (
+            draft.code.graph_bits(dict(enumerate(graph.nodes)), graph.root) - draft.graph_bits
+        )
+    probabilities = leaves.probabilities(leaf_counts, labels, graph_bits)
+    error_bits = leaves.leaf_bits(leaf_counts, probabilities.argmax(1), per_leaf=is_default)
+    notes = [] if own.nodes else [_why_constant(found, effort, stopped_early)]
+    model = Model(
+        *(training.columns, training.class_array, tuple(tests), own),
+        *(leaf_counts, node_counts, probabilities, DescriptionLength(graph_bits, error_bits)),
+        *((*training.notes, *notes), stopped_early, method, training.is_named),
+    )
+    if model.n_nodes > QUICK_RULE_NODES and time.time() + RULE_SECONDS > effort.deadline:
+        return model
+    return with_rule_counts(model, training)
+
+
+def _renumbered(graph: Graph) -> tuple[list[int], Graph]:
+    """The tests that a graph asks, in its order, and the graph with their places for numbers."""
+    levels = find_levels(dict(enumerate(graph.nodes)))
+    assert levels is not None
+    nodes = tuple((levels[test], low, high) for test, low, high in graph.nodes)
+    return list(levels), Graph(nodes, graph.root)
+
+
+def _why_constant(found: Found, effort: Effort, stopped_early: bool) -> str:
+    if not found.draft.errors:
+        cause = "every training row has the same label"
+    elif not found.draft.sample.test_count:
+        cause = "no usable column varies"
+    elif effort.max_nodes == 0:
+        cause = "max_nodes is 0"
+    elif stopped_early:
+        cause = "the time ran out before a better graph was found"
+    else:
+        cause = (
+            "no graph was found that explains the labels better than chance could. More rows,"
+            " other columns or a lower graph_weight may give one"
+        )
+    return f"The model is constant because {cause}."
