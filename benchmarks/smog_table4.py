@@ -15,8 +15,7 @@ import numpy as np
 import pandas as pd
 from report import print_row, print_table
 from scipy.stats import ttest_rel
-from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.model_selection import StratifiedKFold
 
 import learner
 
@@ -92,13 +91,6 @@ def variants(name, folder):
         X, y = concepts.monks_problem(int(name[-1]))
     shuffled = X.iloc[:, rng.permutation(X.shape[1])].set_axis(X.columns, axis=1)
     return [(name, X, y), (f"{name}, shuffled", shuffled, y)]
-
-
-def pruned_tree(X, y):
-    """An entropy tree whose pruning is chosen by three inner folds."""
-    grid = {"ccp_alpha": np.array([16, 8, 4, 2, 0]) / len(y)}
-    tree = DecisionTreeClassifier(criterion="entropy", random_state=0)
-    return GridSearchCV(tree, grid, cv=KFold(3, shuffle=True, random_state=0)).fit(X, y)
 
 
 def score_fold(X, y, train, test, graph_weight):

@@ -156,6 +156,11 @@ class Sample:
         bits[:, self._places] = truth
         return np.packbits(bits, axis=1, bitorder="little").view(np.uint64)
 
+    def first_of_each_column(self, keys: np.ndarray) -> np.ndarray:
+        """The test of each column whose key is least."""
+        order = np.lexsort((keys, self.test_columns))
+        return order[np.flatnonzero(np.diff(self.test_columns, prepend=-1))]
+
     def errors(self, graph: Graph) -> float:
         """The weight of the rows that a graph over classes, ordered or not, gets wrong."""
         return float(self.counts(select(graph, self.vectors, self.rows ^ self.labels)))

@@ -19,7 +19,7 @@ def screened(sample: Sample) -> np.ndarray:
     bits = np.concatenate([split_bits(small.class_totals, small.class_counts(b)) for b in batches])
     starts = np.flatnonzero(np.diff(sample.test_columns, prepend=-1))
     sizes = np.diff(starts, append=sample.test_count)
-    best = np.lexsort((bits, sample.test_columns))[starts]
+    best = sample.first_of_each_column(bits)
     # Half of the room goes to the columns in order of merit, and half is spread over all tests.
     merit = np.argsort(bits[best], kind="stable")[: MAX_TESTS // 2]
     leading = merit[sizes[merit].cumsum() <= MAX_TESTS // 4]

@@ -21,8 +21,9 @@ def split_by_risk(graph: Graph, sample: Sample, max_nodes: float, budget: Budget
     """
 
     def toll(totals: np.ndarray) -> np.ndarray:
-        """Each further class frequency costs half a log of the rows (Rissanen, 1978)."""
-        return SHAPE_BITS + np.maximum((totals > 1).sum(0) - 1, 0) * np.log2(totals.sum(0) + 1) / 2
+        """A further class frequency costs half a log of the rows (Rissanen); a lone row, a bit."""
+        common, lone = (totals > 1).sum(0), ((totals > 0) & (totals <= 1)).sum(0)
+        return SHAPE_BITS + np.maximum(common - 1, 0) * np.log2(totals.sum(0) + 1) / 2 + lone
 
     return grow(sample, budget, price=1, toll=toll, max_nodes=max_nodes, ordered=True, base=graph)
 

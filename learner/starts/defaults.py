@@ -6,6 +6,7 @@ import numpy as np
 
 from learner.budget import Budget
 from learner.sample import Sample
+from learner.sample.kernel import split_bits
 from learner.starts import parity
 from learner.starts.fringe import fulfringe
 from learner.starts.layered import layered
@@ -41,9 +42,18 @@ def _fringe(sample: Sample, budget: Budget) -> Iterator[Seed]:
 
 
 def _count(sample: Sample, budget: Budget) -> Iterator[Seed]:
-    """A symmetric function shows no single test, but it shows in the count of all of them."""
-    if sample.test_count <= COUNTED_TESTS:
-        yield climb(sample, np.ones(sample.test_count, int), budget).seed()
+    """A symmetric function hardly shows in a single test, but it does in a count over all columns.
+
+    The count begins with a point for every test, or for each column's best test in its direction.
+    """
+    if sample.test_count > COUNTED_TESTS:
+        return
+    totals, passing = sample.class_totals, sample.class_counts(sample.vectors)
+    best = sample.first_of_each_column(split_bits(totals, passing))
+    leaning = np.zeros(sample.test_count, int)
+    leaning[best] = np.where(passing[0] * sample.total > passing.sum(0) * totals[0], 1, -1)[best]
+    tallies = [climb(sample, p, budget.share(0.5)) for p in (np.ones_like(leaning), leaning)]
+    yield min(tallies, key=lambda found: found.cost).seed()
 
 
 def _parity(sample: Sample, budget: Budget) -> Iterator[Seed]:

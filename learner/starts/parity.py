@@ -19,9 +19,7 @@ PRIMES = (2, 3, 5, 7)
 
 def balanced_tests(sample: Sample) -> np.ndarray:
     """The test of each column that comes nearest to halving the rows."""
-    skew = abs(sample.counts(sample.vectors) - sample.total / 2)
-    order = np.lexsort((skew, sample.test_columns))
-    return order[np.flatnonzero(np.diff(sample.test_columns[order], prepend=-1))]
+    return sample.first_of_each_column(abs(sample.counts(sample.vectors) - sample.total / 2))
 
 
 def scan(sample: Sample, budget: Budget) -> list[tuple[int, ...]]:
