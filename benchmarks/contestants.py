@@ -31,9 +31,9 @@ def one_hot(X):
     return coded.to_numpy("f4"), code
 
 
-def pruned_tree(X, y, alphas=(32, 16, 10, 6, 3, 0)):
+def pruned_tree(X, y):
     """An entropy tree whose pruning is chosen by three inner folds."""
-    grid = {"ccp_alpha": np.array(alphas) / len(y)}
+    grid = {"ccp_alpha": np.array([32, 16, 10, 6, 3, 0]) / len(y)}
     tree = DecisionTreeClassifier(criterion="entropy", random_state=0)
     return GridSearchCV(tree, grid, cv=KFold(3, shuffle=True, random_state=0)).fit(X, y)
 

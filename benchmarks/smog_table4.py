@@ -13,6 +13,7 @@ from pathlib import Path
 import concepts
 import numpy as np
 import pandas as pd
+from contestants import pruned_tree
 from report import print_row, print_table
 from scipy.stats import ttest_rel
 from sklearn.model_selection import StratifiedKFold

@@ -8,10 +8,10 @@ Markdown table of mean percentage errors. The minimal DNF needs pyeda.
 
 import concepts
 import numpy as np
+from contestants import pruned_tree
 from pyeda.boolalg import espresso
 from report import print_row, print_table
 from sklearn.neighbors import KNeighborsClassifier
-from smog_table4 import pruned_tree
 
 import learner
 
