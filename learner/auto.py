@@ -32,7 +32,7 @@ FINAL_MARGIN = 1.15  # an unfinished search goes on if it scores within this mul
 FOCUS = (-1.6, 0.4, -0.6)  # log2 of the cells of a truth table over the rows that fill it
 EXACTING = ("rules", "fringe")  # starts that do not pay on noisy tables with many thresholds
 NOISY_SHARE, MANY_TESTS = 0.1, 64
-PROOF_ROWS, PROOF_BITS = 200, 3.0
+PROOF_ROWS, PROOF_BITS = 200, 3.0  # from this many rows on, a graph must save this many bits
 
 
 @dataclass(frozen=True)

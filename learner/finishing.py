@@ -39,9 +39,9 @@ def finish(
     leaf_counts, node_counts = count_classes(training, tests, own)
     graph_bits = found.graph_bits
     if is_default:
-        graph_bits += (
-            draft.code.graph_bits(dict(enumerate(graph.nodes)), graph.root) - draft.graph_bits
-        )
+        # A formula still names the graph, but for the nodes that have been added since.
+        plain = draft.code.graph_bits(dict(enumerate(graph.nodes)), graph.root)
+        graph_bits = min(plain, graph_bits + max(0.0, plain - draft.graph_bits))
     probabilities = leaves.probabilities(leaf_counts, labels, graph_bits)
     error_bits = leaves.leaf_bits(leaf_counts, probabilities.argmax(1), per_leaf=is_default)
     notes = [] if own.nodes else [_why_constant(found, effort, stopped_early)]

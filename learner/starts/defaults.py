@@ -74,10 +74,15 @@ def _congruence(sample: Sample, budget: Budget) -> Iterator[Seed]:
             yield min((tally(sample, m) for m in multiples), key=lambda found: found.cost).seed()
 
 
+def _level_merging(sample: Sample, budget: Budget) -> Iterator[Seed]:
+    """With no leader to narrow the tests down, finding the order takes a few starts' work."""
+    return level_merging(sample, budget.share(3))
+
+
 # A stage runs only if those before it have left something to gain.
 STAGES: tuple[dict[str, Start], ...] = (
     {"tree": _tree, "layered": _layered},
     {"count": _count, "congruence": _congruence, "score card": score_cards},
     {"rules": rules, "fringe": _fringe, "parity": _parity},
-    {"level merging": level_merging},
+    {"level merging": _level_merging},
 )

@@ -52,6 +52,7 @@ def score_cards(sample: Sample, budget: Budget) -> Iterator[Seed]:
         return
     path = list(regressions(sample, budget.share(1)))[2:]
     tried: dict[bytes, tuple[float, np.ndarray]] = {}
+    # The last regression is rounded at every scale, and some shorter ones at the coarse scales.
     for coefficients in path[::-1][:1] + path[-2::-1][:: max(1, len(path) // 6)]:
         for scale in SCALES if not tried else SCALES[:4]:
             points = np.round(coefficients * scale / abs(coefficients).max()).astype(int)

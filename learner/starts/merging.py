@@ -4,6 +4,7 @@ The sample is a truth table with holes: +1 and -1 for the two classes, and 0 for
 order is chosen under which the table's parts look alike, and then alike parts are merged.
 """
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -69,7 +70,10 @@ class _Table:
         return self.ranks[above]
 
     def narrow_order(self) -> list[int]:
-        """Move each test to the place where the ranks sum to least, until none moves."""
+        """Move each test to the place where the ranks sum to least, until none moves.
+
+        Tests that belong together cannot move apart, so pairs of neighbours are moved as well.
+        """
 
         def width(order: list[int]) -> float:
             return sum(self.rank(frozenset(order[:cut])) for cut in range(1, self.size))
@@ -77,10 +81,10 @@ class _Table:
         order, last = list(range(self.size)), None
         while order != last:
             last = order
-            for test in last:
+            for length, test in itertools.product((1, 2), last):
                 if self.budget.spent:
                     return order
-                order = min([order, *_moved(order, test, self.size)], key=width)
+                order = min([order, *_moved(order, test, self.size, length)], key=width)
         return order
 
     def merged(self, order: list[int], conflict: float, limit: float) -> Graph | None:
@@ -103,12 +107,13 @@ class _Table:
         return Graph(tuple(made), refs[0])
 
 
-def _moved(order: list[int], test: int, distance: int) -> Iterator[list[int]]:
-    """The other orders in which `test` has moved by up to this many places."""
-    others, now = [other for other in order if other != test], order.index(test)
-    for place in range(max(0, now - distance), min(len(order), now + distance + 1)):
+def _moved(order: list[int], test: int, distance: int, length: int = 1) -> Iterator[list[int]]:
+    """The other orders in which a run of tests from `test` on has moved up to `distance` places."""
+    now = order.index(test)
+    run, others = order[now : now + length], order[:now] + order[now + length :]
+    for place in range(max(0, now - distance), min(len(others), now + distance) + 1):
         if place != now:
-            yield [*others[:place], test, *others[place:]]
+            yield others[:place] + run + others[place:]
 
 
 def _merge_alike(parts: np.ndarray, conflict: float) -> tuple[np.ndarray, list[int]]:

@@ -73,13 +73,13 @@ class _Cover:
             self.budget.spend(2e5 + high[0].size * (self.sample.word_count + 30))
             whole = unit * (self.weights @ np.bitwise_count(sets).T)
             counts = np.stack([whole[..., None] - high, high], -1).reshape(2, len(beam), -1)
-            # Only a literal that drops wrong rows and keeps enough right ones can lead anywhere.
             size = len(beam[0]) + 1
             known = (
                 self.literal_bits[np.array(beam, int)].sum(1) + 1 - math.log2(math.factorial(size))
             )
             prices = NAME_SHARE * (known[:, None] + self.literal_bits)
             bounds = error_bits * counts[1] - prices
+            # Only a literal that drops wrong rows and keeps enough right ones can lead anywhere.
             parent, literal = np.nonzero((bounds > best_saving) & (counts[0] < whole[0][:, None]))
             if not len(parent):
                 break

@@ -16,7 +16,7 @@ from learner.sample.kernel import entropy_bits
 from learner.search.length import count_bits, exception_bits, log2_choose
 from learner.starts.start import Seed
 
-NAME_SHARE = 0.75
+NAME_SHARE = 0.75  # the weight of a tally's own bits against its errors'
 MAX_PERIOD = 8
 MAX_STATES = 20_000  # tests times sums
 
@@ -40,13 +40,12 @@ class Tally(NamedTuple):
         return Seed(Graph(tuple(made), refs[0]), self.bits)
 
 
-def sum_counts(
+def _sum_counts(
     sample: Sample, tests: np.ndarray, points: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's sum above the lowest possible, and the class counts by sum."""
-    sums = (points.astype(np.float32) @ sample.unpacked(tests)).astype(int) - points[
-        points < 0
-    ].sum()
+    lowest = points[points < 0].sum()
+    sums = (points.astype(np.float32) @ sample.unpacked(tests)).astype(int) - lowest
     span = int(abs(points).sum()) + 1
     cells = sample.row_classes * span + sums
     counts = np.bincount(cells, sample.row_weights, sample.class_count * span)
@@ -57,17 +56,15 @@ def tally(sample: Sample, weights: np.ndarray) -> Tally:
     """The best reading of one sum: by a threshold, by its remainder, or by a table of sums."""
     tests = np.flatnonzero(weights)
     points = weights[tests]
-    counts = sum_counts(sample, tests, points)[1]
+    counts = _sum_counts(sample, tests, points)[1]
     name = _points_bits(sample, tests, points)
-    best = None
+    found = []
     for labels, table_bits in _readings(counts):
         errors = sample.total - counts[labels, np.arange(len(labels))].sum()
         bits = name + table_bits
         cost = NAME_SHARE * bits + exception_bits(sample.total, max(errors, 0), sample.class_count)
-        if best is None or cost < best.cost:
-            best = Tally(cost, bits, tests, points, labels)
-    assert best is not None
-    return best
+        found.append(Tally(cost, bits, tests, points, labels))
+    return min(found, key=lambda reading: reading.cost)
 
 
 def _points_bits(sample: Sample, tests: np.ndarray, points: np.ndarray) -> float:
@@ -97,13 +94,8 @@ def _readings(counts: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
     seen = np.flatnonzero(counts.any(0))
     labels = counts.argmax(0)[seen[abs(sums[:, None] - seen).argmin(1)]]
     changes = int(np.count_nonzero(np.diff(labels)))
-    yield (
-        labels,
-        2
-        + math.log2(span)
-        + log2_choose(span - 1, changes)
-        + (label_bits + changes * math.log2(classes - 1)),
-    )
+    run_bits = label_bits + changes * math.log2(classes - 1)
+    yield labels, 2 + math.log2(span) + log2_choose(span - 1, changes) + run_bits
     if changes > 1:
         for period in range(2, min(MAX_PERIOD, span - 1) + 1):
             folded = counts @ (sums[:, None] % period == np.arange(period))
@@ -115,14 +107,14 @@ def climb(sample: Sample, weights: np.ndarray, budget: Budget) -> Tally:
     weights, best, last = weights.copy(), tally(sample, weights), math.inf
     while weights.any() and not budget.spent:
         tests = np.flatnonzero(weights)
-        sums, counts = sum_counts(sample, tests, weights[tests])
-        passing = sample.class_cross(
-            sample.packed(sums == np.arange(counts.shape[1])[:, None]), sample.vectors
-        )
+        sums, counts = _sum_counts(sample, tests, weights[tests])
+        by_sum = sample.packed(sums == np.arange(counts.shape[1])[:, None])
+        passing = sample.class_cross(by_sum, sample.vectors)
         budget.spend(
             6e5 + passing[0].size * (sample.word_count + 40) + 4 * len(sums) * sum(counts.shape)
         )
         failing = np.maximum(counts[..., None] - passing, 0)  # rounding, with huge weights
+        # By class, new sum, a point more or fewer, and test: the counts after that change.
         moved = np.zeros((len(counts), counts.shape[1] + 1, 2, sample.test_count))
         moved[:, :-1, 0], moved[:, :-1, 1] = failing, passing
         moved[:, 1:, 0] += passing

@@ -202,4 +202,6 @@ def exact_array(numbers: Sequence[int | float]) -> np.ndarray:
             continue
         if not has_floats or array.tolist() == list(numbers):
             return array
+    if any(abs(number) > 1e308 for number in numbers if isinstance(number, int)):
+        raise ValueError("A column holds a number past 1e308. Rescale it, or give it as text.")
     return np.array(numbers, dtype=object)

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-LARGEST_NUMBER = 10**308
 Number = int | float
 Category = str | int | float | bool
 
@@ -49,12 +48,10 @@ def plain(value: Any) -> tuple[str, Any]:
     if isinstance(value, np.datetime64 | np.timedelta64):
         family = "datetime" if isinstance(value, np.datetime64) else "duration"
         return family, int(microseconds(np.array([value]))[0][0])
-    if isinstance(value, numbers.Integral) or (
-        isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value()
-    ):
-        if abs(whole := int(value)) > LARGEST_NUMBER:
-            raise ValueError("it holds a number past 1e308; rescale the column or give it as text")
-        return "number", whole
+    if isinstance(value, numbers.Integral):
+        return "number", int(value)
+    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
+        return "number", int(value)
     if isinstance(value, numbers.Real | Decimal):
         return "number", float(value)
     if isinstance(value, date | timedelta):

@@ -39,6 +39,16 @@ def test_a_start_learns_its_kind_of_concept(name, inputs, rows, concept):
     assert any(np.array_equal(predictions(seed.graph, unseen), concept(unseen)) for seed in seeds)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_level_merging_finds_the_same_small_graph_however_the_columns_are_shuffled(seed):
+    X = concepts.all_points(10)
+    y = concepts.sum_bit(4)(X)
+    shuffled = np.random.default_rng(seed).permutation(X, axis=1)
+    (found,) = STARTS["level merging"](sample_of(shuffled, y), Budget(1e8))
+    assert np.array_equal(predictions(found.graph, shuffled), y)
+    assert len(found.graph.nodes) <= 17
+
+
 @pytest.mark.parametrize("name", STARTS)
 def test_a_start_with_no_budget_gives_a_graph_or_nothing(name):
     X = random_bits(0, 200, 6)

@@ -226,6 +226,11 @@ def test_bad_input_names_its_cause(X, y, options, message):
         read_training(X, y, **options)
 
 
+def test_a_number_past_the_range_of_floats_is_refused():
+    with pytest.raises(ValueError, match="past 1e308"):
+        learner.fit({"a": [10**400, 1, 2]}, [0, 1, 1])
+
+
 def class_totals(y, **options):
     return learner.fit(np.zeros((len(y), 1)), y, **options).leaf_counts[0]
 
