@@ -2,8 +2,7 @@
 
     python benchmarks/ablation.py [--tables FOLDER] [--circuits FOLDER] [--jobs N]
 
-To keep it short it takes one sample of each concept, five folds of each table, and every third
-circuit. The order of the starts is kept, so a later one still runs only if something is left.
+The order of the other starts is kept, so a later one still runs only if something is left to gain.
 """
 
 import argparse
@@ -17,8 +16,7 @@ from report import print_row, print_table
 
 from learner.auto import Auto
 
-SPLITS = {"concepts": 1, "tables": 5, "circuits": 1}
-CIRCUIT_STEP = 3
+SUITES = "concepts", "tables", "circuits"
 
 
 def variants():
@@ -38,13 +36,12 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     problems.add_folders(parser)
     args = parser.parse_args()
-    suites = {name: suite for name, suite in problems.suites(args).items() if name in SPLITS}
+    suites = {name: suite for name, suite in problems.suites(args).items() if name in SUITES}
     print_table(["Left out", *(f"{name}: error %, nodes" for name in suites)])
     for title, method in variants():
         contestant, cells = partial(contestants.graph, method=method), []
-        for name, suite in suites.items():
-            chosen = list(suite.values())[:: CIRCUIT_STEP if name == "circuits" else 1]
-            tasks = (joblib.delayed(contestants.score)(contestant, p, SPLITS[name]) for p in chosen)
+        for suite in suites.values():
+            tasks = (joblib.delayed(contestants.score)(contestant, p) for p in suite.values())
             error, nodes, *_ = np.transpose(joblib.Parallel(args.jobs)(tasks))
             cells.append(f"{error.mean():.2f}, {contestants.geometric_mean(nodes, 1):.1f}")
         print_row(title, *cells)

@@ -51,6 +51,8 @@ CONCEPTS = {
     "mux of xors": (16, 1200, first(12, of_groups(2, ODD, concepts.multiplexer(2))), 0),
     "parity of 12": (40, 600, concepts.parity(12), 0),
     "noisy parity of 7": (24, 1200, concepts.parity(7), 0.1),
+    "noisy parity of 5": (48, 1500, concepts.parity(5), 0.15),
+    "symmetric": (14, 1500, of_count(lambda n: np.isin(n, [2, 5, 6, 9, 11, 12])), 0),
     "inner product": (16, 1500, first(12, of_groups(2, ALL, ODD)), 0),
     "xor of ands": (18, 900, first(9, of_groups(3, ALL, ODD)), 0),
     "or of ands": (24, 1200, first(20, of_groups(4, ALL, ANY)), 0),

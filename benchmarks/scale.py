@@ -2,7 +2,7 @@
 
     OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python benchmarks/scale.py [PART ...]
 
-The parts are fit, predict, growth and shapes; the default is all. Growth takes about 3 GB of
+The parts are fit, predict, growth, shapes and papers; the default is all. Growth takes about 3 GB of
 memory and needs a Unix system.
 """
 
@@ -11,6 +11,7 @@ import multiprocessing
 import sys
 import timeit
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -136,9 +137,22 @@ def shapes():
     print_table(["table", "seconds", "of which encoding", "nodes", "test error"], *rows)
 
 
+def papers():
+    methods = {
+        "default": learner.fit,
+        "smog": partial(learner.fit, method="smog"),
+        "CITRE": learner.citre.fit,
+        "CITRE, `prune=True`": partial(learner.citre.fit, prune=True),
+        "unpruned tree": DecisionTreeClassifier(random_state=0).fit,
+    }
+    tables = [noisy_rule(row_count) for row_count in (500, 5000)]
+    rows = ([name, *(f"{timed(f, *t)[0]:.2f}" for t in tables)] for name, f in methods.items())
+    print_table(["seconds to fit 20 floats", "500 rows", "5,000 rows"], *rows)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for part in parse_parts(parser, fit, predict, growth, shapes).parts:
+    for part in parse_parts(parser, fit, predict, growth, shapes, papers).parts:
         part()
 
 

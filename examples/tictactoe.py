@@ -34,8 +34,8 @@ random.Random(0).shuffle(boards)
 rows = [dict(zip(SQUARES, board, strict=True)) for board in boards]
 labels = ["x wins" if has_won(board, "x") else "x does not win" for board in boards]
 
-model = learner.fit(rows[:800], labels[:800])
-print(model)
+print(learner.fit(rows, labels))
 
+model = learner.fit(rows[:800], labels[:800])
 right = sum(model.predict(rows[800:]) == labels[800:])
-print(f"\nLearned from 800 boards; right on {right} of the other {len(boards) - 800}.")
+print(f"\nA graph learned from only 800 boards is right on {right} of the other {len(rows) - 800}.")
