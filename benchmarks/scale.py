@@ -2,8 +2,8 @@
 
     OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python benchmarks/scale.py [PART ...]
 
-The parts are fit, predict, growth, shapes and papers; the default is all. Growth takes about 3 GB of
-memory and needs a Unix system.
+The parts are fit, predict, growth, shapes and papers; the default is all. Growth takes about
+3 GB of memory and needs a Unix system.
 """
 
 import argparse
