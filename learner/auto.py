@@ -57,7 +57,7 @@ class Auto:
         entries += _finals(race, entries, min(entries), effort)
         best = self._refocused(race, min(entries), effort)
         best = min([best, *_finals(race, [best], best, effort)])
-        if not any(_is_proven(race, entry) for entry in [best, *entries]):
+        if not _is_proven(race, [best, *entries]):
             best = race.constant()
         if small is not sample:
             large = sample.thinned(max(FINISH_WORDS, sample.word_count // FINISH_SHARE))
@@ -105,13 +105,16 @@ def _finals(race: Race, entries: list[Entry], leader: Entry, effort: Effort) -> 
     return effort.run([partial(race.final, entry) for entry in close if entry.is_cut_short], 0.1)
 
 
-def _is_proven(race: Race, entry: Entry) -> bool:
-    """Whether a graph compresses the labels by a margin, which chance seldom manages.
+def _is_proven(race: Race, entries: list[Entry]) -> bool:
+    """Whether some graph compresses the labels by a margin, which chance seldom manages.
 
     A tiny sample could prove nothing, so there the bar is lowered in proportion to the rows.
     """
     if race.code.weight < usual_weight(race.code.sample):
         return True  # the caller has asked for a closer fit than the rows can justify
     share, constant = min(1.0, race.code.sample.total / PROOF_ROWS), race.constant()
-    added = entry.graph_bits - constant.graph_bits + PROOF_BITS
-    return share * added < constant.error_bits - entry.error_bits
+    return any(
+        share * (entry.graph_bits - constant.graph_bits + PROOF_BITS)
+        < constant.error_bits - entry.error_bits
+        for entry in entries
+    )

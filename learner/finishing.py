@@ -8,7 +8,6 @@ from learner.exports.rules import with_rule_counts
 from learner.graph import DescriptionLength, Graph
 from learner.model import Model
 from learner.search import leaves
-from learner.search.draft import find_levels
 from learner.search.effort import Effort, Found
 from learner.table import Test, count_classes
 from learner.table.settling import settle
@@ -57,7 +56,7 @@ def finish(
 
 def _renumbered(graph: Graph) -> tuple[list[int], Graph]:
     """The tests that a graph asks, in its order, and the graph with their places for numbers."""
-    levels = find_levels(dict(enumerate(graph.nodes)))
+    levels = graph.levels()
     assert levels is not None
     nodes = tuple((levels[test], low, high) for test, low, high in graph.nodes)
     return list(levels), Graph(nodes, graph.root)

@@ -81,7 +81,6 @@ def fit(
         effort = Effort(graph_weight, max_nodes, deadline, n_jobs or 1, advance)
         tests: Sequence[Test]
         tests, sample = encode(training, how.name)
-        kept = np.arange(sample.test_count)
         if is_guided and isinstance(how, Auto):
             from learner import citre
 

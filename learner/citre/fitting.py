@@ -19,6 +19,7 @@ from learner.citre.steps import Branch
 from learner.citre.symmetry import Move, read_symmetries, share_tests
 from learner.graph import Graph
 from learner.sample import Sample
+from learner.sample.packed import exit_rows
 from learner.search.length import graph_bits
 from learner.starts.start import Seed, Start
 from learner.starts.tree import grow
@@ -101,20 +102,14 @@ def _result(training: Training, last: Round, round_count: int) -> Result:
     """The last tree, with its own numbers for tests and a leaf for each way out of it."""
     sample = last.store.primitives
     numbers = {test: n for n, test in enumerate(sorted({node[0] for node in last.tree.nodes}))}
-    nodes = list(last.tree.nodes)
-    reach = {last.tree.root: sample.rows}
-    leaves: list[np.ndarray] = []
-    for node, (test, *children) in reversed(list(enumerate(nodes))):
-        rows = reach.pop(node)
-        passing = rows & last.store.vectors[test]
-        for side, part in enumerate((rows ^ passing, passing)):
-            if children[side] >= 0:
-                reach[children[side]] = part
-            else:
-                children[side] = ~len(leaves)
-                leaves.append(sample.class_counts(part[None])[:, 0])
-        nodes[node] = numbers[test], children[0], children[1]
-    counts = np.array(leaves if nodes else [sample.class_totals], float)
+    exits = exit_rows(last.tree, last.store.vectors, sample.rows)
+    leaves = {edge: ~leaf for leaf, edge in enumerate(exits)}
+    nodes = [
+        (numbers[test], leaves.get((node, 0), low), leaves.get((node, 1), high))
+        for node, (test, low, high) in enumerate(last.tree.nodes)
+    ]
+    sets = np.array(list(exits.values()) or [sample.rows])
+    counts = np.ascontiguousarray(sample.class_counts(sets).T, float)
     counts *= training.count_unit / training.unit
     smoothed = counts + 1 / training.class_count
     return Result(

@@ -33,6 +33,22 @@ def select(
     return found[graph.root]
 
 
+def exit_rows(
+    graph: Graph, vectors: np.ndarray | list[np.ndarray], rows: np.ndarray
+) -> dict[tuple[int, int], np.ndarray]:
+    """The rows on each edge into a terminal, by node and side, from the root down."""
+    reach, exits = {graph.root: rows}, {}
+    for node, (test, *children) in reversed(list(enumerate(graph.nodes))):
+        here = reach.pop(node)
+        passing = here & vectors[test]
+        for side, part in enumerate((here ^ passing, passing)):
+            if children[side] < 0:
+                exits[node, side] = part
+            else:
+                reach[children[side]] = reach.get(children[side], part) | part
+    return exits
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Rows as bit positions in 64-bit words.
@@ -185,7 +201,7 @@ class Sample:
         )
 
     def thinned(self, words: int) -> "Sample":
-        """A subsample of about this many words at most, which keeps rare classes whole."""
+        """A subsample of about this many words at most, in which rare classes are thinned least."""
         if self.word_count <= words:
             return self
         stride = -(-self.word_count // words)

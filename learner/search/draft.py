@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from bitarray import bitarray
 
-from learner.graph import Graph, Node
+from learner.graph import Graph, Node, find_levels, numbered, reachable
 from learner.sample.packed import as_bits
 from learner.search.length import Code
 
@@ -59,7 +59,7 @@ class Draft:
     @classmethod
     def of(cls, graph: Graph, code: Code) -> "Draft":
         """The draft of a graph whose paths all keep to some order."""
-        nodes = _reachable(dict(enumerate(graph.nodes)), graph.root)
+        nodes = reachable(dict(enumerate(graph.nodes)), graph.root)
         levels = find_levels(nodes)
         if levels is None:
             raise ValueError("the graph's paths ask their tests in clashing orders")
@@ -79,9 +79,7 @@ class Draft:
         return self.code.weight * self.graph_bits / max(1, len(self.nodes))
 
     def graph(self) -> Graph:
-        number = {node: i for i, node in enumerate(self.nodes)}.get
-        nodes = tuple((t, number(a, a), number(b, b)) for t, a, b in self.nodes.values())
-        return Graph(nodes, number(self.root, self.root))
+        return numbered(self.nodes, self.root)
 
     def _misses(self, before: "Draft | None") -> dict[int, bitarray]:
         sample = self.sample
@@ -146,38 +144,9 @@ class Draft:
             < (len(self.levels) if b < 0 else level(nodes[b][0], -1))
             for a, b in links
         )
-        nodes = _reachable(nodes, root)
+        nodes = reachable(nodes, root)
         levels = self.levels if in_order else find_levels(nodes)
         return None if levels is None else Draft(self.code, nodes, root, levels, self)
-
-
-def find_levels(nodes: dict[int, Node]) -> dict[int, int] | None:
-    """An order of the tests that every path keeps, or None if there is none (Kahn's sort)."""
-    later: dict[int, list[int]] = {test: [] for test, _, _ in nodes.values()}
-    waits = dict.fromkeys(later, 0)
-    for test, low, high in nodes.values():
-        for child in low, high:
-            if child >= 0:
-                below = nodes[child][0]
-                later[test].append(below)
-                waits[below] += 1
-    order = [test for test, count in waits.items() if not count]
-    for test in order:
-        for below in later[test]:
-            waits[below] -= 1
-            if not waits[below]:
-                order.append(below)
-    return {test: i for i, test in enumerate(order)} if len(order) == len(later) else None
-
-
-def _reachable(nodes: dict[int, Node], root: int) -> dict[int, Node]:
-    found: dict[int, Node] = {}
-    queue = [root]
-    for ref in queue:
-        if ref >= 0 and ref not in found:
-            found[ref] = node = nodes[ref]
-            queue += node[1:]
-    return found
 
 
 def _reduced(

@@ -91,8 +91,7 @@ class Search:
         return fits and trial.cost < draft.cost - EPSILON
 
     def sift(self, draft: Draft, budget: Budget) -> Draft:
-        graph = draft.graph()
-        graph = sifted(graph, budget)
+        graph = sifted(draft.graph(), budget)
         if len(graph.nodes) == len(draft):
             return draft
         trial = Draft.of(graph, draft.code)

@@ -6,7 +6,6 @@ from collections import Counter
 import robdd
 from learner.budget import Budget
 from learner.graph import Graph
-from learner.search.draft import find_levels
 
 NODE_LIMIT = 20_000  # the nodes that ordering one graph may make, garbage included
 NODES_A_SECOND = 1e5
@@ -21,7 +20,7 @@ def graph_of(diagram: robdd.Diagram) -> Graph:
 
 def ordered(graph: Graph, budget: Budget, node_limit: int = NODE_LIMIT) -> Graph | None:
     """An equal graph whose paths keep to one order; None if it would pass the node limit."""
-    if find_levels(dict(enumerate(graph.nodes))) is not None:
+    if graph.levels() is not None:
         return graph
     uses = Counter(test for test, _, _ in reversed(graph.nodes))
     best: Graph | None = None
@@ -44,7 +43,7 @@ def ordered(graph: Graph, budget: Budget, node_limit: int = NODE_LIMIT) -> Graph
 
 def sifted(graph: Graph, budget: Budget) -> Graph:
     """An ordered graph after one round of sifting (Rudell, 1993), as far as the budget goes."""
-    levels = find_levels(dict(enumerate(graph.nodes)))
+    levels = graph.levels()
     assert levels is not None
     if len(levels) == len(graph.nodes) or budget.spent:  # one node a test is the least possible
         return graph

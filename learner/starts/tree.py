@@ -9,11 +9,10 @@ from learner.budget import Budget
 from learner.graph import Graph, Node
 from learner.sample import Sample
 from learner.sample.kernel import entropy_bits, split_bits
+from learner.sample.packed import exit_rows
 
 MAX_COUNTS = 1 << 21  # class counts held at once
-LEAST_BITS = (
-    4.0  # a priced split is not sought in less entropy than would pay for a name this short
-)
+LEAST_BITS = 4.0  # a priced split needs the entropy to pay for a name at least this long
 
 
 def grow(
@@ -75,20 +74,16 @@ class _Growth:
         self.labels = [0] * size or [~base.root]  # by position; unused where there is a split
         self.above: dict[int, set[int]] = {}  # the tests that must come before each, and itself
         self.exits = [] if size else [(0, -1, sample.rows)]  # position, parent's test, rows
-        reach = {base.root: sample.rows}
+        rows = exit_rows(base, sample.vectors, sample.rows)
         for ref, (test, *children) in reversed(list(enumerate(base.nodes))):
-            high = reach[ref] & sample.vectors[test]
             self._put_after(-1, test)
-            for side, (child, rows) in enumerate(
-                zip(children, (reach.pop(ref) ^ high, high), strict=True)
-            ):
+            for side, child in enumerate(children):
                 if child < 0:
                     children[side] = len(self.labels)
-                    self.exits.append((len(self.labels), test, rows))
+                    self.exits.append((len(self.labels), test, rows[ref, side]))
                     self.labels.append(~child)
                 else:
                     children[side] = size - 1 - child
-                    reach[child] = reach.get(child, rows) | rows
                     self._put_after(test, base.nodes[child][0])
             self.splits[size - 1 - ref] = (test, children[0], children[1])
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from learner.graph import Graph, Node
+from learner.graph import Graph, Node, numbered, reachable
 from learner.sample.kernel import entropy_bits
 from learner.table.routing import as_mask, as_set, reach_sets
 from learner.table.tests import Test
@@ -75,7 +75,8 @@ def _without_idle_nodes(
             refs[old] = known[test, low, high] = len(nodes)
             misses[len(nodes)] = miss
             nodes.append((test, low, high))
-    return _reachable(nodes, refs[graph.root])
+    root = refs[graph.root]
+    return numbered(dict(sorted(reachable(dict(enumerate(nodes)), root).items())), root)
 
 
 def _weight(training: Training, rows: int) -> int:
@@ -95,16 +96,3 @@ def _parts_risks(training: Training, rows: int, holds: int, miss: int) -> bool:
     counts *= training.unit
     gain = entropy_bits(counts.sum(1, keepdims=True)).sum() - entropy_bits(counts).sum()
     return bool(gain > RISK_BITS + math.log2(counts.sum() + 1) / 2)
-
-
-def _reachable(nodes: list[Node], root: int) -> Graph:
-    live = {root}
-    for node in range(root, -1, -1):
-        if node in live:
-            live.update(nodes[node][1:])
-    number = {old: new for new, old in enumerate(sorted(ref for ref in live if ref >= 0))}
-    kept = (nodes[old] for old in number)
-    return Graph(
-        tuple((test, number.get(low, low), number.get(high, high)) for test, low, high in kept),
-        number.get(root, root),
-    )

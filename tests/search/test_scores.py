@@ -10,7 +10,7 @@ from samples import predictions, problems, sample_of, walk
 from learner.budget import Budget
 from learner.graph import Graph
 from learner.sample.kernel import cross
-from learner.search.draft import Draft, find_levels
+from learner.search.draft import Draft
 from learner.search.length import Code
 from learner.search.loop import Search
 from learner.search.moves import (
@@ -55,7 +55,7 @@ def wrong_by_target(graph, X, y, classes):
 
 
 def assert_reduced_and_ordered(graph):
-    assert find_levels(dict(enumerate(graph.nodes))) is not None
+    assert graph.levels() is not None
     assert len(set(graph.nodes)) == len(graph.nodes)
     assert all(low != high and max(low, high) < i for i, (_, low, high) in enumerate(graph.nodes))
     used = {graph.root} | {child for node in graph.nodes for child in node[1:]}
@@ -154,7 +154,7 @@ def test_ordering_and_sifting_keep_the_function(problem):
         tuple((t, *node[1:]) for t, node in zip(tests, graph.nodes, strict=True)), graph.root
     )
     tidy = ordered(free, Budget())
-    assert find_levels(dict(enumerate(tidy.nodes))) is not None
+    assert tidy.levels() is not None
     small = sifted(tidy, Budget())
     assert len(small.nodes) <= len(tidy.nodes)
     assert np.array_equal(predictions(small, X), predictions(free, X))

@@ -8,7 +8,6 @@ from samples import predictions, random_bits, sample_of
 from learner.budget import Budget
 from learner.graph import Graph
 from learner.sample.screening import MAX_TESTS, screened
-from learner.search.draft import find_levels
 from learner.search.ordering import ordered
 from learner.starts.defaults import STAGES
 from learner.starts.features import Features, disjunction, exclusive_or
@@ -63,7 +62,7 @@ def test_a_tree_grown_from_a_graph_keeps_to_its_order_and_makes_fewer_errors():
     sample = sample_of(X, concepts.majority(X))
     base = Graph(((2, ~0, ~1), (1, 0, ~1), (0, 0, 1)), 2)
     grown = grow(sample, ordered=True, base=base)
-    assert find_levels(dict(enumerate(grown.nodes))) is not None
+    assert grown.levels() is not None
     assert sample.errors(grown) < sample.errors(base)
 
 
