@@ -14,7 +14,7 @@ import numpy as np
 import problems
 from report import print_row, print_table
 
-from learner.auto import Auto
+from learner.methods.auto import Auto
 
 SUITES = "concepts", "tables", "circuits"
 

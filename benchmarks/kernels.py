@@ -13,9 +13,9 @@ from bitarray.util import count_and
 from report import best_seconds, print_row, print_table
 
 from learner.budget import Budget
+from learner.objective.length import Code
 from learner.search import moves
 from learner.search.draft import Draft
-from learner.search.length import Code
 from learner.search.scores import Scores
 from learner.starts.tree import grow
 from learner.table import encode, read_training

@@ -12,7 +12,7 @@ from report import print_table
 
 import learner
 from learner.budget import Budget
-from learner.search.ordering import ordered
+from learner.ordering import ordered
 from learner.starts.tree import grow
 from learner.table import encode, read_training
 

@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from learner import citre, files
+    from learner.api import Model, load
     from learner.estimator import DecisionGraphClassifier as DecisionGraphClassifier
     from learner.fitting import fit
-    from learner.model import Model
-    from learner.model.storage import load
-    from learner.smog import Smog
+    from learner.methods.smog import Smog
 
 # The estimator is left out, so that `import *` works without scikit-learn.
 __all__ = ["Model", "Smog", "citre", "files", "fit", "load"]
@@ -24,10 +23,10 @@ __all__ = ["Model", "Smog", "citre", "files", "fit", "load"]
 # Imported on first use, so that a program pays only for what it calls.
 _HOMES = {
     "DecisionGraphClassifier": "learner.estimator",
-    "Model": "learner.model",
-    "Smog": "learner.smog",
+    "Model": "learner.api",
+    "Smog": "learner.methods.smog",
     "fit": "learner.fitting",
-    "load": "learner.model.storage",
+    "load": "learner.api",
 }
 
 

@@ -16,8 +16,8 @@ except ImportError as error:
         'run pip install ".[sklearn]" in a clone of robdd-learner.'
     ) from error
 
+from learner.api import Model
 from learner.fitting import fit
-from learner.model import Model
 from learner.table.routing import as_set, reach_sets
 from learner.table.weights import read_sample_weight
 

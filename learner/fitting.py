@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from learner.auto import Auto
+from learner.api import Model
 from learner.extras import require
-from learner.finishing import finish
-from learner.model import Model
+from learner.methods.auto import Auto
+from learner.methods.effort import Effort
+from learner.methods.finishing import finish
+from learner.methods.smog import Smog
 from learner.sample.screening import screened
-from learner.search.effort import Effort
-from learner.smog import Smog
 from learner.table import Test, encode, read_training
 
 
@@ -92,7 +92,9 @@ def fit(
         elif len(kept := screened(sample)) < sample.test_count:
             sample = sample.take(kept)
         found = how.learn(sample, effort)
-        return finish(training, lambda test: tests[int(kept[test])], found, effort, how.name)
+        return Model.of(
+            finish(training, lambda test: tests[int(kept[test])], found, effort, how.name)
+        )
 
 
 def _check_amount(name: str, value: Any, kind: type) -> None:

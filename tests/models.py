@@ -5,8 +5,8 @@ import math
 import numpy as np
 from hypothesis import strategies as st
 
+from learner.api import Model
 from learner.graph import DescriptionLength, Graph
-from learner.model import Model
 from learner.table import Column, InSet, IsMissing, Threshold
 from learner.table.scalars import DAY, category_order
 

@@ -9,10 +9,10 @@ import pytest
 import learner
 from learner.budget import Budget
 from learner.graph import Graph
+from learner.objective.length import Code, exception_bits, paper_graph_bits
+from learner.ordering import ordered
 from learner.search.draft import Draft
-from learner.search.length import Code, exception_bits, paper_graph_bits
 from learner.search.moves import remove_one_node
-from learner.search.ordering import ordered
 from learner.search.scores import Scores
 from learner.starts.features import Features
 from learner.starts.fringe import fringe_features, fulfringe

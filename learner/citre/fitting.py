@@ -18,9 +18,9 @@ from learner.citre.result import Result, python_labels
 from learner.citre.steps import Branch
 from learner.citre.symmetry import Move, read_symmetries, share_tests
 from learner.graph import Graph
+from learner.objective.length import graph_bits
 from learner.sample import Sample
 from learner.sample.packed import exit_rows
-from learner.search.length import graph_bits
 from learner.starts.start import Seed, Start
 from learner.starts.tree import grow
 from learner.table import Test, Training, encode, read_training

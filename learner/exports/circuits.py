@@ -7,14 +7,14 @@ from functools import reduce
 
 from learner.exports.labels import label_graph, variable_names
 from learner.graph import Graph
-from learner.model import Model
+from learner.model import Fitted
 
 FALSE, TRUE = 0, 1  # AIGER's literals: twice a variable, plus one if negated
 SIGN_WORDS = {"<=": "le", "!=": "ne", "<": "lt", ">": "gt", "=": "eq", "-": "minus"}
 MAX_SLUG_LENGTH = 40
 
 
-def to_verilog(model: Model, module: str = "model") -> str:
+def to_verilog(model: Fitted, module: str = "model") -> str:
     """A Verilog module in which exactly one output is 1: that of the predicted class.
 
     >>> import learner
@@ -52,7 +52,7 @@ def to_verilog(model: Model, module: str = "model") -> str:
     return "\n".join(lines) + "\n"
 
 
-def to_aiger(model: Model) -> bytes:
+def to_aiger(model: Fitted) -> bytes:
     """The circuit of `to_verilog` in binary AIGER, with at most three AND gates a node.
 
     >>> import learner
@@ -78,7 +78,7 @@ def to_aiger(model: Model) -> bytes:
     return _lines(header) + bytes(body) + _lines([*symbols, "c", *comments])
 
 
-def _ports(model: Model) -> tuple[dict[str, str], dict[str, str]]:
+def _ports(model: Fitted) -> tuple[dict[str, str], dict[str, str]]:
     """Names and meanings. The numbered prefix keeps a name apart from others and from keywords."""
     return (
         {_port_name(f"t{at}", text): text for at, text in enumerate(variable_names(model))},

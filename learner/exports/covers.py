@@ -16,7 +16,7 @@ from itertools import accumulate
 from operator import and_, or_
 
 from learner.graph import Graph
-from learner.model import Model
+from learner.model import Fitted
 from learner.reasons import merge
 
 Step = tuple[int, bool]
@@ -39,7 +39,7 @@ def count_paths(graph: Graph) -> int:
     return below[graph.root] if below else 1
 
 
-def cover(model: Model, graph: Graph, limit: int) -> Cover | None:
+def cover(model: Fitted, graph: Graph, limit: int) -> Cover | None:
     """Rules for a graph over the model's tests whose terminals are classes.
 
     Every possible row meets a rule, all rules that it meets give its label, and no rule has a step
@@ -68,7 +68,7 @@ def cover(model: Model, graph: Graph, limit: int) -> Cover | None:
 class _Paths:
     """The possible paths of a graph, indexed by label and by what they ask of each column."""
 
-    def __init__(self, model: Model, graph: Graph) -> None:
+    def __init__(self, model: Fitted, graph: Graph) -> None:
         self.column = [test.column.index for test in model.tests]
         self.cells = {
             (test, outcome): _cells(model, (test, outcome))
@@ -133,6 +133,6 @@ class _Paths:
         return kept
 
 
-def _cells(model: Model, step: Step) -> int:
+def _cells(model: Fitted, step: Step) -> int:
     conditions = merge(model, [step])
     return 0 if conditions is None else conditions[0].cells if conditions else ANY

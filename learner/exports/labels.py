@@ -6,10 +6,10 @@ from typing import Any
 
 import robdd
 from learner.graph import Graph
-from learner.model import Model
+from learner.model import Fitted
 
 
-def to_bdd(model: Model, label: Any, bdd: robdd.BDD | None = None) -> robdd.Function:
+def to_bdd(model: Fitted, label: Any, bdd: robdd.BDD | None = None) -> robdd.Function:
     """The function of the model's tests that is true where it predicts `label`.
 
     Each variable is named by its test's wording. Functions can be combined only within one
@@ -27,20 +27,20 @@ def to_bdd(model: Model, label: Any, bdd: robdd.BDD | None = None) -> robdd.Func
     return _diagram(model, bdd, variable_names(model)).where(model.labels.index(label))
 
 
-def variable_names(model: Model) -> list[str]:
+def variable_names(model: Fitted) -> list[str]:
     """The wording of each test, which mentions blanks if that alone tells two tests apart."""
     uses = Counter(map(str, model.tests))
     return [test.wording(blanks=True if uses[str(test)] > 1 else None) for test in model.tests]
 
 
-def label_graph(model: Model) -> Graph:
+def label_graph(model: Fitted) -> Graph:
     """The reduced graph over the model's tests whose terminals are classes."""
     names = list(map(str, range(len(model.tests))))
     nodes, root = _diagram(model, robdd.BDD(), names).to_nodes()
     return Graph(tuple((int(name), low, high) for name, low, high in nodes), root)
 
 
-def _diagram(model: Model, bdd: robdd.BDD, names: Sequence[str]) -> robdd.Diagram:
+def _diagram(model: Fitted, bdd: robdd.BDD, names: Sequence[str]) -> robdd.Diagram:
     def relabel(ref: int) -> int:
         return ref if ref >= 0 else ~model.leaf_labels[~ref]
 

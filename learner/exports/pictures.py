@@ -8,7 +8,7 @@ import numpy as np
 
 from learner.extras import require
 from learner.graph import Graph
-from learner.model import Model
+from learner.model import Fitted
 from learner.model.text import count_text, label_text, rows_text
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
@@ -20,7 +20,7 @@ MAX_DRAWN_NODES = 1000
 MAX_CAREFUL_SPAN, MAX_DRAWN_SPAN = 1500, 50_000
 
 
-def to_dot(model: Model) -> str:
+def to_dot(model: Fitted) -> str:
     """Graphviz source in which every node and leaf is drawn once, however many edges reach it.
 
     Colour shows the commonest class of the training rows, and is stronger where it is purer.
@@ -47,19 +47,19 @@ def to_dot(model: Model) -> str:
     return "digraph model {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
-def to_svg(model: Model) -> str:
+def to_svg(model: Fitted) -> str:
     """The picture of `to_dot` as an SVG document. Needs Graphviz."""
     return _draw(model, to_dot(model), "svg").decode()
 
 
-def to_png(model: Model, dpi: int = 96) -> bytes:
+def to_png(model: Fitted, dpi: int = 96) -> bytes:
     """The picture of `to_dot` as a PNG file. Needs Graphviz."""
     if not 10 <= dpi <= 1200:
         raise ValueError(f"dpi must be between 10 and 1200, not {dpi!r}.")
     return _draw(model, to_dot(model).replace("graph [", f"graph [dpi={dpi}, ", 1), "png")
 
 
-def notebook_svg(model: Model) -> str | None:
+def notebook_svg(model: Fitted) -> str | None:
     """The picture, or None if a notebook should show text: without Graphviz, or if it is huge."""
     if model.n_nodes > MAX_NOTEBOOK_NODES:
         return None
@@ -69,7 +69,7 @@ def notebook_svg(model: Model) -> str | None:
         return None
 
 
-def _draw(model: Model, source: str, kind: str) -> bytes:
+def _draw(model: Fitted, source: str, kind: str) -> bytes:
     if model.n_nodes > MAX_DRAWN_NODES or _span(model.graph) > MAX_DRAWN_SPAN:
         raise ValueError(
             f"The graph has {model.n_nodes} nodes and is too large or too tangled to draw. "
@@ -99,7 +99,7 @@ def _span(graph: Graph) -> int:
     return span
 
 
-def _node(model: Model, node: int, place: str) -> Iterator[str]:
+def _node(model: Fitted, node: int, place: str) -> Iterator[str]:
     index, low, high = model.graph.nodes[node]
     test, counts = model.tests[index], model.node_counts[node]
     label = _label(test.wording(blanks=False), rows_text(counts.sum()))
@@ -112,7 +112,7 @@ def _node(model: Model, node: int, place: str) -> Iterator[str]:
         yield f'n{node} -> {target} [{place}=" {text} "{"" if outcome else ", style=dashed"}];'
 
 
-def _leaf(model: Model, leaf: int) -> str:
+def _leaf(model: Fitted, leaf: int) -> str:
     label, counts = model.leaf_labels[leaf], model.leaf_counts[leaf]
     wrong = f"{count_text(counts.sum() - counts[label])} wrong"
     text = _label(label_text(model.labels[label]), rows_text(counts.sum()), wrong)

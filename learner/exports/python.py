@@ -7,7 +7,7 @@ from typing import Any
 
 from learner.exports import python_readers as readers
 from learner.exports.blocks import Blocks
-from learner.model import Model
+from learner.model import Fitted
 from learner.table import Column, InSet, Test, Threshold
 from learner.table.column import TIME_FAMILIES
 from learner.table.scalars import from_microseconds, plain
@@ -36,7 +36,7 @@ def _leaf(row):
 '''
 
 
-def to_python(model: Model) -> str:
+def to_python(model: Fitted) -> str:
     """The source of a module with `predict(row)` and `predict_proba(row)`.
 
     >>> import learner
@@ -56,7 +56,7 @@ def to_python(model: Model) -> str:
     return "\n\n".join([_heading(model), entry_points, *functions, *helpers])
 
 
-def _heading(model: Model) -> str:
+def _heading(model: Fitted) -> str:
     leaves = zip(model.leaf_labels, model.leaf_probabilities.tolist(), strict=True)
     lines = [
         '"""A decision graph from robdd-learner. Call predict(row) or predict_proba(row)."""',
@@ -75,7 +75,7 @@ def _heading(model: Model) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _helpers(model: Model) -> list[Any]:
+def _helpers(model: Fitted) -> list[Any]:
     """The functions of `python_readers` that this model's code calls."""
     used = dict.fromkeys([readers._number, *(_reader(c)[0] for c in model.tested_columns)])
     needs_time = readers._time in used or readers._text in used

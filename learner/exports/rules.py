@@ -10,7 +10,7 @@ import numpy as np
 
 from learner.exports.covers import Cover, Steps, count_paths, cover
 from learner.exports.labels import label_graph
-from learner.model import Model
+from learner.model import Fitted
 from learner.model.text import label_text, rows_text
 from learner.reasons import Condition, conjunction, merge
 from learner.table import Training
@@ -52,7 +52,7 @@ class Rules(tuple[Rule, ...]):
         return "\n".join(map(str, self))
 
 
-def to_rules(model: Model, max_rules: int = MAX_RULES, *, X: Any = None, y: Any = None) -> Rules:
+def to_rules(model: Fitted, max_rules: int = MAX_RULES, *, X: Any = None, y: Any = None) -> Rules:
     """Rules by class and falling support, none of which has a condition to spare.
 
     Every row meets a rule, and all rules that it meets give the label that `predict` gives.
@@ -84,7 +84,7 @@ def to_rules(model: Model, max_rules: int = MAX_RULES, *, X: Any = None, y: Any 
     return Rules(_rule(model, *rule) for rule in counted)
 
 
-def with_rule_counts(model: Model, training: Training) -> Model:
+def with_rule_counts(model: Fitted, training: Training) -> Fitted:
     """The model with its rules counted on the training rows, unless it has too many.
 
     A model keeps no rows, and its own counts cannot tell which way rows came to a shared node.
@@ -103,14 +103,14 @@ def with_rule_counts(model: Model, training: Training) -> Model:
     return dataclasses.replace(model, rule_counts=counted)
 
 
-def _find(model: Model, max_rules: int) -> Cover | None:
+def _find(model: Fitted, max_rules: int) -> Cover | None:
     graph = label_graph(model)
     if count_paths(graph) > PATHS_PER_RULE * max(max_rules, MAX_RULES):
         return None
     return cover(model, graph, max_rules)
 
 
-def _count_on(model: Model, rules: Cover, X: Any, y: Any) -> list[Counted]:
+def _count_on(model: Fitted, rules: Cover, X: Any, y: Any) -> list[Counted]:
     """Labels that the model does not know are counted after its classes."""
     outcomes = model.outcomes(X)
     classes, labels = read_labels(label_column(y, len(outcomes)))
@@ -139,7 +139,7 @@ def _count(
         yield steps, label, tuple(weigh(np.flatnonzero(as_mask(rows, row_count))).tolist())
 
 
-def _rule(model: Model, steps: Steps, label: int, counts: tuple[float, ...]) -> Rule:
+def _rule(model: Fitted, steps: Steps, label: int, counts: tuple[float, ...]) -> Rule:
     conditions = merge(model, steps)
     assert conditions is not None  # a rule is a possible path, widened
     support = sum(counts) if counts else None

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from learner.exports.blocks import Blocks
 from learner.exports.labels import label_graph
 from learner.exports.sql_dialects import BREAK, DIALECTS, Dialect, enclose, identifier
-from learner.model import Model
+from learner.model import Fitted
 from learner.table import InSet, Test, Threshold
 
 MAX_DEPTH = 6  # SQLite before 3.46 parses on a stack of 100, and a nested CASE takes 6 of them
@@ -18,7 +18,7 @@ MAX_TERMS = 20  # of one OR, before it is split in two: both databases limit exp
 
 
 def to_sql(
-    model: Model,
+    model: Fitted,
     table: str = "t",
     dialect: str = "sqlite",
     *,
@@ -62,7 +62,7 @@ def _fold(name: str) -> bytes:
     return name.encode(errors="replace").lower()
 
 
-def _folded_names(model: Model) -> set[bytes]:
+def _folded_names(model: Fitted) -> set[bytes]:
     first = {_fold(column.name): column for column in reversed(model.columns)}
     last = {_fold(column.name): column for column in model.columns}
     for column in model.tested_columns:
@@ -78,7 +78,7 @@ def _folded_names(model: Model) -> set[bytes]:
 class _Stage:
     """One CASE, which gives the number of the next head, or -1 - class once that is known."""
 
-    def __init__(self, model: Model, blocks: Blocks, writer: Dialect, heads: list[int]) -> None:
+    def __init__(self, model: Fitted, blocks: Blocks, writer: Dialect, heads: list[int]) -> None:
         self.model, self.blocks, self.writer, self.heads = model, blocks, writer, heads
         self.is_last = heads is blocks.stages[-1]
 

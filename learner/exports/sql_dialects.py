@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any
 
 from learner.exports.sql_times import has_other_spellings, printed_time
-from learner.model import Model
+from learner.model import Fitted
 from learner.table import Column, InSet
 from learner.table.column import TIME_FAMILIES
 from learner.table.scalars import Category, Number, from_microseconds, plain, time_text
@@ -50,7 +50,7 @@ class Dialect(ABC):
 
     nul: str  # an expression for the NUL character
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Fitted) -> None:
         self.model = model
 
     @abstractmethod

@@ -18,7 +18,7 @@ from learner.files.source import Options, read_bytes
 from learner.files.table import Columns, Table, blaming
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.api import Model
 
 FORMATS = ("csv", "tsv", "parquet", "xlsx", "arff", "c45", "pla")
 OTHER_SUFFIXES = {"pq": "parquet", "xlsm": "xlsx", "tab": "tsv", "names": "c45"}

@@ -16,7 +16,7 @@ from learner.files.values import COMMA_NOTE, Context, Reader
 from learner.table.column import Column
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.api import Model
 
 Columns = dict[str, np.ndarray]
 

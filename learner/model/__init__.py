@@ -1,5 +1,5 @@
 """A learned decision graph: prediction, text and storage."""
 
-from learner.model.model import Model
+from learner.model.fitted import Fitted
 
-__all__ = ["Model"]
+__all__ = ["Fitted"]

@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from learner.graph import DescriptionLength, Graph
-from learner.model.model import Model, RuleCounts
+from learner.model.fitted import Fitted, RuleCounts
 from learner.table.column import Column, Kind
 from learner.table.tests import InSet, IsMissing, Test, Threshold
 
@@ -24,7 +24,7 @@ _READERS: dict[str, Any] = {
 }
 
 
-def to_document(model: Model) -> dict[str, Any]:
+def to_document(model: Fitted) -> dict[str, Any]:
     classes = model.class_array
     labels = classes.astype(np.int64) if classes.dtype.kind in "Mm" else classes
     leaves = zip(model.leaf_counts.tolist(), model.leaf_probabilities.tolist(), strict=True)
@@ -92,7 +92,7 @@ def _write_test(test: Test) -> dict[str, Any]:
     return {"kind": "missing", **record}
 
 
-def from_document(document: dict[str, Any]) -> Model:
+def from_document(document: dict[str, Any]) -> Fitted:
     """The model that `to_document` described. Raises a built-in error for anything else."""
     classes = _read_classes(_get(document, "classes", list), _get(document, "class_type", str))
     columns = tuple(_read_column(*pair) for pair in enumerate(_get(document, "columns", list)))
@@ -108,7 +108,7 @@ def from_document(document: dict[str, Any]) -> Model:
     _require(np.allclose(probabilities.sum(axis=1), 1), "a leaf's probabilities do not sum to 1")
     notes = tuple(_get(document, "notes", list))
     _require(all(type(note) is str for note in notes), "a note is not text")
-    return Model(
+    return Fitted(
         *(columns, classes, tests, graph),
         _read_matrix(leaves, "counts", len(classes)),
         _read_matrix(nodes, "counts", len(classes)),

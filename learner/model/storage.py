@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from learner.model.document import from_document, to_document
-from learner.model.model import Model
+from learner.model.fitted import Fitted
 
 FORMAT = "robdd-learner model"
 VERSION = 1
 MAX_BYTES = 1 << 29
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def save(model: Fitted, path: str | os.PathLike[str]) -> None:
     document = to_document(model)
     heading = {"format": FORMAT, "version": VERSION, "checksum": _checksum(document)}
     fields = (f" {_json(key)}: {_field(value)}" for key, value in (heading | document).items())
@@ -26,7 +26,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     write_atomically(path, data)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str]) -> Fitted:
     """Read a model that `Model.save` wrote. Any other file raises ValueError.
 
     >>> import learner, pathlib, tempfile

@@ -8,7 +8,7 @@ from learner.graph import Graph
 from learner.table.column import quoted
 
 if TYPE_CHECKING:
-    from learner.model.model import Model
+    from learner.model.fitted import Fitted
 
 MAX_DEPTH = 12  # a node deeper than this starts a block of its own, so that lines stay short
 
@@ -82,7 +82,7 @@ def label_text(label: Any) -> str:
     return quoted(label) if isinstance(label, str) else str(label)
 
 
-def model_text(model: "Model") -> str:
+def model_text(model: "Fitted") -> str:
     """A heading, the graph, where blanks go, and the notes."""
     tests = model.tests
     lines = graph_lines(
@@ -99,7 +99,7 @@ def model_text(model: "Model") -> str:
     return "\n".join([summary(model), "", *lines, *_paragraph(footer)])
 
 
-def summary(model: "Model") -> str:
+def summary(model: "Fitted") -> str:
     total = model.leaf_counts.sum()
     wrong = sum(_wrong(model, leaf) for leaf in range(len(model.leaf_counts)))
     nodes = f"{model.n_nodes} node" + "s" * (model.n_nodes != 1)
@@ -113,17 +113,17 @@ def _paragraph(lines: Sequence[str]) -> list[str]:
     return ["", *lines] if lines else []
 
 
-def _star(model: "Model", test: int, outcome: bool) -> str:
+def _star(model: "Fitted", test: int, outcome: bool) -> str:
     found = model.tests[test]
     return " *" if outcome == found.blank and not found.column.has_blanks else ""
 
 
-def _wrong(model: "Model", leaf: int) -> float:
+def _wrong(model: "Fitted", leaf: int) -> float:
     counts = model.leaf_counts[leaf]
     return float(counts.sum() - counts[model.leaf_labels[leaf]])
 
 
-def _leaf_text(model: "Model", leaf: int) -> str:
+def _leaf_text(model: "Fitted", leaf: int) -> str:
     label = label_text(model.labels[model.leaf_labels[leaf]])
     counts = f"{rows_text(model.leaf_counts[leaf].sum())}, {count_text(_wrong(model, leaf))} wrong"
     if model.parent_counts[leaf] > 1:

@@ -5,13 +5,13 @@
 """
 
 from learner.reasons.checks import Verdict, check_ignores, check_implies, check_monotone
-from learner.reasons.conditions import Condition, conjunction
 from learner.reasons.counterfactuals import Counterfactual, counterfactual
 from learner.reasons.difference import Difference, Disagreement, diff
 from learner.reasons.explanation import Explanation, Step, explain
 from learner.reasons.rules import merge
 from learner.reasons.shapley import shap_values
 from learner.reasons.space import NODE_LIMIT
+from learner.table.conditions import Condition, conjunction
 
 __all__ = [
     "NODE_LIMIT",

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from learner.reasons.domain import Domain, can_hold
 from learner.table.column import TIME_FAMILIES, Column
+from learner.table.domain import Domain, can_hold
 from learner.table.scalars import category_order
 from learner.table.tests import Test
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.model import Fitted
 
 
-def align(model: "Model", other: "Model") -> tuple[list[Column], list[Domain]]:
+def align(model: "Fitted", other: "Fitted") -> tuple[list[Column], list[Domain]]:
     """All the columns of either model, and a domain for each one that is tested.
 
     Columns are matched by name, or by position if only one model has names.

@@ -11,16 +11,16 @@ import numpy as np
 
 import robdd
 from learner.model.text import label_text
-from learner.reasons.conditions import Condition, conjunction
 from learner.reasons.constraints import read_conditions
-from learner.reasons.domain import STRANGE, Choice, Domain
 from learner.reasons.examples import STRANGE_NOTE, example_row, find_example, ranked
 from learner.reasons.names import find_column, find_label, listing, row_text
 from learner.reasons.space import Compiled, compile_labels, limited, remember
 from learner.table.column import Column, quoted
+from learner.table.conditions import Condition, conjunction
+from learner.table.domain import STRANGE, Choice, Domain
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.model import Fitted
 
 Pair = tuple[Choice, Choice]  # two values of one column
 Fault = Callable[[Any, Any], Any]  # of a function before and after; works on flags as well
@@ -58,7 +58,7 @@ class Verdict:
 
 
 def check_implies(
-    model: "Model", conditions: Any, label: Any, *, node_limit: int | None = None
+    model: "Fitted", conditions: Any, label: Any, *, node_limit: int | None = None
 ) -> Verdict:
     """Whether every possible row that meets `conditions` gets `label`.
 
@@ -105,7 +105,7 @@ def _unseen_note(conditions: list[Condition]) -> str:
     return f"Not seen in training: {listing(unseen)}." if unseen else ""
 
 
-def check_ignores(model: "Model", column: Any, *, node_limit: int | None = None) -> Verdict:
+def check_ignores(model: "Fitted", column: Any, *, node_limit: int | None = None) -> Verdict:
     """Whether no change to `column` alone, to a blank included, can change a row's label.
 
     >>> import learner
@@ -134,7 +134,7 @@ def check_ignores(model: "Model", column: Any, *, node_limit: int | None = None)
 
 
 def check_monotone(
-    model: "Model",
+    model: "Fitted",
     column: Any,
     label: Any = None,
     *,
@@ -206,7 +206,7 @@ def _neighbours(domain: Domain) -> list[Pair]:
 
 
 def _refute(
-    model: "Model",
+    model: "Fitted",
     claim: str,
     column: Column,
     pairs: list[Pair],

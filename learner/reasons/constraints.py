@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from learner.reasons.conditions import Condition
-from learner.reasons.domain import Domain
 from learner.reasons.names import find_column
 from learner.reasons.space import remember
 from learner.table.column import TIME_FAMILIES, Column
+from learner.table.conditions import Condition
+from learner.table.domain import Domain
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.model import Fitted
 
 ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 QUOTED = r"""(?<![^\s{(,=<>])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
@@ -34,7 +34,7 @@ class Constraint(NamedTuple):
     accepts: Callable[[Any], bool]
 
 
-def read_conditions(model: "Model", conditions: Any) -> dict[str, Condition]:
+def read_conditions(model: "Fitted", conditions: Any) -> dict[str, Condition]:
     """One condition for each column mentioned, on a domain fine enough to state it exactly.
 
     >>> import learner
@@ -59,7 +59,7 @@ def read_conditions(model: "Model", conditions: Any) -> dict[str, Condition]:
     return result
 
 
-def _constraints(model: "Model", conditions: Any) -> Iterator[Constraint]:
+def _constraints(model: "Fitted", conditions: Any) -> Iterator[Constraint]:
     if isinstance(conditions, Mapping):
         for name, allowed in conditions.items():
             yield from _from_value(find_column(model, name), allowed)
@@ -124,7 +124,7 @@ def _split(text: str, separator: str) -> list[str]:
     return [*parts, text[start:].strip()]
 
 
-def _from_clause(model: "Model", clause: str) -> Constraint:
+def _from_clause(model: "Fitted", clause: str) -> Constraint:
     """Alternatives about one column, such as "age <= 30 or age > 60 or missing"."""
     is_bracketed = clause.startswith("(") and clause.endswith(")") and " or " in clause
     first, *others = _split(clause[1:-1] if is_bracketed else clause, r"\sor\s")
@@ -137,7 +137,7 @@ def _from_clause(model: "Model", clause: str) -> Constraint:
     return Constraint(column, named, lambda known: any(part.accepts(known) for part in parts))
 
 
-def _from_text(model: "Model", text: str) -> Constraint:
+def _from_text(model: "Fitted", text: str) -> Constraint:
     if found := _name_and_relation(model, text):
         return _from_relation(*found)
     if (lower := LOWER_BOUND.match(text)) and (found := _name_and_relation(model, lower[3])):
@@ -151,7 +151,7 @@ def _from_text(model: "Model", text: str) -> Constraint:
     raise ValueError(f"Cannot read the condition {text!r}. {FORMS}")
 
 
-def _name_and_relation(model: "Model", text: str) -> tuple[Column, str] | None:
+def _name_and_relation(model: "Fitted", text: str) -> tuple[Column, str] | None:
     """The longest column name that starts `text` and is followed by a relation."""
     found = [
         (column, text[len(name) :])

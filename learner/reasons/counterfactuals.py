@@ -14,7 +14,7 @@ from learner.table.column import quoted
 from learner.table.rows import read_row
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.model import Fitted
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Counterfactual:
 
 
 def counterfactual(
-    model: "Model",
+    model: "Fitted",
     row: Any,
     to: Any = None,
     fixed: Iterable[Any] = (),
@@ -89,7 +89,7 @@ def counterfactual(
     return Counterfactual(changes, model.labels[path.terminal], old | changes, before)
 
 
-def _as_dict(model: "Model", row: Any) -> dict[str | int, Any]:
+def _as_dict(model: "Fitted", row: Any) -> dict[str | int, Any]:
     """The training columns that a row holds, under their training names."""
     fields = getattr(row, "_fields", None) or getattr(getattr(row, "dtype", None), "names", None)
     names = set(map(str, row.keys() if hasattr(row, "keys") else fields or ()))

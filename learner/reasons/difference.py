@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import robdd
 from learner.model.text import label_text
 from learner.reasons.alignment import align
-from learner.reasons.conditions import Condition, conjunction
 from learner.reasons.examples import STRANGE_NOTE, Example, example_row
 from learner.reasons.names import row_text
 from learner.reasons.parting import Search
 from learner.reasons.rules import flags_of, general_rule
 from learner.reasons.space import Space, in_some_order, limited
+from learner.table.conditions import Condition, conjunction
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.model import Fitted
 
 Rule = dict[int, Condition]  # by place
 
@@ -65,7 +65,7 @@ class Difference:
 
 
 def diff(
-    model: "Model", other: "Model", *, max_rules: int = 20, node_limit: int | None = None
+    model: "Fitted", other: "Fitted", *, max_rules: int = 20, node_limit: int | None = None
 ) -> Difference:
     """Compare the labels of two models on all possible rows.
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learner.reasons.conditions import Condition
-from learner.reasons.domain import STRANGE, Choice, Domain
 from learner.reasons.layers import ColumnGraph
 from learner.reasons.space import Space
 from learner.table.column import Column
+from learner.table.conditions import Condition
+from learner.table.domain import STRANGE, Choice, Domain
 
 STRANGE_NOTE = "This takes a blank in a column that had none in training, or an unseen category."
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from learner.model.text import count_text, label_text, rows_text
-from learner.reasons.conditions import Condition, conjunction
-from learner.reasons.domain import Domain, outcome
 from learner.reasons.names import row_text, value_text
 from learner.reasons.rules import general_rule
 from learner.reasons.space import compile_labels, remember
+from learner.table.conditions import Condition, conjunction
+from learner.table.domain import Domain, outcome
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.model import Fitted
 
 UNSEEN_BLANK = "blank, unseen in training"
 
@@ -64,7 +64,7 @@ class Explanation:
         return "\n".join([*lines, "", reason, f"Rule: {rule}"])
 
 
-def explain(model: "Model", row: Any, *, node_limit: int | None = None) -> Explanation:
+def explain(model: "Fitted", row: Any, *, node_limit: int | None = None) -> Explanation:
     """The path of `row`, and a set of its columns that forces its label with none to spare.
 
     The reason is drawn from the columns on the path. Other reasons, even shorter ones, may exist.
@@ -113,7 +113,7 @@ def _note(domain: Domain, known: Any) -> str:
     return "" if domain.locate(known) < len(column.categories) else "unseen in training"
 
 
-def _by_class(model: "Model", numbers: np.ndarray) -> dict[Any, float]:
+def _by_class(model: "Fitted", numbers: np.ndarray) -> dict[Any, float]:
     return dict(zip(model.labels, numbers.tolist(), strict=True))
 
 

@@ -10,12 +10,12 @@ from learner.table.column import Column, quoted
 from learner.table.scalars import is_blank
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.model import Fitted
 
 MAX_LISTED = 12
 
 
-def find_column(model: "Model", name: Any) -> Column:
+def find_column(model: "Fitted", name: Any) -> Column:
     """The training column with this name or, failing that, at this position."""
     for column in model.columns:
         if column.name == str(name):
@@ -28,7 +28,7 @@ def find_column(model: "Model", name: Any) -> Column:
     raise ValueError(f"The model has no column {name!r}. {remedy}")
 
 
-def find_label(model: "Model", label: Any) -> int:
+def find_label(model: "Fitted", label: Any) -> int:
     """The position of a label in `model.classes`."""
     if label not in model.labels:
         raise ValueError(f"The model has no label {label!r}. Use one of {listing(model.classes)}.")

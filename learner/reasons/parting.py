@@ -13,10 +13,10 @@ from operator import mul
 import numpy as np
 
 import robdd
-from learner.reasons.domain import STRANGE
 from learner.reasons.examples import Example
 from learner.reasons.layers import ColumnGraph
 from learner.reasons.space import Space
+from learner.table.domain import STRANGE
 
 Nodes = tuple[int, int, int]  # one of each graph, and one of the rows to avoid
 Reader = Callable[[int], tuple[int, list[int], list[float]]]

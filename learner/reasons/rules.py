@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from learner.reasons.conditions import Condition
-from learner.reasons.domain import Domain
 from learner.reasons.layers import ColumnGraph, loosen
 from learner.reasons.space import Space, remember
+from learner.table.conditions import Condition
+from learner.table.domain import Domain
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.model import Fitted
 
 
-def merge(model: "Model", outcomes: Iterable[tuple[int, bool]]) -> tuple[Condition, ...] | None:
+def merge(model: "Fitted", outcomes: Iterable[tuple[int, bool]]) -> tuple[Condition, ...] | None:
     """The conjunction of (test index, outcome) pairs, or None if no possible row meets it.
 
     >>> import learner

@@ -17,13 +17,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from learner.reasons.domain import Domain
 from learner.reasons.layers import ColumnGraph
 from learner.reasons.space import Space, compile_values
+from learner.table.domain import Domain
 from learner.table.frames import locate, read_frame
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.model import Fitted
 
 BATCH_NUMBERS = 1 << 20  # values to hold at a time
 MIN_PAIRS = 32  # in a batch; later ones are sized by the forks found so far
@@ -42,7 +42,7 @@ class Forks(NamedTuple):
 
 
 def shap_values(
-    model: "Model", X: Any, background: Any, *, node_limit: int | None = None
+    model: "Fitted", X: Any, background: Any, *, node_limit: int | None = None
 ) -> np.ndarray:
     """Each column's share of each class probability, as an array (rows, columns of X, classes).
 
@@ -71,7 +71,7 @@ def shap_values(
     return result
 
 
-def _distinct_states(model: "Model", space: Space, table: Any) -> tuple[np.ndarray, ...]:
+def _distinct_states(model: "Fitted", space: Space, table: Any) -> tuple[np.ndarray, ...]:
     """The states (places, distinct rows), each row's number among those, and their counts."""
     outcomes = model.outcomes(table)
     padded = np.column_stack([outcomes, np.ones(len(outcomes), bool)])

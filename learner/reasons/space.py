@@ -15,12 +15,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 import robdd
-from learner.reasons.domain import Domain
 from learner.reasons.layers import ColumnGraph, Layer
+from learner.table.domain import Domain
 from learner.table.tests import Test
 
 if TYPE_CHECKING:
-    from learner.model import Model
+    from learner.model import Fitted
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ class Space:
             parts = [u if u is v else bdd.find_or_add(name, u, v) for u, v in pairs]
         return parts[0]
 
-    def build(self, bdd: robdd.BDD, model: "Model", values: Sequence[int]) -> robdd.Diagram:
+    def build(self, bdd: robdd.BDD, model: "Fitted", values: Sequence[int]) -> robdd.Diagram:
         """The diagram that gives each possible row the value of its leaf."""
         owners = {t: (p, at) for p, d in enumerate(self.domains) for at, t in enumerate(d.tests)}
         tests = [
@@ -147,20 +147,20 @@ class Memory:
         return {at: Domain(tests[0].column, tests) for at, tests in groups.items()}
 
 
-_memories: "WeakKeyDictionary[Model, Memory]" = WeakKeyDictionary()
+_memories: "WeakKeyDictionary[Fitted, Memory]" = WeakKeyDictionary()
 
 
-def remember(model: "Model") -> Memory:
+def remember(model: "Fitted") -> Memory:
     return _memories.get(model) or _memories.setdefault(model, Memory(model.tests))
 
 
-def compile_labels(model: "Model", node_limit: int | None = None) -> Compiled:
+def compile_labels(model: "Fitted", node_limit: int | None = None) -> Compiled:
     """The model's reduction to labels over possible rows. Terminal k is class k."""
     return compile_values(model, model.leaf_labels, len(model.labels), node_limit)
 
 
 def compile_values(
-    model: "Model", values: tuple[int, ...], terminal_count: int, node_limit: int | None
+    model: "Fitted", values: tuple[int, ...], terminal_count: int, node_limit: int | None
 ) -> Compiled:
     """The model with `values` for its leaves, compiled on the first call and then remembered."""
     memory, key = remember(model), (terminal_count, *values)
@@ -193,7 +193,7 @@ def limited(node_limit: int | None, task: str) -> Iterator[int]:
 
 def in_some_order(
     domains: Sequence[Domain],
-    models: Sequence["Model"],
+    models: Sequence["Fitted"],
     build: Callable[[Space, robdd.BDD], T],
     node_limit: int,
 ) -> T:
@@ -208,7 +208,7 @@ def in_some_order(
     raise robdd.NodeLimitError
 
 
-def _orders(domains: Sequence[Domain], models: Sequence["Model"]) -> list[tuple[int, ...]]:
+def _orders(domains: Sequence[Domain], models: Sequence["Fitted"]) -> list[tuple[int, ...]]:
     """The columns by the mean and by the least depth of their tests, in each model."""
     orders = []
     for model in models:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from bitarray import bitarray
 
 from learner.graph import Graph, Node, find_levels, numbered, reachable
+from learner.objective.length import Code
 from learner.sample.packed import as_bits
-from learner.search.length import Code
 
 ENTRY = -1  # the parent of the edge that leads to the root
 

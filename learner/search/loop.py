@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from learner.budget import Budget, OutOfTime
+from learner.ordering import sifted
 from learner.search.draft import Draft
 from learner.search.moves import Move, Proposal, remove_node
-from learner.search.ordering import sifted
 from learner.search.scores import Scores
 
 BATCH_NODES = 40  # one more edit is checked at once for every this many nodes

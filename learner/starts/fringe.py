@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from learner.budget import Budget
 from learner.graph import Graph
+from learner.objective.length import graph_bits
 from learner.sample import Sample
-from learner.search.length import graph_bits
 from learner.starts.features import Features, disjunction, exclusive_or
 from learner.starts.start import Seed
 from learner.starts.tree import grow

@@ -13,9 +13,9 @@ import numpy as np
 
 from learner.budget import Budget
 from learner.graph import Graph, Node
+from learner.objective.length import Code
 from learner.sample import Sample
 from learner.search.draft import Draft
-from learner.search.length import Code
 from learner.starts.start import Seed
 
 MAX_TESTS = 20

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from learner.budget import Budget
+from learner.objective.length import log2_choose
 from learner.sample import Sample
 from learner.sample.kernel import cross, entropy_bits, split_bits
-from learner.search.length import log2_choose
 
 SCAN_WORDS = 8  # the scan looks at this many words; what it finds is then judged on all
 MAX_SIZE = 8

@@ -6,8 +6,8 @@ import numpy as np
 
 import robdd
 from learner.budget import Budget
+from learner.ordering import graph_of
 from learner.sample import Sample
-from learner.search.ordering import graph_of
 from learner.starts.start import Seed
 
 MAX_CELLS = 200_000  # rows times tests, which bounds the nodes of the two diagrams

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from learner.budget import Budget
+from learner.objective.length import exception_bits
 from learner.sample import Sample
 from learner.sample.kernel import cross, entropy_bits
-from learner.search.length import exception_bits
 from learner.starts.features import disjunction
 from learner.starts.start import Seed
 

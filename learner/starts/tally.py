@@ -11,9 +11,9 @@ import numpy as np
 
 from learner.budget import Budget
 from learner.graph import Graph, Node
+from learner.objective.length import count_bits, exception_bits, log2_choose
 from learner.sample import Sample
 from learner.sample.kernel import entropy_bits
-from learner.search.length import count_bits, exception_bits, log2_choose
 from learner.starts.start import Seed
 
 NAME_SHARE = 0.75  # the weight of a tally's own bits against its errors'

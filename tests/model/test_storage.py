@@ -14,8 +14,8 @@ import pytest
 from hypothesis import given
 from models import models_and_rows
 
+from learner.api import load
 from learner.model import storage
-from learner.model.storage import load
 
 VERSION_1 = Path(__file__).with_name("version1.json")
 

@@ -9,9 +9,10 @@ from samples import predictions, problems, sample_of, walk
 
 from learner.budget import Budget
 from learner.graph import Graph
+from learner.objective.length import Code
+from learner.ordering import ordered, sifted
 from learner.sample.kernel import cross
 from learner.search.draft import Draft
-from learner.search.length import Code
 from learner.search.loop import Search
 from learner.search.moves import (
     new_node,
@@ -20,7 +21,6 @@ from learner.search.moves import (
     remove_one_node,
     replace_pair,
 )
-from learner.search.ordering import ordered, sifted
 from learner.search.scores import NEVER, Scores
 
 MOVES = remove_node, remove_one_node, redirect_edge, new_node, replace_pair

@@ -7,8 +7,8 @@ from samples import predictions, random_bits, sample_of
 
 from learner.budget import Budget
 from learner.graph import Graph
+from learner.ordering import ordered
 from learner.sample.screening import MAX_TESTS, screened
-from learner.search.ordering import ordered
 from learner.starts.defaults import STAGES
 from learner.starts.features import Features, disjunction, exclusive_or
 from learner.starts.tree import grow

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
+from learner.methods.effort import Effort, Found
+from learner.methods.race import Entry, Race
+from learner.objective.length import Code
 from learner.sample import Sample
 from learner.search.draft import Draft
-from learner.search.effort import Effort, Found
-from learner.search.length import Code
 from learner.search.loop import Search
 from learner.search.moves import Move, new_node, redirect_edge, remove_node
-from learner.search.race import Entry, Race
 from learner.starts.defaults import STAGES
 from learner.starts.merging import level_merging
 from learner.starts.start import Start, usual_weight

@@ -1,8 +1,7 @@
 """The learned model, and the door to everything that is derived from it."""
 
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -18,15 +17,14 @@ from learner.table.rows import Block, read_blocks, read_row
 from learner.table.tests import Test
 
 if TYPE_CHECKING:
-    import robdd
-    from learner import exports, reasons
+    pass
 
 # A rule's (test, outcome) pairs, its class, and the training weight of each class that meets it.
 RuleCounts = tuple[tuple[tuple[int, bool], ...], int, tuple[float, ...]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Fitted:
     """A reduced ordered decision graph over tests on the columns of a table.
 
     >>> import learner
@@ -145,133 +143,3 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, which `learner.load` reads. The file is replaced atomically."""
-        from learner.model.storage import save
-
-        save(self, path)
-
-    def _repr_svg_(self) -> str | None:
-        from learner import exports
-
-        return exports.notebook_svg(self)
-
-    def to_dot(self) -> str:
-        """Graphviz source for a picture of the graph."""
-        from learner import exports
-
-        return exports.to_dot(self)
-
-    def to_svg(self) -> str:
-        """A picture of the graph as SVG. Needs Graphviz."""
-        from learner import exports
-
-        return exports.to_svg(self)
-
-    def to_png(self, dpi: int = 96) -> bytes:
-        """A picture of the graph as PNG. Needs Graphviz."""
-        from learner import exports
-
-        return exports.to_png(self, dpi)
-
-    def to_rules(self, max_rules: int = 2000, *, X: Any = None, y: Any = None) -> "exports.Rules":
-        """The model as rules, each with its support and accuracy."""
-        from learner import exports
-
-        return exports.to_rules(self, max_rules, X=X, y=y)
-
-    def to_sql(
-        self,
-        table: str = "t",
-        dialect: str = "sqlite",
-        *,
-        schema: str | None = None,
-        output: str = "prediction",
-    ) -> str:
-        """One query that returns the columns of `table` and the prediction."""
-        from learner import exports
-
-        return exports.to_sql(self, table, dialect, schema=schema, output=output)
-
-    def to_python(self) -> str:
-        """The source of a module with `predict(row)` and no dependencies."""
-        from learner import exports
-
-        return exports.to_python(self)
-
-    def to_verilog(self, module: str = "model") -> str:
-        """A circuit with an input for each test and an output for each class."""
-        from learner import exports
-
-        return exports.to_verilog(self, module)
-
-    def to_aiger(self) -> bytes:
-        """The circuit of `to_verilog` in binary AIGER."""
-        from learner import exports
-
-        return exports.to_aiger(self)
-
-    def to_bdd(self, label: Any, bdd: "robdd.BDD | None" = None) -> "robdd.Function":
-        """The function of the tests that is true where the model predicts `label`."""
-        from learner import exports
-
-        return exports.to_bdd(self, label, bdd)
-
-    def explain(self, row: Any, *, node_limit: int | None = None) -> "reasons.Explanation":
-        """The path that `row` takes, and the columns that suffice for its label."""
-        from learner import reasons
-
-        return reasons.explain(self, row, node_limit=node_limit)
-
-    def counterfactual(
-        self, row: Any, to: Any = None, fixed: Iterable[Any] = (), *, node_limit: int | None = None
-    ) -> "reasons.Counterfactual | None":
-        """The fewest changes that give `row` another label, or None if there are none."""
-        from learner import reasons
-
-        return reasons.counterfactual(self, row, to, fixed, node_limit=node_limit)
-
-    def shap_values(self, X: Any, background: Any, *, node_limit: int | None = None) -> np.ndarray:
-        """Exact Shapley values of `predict_proba`, as (rows, columns, classes)."""
-        from learner import reasons
-
-        return reasons.shap_values(self, X, background, node_limit=node_limit)
-
-    def diff(
-        self, other: "Model", *, max_rules: int = 20, node_limit: int | None = None
-    ) -> "reasons.Difference":
-        """The rows, seen or not, to which the two models give different labels."""
-        from learner import reasons
-
-        return reasons.diff(self, other, max_rules=max_rules, node_limit=node_limit)
-
-    def check_monotone(
-        self,
-        column: Any,
-        label: Any = None,
-        *,
-        increasing: bool = True,
-        order: Sequence[Any] | None = None,
-        node_limit: int | None = None,
-    ) -> "reasons.Verdict":
-        """Prove or refute that the prediction moves one way as `column` rises."""
-        from learner import reasons
-
-        return reasons.check_monotone(
-            self, column, label, increasing=increasing, order=order, node_limit=node_limit
-        )
-
-    def check_ignores(self, column: Any, *, node_limit: int | None = None) -> "reasons.Verdict":
-        """Prove or refute that `column` never changes the prediction."""
-        from learner import reasons
-
-        return reasons.check_ignores(self, column, node_limit=node_limit)
-
-    def check_implies(
-        self, conditions: Any, label: Any, *, node_limit: int | None = None
-    ) -> "reasons.Verdict":
-        """Prove or refute that every row that meets `conditions` gets `label`."""
-        from learner import reasons
-
-        return reasons.check_implies(self, conditions, label, node_limit=node_limit)

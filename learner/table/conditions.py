@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from learner.reasons.domain import Domain
-from learner.reasons.rounding import ABOVE, BELOW, Bound
 from learner.table.column import Column, quoted
+from learner.table.domain import Domain
+from learner.table.rounding import ABOVE, BELOW, Bound
 from learner.table.tests import InSet, IsMissing
 
 

@@ -13,8 +13,8 @@ from functools import cached_property
 from itertools import count, pairwise
 from typing import Any, NamedTuple
 
-from learner.reasons.rounding import ABOVE, AT, BELOW, Bound, ends, span
 from learner.table.column import Column
+from learner.table.rounding import ABOVE, AT, BELOW, Bound, ends, span
 from learner.table.scalars import category_order
 from learner.table.tests import InSet, Test, Threshold
 

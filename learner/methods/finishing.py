@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
-from learner.auto import Auto
 from learner.exports.rules import with_rule_counts
 from learner.graph import DescriptionLength, Graph
-from learner.model import Model
-from learner.search import leaves
-from learner.search.effort import Effort, Found
+from learner.methods import leaves
+from learner.methods.auto import Auto
+from learner.methods.effort import Effort, Found
+from learner.model import Fitted
 from learner.table import Test, count_classes
 from learner.table.settling import settle
 from learner.table.training import Training
@@ -20,7 +20,7 @@ RULE_SECONDS = 1.0
 
 def finish(
     training: Training, test_of: Callable[[int], Test], found: Found, effort: Effort, method: str
-) -> Model:
+) -> Fitted:
     """The model of a graph: its leaves, exact thresholds, counts and probabilities."""
     draft, is_default = found.draft, method == Auto.name
     graph, budget = draft.graph(), effort.budget(LEAF_WORK)
@@ -44,7 +44,7 @@ def finish(
     probabilities = leaves.probabilities(leaf_counts, labels, graph_bits)
     error_bits = leaves.leaf_bits(leaf_counts, probabilities.argmax(1), per_leaf=is_default)
     notes = [] if own.nodes else [_why_constant(found, effort, stopped_early)]
-    model = Model(
+    model = Fitted(
         *(training.columns, training.class_array, tuple(tests), own),
         *(leaf_counts, node_counts, probabilities, DescriptionLength(graph_bits, error_bits)),
         *((*training.notes, *notes), stopped_early, method, training.is_named),

@@ -4,8 +4,8 @@ import numpy as np
 
 from learner.budget import Budget
 from learner.graph import Graph
+from learner.objective.length import exception_bits, label_bits
 from learner.sample import Sample
-from learner.search.length import exception_bits, label_bits
 from learner.starts.tree import grow
 
 SHAPE_BITS = 4.0  # what a node adds to the graph code besides its test

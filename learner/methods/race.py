@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from learner.budget import Budget
 from learner.graph import Graph
+from learner.objective.length import Code
+from learner.ordering import ordered, sifted
 from learner.search.draft import Draft
-from learner.search.length import Code
 from learner.search.loop import Search
-from learner.search.ordering import ordered, sifted
 from learner.starts.start import Seed, Start
 
 STRICTNESS = 1.5  # entries are ranked at this multiple of the weight at which they were searched

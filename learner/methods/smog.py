@@ -9,13 +9,13 @@ from typing import ClassVar
 
 from learner.budget import Budget
 from learner.graph import Graph
+from learner.methods.effort import Effort, Found
+from learner.objective.length import Code
+from learner.ordering import ordered, sifted
 from learner.sample import Sample
 from learner.search.draft import Draft
-from learner.search.effort import Effort, Found
-from learner.search.length import Code
 from learner.search.loop import Search
 from learner.search.moves import remove_one_node, replace_pair
-from learner.search.ordering import ordered, sifted
 from learner.starts.fringe import fulfringe
 from learner.starts.restrict import restrict
 from learner.starts.start import Seed, Start
