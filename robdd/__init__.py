@@ -1,12 +1,14 @@
 """Reduced ordered binary decision diagrams in pure Python. Start from `BDD`."""
 
 from robdd.bdd import BDD
+from robdd.covers import Cover
 from robdd.functions import and_exists, copy_bdd, copy_vars, image, preimage, reorder
 from robdd.handles import Diagram, Function
 from robdd.store import NodeLimitError
 
 __all__ = [
     "BDD",
+    "Cover",
     "Diagram",
     "Function",
     "NodeLimitError",

@@ -8,11 +8,10 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from robdd import bulk, expressions, formats, solutions
+from robdd import bulk, covers, expressions, files, logic, solutions
 from robdd.algebra import Algebra
 from robdd.formats import dot
-from robdd.formats.document import Document
-from robdd.handles import Diagram, Function, Handle
+from robdd.handles import Function, Handle
 from robdd.manager import H, as_names
 from robdd.solutions import Assignment
 from robdd.store import BOTTOM
@@ -159,8 +158,42 @@ class BDD(Algebra):
         >>> bdd.isop(bdd.add_expr("x & y | ~z"))
         [{'x': True, 'y': True}, {'z': False}]
         """
+        cover = self.cover(u, care)
+        covers.check_listable([cover], "count or enumerate it with cover()")
+        return list(cover)
+
+    def cover(self, u: Function, care: Function | None = None) -> covers.Cover:
+        """The products of `isop`, to be counted, or enumerated lazily, however many they are.
+
+        >>> bdd = BDD(["x", "y", "z"])
+        >>> cover = bdd.cover(bdd.add_expr("x & y | ~z"))
+        >>> cover.product_count, cover.literal_count, next(iter(cover))
+        (2, 3, {'x': True, 'y': True})
+        """
         nodes = self._boolean(u), 1 if care is None else self._boolean(care)
-        return self._run(solutions.isop, nodes)
+        return self._run(covers.cover, nodes)
+
+    def size(self, roots: Roots = None) -> int:
+        """The nodes under a list or dict of handles, as `len` counts them, but shared ones once.
+
+        >>> bdd = BDD(["x", "y"])
+        >>> bdd.size([bdd.add_expr("x & y"), bdd.add_expr("x | y")])
+        5
+        """
+        return len(self._store.reachable(map(self._node, self._labelled(roots)[0])))
+
+    def to_nodes(self, roots: Roots = None) -> tuple[list[bulk.Node], list[int]]:
+        """`Function.to_nodes` for several roots: one list of nodes, and a reference for each."""
+        return bulk.to_nodes(self._store, [self._node(u) for u in self._labelled(roots)[0]])
+
+    def at_least(self, k: int, operands: Iterable[str | Function]) -> Function:
+        """True where `k` or more of the `operands`, which are names or functions, are true.
+
+        >>> bdd = BDD(["x", "y", "z"])
+        >>> bdd.at_least(2, ["x", "y", ~bdd.var("z")]).count()
+        4
+        """
+        return logic.at_least(self, index(k), as_names(operands))  # type: ignore[arg-type]
 
     def add_expr(self, e: str) -> Function:
         r"""The function of an expression over declared variables, in the syntax of `dd`.
@@ -187,19 +220,35 @@ class BDD(Algebra):
         >>> 'label="x"' in bdd.to_dot({"f": bdd.var("x")})
         True
         """
-        return dot.write(self._document(roots))
+        return dot.write(files.document(self, roots))
 
-    def dump(self, filename: str | Path, roots: Roots = None, filetype: str | None = None) -> None:
-        """Write `roots`, given as for `to_dot`, with the variable order.
+    def dump(
+        self,
+        filename: str | Path,
+        roots: Roots = None,
+        filetype: str | None = None,
+        *,
+        inputs: Iterable[str] | None = None,
+    ) -> None:
+        """Write `roots`, given as for `to_dot`. See `load` for an example.
 
         The type comes from the name's ending unless it is given: json, pickle (.p), dddmp, dot,
-        or with Graphviz installed pdf, png or svg. See `load` for an example.
+        with Graphviz installed pdf, png or svg, or as a circuit aig, aag, v or pla. A circuit's
+        `inputs` are by default all the variables, in order of declaration.
         """
-        formats.write(self._document(roots), Path(filename), filetype)
+        files.dump(self, Path(filename), roots, filetype, inputs)
 
-    def load(self, filename: str | Path, levels: bool = True, filetype: str | None = None) -> Any:
-        """Read the list or dict of roots in a JSON, pickle or DDDMP file from `dump` or `dd`.
+    def load(
+        self,
+        filename: str | Path,
+        levels: bool = True,
+        filetype: str | None = None,
+        *,
+        care: bool = False,
+    ) -> Any:
+        """Read the roots in a JSON, pickle or DDDMP file, or the outputs of AIGER, PLA or CNF.
 
+        With `care`, each output of a logic file is a pair: its function, and where that matters.
         Missing variables are declared in the file's order: all of them or, if `levels` is false,
         only those in use. Variables already declared stay where they are. No file can run code.
 
@@ -210,27 +259,18 @@ class BDD(Algebra):
         ...     BDD().load(f"{folder}/f.json")["f"].count()
         3
         """
-        variables, nodes, refs, boolean, labels = formats.read(Path(filename), filetype)
-        used = {name for name, _, _ in nodes}
-        self.declare(*(name for name in variables if levels or name in used))
-        roots = [
-            self._wrap(Function, u.node) if is_function else u
-            for u, is_function in zip(self._build(Diagram, nodes, refs), boolean, strict=True)
-        ]
-        return roots if labels is None else dict(zip(labels, roots, strict=True))
+        return files.load(self, Path(filename), levels, filetype, care)
 
-    def _document(self, roots: Roots) -> Document:
-        labels = None
+    def _labelled(self, roots: Roots) -> tuple[list[Any], list[str] | None]:
+        """The handles, and their names if they came as a dict."""
         if roots is None:
             held = (weak() for handles in self._handles.values() for weak in handles.values())
-            roots = [u for u in held if u is not None]
-        elif isinstance(roots, Mapping):
-            labels, roots = list(roots), roots.values()
-            if not all(isinstance(label, str) for label in labels):
-                raise TypeError("the roots' names must be strings")
-        handles = [roots] if isinstance(roots, Handle) else list(roots)
-        nodes, refs = bulk.to_nodes(self._store, [self._node(u) for u in handles])
-        return Document(self.order, nodes, refs, [type(u) is Function for u in handles], labels)
+            return [u for u in held if u is not None], None
+        if not isinstance(roots, Mapping):
+            return [roots] if isinstance(roots, Handle) else list(roots), None
+        if not all(isinstance(label, str) for label in roots):
+            raise TypeError("the roots' names must be strings")
+        return list(roots.values()), list(roots)
 
     def _sorted(self, names: Iterable[str]) -> list[str]:
         return sorted(set(as_names(names)), key=self._store.level_of)

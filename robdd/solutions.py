@@ -1,4 +1,4 @@
-"""Counting, listing, sampling and covering the assignments that satisfy a function."""
+"""Counting, listing and sampling the assignments that satisfy a function."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
@@ -7,13 +7,9 @@ from numbers import Number
 from random import Random
 from typing import Any
 
-from robdd.operators import AND, OR, apply, ite
-from robdd.store import PAIR, Store
+from robdd.store import Store
 
 Assignment = dict[str, bool]
-# A sum of products as a shared tree: False (empty), True (the empty product), or (variable,
-# products with its negation, products with it, products without it).
-Cover = bool | tuple[str, "Cover", "Cover", "Cover"]
 
 
 def count(s: Store, root: int, variable_count: int | None) -> int:
@@ -113,50 +109,3 @@ def sample(s: Store, root: int, names: Sequence[str], size: int, rng: Random) ->
             u = w if value else v
         samples.append(assignment)
     return samples
-
-
-def isop(s: Store, u: int, care: int) -> list[Assignment]:
-    """Minato and Morreale's irredundant sum of prime products that equals `u` on `care`."""
-    _, cover = _isop(s, {}, apply(s, AND, u, care), ite(s, care, u, 1))
-    products: list[Assignment] = []
-    _list_products(cover, {}, products)
-    return products
-
-
-def _isop(
-    s: Store, memo: dict[int, tuple[int, Cover]], lower: int, upper: int
-) -> tuple[int, Cover]:
-    """A function between `lower` and `upper`, and its cover."""
-    if lower == 0:
-        return 0, False
-    if upper == 1:
-        return 1, True
-    key = lower * PAIR + upper
-    if key not in memo:
-        top = min(s.level[lower], s.level[upper])
-        lower0, lower1 = (s.low[lower], s.high[lower]) if s.level[lower] == top else (lower, lower)
-        upper0, upper1 = (s.low[upper], s.high[upper]) if s.level[upper] == top else (upper, upper)
-        # Points that need the literal come first.
-        u0, cover0 = _isop(s, memo, _without(s, lower0, upper1), upper0)
-        u1, cover1 = _isop(s, memo, _without(s, lower1, upper0), upper1)
-        left = apply(s, OR, _without(s, lower0, u0), _without(s, lower1, u1))
-        rest, cover = _isop(s, memo, left, apply(s, AND, upper0, upper1))
-        u = s.node(top, apply(s, OR, u0, rest), apply(s, OR, u1, rest))
-        memo[key] = u, (s.names[top], cover0, cover1, cover)
-    return memo[key]
-
-
-def _without(s: Store, u: int, v: int) -> int:
-    return 0 if u == v else ite(s, v, 0, u)
-
-
-def _list_products(cover: Cover, path: Assignment, products: list[Assignment]) -> None:
-    while isinstance(cover, tuple):
-        name, with_false, with_true, cover = cover
-        path[name] = False
-        _list_products(with_false, path, products)
-        path[name] = True
-        _list_products(with_true, path, products)
-        del path[name]
-    if cover:
-        products.append(path.copy())

@@ -28,5 +28,14 @@ def write(document: Document) -> str:
     return "\n".join([*lines, "}\n"])
 
 
+def draw(filetype: str, document: Document) -> bytes:
+    import subprocess
+
+    try:
+        return subprocess.check_output(["dot", f"-T{filetype}"], input=write(document).encode())
+    except FileNotFoundError:
+        raise RuntimeError(f"{filetype} needs Graphviz's `dot`; install it or dump .dot") from None
+
+
 def _name(ref: int) -> str:
     return f"n{ref}" if ref >= 0 else f"t{~ref}"
