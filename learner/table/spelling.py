@@ -1,0 +1,212 @@
+"""How a file spelled a column, so that later text is read as the training text was."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+# Blank in any column. Among text, "none" or "-" can be an answer, so those are not here.
+BLANKS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
+# Blank among numbers, booleans and dates, in any letter case.
+OTHER_BLANKS = {blank.lower() for blank in BLANKS} | {
+    *("-", "--", "\u2013", "\u2014", ".", "none", "nil", "missing", "nat", "n.a.", "-nan"),
+    *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+}
+BOOLEANS = {"true": True, "false": False}  # in any letter case
+BITS = {"1": True, "0": False, "1.0": True, "0.0": False}
+
+CURRENCY = re.compile("[$€£¥₹]")
+MAX_DIGITS = 400  # longer runs of digits are text
+UNSIGNED = {
+    point: re.compile(
+        rf"(?=[{point}]?\d)"
+        rf"(\d+|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+{lakhs})?([{point}]\d*)?([eE][-+]?\d+)?",
+        re.ASCII,
+    )
+    for point, group, lakhs in ((".", ",", r"|[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", ""))
+}
+
+MONTHS = "january february march april may june july august september october november december"
+MONTH_NUMBERS = {
+    name[:end]: number for number, name in enumerate(MONTHS.split(), 1) for end in (3, None)
+}
+ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
+CLOCK = r"(?:,? (?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d))? ?(?P<p>[ap]m)?)?"
+DATE_FORMS = (
+    r"(?P<Y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)",
+    r"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<Y>\d{4})",
+    r"(?P<first>\d\d?)/(?P<second>\d\d?)/(?P<y>\d\d)",
+    r"(?P<d>\d\d?)[- ](?:(?P<b>[a-z]{3})|(?P<B>[a-z]{4,9}))[- ](?:(?P<Y>\d{4})|(?P<y>\d\d))",
+    r"(?:(?P<b>[a-z]{3})|(?P<B>[a-z]{4,9})) (?P<d>\d\d?),? (?P<Y>\d{4})",
+)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What the text of one column means. Outer spaces never count.
+
+    A field that is None was left open by the training file, and text that hangs on it is refused.
+
+    >>> Spelling(decimal=",").read(" 900.000 ", "integer")
+    900000
+    >>> print(Spelling(dates="mdy", first_year=1920).read("3/4/55", "date"))
+    1955-03-04 00:00:00
+    """
+
+    # The texts that are blank. In a column that is not of categories, OTHER_BLANKS are too.
+    blanks: tuple[str, ...] = ()
+    decimal: str | None = None  # "." or ","
+    thousands: str = ""  # the marks that stood between groups of digits
+    symbols: str = ""  # what else stood by numbers: a currency, "%", "(" or a last "-" for minus
+    dates: str | None = None  # "dmy" or "mdy"
+    formats: tuple[str, ...] = ()  # of the dates that were not ISO 8601, in strptime's codes
+    first_year: int | None = None  # of the hundred that a year of two digits can name
+
+    def __post_init__(self) -> None:
+        texts = (*self.blanks, *self.formats, self.thousands, self.symbols)
+        if not (
+            all(type(text) is str for text in texts)
+            and self.decimal in (None, ".", ",")
+            and self.dates in (None, "dmy", "mdy")
+            and type(self.first_year) in (int, type(None))
+        ):
+            raise ValueError(f"{self} is not a spelling")
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields that are set."""
+        return {k: list(v) if type(v) is tuple else v for k, v in asdict(self).items() if v}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Spelling":
+        given: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in fields.items()}
+        return cls(**given)
+
+    def read(self, text: str, kind: str) -> Any:
+        """The value of `text` in a column of this kind, or None for a blank.
+
+        Text that is no such value, or that could be two, raises ValueError.
+        """
+        word = tidy(text)
+        if word in self.blanks or (kind != "category" and word.lower() in OTHER_BLANKS):
+            return None
+        if kind == "category":
+            return word
+        readings: set[Any]
+        if kind == "boolean":
+            noun, readings = "true or false", {BOOLEANS.get(word.lower(), BITS.get(word))}
+        elif kind in ("float", "integer"):
+            noun = "a number" + f" with {self.decimal!r} as its decimal mark" * bool(self.decimal)
+            readings = {parse_number(word, mark) for mark in self.decimal or ".,"}
+        else:
+            noun = "a date" + f" in the order {self.dates}" * bool(self.dates)
+            noun += " with its century" * (self.first_year is None)
+            orders = [self.dates] if self.dates else ["dmy", "mdy"]
+            readings = {parse_date(word, order, self.first_year) for order in orders}
+        readings.discard(None)
+        if len(readings) > 1:
+            raise ValueError(f"{word[:60]!r} could be {' or '.join(sorted(map(str, readings)))}")
+        if not readings:
+            raise ValueError(f"{word[:60]!r} is not {noun}")
+        return readings.pop()
+
+
+class Columns(dict[str, Any]):
+    """A file's columns by name, with what the file says about them, for `fit` to remember."""
+
+    def __init__(self, *columns: Any) -> None:
+        super().__init__(*columns)
+        self.target_name: str | None = None
+        self.spellings: dict[str, Spelling] = {}  # of each column that was text, the target too
+        self.orders: dict[str, tuple[Any, ...]] = {}  # ordered categories, lowest first
+        self.weights: Any = None  # of the rows, if the format has them
+
+    def take(self, rows: Any) -> "Columns":
+        """Only these rows."""
+        part = Columns({name: column[rows] for name, column in self.items()})
+        vars(part).update(vars(self), weights=None if self.weights is None else self.weights[rows])
+        return part
+
+
+def tidy(cell: str) -> str:
+    """Text without the differences that nobody sees: outer spaces, and how accents are stored.
+
+    >>> tidy(" New\\u00a0York ")
+    'New York'
+    """
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\u202f", " ")
+        cell = cell.replace("\u200b", "").replace("\ufeff", "")
+    return cell.strip().strip("\0")
+
+
+def parse_number(text: str, decimal: str = ".") -> int | float | None:
+    """The number that `text` spells with this decimal mark, or None. Whole numbers stay exact.
+
+    >>> [parse_number(text) for text in ("1,234.5", "(12)", "5%", "1,5")]
+    [1234.5, -12, 0.05, None]
+    """
+    if len(text) > MAX_DIGITS:
+        return None
+    if not text.isascii() and any(map(str.isdecimal, text)):
+        text = re.sub(r"[\uff01-\uff5e\u2009]", lambda m: unicodedata.normalize("NFKC", m[0]), text)
+        text = re.sub(r"\d", lambda m: str(int(m[0])), text).replace("\u2212", "-")
+    sign, text = _split_sign(CURRENCY.sub("", text, count=1).strip())
+    if text.lower() in ("inf", "infinity", "∞"):
+        return sign * float("inf")
+    is_percent = text.endswith("%")
+    match = UNSIGNED[decimal].fullmatch(text.removesuffix("%").strip())
+    if not match:
+        return None
+    whole, fraction, exponent = match.groups("")
+    whole = whole if whole.isdigit() else re.sub(r"\D", "", whole)
+    if not (exponent or is_percent or fraction[1:].strip("0")):
+        return sign * int(whole or "0")
+    value = float(f"{whole or 0}.{fraction[1:]}{exponent}")
+    return sign * (float(Decimal(repr(value)) / 100) if is_percent else value)
+
+
+def _split_sign(text: str) -> tuple[int, str]:
+    if text.startswith("(") and text.endswith(")"):
+        return -1, text[1:-1]
+    if text.startswith(("-", "+")):
+        return (-1 if text[0] == "-" else 1), text[1:]
+    return (-1, text[:-1]) if text.endswith("-") else (1, text)
+
+
+def match_date(text: str) -> re.Match[str] | None:
+    """The parts of a date, named by strptime's codes, or first and second for day and month."""
+    return next(filter(None, (re.fullmatch(f + CLOCK, text, re.I) for f in DATE_FORMS)), None)
+
+
+def parse_date(text: str, order: str, first_year: int | None = None) -> datetime | None:
+    """The moment that `text` spells, or None. `order` settles dates such as 03/04/2021.
+
+    >>> print(parse_date("03/04/2021", "dmy"), parse_date("Mar 4, 2021 1:30 PM", "dmy"), sep="; ")
+    2021-04-03 00:00:00; 2021-03-04 13:30:00
+    """
+    try:
+        if ISO.match(text):
+            return datetime.fromisoformat(text)
+        match = match_date(text)
+        return _moment(match.groupdict(""), order, first_year) if match else None
+    except (ValueError, KeyError):
+        return None
+
+
+def _moment(parts: dict[str, str], order: str, first_year: int | None) -> datetime | None:
+    if "first" in parts:
+        parts[order[0]], parts[order[1]] = parts["first"], parts["second"]
+    if not parts.get("y"):
+        year = int(parts["Y"])
+    elif first_year is None:
+        return None
+    else:
+        year = first_year + (int(parts["y"]) - first_year) % 100
+    month = int(parts["m"]) if "m" in parts else MONTH_NUMBERS[(parts["b"] or parts["B"]).lower()]
+    hour, minute, second = (int(parts[key] or 0) for key in "HMS")
+    if parts["p"]:
+        hour = hour % 12 + 12 * (parts["p"].lower() == "pm")
+    return datetime(year, month, int(parts["d"]), hour, minute, second)
