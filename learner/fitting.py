@@ -75,7 +75,7 @@ def fit(
     if is_guided and isinstance(how, Smog):
         raise ValueError('knowledge and symmetries need method="auto"; smog cannot use them.')
     training = read_training(
-        X, y, sample_weight, class_weight, categorical, identifiers, feature_names
+        X, y, sample_weight, class_weight, categorical, identifiers, feature_names, task="classes"
     )
     with _progress_bar(progress) as advance:
         effort = Effort(graph_weight, max_nodes, deadline, n_jobs or 1, advance)

@@ -78,7 +78,7 @@ def fit(
     if not callable(generalize) and generalize not in (True, False):
         raise TypeError(f"generalize must be True, False or a function, not {generalize!r}.")
     training = read_training(
-        X, y, sample_weight, class_weight, categorical, identifiers, feature_names
+        X, y, sample_weight, class_weight, categorical, identifiers, feature_names, task="classes"
     )
     moves = read_symmetries(symmetries, training.columns)
     training, tests, sample = share_tests(training, *encode(training), moves)

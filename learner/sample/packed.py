@@ -67,6 +67,7 @@ class Sample:
     test_bits: np.ndarray  # float64 (tests,): the bits that it takes to name each test
     test_columns: np.ndarray  # intp (tests,), ascending; a column's thresholds come in rising order
     unit: float = 1.0  # how many rows of evidence a weight of 1 stands for
+    amounts: np.ndarray | None = None  # float64 (words, 64), 0 in padding; classes are its bands
 
     # Every count below is in rows of evidence: weights times `unit`.
 
@@ -161,6 +162,11 @@ class Sample:
     def row_weights(self) -> np.ndarray:
         return self.word_weights[self._places // 64] * float(self.unit)
 
+    @cached_property
+    def row_amounts(self) -> np.ndarray:
+        assert self.amounts is not None
+        return self.amounts.ravel()[self._places]
+
     def unpacked(self, tests: Sequence[int] | np.ndarray) -> np.ndarray:
         """(tests, rows) as zeros and ones, without the padding."""
         bits = np.unpackbits(self.vectors[tests].view(np.uint8), axis=1, bitorder="little")
@@ -222,6 +228,7 @@ class Sample:
             word_classes=self.word_classes[chosen],
             word_weights=scaled // common,
             unit=self.unit * common * len(chosen) / self.word_count,
+            amounts=None if self.amounts is None else self.amounts[chosen],
         )
 
     def __getstate__(self) -> dict[str, object]:

@@ -25,6 +25,11 @@ class Layout:
     word_weights: np.ndarray
     common_weight: int  # the factor that was taken out of all weights
 
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """(words, 64): the value of the row at each bit, and 0 in the padding."""
+        is_row = np.unpackbits(self.rows.view(np.uint8), bitorder="little").view(bool)
+        return np.where(is_row, values[self.slots], 0).reshape(-1, 64)
+
     def pack(
         self, values: np.ndarray, outcomes: Callable[[np.ndarray], np.ndarray], out: np.ndarray
     ) -> None:

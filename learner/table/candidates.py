@@ -102,7 +102,11 @@ def _offer_sets(training: Training, column: Column) -> Offer | None:
         position = np.full(bin_count, len(used))
         position[used] = np.arange(len(used))
         counts = class_weights(training, position[bins], len(used) + 1) * float(training.unit)
-        chosen, bits = _best_subsets(counts[:, :-1], counts.sum(axis=1))
+        if training.amounts is None:
+            rates = _class_rates(counts[:, :-1], counts.sum(axis=1))
+        else:
+            rates = _mean_amounts(training, position[bins], counts.sum(axis=0))[None, :-1]
+        chosen, bits = _best_subsets(counts[:, :-1], counts.sum(axis=1), rates)
     members = np.zeros((len(chosen), bin_count), bool)
     members[:, used] = chosen
     return Offer(Sets(column, members), bins, bits)
@@ -144,16 +148,34 @@ def _all_subsets(count: int) -> tuple[np.ndarray, np.ndarray]:
     return members, _subset_bits(count)[members.sum(axis=1)]
 
 
-def _best_subsets(counts: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _class_rates(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    classes = np.argsort(-totals, kind="stable")[: SUBSET_CLASSES if len(totals) > 2 else 1]
+    prior = RATE_PRIOR_ROWS * totals[classes, None] / totals.sum()
+    return (counts[classes] + prior) / (counts.sum(axis=0) + RATE_PRIOR_ROWS)
+
+
+def _mean_amounts(training: Training, codes: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """Each category's mean amount, on a scale of whole steps whose sums no row order changes.
+
+    Amounts are first held within the inner bands' width beyond them, so that no wild one decides.
+    """
+    assert training.amounts is not None
+    low, high = training.class_array[[0, -2 if training.class_count > 2 else -1]] / 4
+    steps = np.rint(((training.amounts / 4 - low) / (high - low or 1)).clip(-1, 2) * 4096)
+    weighted = steps if training.weights is None else steps * training.weights
+    sums = np.bincount(codes, weighted, len(evidence)) * training.unit
+    return (sums + RATE_PRIOR_ROWS * sums.sum() / evidence.sum()) / (evidence + RATE_PRIOR_ROWS)
+
+
+def _best_subsets(
+    counts: np.ndarray, totals: np.ndarray, rates: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Single categories, and the best runs from either end of the categories sorted by rate."""
     count = counts.shape[1]
     half, size_bits = count // 2, _subset_bits(count)
     singles = np.arange(count)
     if count > MAX_SINGLES:
         singles = np.sort(np.argsort(split_bits(totals, counts), kind="stable")[:MAX_SINGLES])
-    classes = np.argsort(-totals, kind="stable")[: SUBSET_CLASSES if len(totals) > 2 else 1]
-    prior = RATE_PRIOR_ROWS * totals[classes, None] / totals.sum()
-    rates = (counts[classes] + prior) / (counts.sum(axis=0) + RATE_PRIOR_ROWS)
     orders = np.argsort(rates, axis=1, kind="stable")
     orders = np.concatenate([orders[:, :half], orders[:, ::-1][:, :half]])
     passing = counts[:, orders].cumsum(axis=2)[:, :, 1:].reshape(len(totals), -1)

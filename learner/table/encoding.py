@@ -48,7 +48,10 @@ def encode(training: Training, method: str = "auto") -> tuple[Tests, Sample]:
     make_offer = codes.offer if method == "smog" else candidates.offer
     found = (make_offer(training, training.columns[index]) for index in training.cells)
     offers = [offer for offer in found if offer is not None]
-    keys = row_keys((offer.bins for offer in offers), training.row_count)
+    contents = [offer.bins for offer in offers]
+    if training.amounts is not None:
+        contents += list(training.amounts.view(np.uint32).reshape(-1, 2).T)
+    keys = row_keys(contents, training.row_count)
     layout = lay_out(keys, training.labels, training.weights)
     sizes = [len(offer.tests) for offer in offers]
     starts = np.cumsum([0, *sizes])
@@ -61,5 +64,6 @@ def encode(training: Training, method: str = "auto") -> tuple[Tests, Sample]:
     sample = Sample(
         *(vectors, layout.rows, layout.word_classes, layout.word_weights),
         *(training.class_count, bits, columns, training.unit * layout.common_weight),
+        amounts=None if training.amounts is None else layout.spread(training.amounts),
     )
     return Tests([offer.tests for offer in offers], starts, layout), sample

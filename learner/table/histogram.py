@@ -4,11 +4,14 @@ import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from learner.sample.kernel import entropy_bits
-from learner.table.training import Training
+
+if TYPE_CHECKING:
+    from learner.table.training import Training
 
 SORT_BY_CLASS_ROWS = 2000  # with this many rows a class, sorting each class beats one argsort
 
@@ -25,7 +28,7 @@ class Histogram:
 
 
 def class_weights(
-    training: Training, codes: np.ndarray, code_count: int, rows: np.ndarray | slice = slice(None)
+    training: "Training", codes: np.ndarray, code_count: int, rows: np.ndarray | slice = slice(None)
 ) -> np.ndarray:
     """(classes, codes): the whole weight of `rows`, which have these codes."""
     cells = training.labels[rows].astype(np.intp) * code_count + codes
@@ -34,7 +37,7 @@ def class_weights(
 
 
 def histogram(
-    training: Training, values: np.ndarray, blanks: np.ndarray | None, max_gaps: int
+    training: "Training", values: np.ndarray, blanks: np.ndarray | None, max_gaps: int
 ) -> Histogram:
     """Every gap between distinct values, or about `max_gaps` of them at weighted quantiles."""
     is_large = training.row_count > SORT_BY_CLASS_ROWS * training.class_count
@@ -48,7 +51,7 @@ def histogram(
 
 
 def _count_in_order(
-    training: Training, values: np.ndarray, blanks: np.ndarray | None, max_gaps: int
+    training: "Training", values: np.ndarray, blanks: np.ndarray | None, max_gaps: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The sorted values, where each cell ends among them, and each class's weight up to there."""
     if blanks is None:
@@ -67,7 +70,7 @@ def _count_in_order(
 
 
 def _count_by_class(
-    training: Training, values: np.ndarray, blanks: np.ndarray | None, max_gaps: int
+    training: "Training", values: np.ndarray, blanks: np.ndarray | None, max_gaps: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The same as `_count_in_order` for rows of weight 1, without its slow argsort."""
     groups = [rows if blanks is None else rows[~blanks[rows]] for rows in training.class_rows]

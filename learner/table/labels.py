@@ -8,9 +8,7 @@ import numpy as np
 from learner.table.cells import exact_array
 from learner.table.scalars import is_blank
 
-# Floats that are all whole still measure something if they pass both of these.
-MAX_FLOAT_CLASSES = 50
-MAX_FLOAT_CLASS_SHARE = 1 / 3
+MIN_FRACTION_ROWS = 3  # numbers with a fraction can be classes only with so many rows to each
 
 
 def label_column(y: Any, row_count: int) -> np.ndarray:
@@ -19,7 +17,7 @@ def label_column(y: Any, row_count: int) -> np.ndarray:
     if not is_column or isinstance(y, str | bytes | dict | set):
         raise TypeError(f"y should be a 1d array or list with a label for each row, not {y!r:.40}.")
     if np.ma.is_masked(y):
-        raise _missing(int(np.ma.count_masked(y)))
+        y = np.where(np.ma.getmaskarray(y), None, np.asarray(y, object))  # type: ignore[call-overload]
     if hasattr(y, "__array__"):
         array = np.asarray(y)
         if array.dtype.kind in "Mm" and not isinstance(y, np.ndarray) and array.ndim == 1:
@@ -97,14 +95,13 @@ def _class_array(classes: list[Any], types: set[type]) -> np.ndarray:
 
 
 def _refuse_continuous(classes: np.ndarray, row_count: int) -> None:
-    is_whole = (
-        classes.dtype.kind == "f" and (np.isfinite(classes) & (classes == classes.round())).all()
-    )
-    if not is_whole or len(classes) > max(MAX_FLOAT_CLASSES, MAX_FLOAT_CLASS_SHARE * row_count):
+    is_real = classes.dtype.kind == "f" and np.isfinite(classes).all()
+    is_scattered = MIN_FRACTION_ROWS * len(classes) > row_count
+    if not is_real or (is_scattered and (classes != classes.round()).any()):
         raise ValueError(
             f"Unknown label type: y looks continuous ({len(classes)} distinct values from "
-            f"{classes[0]} to {classes[-1]}), but a decision graph predicts classes. "
-            "Bin the values, or convert them to strings if they are classes."
+            f"{classes[0]} to {classes[-1]}), but classes were asked for. "
+            "Learn it as an amount, or convert the values to strings if they are classes."
         )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from learner.graph import Graph
 from learner.table import weights as weighing
+from learner.table.amounts import as_numbers, bands, is_amount, read_amounts
 from learner.table.cells import Cells
 from learner.table.column import Column, Kind
 from learner.table.frames import Frame, Key, as_key, read_frame, refuse_duplicates
@@ -22,6 +23,8 @@ from learner.table.tests import Test, conform
 # A column with this many numbers and so few words is a numeric one with placeholders in it.
 MIN_NUMBERS, MAX_PLACEHOLDERS = 20, 3
 DECIMAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan")
+
+Rows = np.ndarray | slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,9 @@ class Training:
     count_unit: float  # and how many rows in the counts that a model shows
     is_named: bool
     notes: tuple[str, ...]
+    amounts: np.ndarray | None = None  # float64; the classes are then bands, named by their tops
+    target_name: str | None = None
+    row_weights: np.ndarray | None = None  # float64: `sample_weight` as given, for printed sums
 
     @property
     def row_count(self) -> int:
@@ -77,6 +83,7 @@ def read_training(
     categorical: Any = None,
     identifiers: Any = None,
     feature_names: Any = None,
+    task: str = "auto",
 ) -> Training:
     """Check and read the arguments of `fit`.
 
@@ -87,7 +94,21 @@ def read_training(
     frame = read_frame(X)
     keys = _column_keys(frame, feature_names)
     targets = label_column(y, frame.row_count)
-    kept, classes, labels, weights, factors = _keep_rows(targets, sample_weight, class_weight)
+    kept, weights = _weighted_rows(sample_weight, len(targets))
+    numbers = as_numbers(y, targets, task)
+    amounts = factors = None
+    target_notes: list[str] = []
+    if numbers is not None and (task == "amount" or is_amount(numbers.take(kept))):
+        if class_weight is not None:
+            raise ValueError(
+                'y is an amount, so class_weight has no meaning. Drop it, or pass task="classes".'
+            )
+        amounts, target_notes = read_amounts(numbers, kept)
+        whole = None if weights is None else weighing.whole_weights(weights[kept])[0]
+        classes, labels = bands(amounts, whole)
+    else:
+        kept, classes, labels, factors = _read_classes(targets, kept, class_weight)
+    weights = None if weights is None else weights[kept]
     table = [frame.cells(position).take(kept) for position in range(frame.width)]
     forced = _positions(categorical, keys, "categorical")
     if isinstance(identifiers, str) and identifiers == "auto" and "auto" not in keys:
@@ -105,7 +126,16 @@ def read_training(
         columns.append(column)
     weighed = _weigh(weights, labels, class_weight is not None, factors)
     is_named = frame.keys is not None or feature_names is not None
-    return Training(tuple(columns), cells, classes, labels, *weighed, is_named, tuple(notes))
+    return Training(
+        *(tuple(columns), cells, classes, labels, *weighed, is_named, (*notes, *target_notes)),
+        *(amounts, _target_name(X, y), weights),
+    )
+
+
+def _target_name(X: Any, y: Any) -> str | None:
+    names = [getattr(y, "name", None), *getattr(y, "columns", ())]
+    names.append(getattr(X, "target_name", None))
+    return next((name for name in names if isinstance(name, str) and name), None)
 
 
 def _column_keys(frame: Frame, feature_names: Any) -> list[Key]:
@@ -131,21 +161,24 @@ def _column_keys(frame: Frame, feature_names: Any) -> list[Key]:
     return keys
 
 
-def _keep_rows(
-    targets: np.ndarray, sample_weight: Any, class_weight: Any
-) -> tuple[np.ndarray | slice, np.ndarray, np.ndarray, np.ndarray | None, np.ndarray | None]:
-    """The rows of positive weight, their classes, labels and weights, and the class factors."""
-    kept: np.ndarray | slice = slice(None)
-    weights = None
-    if sample_weight is not None:
-        weights = weighing.read_sample_weight(sample_weight, len(targets))
-        kept = kept if weights.all() else np.flatnonzero(weights)
+def _weighted_rows(sample_weight: Any, row_count: int) -> tuple[Rows, np.ndarray | None]:
+    """The rows of positive weight, and the weights of all rows."""
+    if sample_weight is None:
+        return slice(None), None
+    weights = weighing.read_sample_weight(sample_weight, row_count)
+    return slice(None) if weights.all() else np.flatnonzero(weights), weights
+
+
+def _read_classes(
+    targets: np.ndarray, kept: Rows, class_weight: Any
+) -> tuple[Rows, np.ndarray, np.ndarray, np.ndarray | None]:
+    """The rows whose class has weight too, their classes and labels, and the class factors."""
     classes, labels = read_labels(targets[kept])
     factors = weighing.class_factors(class_weight, list(classes.tolist()))
     if factors is not None and not factors.all():
         kept = np.arange(len(targets))[kept][factors[labels] > 0]
         (classes, labels), factors = read_labels(targets[kept]), factors[factors > 0]
-    return kept, classes, labels, None if weights is None else weights[kept], factors
+    return kept, classes, labels, factors
 
 
 def _weigh(
