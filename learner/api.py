@@ -2,28 +2,64 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from learner.model import Fitted, storage
+from learner.model import Fitted, storage, text
 
 if TYPE_CHECKING:
     import robdd
     from learner import exports, reasons
 
+MAX_SAVED_ORDERED_NODES = 50_000
+
 
 class Model(Fitted):
-    """What `fit` returns: it predicts, prints, explains and exports itself."""
+    """What `fit` returns: it predicts, prints, explains and exports itself.
+
+    >>> import learner
+    >>> model = learner.fit({"age": list(range(60))}, ["young"] * 30 + ["old"] * 30)
+    >>> model.classes, model.features, model.n_nodes
+    (['old', 'young'], ['age'], 1)
+    >>> model.predict({"age": [5, 50]}).tolist(), model.predict_one({"age": 29})
+    (['young', 'old'], 'young')
+    """
 
     @classmethod
     def of(cls, fitted: Fitted) -> Self:
         return cls(**{field.name: getattr(fitted, field.name) for field in fields(fitted)})
 
+    def __str__(self) -> str:
+        return text.model_text(self)
+
+    def __repr__(self) -> str:
+        return f"<{text.summary(self)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        sealed = self._sealed
+        return type(self), tuple(getattr(sealed, field.name) for field in fields(sealed))
+
+    @cached_property
+    def _sealed(self) -> Self:
+        """The model without its census, and with the counts that would have come from it."""
+        from learner.exports.rules import counted_rules
+
+        targets = tuple(map(replace, self.targets))  # copies, which have nothing cached
+        bare = replace(self, written=replace(self.written), targets=targets, censuses=())
+        if not self.censuses or self.outputs or self.target.is_amount:
+            return bare
+        order = None
+        with suppress(MemoryError):
+            order = None if self.is_ordered else self.ordered_form(MAX_SAVED_ORDERED_NODES)
+        return replace(bare, counted_order=order, rule_counts=counted_rules(self))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, which `learner.load` reads. The file is replaced atomically."""
-        storage.save(self, path)
+        storage.save(self._sealed, path)
 
     def _repr_svg_(self) -> str | None:
         from learner import exports

@@ -41,6 +41,11 @@ def ordered(graph: Graph, budget: Budget, node_limit: int = NODE_LIMIT) -> Graph
     return best
 
 
+def in_order(graph: Graph, node_limit: int) -> Graph:
+    """The equal graph that asks its tests in the order of their numbers."""
+    return graph_of(_diagram(graph, sorted({test for test, _, _ in graph.nodes}), node_limit))
+
+
 def sifted(graph: Graph, budget: Budget) -> Graph:
     """An ordered graph after one round of sifting (Rudell, 1993), as far as the budget goes."""
     levels = graph.levels()

@@ -6,9 +6,14 @@ import numpy as np
 from hypothesis import strategies as st
 
 from learner.api import Model
+from learner.cards import Term, card_of
 from learner.graph import DescriptionLength, Graph
+from learner.model.census import Counts
+from learner.model.readouts import Formula, Spread, Table
+from learner.model.target import Target, usual_event
 from learner.table import Column, InSet, IsMissing, Threshold
 from learner.table.scalars import DAY, category_order
+from learner.written import Written, decision_list
 
 NAMES = [
     *("age", "x", "select", "class", "row", "two words", "it's", 'say "hi"', "line\nbreak"),
@@ -35,6 +40,13 @@ CUTS = {
 }
 KINDS = ("float", "integer", "category", "boolean", "date", "datetime", "zoned", "duration")
 PLAIN_KINDS = KINDS[:4]
+FORMULAS = {
+    "risk": Formula("logit", -1.3, 0.25),
+    "amount": Formula("identity", 1200.5, 0.1),
+    "log amount": Formula("log", 350.0, 0.02),
+}
+CLASS_SHAPES = ("graph", "rules", "parts", "vote", "bands", "remainder", "risk")
+SHAPES = (*CLASS_SHAPES, "amount", "log amount", "amount graph")
 
 
 def _subsets(values, min_size=1, max_size=4):
@@ -69,16 +81,61 @@ def _tests(draw, column):
 
 
 @st.composite
-def models(draw, kinds=KINDS, names=NAMES, max_tests=6):
-    """Reduced ordered graphs with shared nodes and leaves; some are constant."""
+def models(draw, kinds=KINDS, names=NAMES, max_tests=6, shapes=("graph",)):
+    """Models in any of `SHAPES`, with shared nodes and leaves; some are constant."""
     chosen = draw(_subsets(names, 1, 5))
     columns = [draw(_columns(name, index, kinds)) for index, name in enumerate(chosen)]
     test_count = draw(st.sampled_from([*range(max_tests, -1, -1)]))
     tests = [draw(_tests(draw(st.sampled_from(columns)))) for _ in range(test_count)]
     tests = list(dict.fromkeys(tests))
     random = np.random.default_rng(draw(st.integers(0, 2**16)))
-    graph = random_graph(random, len(tests), leaf_count=int(random.integers(2, 6)))
-    return build_model(columns, draw(st.sampled_from(CLASS_ARRAYS)), tests, graph, random)
+    shape, classes = draw(st.sampled_from(shapes)), draw(st.sampled_from(CLASS_ARRAYS))
+    model = random_model(random, shape if tests else "graph", columns, classes, tests)
+    if model.target.event is not None and random.random() < 0.3:
+        return model.with_cutoff(0.3)
+    return model
+
+
+def random_model(random, shape, columns, classes, tests):
+    count = len(tests)
+    if shape in ("graph", "amount graph"):
+        graph = random_graph(random, count, leaf_count=int(random.integers(2, 6)))
+        return build_model(columns, classes if shape == "graph" else None, tests, graph, random)
+    asked = random.permutation([*range(count), *random.integers(count, size=2)]).tolist()
+    if shape == "rules":
+        groups = np.array_split(asked, random.integers(1, len(asked)))
+        terms = [[(t, bool(random.integers(2))) for t in dict.fromkeys(g.tolist())] for g in groups]
+        graph = decision_list([(term, ~int(random.integers(1, 3))) for term in terms], ~0)
+        return build_model(columns, classes, tests, graph, random, form="rules")
+    if shape == "parts":
+        first = random_graph(random, count, 2)
+        second = decision_list([([(~0, False), (asked[0], True)], ~1)], ~0)
+        nodes = (~0, ~0, ~1), (asked[1], 0, ~2), (~1, 1, 0)
+        return build_model(
+            columns, classes, tests, Written(nodes, (2,), (), (first, second)), random
+        )
+    written = card_of(random_terms(random, asked, is_vote=shape == "vote"))
+    lowest, highest = written.score_range()
+    if shape in ("vote", "bands", "remainder"):
+        cuts = sorted(set(random.integers(lowest, highest + 1, 1 + (shape == "bands")).tolist()))
+        is_periodic = shape == "remainder" or (shape == "vote" and random.random() < 0.5)
+        reading = {"period": 2 + (shape != "vote")} if is_periodic else {"cuts": tuple(cuts)}
+        return build_model(columns, classes, tests, written, random, form="card", **reading)
+    formula = FORMULAS[shape]
+    classes = None if shape != "risk" else classes if len(classes) == 2 else CLASS_ARRAYS[0]
+    return build_model(columns, classes, tests, written, random, form="card", formula=formula)
+
+
+def random_terms(random, asked, is_vote=False):
+    terms = []
+    while asked:
+        test, inner = asked[0], 0 if is_vote else int(random.integers(3))
+        cut = 1 + int(random.integers(inner + 1))
+        within = (tuple(random_terms(random, a)) for a in (asked[1:cut], asked[cut : 1 + inner]))
+        points = random.permutation(2) if is_vote else random.integers(-3, 6, 2)
+        terms.append(Term(test, tuple(points.tolist()), tuple(within)))
+        asked = asked[1 + inner :]
+    return terms
 
 
 def random_graph(random, test_count, leaf_count):
@@ -101,26 +158,41 @@ def random_graph(random, test_count, leaf_count):
     return Graph(tuple(nodes), len(nodes) - 1)
 
 
-def build_model(columns, classes, tests, graph, random=None):
-    """A model with made-up counts. Without `random`, leaf k predicts class k modulo classes."""
-    classes = classes if isinstance(classes, np.ndarray) else np.array(classes, dtype=object)
-    leaf_count = -min([graph.root, *(ref for _, *pair in graph.nodes for ref in pair)])
+def build_model(columns, classes, tests, graph, random=None, form="graph", formula=None, **reading):
+    """A model with made-up counts. Without `random`, leaf k predicts class k modulo classes.
+
+    With `classes=None` it predicts an amount.
+    """
+    if not (classes is None or isinstance(classes, np.ndarray)):
+        classes = np.array(classes, dtype=object)
+    written = graph if isinstance(graph, Written) else Written.of(graph)
+    scores, width = np.array(written.scores()), 1 if classes is None else len(classes)
+    leaf_count = len(scores) if formula else scores[-1] + 1
+    if reading:
+        leaf_count = reading.get("period") or len(reading["cuts"]) + 1
     if random is None:
-        leaf_counts = 1 + 9 * np.eye(len(classes))[np.arange(leaf_count) % len(classes)]
+        leaf_counts = 1 + 9 * np.eye(width)[np.arange(leaf_count) % width]
     else:
-        leaf_counts = random.integers(1, 20, (leaf_count, len(classes))).astype(float)
+        leaf_counts = random.integers(1, 20, (leaf_count, width)).astype(float)
     # Each node or leaf splits its rows evenly among the edges that lead to it.
-    parents = [ref for _, *pair in graph.nodes for ref in pair]
-    node_counts = np.zeros((len(graph.nodes), len(classes)))
-    for number, (_, *pair) in enumerate(graph.nodes):
-        for ref in pair:
-            below = node_counts[ref] if ref >= 0 else leaf_counts[~ref]
-            node_counts[number] += below / parents.count(ref)
-    probabilities = (leaf_counts + 0.5) / (leaf_counts + 0.5).sum(axis=1, keepdims=True)
-    return Model(
-        *(tuple(columns), classes, tuple(tests), graph, leaf_counts, node_counts, probabilities),
-        DescriptionLength(10.0 * len(graph.nodes), 25.5),
-    )
+    parents = [ref for _, *pair in written.nodes for ref in pair]
+    edges = np.zeros((len(written.nodes), 2, width))
+    for number, (_, *pair) in enumerate(written.nodes):
+        for side, ref in enumerate(pair):
+            below = edges[ref].sum(0) if ref >= 0 else leaf_counts[~ref]
+            edges[number, side] = below / parents.count(ref)
+    values = (leaf_counts + 0.5) / (leaf_counts + 0.5).sum(axis=1, keepdims=True)
+    counts = (Counts(c, c.sum(1)) for c in (leaf_counts, edges.sum(1), edges[:, 1]))
+    if classes is None:
+        values = 2.5 * leaf_counts - 10
+        spread = Spread(np.array([1.0]), np.array([0.005, 0.995]), np.array([[-1, 2.0], [-3, 4]]))
+        extra = {"spread": spread}
+    else:
+        extra = {"event": usual_event(classes, leaf_counts.sum(0))}
+    readout = formula or Table(values, **reading)
+    target = Target(None, form, classes, readout, scores, *counts, **extra)
+    length = DescriptionLength(10.0 * written.size, 25.5)
+    return Model(tuple(columns), tuple(tests), written, (target,), length)
 
 
 def probes(model, column):

@@ -88,5 +88,5 @@ def test_example_runs(script, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [str(script)])
     runpy.run_path(str(script), run_name="__main__")
-    assert "nodes" in capsys.readouterr().out
+    assert re.search(r"\d (tests|nodes)", capsys.readouterr().out)
     assert list(tmp_path.iterdir()) == []

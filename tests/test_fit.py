@@ -155,7 +155,10 @@ def test_weight_0_drops_a_row_and_weight_3_equals_three_copies(method):
     weights = np.random.default_rng(0).choice([0, 1, 3], len(y))
     copies = np.arange(len(y)).repeat(weights)
     weighted = learner.fit(table, y, sample_weight=weights, method=method)
-    assert str(weighted) == str(learner.fit(take(table, copies), y[copies], method=method))
+    copied = learner.fit(take(table, copies), y[copies], method=method)
+    assert (weighted.tests, weighted.written) == (copied.tests, copied.written)
+    np.testing.assert_array_equal(weighted.predict_proba(table), copied.predict_proba(table))
+    assert f"{np.count_nonzero(weights)} rows of weight {weights.sum()}" in repr(weighted)
 
 
 @both_methods
@@ -207,11 +210,10 @@ def test_printed_thresholds_and_counts_are_those_of_the_training_rows():
     random = np.random.default_rng(0)
     x = random.normal(size=300)
     y = (x > 1 / 3) ^ (random.random(300) < 0.1)
-    text = str(learner.fit({"x": x}, y))
-    [(cut, rows, wrong)] = re.findall(r"x <= (\S+).* False \((\d+) rows, (\d+) wrong\)", text)
-    is_low = x <= float(cut)
-    assert (int(rows), int(wrong)) == (is_low.sum(), y[is_low].sum())
-    assert f"300 rows, {np.count_nonzero(is_low == y)} wrong" in text
+    model = learner.fit({"x": x}, y)
+    [(cut, rows)] = re.findall(r"x <= (\S+) -> False, risk \S+ \((\d+) rows", str(model))
+    assert int(rows) == (x <= float(cut)).sum()
+    assert f"300 rows, {y.mean():.0%} overall" in str(model)
 
 
 @both_methods

@@ -9,7 +9,8 @@ import numpy as np
 
 from learner.citre.formulas import Condition, Feature, Formula, truth
 from learner.graph import Graph
-from learner.model.text import count_text, graph_lines, label_text, rows_text
+from learner.model.graph_text import graph_lines
+from learner.model.words import count_text, label_text, rows_text
 from learner.table import Column
 from learner.table.cells import Cells
 from learner.table.rows import read_blocks
@@ -100,7 +101,7 @@ class Result:
         return leaves
 
     def __str__(self) -> str:
-        tree = graph_lines(self.tree, self._wording, self._leaf_text)
+        tree = graph_lines(self.tree.nodes, {"": self.tree.root}, self._wording, self._leaf_text)
         listed = [f"{s:7.3f}  {f}" for f, s in zip(self.constructed, self.scores, strict=True)]
         paragraphs = [
             [self._summary()],

@@ -9,7 +9,7 @@ import numpy as np
 from learner.extras import require
 from learner.graph import Graph
 from learner.model import Fitted
-from learner.model.text import count_text, label_text, rows_text
+from learner.model.words import count_text, label_text, rows_text
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("56b4e9", "e69f00", "009e73", "cc79a7", "f0e442", "d55e00", "0072b2")

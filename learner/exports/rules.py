@@ -11,9 +11,8 @@ import numpy as np
 from learner.exports.covers import Cover, Steps, count_paths, cover
 from learner.exports.labels import label_graph
 from learner.model import Fitted
-from learner.model.text import label_text, rows_text
+from learner.model.words import label_text, rows_text
 from learner.reasons import Condition, conjunction, merge
-from learner.table import Training
 from learner.table.labels import label_column, read_labels
 from learner.table.routing import as_mask, as_set
 
@@ -76,7 +75,7 @@ def to_rules(model: Fitted, max_rules: int = MAX_RULES, *, X: Any = None, y: Any
             "fit with max_nodes, or print the model, which states each shared node once."
         )
     if X is None:
-        stored = {(steps, label): counts for steps, label, counts in model.rule_counts}
+        stored = {(steps, label): counts for steps, label, counts in counted_rules(model)}
         counted = [(*rule, stored.get(rule, ())) for rule in found]
     else:
         counted = _count_on(model, found, X, y)
@@ -84,23 +83,19 @@ def to_rules(model: Fitted, max_rules: int = MAX_RULES, *, X: Any = None, y: Any
     return Rules(_rule(model, *rule) for rule in counted)
 
 
-def with_rule_counts(model: Fitted, training: Training) -> Fitted:
-    """The model with its rules counted on the training rows, unless it has too many.
+def counted_rules(model: Fitted) -> tuple[Counted, ...]:
+    """The model's rules with their training rows, or none if it has too many.
 
-    A model keeps no rows, and its own counts cannot tell which way rows came to a shared node.
+    A saved model's own counts cannot tell which way rows came to a shared node.
     """
-    found = _find(model, MAX_RULES)
-    if found is None:
-        return model
-
-    def weigh(rows: np.ndarray) -> np.ndarray:
-        weights = None if training.weights is None else training.weights[rows]
-        counts = np.bincount(training.labels[rows], weights, training.class_count)
-        return counts * training.count_unit
-
-    holds = training.outcome_sets(model.tests)
-    counted = tuple(_count(found, holds, training.row_count, weigh))
-    return dataclasses.replace(model, rule_counts=counted)
+    census = model.census
+    if census is None:
+        return model.rule_counts
+    passing = [(census.everyone ^ rows, rows) for rows in census.holds]
+    found = _find(model, MAX_RULES) or []
+    sets = (reduce(and_, (passing[t][o] for t, o in steps), census.everyone) for steps, _ in found)
+    counts = census.count(sets).weights.tolist()
+    return tuple((*rule, tuple(count)) for rule, count in zip(found, counts, strict=True))
 
 
 def _find(model: Fitted, max_rules: int) -> Cover | None:

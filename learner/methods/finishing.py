@@ -1,21 +1,21 @@
 """From the graph that a method has found to the model that the caller gets."""
 
-import time
 from collections.abc import Callable
+from dataclasses import replace
 
-from learner.exports.rules import with_rule_counts
-from learner.graph import DescriptionLength, Graph
+from learner.graph import Graph
 from learner.methods import leaves
+from learner.methods.assembly import Solution, assemble
 from learner.methods.auto import Auto
 from learner.methods.effort import Effort, Found
 from learner.model import Fitted
-from learner.table import Test, count_classes
+from learner.table import Test
+from learner.table.implied import without_implied
 from learner.table.settling import settle
 from learner.table.training import Training
+from learner.written import Written
 
 LEAF_WORK = 1e9
-QUICK_RULE_NODES = 30  # a larger graph's rules are counted only if there is time to spare
-RULE_SECONDS = 1.0
 
 
 def finish(
@@ -34,24 +34,16 @@ def finish(
         graph = Graph(tuple((order[test], low, high) for test, low, high in own.nodes), own.root)
         used, own = _renumbered(own)
         tests = [tests[test] for test in used]
-    own, labels = leaves.with_leaves(own)
-    leaf_counts, node_counts = count_classes(training, tests, own)
     graph_bits = found.graph_bits
     if is_default:
         # A formula still names the graph, but for the nodes that have been added since.
         plain = draft.code.graph_bits(dict(enumerate(graph.nodes)), graph.root)
         graph_bits = min(plain, graph_bits + max(0.0, plain - draft.graph_bits))
-    probabilities = leaves.probabilities(leaf_counts, labels, graph_bits)
-    error_bits = leaves.leaf_bits(leaf_counts, probabilities.argmax(1), per_leaf=is_default)
+    own, labels = leaves.with_leaves(own)
+    own = without_implied(own, tests, effort.node_limit)
+    model = assemble(training, tests, Solution(Written.of(own), "graph", graph_bits, labels))
     notes = [] if own.nodes else [_why_constant(found, effort, stopped_early)]
-    model = Fitted(
-        *(training.columns, training.class_array, tuple(tests), own),
-        *(leaf_counts, node_counts, probabilities, DescriptionLength(graph_bits, error_bits)),
-        *((*training.notes, *notes), stopped_early, method, training.is_named),
-    )
-    if model.n_nodes > QUICK_RULE_NODES and time.time() + RULE_SECONDS > effort.deadline:
-        return model
-    return with_rule_counts(model, training)
+    return replace(model, notes=(*model.notes, *notes), stopped_early=stopped_early, method=method)
 
 
 def _renumbered(graph: Graph) -> tuple[list[int], Graph]:

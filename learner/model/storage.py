@@ -10,9 +10,10 @@ from typing import Any
 
 from learner.model.document import from_document, to_document
 from learner.model.fitted import Fitted
+from learner.model.migration import from_version_1
 
 FORMAT = "robdd-learner model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 1 << 29
 
 
@@ -56,7 +57,7 @@ def load(path: str | os.PathLike[str]) -> Fitted:
     try:
         if type(version) is not int or version < 1:
             raise ValueError("it has no valid version")
-        model = from_document(document)
+        model = from_document(from_version_1(document) if version == 1 else document)
         if checksum != _checksum(document):
             raise ValueError("its checksum does not match its contents")
     except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
@@ -71,7 +72,7 @@ def _json(value: Any) -> str:
 
 def _field(value: Any) -> str:
     """A list of records takes a line for each, so that two files compare well."""
-    if isinstance(value, list) and value and isinstance(value[0], dict):
+    if isinstance(value, list) and value and isinstance(value[0], dict | list):
         return "[\n  " + ",\n  ".join(map(_json, value)) + "\n ]"
     return _json(value)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import robdd
-from learner.model.text import label_text
+from learner.model.words import label_text
 from learner.reasons.constraints import read_conditions
 from learner.reasons.examples import STRANGE_NOTE, example_row, find_example, ranked
 from learner.reasons.names import find_column, find_label, listing, row_text

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from learner.model.text import label_text
+from learner.model.words import label_text
 from learner.reasons.examples import prices
 from learner.reasons.names import find_column, find_label, value_text
 from learner.reasons.space import compile_labels

@@ -6,7 +6,7 @@ from operator import and_
 from typing import TYPE_CHECKING, Any
 
 import robdd
-from learner.model.text import label_text
+from learner.model.words import label_text
 from learner.reasons.alignment import align
 from learner.reasons.examples import STRANGE_NOTE, Example, example_row
 from learner.reasons.names import row_text

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from learner.model.text import count_text, label_text, rows_text
+from learner.model.words import count_text, label_text, rows_text
 from learner.reasons.names import row_text, value_text
 from learner.reasons.rules import general_rule
 from learner.reasons.space import compile_labels, remember

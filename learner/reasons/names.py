@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from learner.model.text import label_text
+from learner.model.words import label_text
 from learner.table.column import Column, quoted
 from learner.table.scalars import is_blank
 

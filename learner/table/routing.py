@@ -1,16 +1,16 @@
-"""Sending the rows of a table down a graph, many at a time: a set of rows is the bits of an int."""
+"""Sending the rows of a table down a graph, many at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
 
-from learner.graph import Graph
+from learner.graph import Graph, flow
 from learner.table.cells import Cells
-from learner.table.rows import Block
 from learner.table.tests import Test
+from learner.written import Written
 
 
 def as_set(mask: np.ndarray) -> int:
@@ -22,34 +22,56 @@ def as_mask(rows: int, row_count: int) -> np.ndarray:
     return np.unpackbits(packed, count=row_count, bitorder="little").view(bool)
 
 
-def route(
-    graph: Graph, tests: Sequence[Test], blocks: Iterable[Block], codes: Sequence[int]
-) -> np.ndarray:
-    """For each row, the code of the terminal that it reaches."""
-    dtype = np.min_scalar_type(max(codes))
-    results = [np.zeros(0, dtype)]
-    for row_count, cells in blocks:
-        planes: dict[int, int] = defaultdict(int)  # the rows whose code has each bit
-        for ref, rows in reach_sets(graph, outcome_sets(tests, cells), row_count):
-            code = int(codes[~ref]) if ref < 0 else 0
-            for bit in range(code.bit_length()):
-                if code >> bit & 1:
-                    planes[bit] |= rows
-        results.append(np.zeros(row_count, dtype))
-        for bit, rows in planes.items():
-            results[-1] |= as_mask(rows, row_count).view(np.uint8) * dtype.type(1 << bit)
-    return np.concatenate(results)
+def pack(mask: np.ndarray) -> np.ndarray:
+    """A set of rows as 64-bit words. Padding bits are zero."""
+    words = np.zeros(-(-len(mask) // 64), np.uint64)
+    words.view(np.uint8)[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
+    return words
+
+
+def unpack(rows: np.ndarray, row_count: int) -> np.ndarray:
+    return np.unpackbits(rows.view(np.uint8), count=row_count, bitorder="little").view(bool)
+
+
+def packed_outcomes(tests: Sequence[Test], cells: Mapping[int, Cells]) -> list[np.ndarray]:
+    """The rows for which each test holds."""
+    holds: dict[int, np.ndarray] = {}
+    columns = sorted((test.column.index, number) for number, test in enumerate(tests))
+    for index, pairs in groupby(columns, key=itemgetter(0)):
+        column = cells[index].contiguous()
+        holds.update((number, pack(tests[number].outcomes(column))) for _, number in pairs)
+    return [holds[number] for number in range(len(tests))]
+
+
+def row_scores(written: Written, holds: Sequence[np.ndarray], row_count: int) -> list[np.ndarray]:
+    """For each output, each row's score above the lowest that a path has."""
+    everyone = pack(np.ones(row_count, bool))
+    holds, found = written.with_parts(holds, everyone), []
+    for output, root in enumerate(written.roots):
+        lowest, highest = written.score_range(output)
+        kind = np.min_scalar_type(highest - lowest)
+        scores = np.zeros(row_count, kind)  # sums may wrap around on the way, and end up right
+        wrap = 1 << 8 * kind.itemsize
+        exits: dict[int, np.ndarray] = {}  # the rows whose exit has each bit in its number
+        for ref, *sides in flow(Graph(written.nodes, root).top_down(), root, holds, everyone):
+            edges = zip(sides, written.nodes[ref][1:], written.edge_points(ref), strict=True)
+            for rows, child, points in edges:
+                if points:
+                    scores += unpack(rows, row_count).view(np.uint8) * kind.type(points % wrap)
+                for bit in range((~child).bit_length() if child < 0 else 0):
+                    if ~child >> bit & 1:
+                        exits[bit] = exits[bit] | rows if bit in exits else rows
+        for bit, rows in exits.items():
+            scores += unpack(rows, row_count).view(np.uint8) * kind.type((1 << bit) % wrap)
+        if root >= 0 and lowest:
+            scores -= kind.type(lowest % wrap)
+        found.append(scores)
+    return found
 
 
 def outcome_sets(tests: Sequence[Test], cells: Mapping[int, Cells]) -> list[int]:
     """The rows for which each test holds."""
-    holds = [0] * len(tests)
-    columns = sorted((test.column.index, number) for number, test in enumerate(tests))
-    for index, pairs in groupby(columns, key=itemgetter(0)):
-        column = cells[index].contiguous()
-        for _, number in pairs:
-            holds[number] = as_set(tests[number].outcomes(column))
-    return holds
+    return [int.from_bytes(rows.tobytes(), "little") for rows in packed_outcomes(tests, cells)]
 
 
 def reach_sets(graph: Graph, holds: Sequence[int], row_count: int) -> Iterator[tuple[int, int]]:

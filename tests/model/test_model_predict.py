@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
-from models import build_model, models_and_rows
+from models import SHAPES, build_model, models_and_rows
 
 import learner
 from learner.graph import Graph
@@ -20,17 +20,25 @@ def slow_leaf(model, row):
     return ~ref
 
 
-@given(models_and_rows())
-def test_every_way_to_predict_agrees_with_a_plain_walk(case):
+@given(models_and_rows(shapes=SHAPES))
+def test_every_way_to_predict_agrees_with_a_plain_walk_of_the_ordered_form(case):
     model, rows = case
     leaves = [slow_leaf(model, row) for row in rows]
-    labels = [model.classes[model.leaf_labels[leaf]] for leaf in leaves]
+    answers = model.target.leaf_predictions[leaves].tolist()
     lists = [list(row.values()) for row in rows]
-    assert model.leaves(rows).tolist() == leaves
-    assert model.predict(lists).tolist() == labels
-    assert [model.predict_one(row) for row in rows] == labels
-    assert [model.predict_one(row) for row in lists] == labels
-    assert [model.classes[k] for k in np.argmax(model.predict_proba(rows), axis=1)] == labels
+    for twin in model, model.ordered():
+        assert twin.leaves(rows).tolist() == leaves
+        assert twin.predict(lists).tolist() == answers
+        assert [twin.predict_one(row) for row in rows] == answers
+        assert [twin.predict_one(row) for row in lists] == answers
+    assert model.ordered().form == "graph" and model.ordered().is_ordered
+    if model.task == "classes":
+        shares = model.predict_proba(rows)
+        if model.cutoff is None:
+            assert [model.classes[k] for k in shares.argmax(1)] == answers
+        else:
+            is_event = shares[:, model.classes.index(model.event)] >= model.cutoff
+            assert [answer == model.event for answer in answers] == is_event.tolist()
 
 
 @given(models_and_rows())

@@ -14,26 +14,28 @@ def test_a_shared_node_is_printed_once():
     tests = [Threshold(AGE, (30,)), IsMissing(JOB), InSet(JOB, ("a, b", "cook"))]
     graph = Graph(((2, ~0, ~1), (1, 0, ~2), (0, 0, 1)), 2)
     assert str(build_model([AGE, JOB], ["no", "yes"], tests, graph)).splitlines() == [
-        "Decision graph: 3 nodes, 33 rows, 3 wrong, 55.5 bits",
+        "Risk that y = yes: 3 tests, 33 rows, 36% overall",
         "",
         "age <= 30 (22 rows)",
-        "|   job is missing -> no (11 rows, 1 wrong)",
+        "|   job is missing -> no, risk 12% (11 rows, 33% of all)",
         "|   job is not missing -> go to [1]",
-        "age > 30 * -> go to [1]",
+        "age > 30 -> go to [1]",
         "",
         "[1] (22 rows)",
-        "    job in {'a, b', cook} -> yes (11 rows, 1 wrong)",
-        "    job not in {'a, b', cook} or missing -> no (11 rows, 1 wrong)",
+        "    job in {'a, b', cook} -> yes, risk 88% (11 rows, 33% of all)",
+        "    job not in {'a, b', cook} or missing -> no, risk 12% (11 rows, 33% of all)",
         "",
-        "* A blank goes this way; the column had none in training.",
+        "A blank that no line names counts as: age > 30.",
     ]
 
 
 @given(models())
 def test_each_edge_takes_one_line_whatever_the_names(model):
-    lines = str(model).splitlines()[2:]
-    edges = [line for line in lines if line and not re.match(r"\[\d+\] \(|\* A blank", line)]
-    assert len(edges) == max(1, 2 * model.n_nodes)
+    lines = str(model).partition("\n\nA blank")[0].partition("\n\nNote")[0].splitlines()[2:]
+    others = r"\[\d+\] \(|[| ]* {8}|.* is predicted from"
+    assert sum(bool(line) and not re.match(others, line) for line in lines) == max(
+        1, 2 * model.n_nodes
+    )
 
 
 def test_a_threshold_is_printed_in_full():

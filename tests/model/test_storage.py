@@ -4,7 +4,7 @@ import json
 import math
 import os
 import pickle
-from dataclasses import fields, replace
+from dataclasses import fields, is_dataclass, replace
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import given
-from models import models_and_rows
+from models import SHAPES, models_and_rows
 
 from learner.api import load
 from learner.model import storage
@@ -21,15 +21,23 @@ VERSION_1 = Path(__file__).with_name("version1.json")
 
 
 def assert_same(first, second):
-    for field in fields(first):
-        ours, theirs = getattr(first, field.name), getattr(second, field.name)
-        if isinstance(ours, np.ndarray):
-            np.testing.assert_array_equal(ours, theirs, strict=True)
-        else:
-            assert ours == theirs
+    if is_dataclass(first):
+        for field in fields(first):
+            assert_same(getattr(first, field.name), getattr(second, field.name))
+    elif isinstance(first, np.ndarray):
+        np.testing.assert_array_equal(first, second, strict=True)
+    elif isinstance(first, tuple):
+        for pair in zip(first, second, strict=True):
+            assert_same(*pair)
+    else:
+        assert first == second
 
 
-@given(case=models_and_rows())
+def relabelled(model, classes):
+    return replace(model, targets=(replace(model.target, class_array=classes),))
+
+
+@given(case=models_and_rows(shapes=SHAPES))
 def test_a_reloaded_or_unpickled_model_is_the_same(case, tmp_path_factory):
     model, rows = case
     path = tmp_path_factory.getbasetemp() / "model.json"
@@ -66,7 +74,7 @@ def test_a_file_of_version_1_still_opens():
     ],
 )
 def test_labels_keep_their_type(classes, tmp_path):
-    model = replace(load(VERSION_1), class_array=classes)
+    model = relabelled(load(VERSION_1), classes)
     model.save(tmp_path / "m.json")
     assert_same(model, load(tmp_path / "m.json"))
 
@@ -75,7 +83,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     path, model = tmp_path / "m.json", load(VERSION_1)
     path.write_text("old")
     with pytest.raises(ValueError, match="pickle"):
-        replace(model, class_array=np.array(list(enum.Enum("E", "a b")))).save(path)
+        relabelled(model, np.array(list(enum.Enum("E", "a b")))).save(path)
 
     def full_disk(descriptor):
         raise OSError(28, "No space left on device")
@@ -104,7 +112,7 @@ def test_saving_keeps_links_and_permissions(tmp_path):
         (lambda text: "[" * 100_000, "not valid JSON"),
         (lambda text: text.replace("25.5", "NaN"), "not valid JSON"),
         (lambda text: "[1]", "not a saved model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer.*Upgrade"),
         (lambda text: text.replace("[30]", "[31]"), "checksum"),
     ],
 )
@@ -144,6 +152,6 @@ def test_any_one_wrong_field_is_refused_or_harmless_even_without_the_checksum(
                 refused += 1
             else:
                 assert len(model.predict([[None] * 5])) == 1
-                assert str(model).startswith("Decision graph")
+                assert " 5 tests, " in str(model)
         parent[key] = original
     assert refused > 700

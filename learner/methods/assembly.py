@@ -1,0 +1,96 @@
+"""From a written graph over a table's tests to a model: its leaves, counts and probabilities."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from learner.cards import card_of, from_zero
+from learner.graph import DescriptionLength
+from learner.methods import leaves
+from learner.model import Fitted
+from learner.model.census import Census
+from learner.model.readouts import Formula, Readout, Table
+from learner.model.target import Target, usual_event
+from learner.table import Test, Training
+from learner.table.implied import banded
+from learner.table.routing import packed_outcomes, row_scores
+from learner.written import Form, Written
+
+
+@dataclass(frozen=True)
+class Solution:
+    """What a method has found for one output. `cuts` and `period` are those of `Table`."""
+
+    written: Written
+    form: Form
+    model_bits: float
+    labels: Sequence[int] = ()  # the class of each leaf, unless `readout` is given
+    cuts: tuple[int, ...] | None = None
+    period: int | None = None
+    readout: Readout | None = None
+    event: int | None = None
+
+
+def assemble(training: Training, tests: Sequence[Test], solution: Solution) -> Fitted:
+    """The model of a solution whose test numbers index `tests`. It keeps the tests that it asks."""
+    solution = _tidied(solution, tests)
+    place: dict[Test, int] = {}
+    numbers = {t: place.setdefault(tests[t], len(place)) for t in solution.written.asked()}
+    written, tests = solution.written.renumbered(numbers.__getitem__), tuple(place)
+    holds = packed_outcomes(tests, training.cells)
+    weights = np.ones(training.row_count) if training.weights is None else training.weights
+    is_plain = training.weights is None and training.count_unit == 1
+    shown = None if is_plain else weights * training.count_unit
+    census = Census(holds, training.labels, training.class_count, shown)
+
+    readout = solution.readout or Table(
+        np.eye(len(solution.labels)), solution.cuts, solution.period
+    )
+    scores = np.array(written.scores())
+    target = Target(None, solution.form, training.class_array, readout, scores, census.count([]))
+    places = target.leaf_of[row_scores(written, holds, training.row_count)[0]]
+    leaf_count = len(scores) if isinstance(readout, Formula) else len(readout.values)
+    counts = census.by_place(places, leaf_count)
+    evidence = counts.weights * (training.unit / training.count_unit)
+    if solution.readout is None:
+        values = leaves.probabilities(evidence, list(solution.labels), solution.model_bits)
+        readout = Table(values, solution.cuts, solution.period)
+    event = solution.event
+    if event is None:
+        event = usual_event(training.class_array, counts.weights.sum(0))
+    nodes, passing = census.by_node(written)
+    target = replace(
+        target, readout=readout, leaves=counts, nodes=nodes, passing=passing, event=event
+    )
+    by_column = defaultdict(list)
+    for number, test in enumerate(tests):
+        by_column[test.column.index].append(number)
+    error_bits = leaves.leaf_bits(evidence, np.array(target.leaf_labels), per_leaf=True)
+    return Fitted(
+        columns=training.columns,
+        tests=tests,
+        written=written,
+        targets=(target,),
+        description_length=DescriptionLength(solution.model_bits, error_bits),
+        notes=training.notes,
+        is_named=training.is_named,
+        column_counts={index: census.by_outcomes(own) for index, own in by_column.items()},
+        censuses=(census,),
+    )
+
+
+def _tidied(solution: Solution, tests: Sequence[Test]) -> Solution:
+    """A card that is read by a table, with its thresholds as bands and no negative points."""
+    if solution.form != "card" or solution.readout is not None:
+        return solution
+    terms, constant = banded(solution.written, tests)
+    terms, taken = from_zero(terms)
+    shift, labels = constant + taken, solution.labels
+    if solution.period:
+        labels = np.roll(labels, -shift).tolist()
+    cuts = solution.cuts and tuple(cut - shift for cut in solution.cuts)
+    card = card_of(terms)
+    written = replace(solution.written, nodes=card.nodes, roots=card.roots, points=card.points)
+    return replace(solution, written=written, labels=labels, cuts=cuts)

@@ -1,0 +1,114 @@
+"""Graphs as indented text, in which each shared node is written once, and chains as rules."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby
+
+from learner.graph import NO, YES, Graph, Node
+from learner.model.words import Wording, wrapped
+from learner.written import rules_of
+
+MAX_DEPTH = 12  # a node deeper than this starts a block of its own, so that lines stay short
+
+
+def graph_lines(
+    nodes: Sequence[Node],
+    roots: Mapping[str, int],
+    wording: Callable[[int, bool], str],
+    terminal_text: Callable[[int], str],
+    node_text: Callable[[int], str] = lambda node: "",
+) -> Iterator[str]:
+    """One line for each edge. A node with several parents gets a number and its own block.
+
+    Each root is printed under its title, unless that is empty.
+
+    >>> wording = lambda test, outcome: ("not ", "")[outcome] + "ab"[test]
+    >>> print(*graph_lines([(1, ~0, ~1), (0, 0, ~1)], {"": 1}, wording, str), sep="\\n")
+    a -> 1
+    not a
+    |   b -> 1
+    |   not b -> 0
+    """
+    numbers = _number_blocks(nodes, list(roots.values()))
+
+    def ending(ref: int) -> str:
+        return f" -> {terminal_text(~ref)}" if ref < 0 else f" -> go to [{numbers[ref]}]"
+
+    def block(top: int, margin: str) -> Iterator[str]:
+        stack = [(top, False, 0), (top, True, 0)]
+        while stack:
+            node, outcome, depth = stack.pop()
+            child, indent = nodes[node][1 + outcome], margin + "|   " * depth
+            *above, last = wrapped(indent + wording(nodes[node][0], outcome), indent + " " * 8)
+            yield from above
+            if child < 0 or child in numbers:
+                yield last + ending(child)
+            else:
+                yield last + node_text(child)
+                stack += (child, False, depth + 1), (child, True, depth + 1)
+
+    for title, root in roots.items():
+        if root < 0 or root in numbers:
+            yield (title or "always") + ending(root)
+        else:
+            yield from [f"{title}:"] * bool(title)
+            yield from block(root, "    " * bool(title))
+    for top, number in numbers.items():
+        yield from ("", f"[{number}]{node_text(top)}")
+        yield from block(top, "    ")
+
+
+def _number_blocks(nodes: Sequence[Node], roots: list[int]) -> dict[int, int]:
+    """The nodes that head a block, numbered so that every `go to` points down the page."""
+    parents = Counter([*roots, *(child for _, *children in nodes for child in children)])
+    depths = dict.fromkeys(roots, 0)
+    numbers: dict[int, int] = {}
+    for node in reversed(range(len(nodes))):
+        if parents[node] > 1 or depths[node] > MAX_DEPTH:
+            numbers[node], depths[node] = len(numbers) + 1, 0
+        depths.update(dict.fromkeys(nodes[node][1:], depths[node] + 1))
+    return numbers
+
+
+def rule_lines(graph: Graph, words: Wording, exit_text: Callable[[int], str]) -> Iterator[str]:
+    """A chain of rules. Neighbours that lead to one exit are listed under it."""
+    rules, otherwise = rules_of(graph)
+    for number, (end, group) in enumerate(groupby(rules, key=lambda rule: rule[1])):
+        texts = [words.conjunction(literals) for literals, _ in group]
+        yield f"{'else ' * bool(number)}{exit_text(~end)} if{' any of' * (len(texts) > 1)}:"
+        for text in texts:
+            yield from wrapped("    " + text, " " * 8)
+    yield f"{'otherwise' if rules else 'always ->'} {exit_text(~otherwise)}"
+
+
+def part_lines(part: Graph, name: str, words: Wording) -> list[str]:
+    """A part's definition: as a formula if it has a short one, and else as a graph."""
+    if formula := _formula(part, words):
+        return wrapped(f"<{name}> means {formula}", " " * 8)
+    return list(graph_lines(part.nodes, {f"<{name}>": part.root}, words.literal, _yes_or_no))
+
+
+def _yes_or_no(terminal: int) -> str:
+    return "holds" if terminal else "fails"
+
+
+def _formula(part: Graph, words: Wording) -> str | None:
+    if part.root < 0:
+        return None
+    test, low, high = part.nodes[part.root]
+    if min(low, high) >= 0:
+        (second, *ends), (other, *other_ends) = part.nodes[low], part.nodes[high]
+        if second == other and ends == other_ends[::-1] and max(ends) < 0:
+            pair = words.literal(test, True), words.literal(second, ends[1] == YES)
+            return "exactly one of: " + "; ".join(pair)
+    with suppress(ValueError):
+        rules, otherwise = rules_of(part)
+        ends = [end for _, end in rules]
+        if otherwise == NO and set(ends) == {YES}:
+            terms = [words.conjunction(literals) for literals, _ in rules]
+            return terms[0] if len(terms) == 1 else "any of: " + "; ".join(terms)
+        if otherwise == YES and ends == [NO]:
+            negated = (words.literal(test, not outcome) for test, outcome in rules[0][0])
+            return "any of: " + "; ".join(negated)
+    return None

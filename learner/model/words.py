@@ -1,0 +1,177 @@
+"""The words and numbers that text, pictures and reports of a model share."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property, reduce
+from operator import and_
+from typing import Any
+
+import numpy as np
+
+from learner.model.census import Counts
+from learner.model.fitted import Fitted
+from learner.model.readouts import Formula
+from learner.model.target import Target
+from learner.table.column import quoted
+from learner.table.conditions import Condition
+from learner.table.domain import Domain
+from learner.written import Literal
+
+WIDTH = 100
+_BREAK = re.compile(r"(?<=,) | (?=and )")
+
+
+def count_text(count: float) -> str:
+    """A number of rows or a weight, with no more digits than a reader needs.
+
+    >>> count_text(1200.0), count_text(2.46), count_text(0.004)
+    ('1,200', '2.5', '0.004')
+    """
+    return f"{count:,.1f}".removesuffix(".0") if count >= 1 else f"{count:.2g}"
+
+
+def rows_text(count: float) -> str:
+    text = count_text(count)
+    return f"{text} row" if text == "1" else f"{text} rows"
+
+
+def counts_text(counts: Counts, place: int | slice = slice(None)) -> str:
+    """The real rows at one place or at all, and their weight if that differs."""
+    rows, weight = counts.rows[place].sum(), counts.weights[place].sum()
+    return rows_text(rows) + f" of weight {count_text(weight)}" * (not np.isclose(rows, weight))
+
+
+def share_text(share: float) -> str:
+    """A risk or a share, which never rounds to 0% or 100% unless it is that.
+
+    >>> [share_text(share) for share in (0.283, 0.0412, 0.00004, 0.9991, 1)]
+    ['28%', '4.1%', '<0.1%', '99.9%', '100%']
+    """
+    if 0 < share < 0.0005 or 0.9995 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def amount_text(amount: float, digits: int | None = None, sign: bool = False) -> str:
+    """An amount to so many significant digits, or to all that are not rounding noise.
+
+    >>> amount_text(125000.0), amount_text(0.1 + 0.2, sign=True), amount_text(1234.5, 3)
+    ('125,000', '+0.3', '1,230')
+    """
+    rounded = float(f"{amount:.{digits or 14}g}") + 0.0
+    return f"{rounded:{'+' * sign},}".removesuffix(".0")
+
+
+def label_text(label: Any) -> str:
+    return quoted(label) if isinstance(label, str) else str(label)
+
+
+def target_name(target: Target) -> str:
+    return "y" if target.name is None else quoted(target.name)
+
+
+def wrong_weight(target: Target) -> np.ndarray:
+    """At each leaf, the training weight of the classes that it does not predict."""
+    weights = target.leaves.weights
+    return weights.sum(1) - weights[np.arange(len(weights)), target.leaf_labels]
+
+
+def is_risk(target: Target) -> bool:
+    """Whether a target reads as a risk: it has an event, and its labels are not the whole story."""
+    if target.event is None:
+        return False
+    is_graded = isinstance(target.readout, Formula) or target.cutoff is not None
+    return is_graded or bool(wrong_weight(target).any())
+
+
+def leaf_text(target: Target, leaf: int) -> str:
+    """A leaf's answer, and in brackets the training rows behind it."""
+    counts, values = target.leaves, target.leaf_values[leaf]
+    total, facts = counts.weights.sum(), [counts_text(counts, leaf)]
+    if target.is_amount:
+        answer = amount_text(values[0])
+    else:
+        answer = label_text(target.labels[target.leaf_labels[leaf]])
+    if is_risk(target):
+        answer += f", risk {share_text(values[target.event])}"
+        facts.append(f"{share_text(counts.weights[leaf].sum() / (total or 1))} of all")
+    elif not target.is_amount and (wrong := wrong_weight(target)[leaf]):
+        is_weighted = "weight" in facts[0]
+        facts.append(f"{'weight ' * is_weighted}{count_text(wrong)} wrong")
+    return f"{answer} ({', '.join(facts)})" if total else answer
+
+
+def wrapped(line: str, indent: str, width: int = WIDTH) -> list[str]:
+    """A line, broken after commas and before "and" if it is too long."""
+    lines = [""]
+    for piece in _BREAK.split(line) if len(line) > width else [line]:
+        if len(lines[-1]) + len(piece) >= width and lines[-1].strip():
+            lines.append(indent + piece)
+        else:
+            lines[-1] += " " * bool(lines[-1]) + piece
+    return lines
+
+
+class Wording:
+    """The conditions of one model in words."""
+
+    def __init__(self, model: Fitted) -> None:
+        self.model = model
+
+    @cached_property
+    def domains(self) -> dict[int, Domain]:
+        by_column = defaultdict(list)
+        for test in self.model.tests:
+            by_column[test.column.index].append(test)
+        return {index: Domain(tests[0].column, tests) for index, tests in by_column.items()}
+
+    def column(self, test: int) -> int:
+        """The position of the column that a test reads. A part is a column of its own."""
+        return test if test < 0 else self.model.tests[test].column.index
+
+    def literal(self, test: int, outcome: bool) -> str:
+        if test < 0:
+            return "not " * (not outcome) + f"<{self.model.written.part_name(~test)}>"
+        return self.model.tests[test].wording(outcome)
+
+    def condition(self, literals: Sequence[Literal]) -> Condition:
+        """The values that meet literals which are all on one column."""
+        domain = self.domains[self.column(literals[0][0])]
+        passing = (Condition(domain, domain.passing[self.model.tests[t]]) for t, _ in literals)
+        pairs = zip(passing, literals, strict=True)
+        return reduce(and_, (held if outcome else ~held for held, (_, outcome) in pairs))
+
+    def merged(self, literals: Sequence[Literal]) -> str:
+        """Literals on one column as one condition."""
+        if len(literals) == 1 or literals[0][0] < 0:
+            return " and ".join(self.literal(*literal) for literal in literals)
+        return self.condition(literals).wording()
+
+    def conjunction(self, literals: Iterable[Literal]) -> str:
+        """Literals joined by "and", with those on one column merged, in the columns' order."""
+        by_column = defaultdict(list)
+        for literal in literals:
+            by_column[self.column(literal[0])].append(literal)
+        texts = [self.merged(by_column[column]) for column in sorted(by_column)]
+        return " and ".join(f"({t})" if " or " in t and len(texts) > 1 else t for t in texts)
+
+    def blanks(self) -> str | None:
+        """Where a blank goes in the columns whose conditions do not say, as training had none."""
+        named, has_others = [], False
+        for index, domain in sorted(self.domains.items()):
+            column, tests = domain.column, self.model.tests
+            literals = [(at, t.blank) for at, t in enumerate(tests) if t.column.index == index]
+            if column.has_blanks:
+                continue
+            is_bit = (column.kind, column.low, column.high) == ("integer", 0, 1)
+            as_zero = is_bit and all(t.blank == t.holds_known(0) for t in domain.tests)
+            if as_zero or not (column.is_ordered or any(blank for _, blank in literals)):
+                has_others = True
+            elif self.condition(literals).cells == 1 << domain.blank:
+                named.append(" and ".join(self.literal(*literal) for literal in literals))
+            else:
+                named.append(self.merged(literals))
+        if has_others:
+            named.append("any other as " * bool(named) + "0, False or a value not named")
+        return f"A blank that no line names counts as: {'; '.join(named)}." if named else None
