@@ -15,9 +15,12 @@ from learner.extras import require
 from learner.methods.auto import Auto
 from learner.methods.effort import Effort
 from learner.methods.finishing import finish
+from learner.methods.outputs import learn_outputs
 from learner.methods.smog import Smog
+from learner.model import Fitted
 from learner.sample.screening import screened
-from learner.table import Test, encode, read_training
+from learner.table import Test, Training, encode, read_training
+from learner.table.outputs import read_outputs
 
 
 def fit(
@@ -43,7 +46,7 @@ def fit(
     Parameters
     ----------
     X : a DataFrame, a 2-D array, a list of rows or a dict of columns.
-    y : one label for each row.
+    y : one label for each row, or a table with a column for each output.
     method : "auto", or "smog" for the method of Oliveira and Sangiovanni-Vincentelli (1996),
         whose options are those of `learner.Smog`.
     graph_weight : what a bit of graph costs against a bit of errors; more gives a smaller graph.
@@ -74,27 +77,37 @@ def fit(
     how, is_guided = _method(method), knowledge is not None or symmetries is not None
     if is_guided and isinstance(how, Smog):
         raise ValueError('knowledge and symmetries need method="auto"; smog cannot use them.')
-    training = read_training(
-        X, y, sample_weight, class_weight, categorical, identifiers, feature_names, task="classes"
-    )
+    X = list(X) if isinstance(X, Iterator) else X  # each output reads it
+
+    def read(labels: Any, row_weights: Any, class_weights: Any) -> Training:
+        columns = categorical, identifiers, feature_names
+        return read_training(X, labels, row_weights, class_weights, *columns, task="classes")
+
+    def learn(training: Training, effort: Effort) -> Fitted:
+        """The model of one output."""
+        return _learn_graph(training, effort, how, (knowledge, symmetries) if is_guided else None)
+
+    trainings = read_outputs(read, y, sample_weight, class_weight)
     with _progress_bar(progress) as advance:
         effort = Effort(graph_weight, max_nodes, deadline, n_jobs or 1, advance)
-        tests: Sequence[Test]
-        tests, sample = encode(training, how.name)
-        if is_guided and isinstance(how, Auto):
-            from learner import citre
+        return Model.of(learn_outputs(trainings, learn, effort))
 
-            training, tests, sample, start = citre.start(
-                training, tests, sample, knowledge, symmetries
-            )
-            how = replace(how, stages=[{"citre": start}, *how.stages])
-            kept = np.arange(sample.test_count)
-        elif len(kept := screened(sample)) < sample.test_count:
-            sample = sample.take(kept)
-        found = how.learn(sample, effort)
-        return Model.of(
-            finish(training, lambda test: tests[int(kept[test])], found, effort, how.name)
-        )
+
+def _learn_graph(
+    training: Training, effort: Effort, how: Auto | Smog, guidance: tuple[Any, Any] | None
+) -> Fitted:
+    tests: Sequence[Test]
+    tests, sample = encode(training, how.name)
+    if guidance and isinstance(how, Auto):
+        from learner import citre
+
+        training, tests, sample, start = citre.start(training, tests, sample, *guidance)
+        how = replace(how, stages=[{"citre": start}, *how.stages])
+        kept = np.arange(sample.test_count)
+    elif len(kept := screened(sample)) < sample.test_count:
+        sample = sample.take(kept)
+    found = how.learn(sample, effort)
+    return finish(training, lambda test: tests[int(kept[test])], found, effort, how.name)
 
 
 def _check_amount(name: str, value: Any, kind: type) -> None:

@@ -9,9 +9,11 @@ Glossary
            one exit 0, so its score is the total; graphs and rules have no points
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, count
 from typing import Literal as OneOf
 
 import robdd
@@ -38,22 +40,34 @@ class Written:
 
     @classmethod
     def joined(cls, singles: Sequence["Written"]) -> tuple["Written", list[list[int]]]:
-        """One graph with the roots of several on the same tests and parts, which share equal nodes.
+        """One graph with the roots of several on the same tests, sharing equal nodes and parts.
 
         Also gives, for each, its own nodes in the order that they now have.
         """
-        made: dict[tuple[Node, tuple[int, int]], int] = {}
+        made: dict[tuple[Node, tuple[int, int], int], int] = {}
+        parts: dict[Graph, int] = {}
+        names: dict[str, None] = {}
         roots, orders = [], []
         for single in singles:
+            asks: dict[int, int] = {}
+            for old, (nodes, root) in enumerate(single.parts):
+                part = Graph(tuple((asks.get(test, test), a, b) for test, a, b in nodes), root)
+                asks[~old] = ~parts.setdefault(part, len(parts))
+                if len(names) < len(parts):
+                    wanted = chain(single.names[old : old + 1], map(_letters, count()))
+                    names[next(name for name in wanted if name not in names)] = None
             new: dict[int, int] = {}
+            copies: Counter[object] = Counter()  # equal terms of one card must stay apart
             for old, (test, low, high) in enumerate(single.nodes):
-                key = (test, new.get(low, low), new.get(high, high)), single.edge_points(old)
-                new[old] = made.setdefault(key, len(made))
+                node = asks.get(test, test), new.get(low, low), new.get(high, high)
+                key = node, single.edge_points(old)
+                copies[key] += 1
+                new[old] = made.setdefault((*key, copies[key]), len(made))
             roots.append(new.get(single.graph.root, single.graph.root))
-            orders.append([old for _, old in sorted({v: k for k, v in new.items()}.items())])
-        points = tuple(points for _, points in made) if any(s.points for s in singles) else ()
-        nodes = tuple(node for node, _ in made)
-        return cls(nodes, tuple(roots), points, singles[0].parts, singles[0].names), orders
+            orders.append(sorted(new, key=new.__getitem__))
+        points = tuple(key[1] for key in made) if any(s.points for s in singles) else ()
+        nodes = tuple(key[0] for key in made)
+        return cls(nodes, tuple(roots), points, tuple(parts), tuple(names)), orders
 
     @property
     def graph(self) -> Graph:
@@ -70,9 +84,7 @@ class Written:
         return self.points[node] if self.points else (0, 0)
 
     def part_name(self, part: int) -> str:
-        if self.names:
-            return self.names[part]
-        return chr(ord("A") + part % 26) + str(part // 26 or "")
+        return self.names[part] if self.names else _letters(part)
 
     def asked(self) -> list[int]:
         """The tests that are asked, in an order that every path keeps if there is one."""
@@ -184,6 +196,10 @@ class Written:
             a, b = self.edge_points(node)
             refs[node] = {t: ask(test, refs[low][t + a], refs[high][t + b]) for t in arriving[node]}
         return build.graph(refs[graph.root][0])
+
+
+def _letters(part: int) -> str:
+    return chr(ord("A") + part % 26) + str(part // 26 or "")
 
 
 def _keep_within(count: int, node_limit: int) -> None:

@@ -1,0 +1,112 @@
+"""One model from the models of single outputs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from learner.graph import Builder, DescriptionLength, fold
+from learner.model import Fitted
+from learner.model.census import Counts
+from learner.model.readouts import Table
+from learner.model.words import wrong_weight
+from learner.table import Column, Test
+from learner.table.scalars import category_order
+from learner.written import Written
+
+
+def joined(models: Sequence[Fitted]) -> Fitted:
+    """The model with these outputs, which shares their equal tests, nodes and parts.
+
+    Assumes that they were fitted in this process, on the same columns.
+    """
+    models = [_by_class(model) for model in models]
+    columns = tuple(map(_widest, zip(*(model.columns for model in models), strict=True)))
+    place: dict[Test, int] = {}
+    numbers = [
+        [place.setdefault(_on(columns, test), len(place)) for test in model.tests]
+        for model in models
+    ]
+    pairs = list(zip(models, numbers, strict=True))
+    written, orders = Written.joined([m.written.renumbered(own.__getitem__) for m, own in pairs])
+    asked, found = written.asked(), list(place)
+    targets, censuses = [], []
+    for (model, own), order in zip(pairs, orders, strict=True):
+        target = model.target
+        nodes, passing = (
+            counts and counts.take(order) for counts in (target.nodes, target.passing)
+        )
+        targets.append(replace(target, nodes=nodes, passing=passing))
+        if model.census:  # an output has no use for the outcomes of tests that it does not ask
+            holds = dict(zip(own, model.census.holds, strict=True))
+            spare = model.census.everyone
+            censuses.append(replace(model.census, holds=[holds.get(t, spare) for t in asked]))
+    tests = tuple(found[test] for test in asked)
+    return replace(
+        models[0],
+        columns=columns,
+        tests=tests,
+        written=written.renumbered({test: at for at, test in enumerate(asked)}.__getitem__),
+        targets=tuple(targets),
+        description_length=DescriptionLength(
+            *map(sum, zip(*(model.description_length for model in models), strict=True))
+        ),
+        notes=_notes(models),
+        stopped_early=any(model.stopped_early for model in models),
+        is_doubtful=any(model.is_doubtful for model in models),
+        column_counts={},
+        censuses=tuple(censuses),
+    )
+
+
+def _by_class(model: Fitted) -> Fitted:
+    """A graph that gets no row wrong, with one leaf for each class, so that it can share nodes."""
+    target, census = model.target, model.census
+    if target.form != "graph" or target.is_amount or not census or wrong_weight(target).any():
+        return model
+    build, labels, classes = Builder(), list(target.leaf_labels), len(target.labels)
+    graph = build.graph(fold(model.written.graph, lambda leaf: ~labels[leaf], build.node))
+    written = replace(model.written, nodes=graph.nodes, roots=(graph.root,))
+    members = np.eye(classes)[:, labels]
+    shares = members * (target.leaves.weights.sum(1) + np.finfo(float).eps)
+    values = shares @ target.leaf_values + np.diag(~members.any(1))
+    nodes, passing = census.by_node(written)
+    target = replace(
+        target,
+        readout=Table(values / values.sum(1, keepdims=True)),
+        scores=np.array(written.scores()),
+        leaves=Counts(members @ target.leaves.weights, members @ target.leaves.rows),
+        nodes=nodes,
+        passing=passing,
+    )
+    return replace(model, written=written, targets=(target,))
+
+
+def _widest(versions: Sequence[Column]) -> Column:
+    """One column from what each output knows of it, which its own rows and tests decided."""
+    first = max(versions, key=lambda c: (len(c.categories), c.low is not None, c.kind == "float"))
+    categories = {category for column in versions for category in column.categories}
+    if len(categories) > len(first.categories):
+        first = replace(first, categories=tuple(sorted(categories, key=category_order)))
+    return replace(
+        first,
+        low=min((c.low for c in versions if c.low is not None), default=None),
+        high=max((c.high for c in versions if c.high is not None), default=None),
+        has_blanks=any(column.has_blanks for column in versions),
+    )
+
+
+def _on(columns: Sequence[Column], test: Test) -> Test:
+    return replace(test, column=columns[test.column.index])  # type: ignore[type-var]
+
+
+def _notes(models: Sequence[Fitted]) -> tuple[str, ...]:
+    """Each note once, after the outputs that it is about unless those are all."""
+    about: dict[str, list[str]] = {}
+    for model in models:
+        for note in model.notes:
+            about.setdefault(note, []).append(str(model.target.name))
+    return tuple(
+        note if len(names) == len(models) else f"For {', '.join(names)}: {note}"
+        for note, names in about.items()
+    )

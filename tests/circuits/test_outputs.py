@@ -1,0 +1,82 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import learner
+from learner.cards import Term, card_of, terms_of
+from learner.graph import NO, YES, Graph
+from learner.written import Written
+
+RNG = np.random.default_rng(0)
+X = {"age": RNG.integers(18, 80, 300), "pet": RNG.choice(["cat", "dog", "eel"], 300)}
+Y = {
+    "old": X["age"] > 50,
+    "kind": np.where(X["pet"] == "eel", "fish", np.where(X["age"] > 50, "lap", "yard")),
+    "noisy": (X["age"] > 30) ^ (RNG.random(300) < 0.1),
+}
+
+
+def test_each_output_predicts_as_it_would_alone(tmp_path):
+    model = learner.fit(X, Y)
+    model.save(tmp_path / "m.json")
+    loaded = learner.load(tmp_path / "m.json")
+    assert model.outputs == list(Y) and str(loaded) == str(model)
+    for at, (name, y) in enumerate(Y.items()):
+        alone = learner.fit(X, y).predict(X).tolist()
+        for copy in model, loaded, pickle.loads(pickle.dumps(model)), model.ordered():
+            assert copy.predict(X)[:, at].tolist() == copy.output(name).predict(X).tolist() == alone
+            assert copy.predict_one({key: X[key][0] for key in X})[at] == alone[0]
+            assert copy.predict_proba(X)[at] == pytest.approx(model.output(at).predict_proba(X))
+        assert model.output(name).node_counts[-1].sum() == 300
+
+
+@pytest.mark.parametrize("wrap", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_frames_name_their_outputs(wrap):
+    model = learner.fit(X, wrap({name: Y[name] for name in ("old", "kind")}))
+    assert model.outputs == ["old", "kind"]
+    assert model.classes == [[False, True], ["fish", "lap", "yard"]]
+
+
+def test_outputs_share_nodes():
+    old = Y["old"] * 1
+    for y in np.column_stack([old, old]), np.column_stack([old, old]).tolist():
+        model = learner.fit(X, y)
+        assert (model.outputs, model.n_nodes) == (["y0", "y1"], 1)
+
+
+def test_a_masked_label_is_a_dont_care():
+    is_cat = X["pet"] == "cat"
+    model = learner.fit(X, {"a": np.ma.array(Y["old"] ^ is_cat, mask=is_cat), "b": is_cat})
+    assert (model.predict(X) == np.column_stack([Y["old"], is_cat])).all()
+
+
+def test_the_node_limit_is_for_all_outputs():
+    assert learner.fit(X, Y, max_nodes=2).n_nodes <= 2
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        ({"a": Y["old"], "b": Y["old"][1:]}, "output 'b'.*300 rows"),
+        ({"a": Y["old"], "b": [None] * 300}, "output 'b'.*missing"),
+        (pd.DataFrame([[0, 1]] * 300, columns=["a", "a"]), "distinct names"),
+        ([[0, 1]] * 299 + [[0]], "every row"),
+    ],
+)
+def test_faulty_outputs(y, message):
+    with pytest.raises(ValueError, match=message):
+        learner.fit(X, y)
+
+
+def test_joining_keeps_parts_apart_and_cards_whole():
+    first, second = (Graph(((test, NO, YES),), 0) for test in (0, 1))
+    asking = [Written(((~0, NO, YES),), (0,), (), (p,), ("p",)) for p in (first, second, first)]
+    written, _ = Written.joined(asking)
+    assert (written.parts, written.names, written.roots) == ((first, second), ("p", "A"), (0, 1, 0))
+    twin = (Term(1, (0, 1)),)
+    card = card_of([Term(0, (0, 1), (twin, twin))])
+    assert terms_of(Written.joined([card, card])[0].output(1)) == terms_of(card)
