@@ -2,7 +2,16 @@
 
 from robdd.bdd import BDD
 from robdd.covers import Cover
-from robdd.functions import and_exists, copy_bdd, copy_vars, image, preimage, reorder
+from robdd.dd_names import (
+    and_exists,
+    copy_bdd,
+    copy_vars,
+    count_nodes,
+    image,
+    preimage,
+    reorder,
+    restrict,
+)
 from robdd.handles import Diagram, Function
 from robdd.store import NodeLimitError
 
@@ -15,7 +24,9 @@ __all__ = [
     "and_exists",
     "copy_bdd",
     "copy_vars",
+    "count_nodes",
     "image",
     "preimage",
     "reorder",
+    "restrict",
 ]

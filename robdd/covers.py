@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from robdd.operators import AND, OR, apply, ite
+from robdd.operators import conjoin, disjoin, implies
 from robdd.store import PAIR, NodeLimitError, Store
 
 MAX_LISTED = 10_000_000  # literals, which take about 400 MB as dicts
@@ -55,7 +55,7 @@ def check_listable(covers: Iterable[Cover], remedy: str) -> None:
 
 def cover(s: Store, u: int, care: int) -> Cover:
     """A cover that equals `u` on `care`."""
-    return Cover(_isop(s, {}, apply(s, AND, u, care), ite(s, care, u, 1))[1])
+    return Cover(_isop(s, {}, conjoin(s, u, care), implies(s, care, u))[1])
 
 
 def _isop(s: Store, memo: dict[int, tuple[int, Tree]], lower: int, upper: int) -> tuple[int, Tree]:
@@ -72,9 +72,9 @@ def _isop(s: Store, memo: dict[int, tuple[int, Tree]], lower: int, upper: int) -
         # Points that need the literal come first.
         u0, cover0 = _isop(s, memo, _without(s, lower0, upper1), upper0)
         u1, cover1 = _isop(s, memo, _without(s, lower1, upper0), upper1)
-        left = apply(s, OR, _without(s, lower0, u0), _without(s, lower1, u1))
-        rest, cover = _isop(s, memo, left, apply(s, AND, upper0, upper1))
-        u = s.node(top, apply(s, OR, u0, rest), apply(s, OR, u1, rest))
+        left = disjoin(s, _without(s, lower0, u0), _without(s, lower1, u1))
+        rest, cover = _isop(s, memo, left, conjoin(s, upper0, upper1))
+        u = s.node(top, disjoin(s, u0, rest), disjoin(s, u1, rest))
         marked = cover0[0] + cover1[0]
         sizes = marked + cover[0], marked + cover0[1] + cover1[1] + cover[1]
         memo[key] = u, (*sizes, s.names[top], cover0, cover1, cover)
@@ -82,4 +82,4 @@ def _isop(s: Store, memo: dict[int, tuple[int, Tree]], lower: int, upper: int) -
 
 
 def _without(s: Store, u: int, v: int) -> int:
-    return 0 if u == v else ite(s, v, 0, u)
+    return conjoin(s, u, s.neg[v])

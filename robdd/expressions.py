@@ -7,12 +7,12 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from robdd.algebra import OPERATORS
+from robdd.dd_names import OPERATORS
 from robdd.handles import Function
 from robdd.store import Store
 
 if TYPE_CHECKING:
-    from robdd.algebra import Algebra
+    from robdd.bdd import BDD
 
 MAX_NESTING = 2000  # plus two for each variable, so that whatever `write` gives can be read
 MAX_CHARACTERS = 100_000_000
@@ -43,7 +43,7 @@ class Parser:
     """Dijkstra's shunting yard. It reads the whole text before any operator is applied, so a
     mistake is reported at once however costly the expression."""
 
-    def __init__(self, bdd: Algebra, text: str) -> None:
+    def __init__(self, bdd: BDD, text: str) -> None:
         self.bdd = bdd
         self.text = text
         self.tokens = [token for token in TOKEN.findall(text) if not _is_comment(token)] + [""]
@@ -131,11 +131,10 @@ class Parser:
         if token in CONSTANTS:
             return self.bdd._wrap(Function, CONSTANTS[token])
         if token.startswith("@") and token != "@":
-            node = int(token[1:])
-            weak = self.bdd._handles[Function].get(node)
-            if node > 1 and (weak is None or weak() is None):
-                self._fail(f"no function {token} is held")
-            return self.bdd._wrap(Function, node)
+            try:
+                return self.bdd._add_int(int(token[1:]))
+            except ValueError as error:
+                self._fail(str(error))
         return self.bdd.var(self._name(token))
 
     def _name(self, token: str) -> str:

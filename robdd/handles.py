@@ -7,10 +7,10 @@ False across managers.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
-from robdd import bulk, operators
-from robdd.operators import AND, EQUIV, OR, XOR, apply, ite
+from robdd import bulk, operators, upkeep
+from robdd.operators import conjoin, disjoin, equiv, implies, xor
 from robdd.store import BOTTOM
 
 if TYPE_CHECKING:
@@ -108,6 +108,9 @@ class Handle:
         return nodes, root
 
 
+H = TypeVar("H", bound=Handle)
+
+
 def _unpickle(bdd: BDD, kind: type[Handle], nodes: list[bulk.Node], root: int) -> Handle:
     return bdd._build(kind, nodes, [root])[0]
 
@@ -122,37 +125,41 @@ class Function(Handle):
     """
 
     __slots__ = ()
-    negated = False  # there are no complement edges, so code that tests for them takes this branch
+
+    @property
+    def negated(self) -> bool:
+        """True for false alone: to code written for dd, every terminal is true or its negation."""
+        return self.node == 0
 
     def __str__(self) -> str:
-        """A reference that `add_expr` understands for as long as this handle lives."""
+        """A reference that `add_expr` understands for as long as a handle reaches this node."""
         return f"@{self.node}"
 
     def __invert__(self) -> Function:
-        return self.bdd._make(Function, apply, XOR, 1, self.node)
+        return self.bdd._wrap(Function, self.node ^ 1)
 
     def __and__(self, other: Function) -> Function:
-        return self.bdd._make(Function, apply, AND, self.node, self.bdd._boolean(other))
+        return self.bdd._combine(conjoin, self.node, other)
 
     def __or__(self, other: Function) -> Function:
-        return self.bdd._make(Function, apply, OR, self.node, self.bdd._boolean(other))
+        return self.bdd._combine(disjoin, self.node, other)
 
     def __xor__(self, other: Function) -> Function:
-        return self.bdd._make(Function, apply, XOR, self.node, self.bdd._boolean(other))
+        return self.bdd._combine(xor, self.node, other)
 
     def __le__(self, other: Function) -> bool:
-        return self.bdd._run(operators.entails, (self.node, self.bdd._boolean(other)))
+        return upkeep.run(self.bdd, operators.entails, (self.node, self.bdd._boolean(other)))
 
     def __lt__(self, other: Function) -> bool:
         return self <= other and self is not other
 
     def implies(self, other: Function) -> Function:
         """The function `~self | other`."""
-        return self.bdd._make(Function, ite, self.node, self.bdd._boolean(other), 1)
+        return self.bdd._combine(implies, self.node, other)
 
     def equiv(self, other: Function) -> Function:
         """The function that is true where the two agree."""
-        return self.bdd._make(Function, apply, EQUIV, self.node, self.bdd._boolean(other))
+        return self.bdd._combine(equiv, self.node, other)
 
     def exist(self, *variables: str) -> Function:
         """See `BDD.exist`."""

@@ -10,31 +10,112 @@ from typing import Any
 
 from robdd.store import BOTTOM, PAIR, Store
 
-# Indices into `Store.caches`. AND and OR are also the terminal that absorbs the other operand.
-AND, OR, XOR, EQUIV, ITE = range(5)
-IDENTITY = (1, 0, 0, 1)
+AND, XOR, ITE = range(3)  # indices into `Store.caches`
 
 Memo = dict[int, int]
 
 
-def apply(s: Store, op: int, u: int, v: int) -> int:
-    """`u op v`, for the four commutative operators. `1 XOR v` is negation.
+def conjoin(s: Store, u: int, v: int) -> int:
+    """`u & v`. One of them may have any terminals, which stay where the other is true.
 
     Most time is spent here, so `Store.node` is written out and the stack is our own: CPython maps
     and unmaps memory whenever recursion crosses a chunk of its stack, at up to five times the cost.
     """
-    level, low, high, cache = s.level, s.low, s.high, s.caches[op]
+    level, low, high, neg, cache = s.level, s.low, s.high, s.neg, s.caches[AND]
     # A linked list of (key, level, the two high cofactors), later (key, level, -1, low result).
     stack: Any = None
     while True:
         if u > v:
             u, v = v, u
-        if u == v:  # u & u = u | u = u, u ^ u = 0, (u <=> u) = 1
-            result = u if op < XOR else op - XOR
-        elif u < 2 and (u == op or v == 1 == op - XOR):  # 0 & v = 0, 1 | v = 1, (0 <=> 1) = 0
+        if u < 2:  # 0 & v = 0, 1 & v = v
+            result = u and v
+        elif u == v:
             result = u
-        elif u < 2 and u == IDENTITY[op]:  # 1 & v = 0 | v = 0 ^ v = (1 <=> v) = v
+        elif (key := u * PAIR + v) in cache:
+            result = cache[key]
+        elif neg[u] == v:
+            result = 0
+        else:
+            i = level[u]
+            j = level[v]
+            if i == j:
+                stack = key, i, high[u], high[v], stack
+                u = low[u]
+                v = low[v]
+            elif i < j:
+                stack = key, i, high[u], v, stack
+                u = low[u]
+            else:
+                stack = key, j, high[v], u, stack
+                v = low[v]
+            continue
+        while stack is not None:
+            key, i, u, v, stack = stack
+            if u > 1:
+                stack = key, i, -1, result, stack
+                break
+            if u >= 0:  # the high cofactors need no visit
+                v, result = result, u and v
+            if v != result:
+                table = s.tables[i]
+                if v & 1:
+                    a = neg[v]
+                    b = neg[result]
+                    if (pair := a * PAIR + b) in table:
+                        result = neg[table[pair]]
+                    else:
+                        w = (s.free or s.refill()).pop()
+                        twin = neg[w]
+                        level[w] = level[twin] = i
+                        low[w], high[w] = a, b
+                        low[twin], high[twin] = v, result
+                        table[pair] = w
+                        result = twin
+                elif (pair := v * PAIR + result) in table:
+                    result = table[pair]
+                else:
+                    w = (s.free or s.refill()).pop()
+                    twin = neg[w]
+                    level[w] = level[twin] = i
+                    low[w], high[w] = v, result
+                    low[twin], high[twin] = neg[v], neg[result]
+                    result = table[pair] = w
+            cache[key] = result
+        else:
+            return result
+
+
+def disjoin(s: Store, u: int, v: int) -> int:
+    neg = s.neg
+    return neg[conjoin(s, neg[u], neg[v])]
+
+
+def implies(s: Store, u: int, v: int) -> int:
+    return s.neg[conjoin(s, u, s.neg[v])]
+
+
+def equiv(s: Store, u: int, v: int) -> int:
+    return xor(s, u, s.neg[v])
+
+
+def xor(s: Store, u: int, v: int) -> int:
+    """`u ^ v`, laid out as `conjoin` is. As ~u ^ v = ~(u ^ v), only even nodes are expanded.
+
+    Their low children are even, and so is the result, so only a high result may need negating.
+    """
+    level, low, high, neg, cache = s.level, s.low, s.high, s.neg, s.caches[XOR]
+    odd = (u ^ v) & 1
+    u &= -2
+    v &= -2
+    # (key, level, the two high cofactors), later (key, level, -1 or -2 to negate, low result)
+    stack: Any = None
+    while True:
+        if u > v:
+            u, v = v, u
+        if not u:
             result = v
+        elif u == v:
+            result = 0
         elif (key := u * PAIR + v) in cache:
             result = cache[key]
         else:
@@ -42,29 +123,41 @@ def apply(s: Store, op: int, u: int, v: int) -> int:
             j = level[v]
             if i == j:
                 stack = key, i, high[u], high[v], stack
-                u, v = low[u], low[v]
+                u = low[u]
+                v = low[v]
             elif i < j:
                 stack = key, i, high[u], v, stack
                 u = low[u]
             else:
-                stack = key, j, u, high[v], stack
+                stack = key, j, high[v], u, stack
                 v = low[v]
             continue
         while stack is not None:
             key, i, u, v, stack = stack
             if u >= 0:
-                stack = key, i, -1, result, stack
+                sign = -1
+                if u & 1:
+                    u, sign = neg[u], -2
+                if v & 1:
+                    v, sign = neg[v], -3 - sign
+                stack = key, i, sign, result, stack
                 break
+            if u == -2:
+                result = neg[result]
             if v != result:
                 table = s.tables[i]
-                if (w := table.get(pair := v * PAIR + result)) is None:
+                if (pair := v * PAIR + result) in table:
+                    result = table[pair]
+                else:
                     w = (s.free or s.refill()).pop()
-                    level[w], low[w], high[w] = i, v, result
-                    table[pair] = w
-                result = w
+                    twin = neg[w]
+                    level[w] = level[twin] = i
+                    low[w], high[w] = v, result
+                    low[twin], high[twin] = neg[v], neg[result]
+                    result = table[pair] = w
             cache[key] = result
         else:
-            return result
+            return neg[result] if odd else result
 
 
 def ite(s: Store, u: int, v: int, w: int) -> int:
@@ -74,9 +167,13 @@ def ite(s: Store, u: int, v: int, w: int) -> int:
     if v == w:
         return v
     if w == 0 or w == u:  # ite(u, v, u) = ite(u, v, 0) = u & v
-        return apply(s, AND, u, v)
+        return conjoin(s, u, v)
     if v == 1 or v == u:  # ite(u, u, w) = ite(u, 1, w) = u | w
-        return apply(s, OR, u, w)
+        return disjoin(s, u, w)
+    if v == 0:
+        return conjoin(s, s.neg[u], w)
+    if w == 1:
+        return implies(s, u, v)
     cache = s.caches[ITE]
     key = (u * PAIR + v) * PAIR + w
     if key in cache:
@@ -138,23 +235,26 @@ def cube(s: Store, values: Mapping[str, object]) -> int:
     return u
 
 
-def quantify(s: Store, op: int, names: Iterable[str], u: int) -> int:
-    """Join the cofactors of `u` for each of `names` by `op`: OR is exists, AND is for all."""
+def exists(s: Store, names: Iterable[str], u: int) -> int:
     levels = set(map(s.level_of, names))
-    return _quantify(s, op, levels, max(levels, default=-1), {}, u)
+    return _exists(s, levels, max(levels, default=-1), {}, u)
 
 
-def _quantify(s: Store, op: int, levels: set[int], last: int, memo: Memo, u: int) -> int:
+def forall(s: Store, names: Iterable[str], u: int) -> int:
+    return s.neg[exists(s, names, s.neg[u])]
+
+
+def _exists(s: Store, levels: set[int], last: int, memo: Memo, u: int) -> int:
     level = s.level[u]
     if level > last:
         return u
     if u in memo:
         return memo[u]
-    result = _quantify(s, op, levels, last, memo, s.low[u])
+    result = _exists(s, levels, last, memo, s.low[u])
     if level not in levels:
-        result = s.node(level, result, _quantify(s, op, levels, last, memo, s.high[u]))
-    elif result != op:  # 1 | v = 1, 0 & v = 0
-        result = apply(s, op, result, _quantify(s, op, levels, last, memo, s.high[u]))
+        result = s.node(level, result, _exists(s, levels, last, memo, s.high[u]))
+    elif result != 1:
+        result = disjoin(s, result, _exists(s, levels, last, memo, s.high[u]))
     memo[u] = result
     return result
 
@@ -168,16 +268,16 @@ def and_exists(s: Store, names: Iterable[str], u: int, v: int) -> int:
 def _and_exists(s: Store, levels: set[int], last: int, memo: Memo, u: int, v: int) -> int:
     if u > v:
         u, v = v, u
-    if u == 0:
+    if u == 0 or u == s.neg[v]:
         return 0
     if u == 1 or u == v:  # The memo is shared: a pair's key is larger than any node.
-        return _quantify(s, OR, levels, last, memo, v)
+        return _exists(s, levels, last, memo, v)
     key = u * PAIR + v
     if key in memo:
         return memo[key]
     top, j = s.level[u], s.level[v]
     if top > last < j:
-        return apply(s, AND, u, v)
+        return conjoin(s, u, v)
     if top == j:
         u, u1, v, v1 = s.low[u], s.high[u], s.low[v], s.high[v]
     elif top < j:
@@ -188,7 +288,7 @@ def _and_exists(s: Store, levels: set[int], last: int, memo: Memo, u: int, v: in
     if top not in levels:
         result = s.node(top, result, _and_exists(s, levels, last, memo, u1, v1))
     elif result != 1:
-        result = apply(s, OR, result, _and_exists(s, levels, last, memo, u1, v1))
+        result = disjoin(s, result, _and_exists(s, levels, last, memo, u1, v1))
     memo[key] = result
     return result
 
@@ -242,6 +342,8 @@ def _simplify(s: Store, keep_support: bool, memo: Memo, u: int, care: int) -> in
         return u
     if u == care:
         return 1
+    if u == s.neg[care]:
+        return 0
     key = u * PAIR + care
     if key in memo:
         return memo[key]
@@ -250,7 +352,7 @@ def _simplify(s: Store, keep_support: bool, memo: Memo, u: int, care: int) -> in
     if s.level[care] < top:
         top, u0, u1 = s.level[care], u, u
         if keep_support:  # `u` ignores this variable, so quantify it out of the care set
-            care0, care1 = 0, apply(s, OR, care0, care1)
+            care0, care1 = 0, disjoin(s, care0, care1)
     if care0 == 0:
         result = _simplify(s, keep_support, memo, u1, care1)
     elif care1 == 0:

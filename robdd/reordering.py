@@ -1,50 +1,77 @@
 """Swaps of adjacent levels (Rudell 1993), and through them any imposed order.
 
-Reordering works on a copy of the store, which the manager adopts only when it is finished. An
-interrupt or a node limit therefore leaves the old order intact, and an enumeration under way goes
-on reading the old store. Each root keeps its number and its function.
+Reordering works on a copy of the live nodes, and ends in a new store that the manager then adopts.
+An interrupt or a node limit therefore leaves the old order intact, and an enumeration under way
+goes on reading the old store. Each root keeps its number and its function.
 """
 
 from collections.abc import Sequence
+from copy import copy
+from itertools import filterfalse
+from typing import Self
 
 from robdd.store import PAIR, NodeLimitError, Store
 
 
 class Reordering:
-    """A store whose levels can be swapped. Assumes that `roots` reach every node.
+    """The nodes under `roots`, numbered afresh and without twins, so `size` counts as `len` does.
 
-    Until `finish`, a variable (x, y) is known by the level that it had at the start, which is what
-    `s.level` and `s.tables` go on using. So a swap touches only the nodes that it rewrites.
+    A variable (x, y) is known by its place at the start among those in use, and a terminal's is
+    one past the last. So a swap touches only the nodes that it rewrites.
     """
 
     def __init__(self, s: Store, roots: list[int]) -> None:
         self.s = s
-        self.order = [x for x, table in enumerate(s.tables) if table]  # unused variables stay out
-        self.size = len(s)
-        self.refs = refs = [0] * len(s.level)
-        low, high = s.low, s.high
-        for u in roots:
-            refs[u] += 1
-        for x in self.order:
-            for u in s.tables[x].values():
-                refs[low[u]] += 1
-                refs[high[u]] += 1
+        nodes = s.top_down(roots)
+        self.size = len(nodes)
+        self.levels = list(dict.fromkeys(map(s.level.__getitem__, nodes)))  # by variable
+        self.order = list(range(len(self.levels)))  # place -> variable
+        self.places = [*self.order, len(self.order)]  # variable -> place
+        variable = dict(zip(self.levels, self.order, strict=True))
+        nodes[:0] = s.values
+        new = dict(zip(nodes, range(len(nodes)), strict=True))
+        self.var = var = [variable.get(s.level[u], len(variable)) for u in nodes]
+        self.low = low = [new[s.low[u]] for u in nodes]
+        self.high = high = [new[s.high[u]] for u in nodes]
+        self.roots = {new[u]: u for u in (*roots, *s.values)}  # -> its number in the store
+        self.tables: list[dict[int, int]] = [{} for _ in variable]
+        self.spare: list[int] = []
+        self.refs = refs = [0] * len(nodes)
+        for u in self.roots:
+            refs[u] = 1
+        for u in range(len(s.values), len(nodes)):
+            self.tables[var[u]][low[u] * PAIR + high[u]] = u
+            refs[low[u]] += 1
+            refs[high[u]] += 1
+
+    def fork(self) -> Self:
+        """A copy to try swaps on."""
+        fork = copy(self)
+        for name in ("order", "places", "var", "low", "high", "spare", "refs"):
+            setattr(fork, name, getattr(self, name)[:])
+        fork.tables = [table.copy() for table in self.tables]
+        return fork
+
+    def exchange(self, place: int) -> tuple[int, int]:
+        """The whole of a swap, if no node of either variable points to the other."""
+        x, y = self.order[place], self.order[place + 1]
+        self.order[place], self.order[place + 1] = y, x
+        self.places[y], self.places[x] = place, place + 1
+        return x, y
 
     def swap(self, place: int) -> None:
         """Exchange x, at `place` in the order, with y below it. Leaves no dead node.
 
-        A node x ? (y ? d : c) : (y ? b : a) becomes y ? (x ? d : b) : (x ? c : a). Sifting spends
-        its time in this loop, so `Store.node` is written out here, with reference counts.
+        A node x ? (y ? d : c) : (y ? b : a) becomes y ? (x ? d : b) : (x ? c : a).
         """
-        s, order, refs = self.s, self.order, self.refs
-        x, y = order[place], order[place + 1]
-        order[place], order[place + 1] = y, x
-        var, low, high, spare = s.level, s.low, s.high, s.spare
-        xs, ys = s.tables[x], s.tables[y]
+        x, y = self.exchange(place)
+        var, low, high, refs, spare = self.var, self.low, self.high, self.refs, self.spare
+        xs, ys = self.tables[x], self.tables[y]
         before = len(xs) + len(ys)
-        if len(spare) < 2 * len(xs):
-            spare += s.extend(2 * len(xs) - len(spare))
-            refs += [0] * (len(var) - len(refs))
+        if (lacking := 2 * len(xs) - len(spare)) > 0:
+            spare += range(len(var), len(var) + lacking)
+            for column in (var, low, high, refs):
+                column += [0] * lacking
         for key, u in xs.copy().items():
             a = b = u0 = low[u]
             c = d = u1 = high[u]
@@ -87,26 +114,40 @@ class Reordering:
     def impose(self, names: Sequence[str]) -> Store:
         """Reach the order `names` by insertion sort: one swap for each pair that is inverted."""
         s, order = self.s, self.order
-        rank = {s.levels[name]: i for i, name in enumerate(names)}
-        limit = max(s.limit, self.size)
+        wanted = {name: level for level, name in enumerate(names)}
+        rank = [wanted[s.names[level]] for level in self.levels]
+        limit = max(s.limit, len(s))
         for place in range(1, len(order)):
             while place and rank[order[place - 1]] > rank[order[place]]:
                 place -= 1
                 self.swap(place)
-                if self.size > limit:
+                if self.size > 2 * limit:  # too many even if every node's twin is among them
                     raise NodeLimitError.at(s.limit)
-        return self.finish(list(rank))
+        store = self.finish(names)
+        if len(store) > limit:
+            raise NodeLimitError.at(s.limit)
+        return store
 
-    def finish(self, order: list[int]) -> Store:
-        """Number the levels afresh, given every variable in its new order."""
-        s = self.s
-        s.tables = [s.tables[x] for x in order]
-        s.names = [s.names[x] for x in order]
-        for level, x in enumerate(order):
-            if level != x:
-                if s.names[level] is not None:
-                    s.levels[s.names[level]] = level
-                for u in s.tables[level].values():
-                    s.level[u] = level
-        s.issued = self.size
+    def finish(self, names: Sequence[str | None]) -> Store:
+        """The new store, given the name for each of its levels.
+
+        A node is odd if it is true where all variables are false, so in any order a root's number
+        has the right parity.
+        """
+        old, roots, low, high = self.s, self.roots, self.low, self.high
+        s = old.emptied(names)
+        s.extend(max(0, self.size + len(s.values) - len(s.level) // 2))
+        kept = {u & -2 for u in roots.values()}
+        free = s.free = list(filterfalse(kept.__contains__, s.neg[len(s.level) - 1 :: -2]))
+        new = roots.copy()
+        for x in reversed(self.order):
+            level, nodes = s.levels[old.names[self.levels[x]]], self.tables[x].values()
+            for u in roots.keys() & nodes:  # first, or a twin might take another slot
+                if s.find(level, new[low[u]], new[high[u]]) is None:
+                    free.append(roots[u] & -2)
+                    s.node(level, new[low[u]], new[high[u]])
+            for u in nodes:
+                new[u] = s.node(level, new[low[u]], new[high[u]])
+        s.issued = sum(map(len, s.tables)) + len(free)
+        s.set_limit(old.limit)
         return s

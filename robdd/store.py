@@ -1,21 +1,27 @@
 """The nodes of one manager: the unique tables, the computed tables and garbage collection.
 
 Glossary
-    node      an index into the lists `level`, `low` and `high`; u, v and w are nodes
+    node      an index into the lists `level`, `low`, `high` and `neg`; u, v and w are nodes
     level     a variable's place in the order, 0 at the top
-    low/high  a node's cofactor when its variable is false/true; there are no complement edges
+    low/high  a node's cofactor when its variable is false/true
+    twins     nodes u and u ^ 1, which are made and freed together and are each other's negation
+    slot      the room for two twins, known by the even one. Limits and sizes here count slots
     terminal  a node at level `BOTTOM` that stands for a value; nodes 0 and 1 are false and true
     s         the `Store`
 
-Invariants: a node's children differ and lie below it, and no two nodes are alike. Every method
-keeps them at each step, so an exception at any point, Ctrl-C included, at worst loses a free slot
-until the next collection.
+Twins are complement edges (Brace, Rudell and Bryant 1990) with both readings written out: negation
+takes constant time, yet no code that only reads a diagram has signs to carry. The twin of a
+terminal other than false and true stands for nothing, and no handle reaches it.
+
+Invariants: a node's children differ and lie below it, a node is even if its low child is, and no
+two nodes are alike. Every method keeps them at each step, so an exception at any point, Ctrl-C
+included, at worst loses a free slot until the next collection.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from itertools import chain, compress, count, filterfalse
+from collections.abc import Iterable, Sequence
+from itertools import chain, compress
 from typing import Any
 
 BOTTOM = 1 << 29
@@ -50,6 +56,7 @@ class Store:
         "limit",
         "low",
         "names",
+        "neg",
         "patience",
         "spare",
         "tables",
@@ -61,52 +68,31 @@ class Store:
         self.level = [BOTTOM, BOTTOM]
         self.low = [0, 1]
         self.high = [0, 1]
-        self.tables: list[dict[int, int]] = []  # per level: pair of children -> node
+        self.neg = [1, 0]  # `u ^ 1`, which is slower and would make a new integer each time
+        self.tables: list[dict[int, int]] = []  # per level: pair of children -> even node
         self.names: list[Any] = []  # per level: its variable, or None while the level is vacant
         self.levels: dict[str, int] = {}
         self.terminals = {0: 0, 1: 1}  # value -> node
         self.values = {0: 0, 1: 1}  # node -> value
-        self.caches: list[dict[int, int]] = [{}, {}, {}, {}, {}]  # see `operators`
+        self.caches: list[dict[int, int]] = [{}, {}, {}]  # see `operators`
         self.free: list[int] = []  # slots that may be filled without asking
         self.spare: list[int] = []  # other empty slots
-        self.issued = 0  # decision nodes plus free slots
+        self.issued = 0  # slots of decision nodes, plus free slots
         self.limit: float = float("inf")
         self.patience = 0  # operations until the manager next looks at the sizes above
 
     def __len__(self) -> int:
-        """The number of decision nodes, dead or alive."""
+        """The slots that hold decision nodes, dead or alive."""
         return self.issued - len(self.free)
 
-    def copy(self) -> Store:
-        """The same nodes under the same numbers, with empty computed tables."""
+    def emptied(self, names: Sequence[str | None]) -> Store:
+        """A store with the same terminals and room, no decision nodes, and these levels."""
         s = Store()
-        s.level, s.low, s.high = self.level[:], self.low[:], self.high[:]
-        s.tables = [table.copy() for table in self.tables]
-        s.names, s.levels = self.names[:], self.levels.copy()
+        s.level, s.low, s.high, s.neg = self.level[:], self.low[:], self.high[:], self.neg[:]
+        s.tables, s.names = [{} for _ in names], list(names)
+        s.levels = self.levels | {name: at for at, name in enumerate(names) if name is not None}
         s.terminals, s.values = self.terminals.copy(), self.values.copy()
-        s.spare, s.issued, s.limit = self.spare + self.free, len(self), self.limit
         return s
-
-    def renumbered(self, fixed: dict[int, int]) -> tuple[Store, dict[int, int]]:
-        """A copy whose nodes have the `fixed` numbers or else the lowest, and the numbering."""
-        nodes = [*self.values, *chain.from_iterable(table.values() for table in self.tables)]
-        vacant = filterfalse(set(fixed.values()).__contains__, count())
-        new = {u: fixed[u] if u in fixed else next(vacant) for u in nodes}
-        s = Store()
-        s.extend(max(new.values()) - 1)
-        for u, value in self.values.items():
-            s.low[new[u]] = s.high[new[u]] = s.terminals[value] = new[u]
-            s.values[new[u]] = value
-        for level, table in enumerate(self.tables):
-            s.tables.append({})
-            for u in table.values():
-                v, low, high = new[u], new[self.low[u]], new[self.high[u]]
-                s.level[v], s.low[v], s.high[v] = level, low, high
-                s.tables[level][low * PAIR + high] = v
-        s.spare = list(filterfalse(set(new.values()).__contains__, reversed(range(len(s.level)))))
-        s.names, s.levels = self.names[:], self.levels.copy()
-        s.issued, s.limit = len(self), self.limit
-        return s, new
 
     def add_variable(self, name: str, level: int) -> None:
         """Put a new variable at a vacant level, or below the last."""
@@ -136,38 +122,57 @@ class Store:
         """
         if low == high:
             return low
-        table = self.tables[level]
+        neg, table = self.neg, self.tables[level]
+        if odd := low & 1:
+            low, high = neg[low], neg[high]
         key = low * PAIR + high
         u = table.get(key)
         if u is None:
             u = (self.free or self.refill()).pop()
-            self.level[u] = level
-            self.low[u] = low
-            self.high[u] = high
+            twin = neg[u]
+            self.level[u] = self.level[twin] = level
+            self.low[u], self.high[u] = low, high
+            self.low[twin], self.high[twin] = neg[low], neg[high]
             table[key] = u  # published only once it is complete
-        return u
+        return neg[u] if odd else u
+
+    def find(self, level: int, low: int, high: int) -> int | None:
+        """The decision node with these fields, if there is one."""
+        odd = low & 1
+        u = self.tables[level].get((low ^ odd) * PAIR + (high ^ odd))
+        return None if u is None else u + odd
 
     def terminal(self, value: int) -> int:
         u = self.terminals.get(value)
         if u is None:
-            u = self.extend(1)[0]
-            self.low[u] = self.high[u] = u
+            (u,) = self.extend(1)
+            self.low[u : u + 2] = self.high[u : u + 2] = u, u + 1
             self.values[u], self.terminals[value] = value, u
         return u
 
-    def extend(self, size: int) -> range:
-        """Add `size` empty slots. `level` grows last, so that its length is true of all three."""
+    def extend(self, size: int) -> list[int]:
+        """Add `size` empty slots. `level` grows last, so that its length is true of every list."""
         start = len(self.level)
-        self.low[start:] = self.high[start:] = [0] * size
-        self.level += [BOTTOM] * size
-        return range(start, start + size)
+        self.low[start:] = self.high[start:] = self.neg[start:] = [0] * (2 * size)
+        self.neg[start::2] = range(start + 1, start + 2 * size, 2)
+        self.neg[start + 1 :: 2] = slots = list(range(start, start + 2 * size, 2))
+        self.level += [BOTTOM] * (2 * size)
+        return slots
+
+    def holds(self, u: int) -> bool:
+        """Whether the number `u` is that of a node that has not been freed."""
+        if u in self.values:
+            return True
+        if not 0 < u < len(self.level) or self.level[u] == BOTTOM:
+            return False
+        return self.find(self.level[u], self.low[u], self.high[u]) == u
 
     def refill(self) -> list[int]:
         """Issue a batch of free slots. Checking the limit here keeps it out of `node`."""
         size = int(min(self.issued + 32, MAX_BATCH, self.limit - self.issued))
         if size <= 0:
             raise NodeLimitError.at(self.limit)
-        batch = self.spare[-size:] or list(reversed(self.extend(size)))
+        batch = self.spare[-size:] or self.extend(size)[::-1]
         del self.spare[-size:]
         self.free, self.issued, self.patience = batch, self.issued + len(batch), 0
         return batch
@@ -185,13 +190,13 @@ class Store:
         low, high, tables = self.low, self.high, self.tables
         dead = [True] * len(self.level)
         for u in (*roots, *self.values):
-            dead[u] = False
+            dead[u & -2] = False
         for level, table in enumerate(tables):  # top down, so parents go before their children
             if table:
                 tables[level] = table = {key: u for key, u in table.items() if not dead[u]}
                 for u in table.values():
-                    dead[low[u]] = dead[high[u]] = False
-        spare = list(compress(range(len(dead)), dead))[::-1]
+                    dead[low[u]] = dead[high[u] & -2] = False
+        spare = list(compress(self.neg[1 : len(dead) : 2], dead[::2]))[::-1]
         self.free, self.spare, self.issued = [], spare, sum(map(len, tables))
 
     def reachable(self, roots: Iterable[int]) -> list[int]:
@@ -240,17 +245,19 @@ class Store:
         named = {name: level for level, name in enumerate(self.names) if name is not None}
         require(named == self.levels, "names and levels disagree", self.levels)
         level, low, high = self.level, self.low, self.high
-        known = set(self.values)
+        known = self.values.keys() - {1}
         for i in reversed(range(len(self.tables))):
             for key, u in self.tables[i].items():
                 v, w = low[u], high[u]
-                if not (v != w and v in known and w in known and level[v] > i < level[w]):
+                if not (v != w and v in known and w & -2 in known and level[v] > i < level[w]):
                     require(False, "node with equal, freed or misordered children", u)
                 if level[u] != i or key != v * PAIR + w:
                     require(False, "node filed in the wrong place", u)
+                if u & 1 or (level[u + 1], low[u + 1], high[u + 1]) != (i, v ^ 1, w ^ 1):
+                    require(False, "node whose twin is not its negation", u)
                 known.add(u)
         empty = {*self.free, *self.spare}
         require(len(empty) == len(self.free) + len(self.spare), "slots are free twice", len(empty))
         require(not (clash := known & empty), "nodes in free slots", clash)
-        held = set(roots).union(*(cache.values() for cache in self.caches))
+        held = {u & -2 for u in chain(roots, *(cache.values() for cache in self.caches))}
         require(held <= known, "handles or cached results refer to freed nodes", held - known)

@@ -31,7 +31,7 @@ def test_each_function_keeps_its_table_and_its_one_node_in_every_order(functions
         bdd.reorder(order)
         assert [table_of(NAMES, f) for f in functions] == list(range(256))
         assert [function_of(bdd, NAMES, table) for table in range(256)] == functions
-        assert len(bdd) == 256
+        assert (bdd.size(), len(bdd)) == (256, 129)  # a function and its negation are one
 
 
 def test_operators_on_every_pair(functions):

@@ -6,6 +6,7 @@ import pytest
 from truth_tables import pairs_apart
 
 from robdd import BDD
+from robdd.sifting import Sifting
 
 
 def random_function(bdd, seed):
@@ -98,3 +99,19 @@ def test_levels_may_be_filled_in_any_order():
     bdd.reorder(["z", "y", "x"])
     assert (f.var, f.count(), bdd.vars) == ("z", 1, {"z": 0, "y": 1, "x": 2})
     bdd.assert_consistent()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_sizes_that_sifting_counts_are_those_of_real_moves(seed):
+    bdd = BDD()
+    f, g = random_function(bdd, seed), random_function(bdd, seed + 100)
+    roots = [f, ~f.low, bdd.ite(g, bdd.terminal(3), bdd.terminal(1)), pairs_apart(bdd, 2)]
+    bdd.reorder(random.Random(seed).sample(bdd.order, 13))
+    sifting = Sifting(bdd._store, [u.node for u in roots], 0)
+    for x in sifting.order:
+        for step, counted in (1, sifting._sizes_below(x)), (-1, sifting._sizes_above(x)):
+            moved, floor = sifting.fork(), 0
+            for size, bound in counted:
+                moved.swap(moved.places[x] - (step < 0))
+                assert floor <= size == moved.size
+                floor = max(floor, bound)

@@ -255,7 +255,7 @@ def test_building_and_dropping_runs_in_bounded_memory():
     bdd, rng = BDD(f"x{i}" for i in range(100)), random.Random(0)
     for _ in range(3000):
         bdd.cube({name: rng.random() < 0.5 for name in bdd.order})
-    assert len(bdd._store.level) < 50_000  # of about 270,000 nodes made
+    assert len(bdd._store.level) // 2 < 50_000  # slots, of about 270,000 nodes made
     bdd.assert_consistent()
 
 
