@@ -30,9 +30,9 @@ print(f"{model.n_nodes} nodes; {len(model.to_aiger())} bytes as AIGER")
 # The learned function and the true one are BDDs, so their difference can be counted exactly.
 learned = model.to_bdd(1)
 bdd = learned.bdd
-bdd.declare(*(f"{name} > 0" for name in NAMES))
+bdd.declare(*NAMES)
 greater = bdd.false
 for bit in range(BITS):
-    a, b = bdd.var(f"a{bit} > 0"), bdd.var(f"b{bit} > 0")
+    a, b = bdd.var(f"a{bit}"), bdd.var(f"b{bit}")
     greater = bdd.ite(a ^ b, a, greater)
 print(f"Wrong on {bdd.count(learned ^ greater, nvars=2 * BITS)} of all {4**BITS} inputs")

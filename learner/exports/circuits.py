@@ -20,8 +20,8 @@ def to_verilog(model: Fitted, module: str = "model") -> str:
     >>> import learner
     >>> model = learner.fit({"a": [0, 1] * 20}, ["off", "on"] * 20)
     >>> print(*(line for line in model.to_verilog().splitlines() if "assign" in line), sep="\\n")
-      assign y0_off = ~t0_a_gt_0;
-      assign y1_on = t0_a_gt_0;
+      assign y0_off = ~t0_a;
+      assign y1_on = t0_a;
     """
     if not re.fullmatch(r"[A-Za-z_]\w*", module, re.ASCII):
         raise ValueError(f"{module!r} cannot name a Verilog module. Use letters, digits and _.")

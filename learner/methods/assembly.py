@@ -13,7 +13,7 @@ from learner.model import Fitted
 from learner.model.census import Census
 from learner.model.readouts import Formula, Readout, Table
 from learner.model.target import Target, usual_event
-from learner.table import Test, Training
+from learner.table import Test, Training, for_model
 from learner.table.implied import banded
 from learner.table.routing import packed_outcomes, row_scores
 from learner.written import Form, Written
@@ -39,6 +39,7 @@ def assemble(training: Training, tests: Sequence[Test], solution: Solution) -> F
     place: dict[Test, int] = {}
     numbers = {t: place.setdefault(tests[t], len(place)) for t in solution.written.asked()}
     written, tests = solution.written.renumbered(numbers.__getitem__), tuple(place)
+    columns, tests = for_model(training, tests)
     holds = packed_outcomes(tests, training.cells)
     weights = np.ones(training.row_count) if training.weights is None else training.weights
     is_plain = training.weights is None and training.count_unit == 1
@@ -49,7 +50,8 @@ def assemble(training: Training, tests: Sequence[Test], solution: Solution) -> F
         np.eye(len(solution.labels)), solution.cuts, solution.period
     )
     scores = np.array(written.scores())
-    target = Target(None, solution.form, training.class_array, readout, scores, census.count([]))
+    name, classes = training.target_name, training.class_array
+    target = Target(name, solution.form, classes, readout, scores, census.count([]))
     places = target.leaf_of[row_scores(written, holds, training.row_count)[0]]
     leaf_count = len(scores) if isinstance(readout, Formula) else len(readout.values)
     counts = census.by_place(places, leaf_count)
@@ -69,7 +71,7 @@ def assemble(training: Training, tests: Sequence[Test], solution: Solution) -> F
         by_column[test.column.index].append(number)
     error_bits = leaves.leaf_bits(evidence, np.array(target.leaf_labels), per_leaf=True)
     return Fitted(
-        columns=training.columns,
+        columns=columns,
         tests=tests,
         written=written,
         targets=(target,),

@@ -1,16 +1,21 @@
 """Columns and tests as JSON, and back again with every field checked."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, get_args
 
 from learner.model.document_values import get, read_value, require, write_value
 from learner.table.column import Column, Kind
+from learner.table.spelling import Spelling
 from learner.table.tests import InSet, IsMissing, Test, Threshold
 
 
 def write_column(column: Column) -> dict[str, Any]:
     record: dict[str, Any] = {"name": column.key, "kind": column.kind, "blanks": column.has_blanks}
+    record |= {flag: True for flag in ("is_ranked", "is_partial") if getattr(column, flag)}
+    if column.spelling is not None:
+        record["spelling"] = column.spelling.to_json()
     if column.is_ordered:
         return record | {"low": write_value(column.low), "high": write_value(column.high)}
     return record | {"categories": [write_value(category) for category in column.categories]}
@@ -32,11 +37,20 @@ def _read_categories(record: Any) -> tuple[Any, ...]:
 def read_column(index: int, record: Any) -> Column:
     key, kind = get(record, "name", str, int), get(record, "kind", str)
     require(kind in get_args(Kind), f"column {key!r} has an unknown kind")
-    has_blanks = get(record, "blanks", bool)
-    if kind in ("boolean", "category"):
-        return Column(key, index, kind, _read_categories(record), has_blanks=has_blanks)
+    record = {"is_ranked": False, "is_partial": False, "spelling": None} | record
+    spelling = get(record, "spelling", dict, type(None))
+    column = Column(
+        *(key, index, kind),
+        has_blanks=get(record, "blanks", bool),
+        spelling=None if spelling is None else Spelling.from_json(spelling),
+        is_ranked=get(record, "is_ranked", bool),
+        is_partial=get(record, "is_partial", bool),
+    )
+    require(kind == "category" or not column.is_ranked, f"column {key!r} has no levels to rank")
+    if not column.is_ordered:
+        return replace(column, categories=_read_categories(record))
     low, high = (read_value(record[end], int, float, type(None)) for end in ("low", "high"))
-    return Column(key, index, kind, (), low, high, has_blanks)
+    return replace(column, low=low, high=high)
 
 
 def read_test(record: Any, columns: tuple[Column, ...]) -> Test:

@@ -164,8 +164,7 @@ class Wording:
             literals = [(at, t.blank) for at, t in enumerate(tests) if t.column.index == index]
             if column.has_blanks:
                 continue
-            is_bit = (column.kind, column.low, column.high) == ("integer", 0, 1)
-            as_zero = is_bit and all(t.blank == t.holds_known(0) for t in domain.tests)
+            as_zero = column.is_bit and all(t.blank == t.holds_known(0) for t in domain.tests)
             if as_zero or not (column.is_ordered or any(blank for _, blank in literals)):
                 has_others = True
             elif self.condition(literals).cells == 1 << domain.blank:

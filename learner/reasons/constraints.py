@@ -140,6 +140,12 @@ def _from_clause(model: "Fitted", clause: str) -> Constraint:
 def _from_text(model: "Fitted", text: str) -> Constraint:
     if found := _name_and_relation(model, text):
         return _from_relation(*found)
+    for bit, sign in (text, " > 0"), (text.removeprefix("not "), " <= 0"):  # "a3" and "not a3"
+        if (found := _name_and_relation(model, bit + sign)) and found[1] == sign:
+            if found[0].kind == "boolean":
+                return _among(found[0], [sign == " > 0"])
+            if found[0].is_bit:
+                return _from_relation(*found)
     if (lower := LOWER_BOUND.match(text)) and (found := _name_and_relation(model, lower[3])):
         column, upper = found[0], _from_relation(*found)
         bound = _compared(column, lower[2].replace("<", ">"), _known(column, lower[1].strip()))

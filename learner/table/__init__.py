@@ -2,6 +2,8 @@
 
 from learner.table.column import Column
 from learner.table.encoding import encode
+from learner.table.keeping import for_model
+from learner.table.matching import UnseenWarning, match_labels
 from learner.table.tests import InSet, IsMissing, Test, Threshold
 from learner.table.thresholds import move_thresholds
 from learner.table.training import Training, count_classes, read_training
@@ -13,8 +15,11 @@ __all__ = [
     "Test",
     "Threshold",
     "Training",
+    "UnseenWarning",
     "count_classes",
     "encode",
+    "for_model",
+    "match_labels",
     "move_thresholds",
     "read_training",
 ]

@@ -7,14 +7,13 @@ import numpy as np
 
 from learner.table.cells import Cells, read_cells
 from learner.table.histogram import quantiles
-from learner.table.scalars import DAY
+from learner.table.scalars import TIME_UNITS
 
 TASKS = ("auto", "classes", "amount")
 FEW_VALUES = 10  # so few whole numbers are grades or codes, unless hardly any occurs twice
 LONE_SHARE = 0.1  # of the rows: if so many have a value of their own, new rows will bring new ones
 CHANCE = 0.01  # how often codes may seem to follow a curve of frequencies by luck
 BANDS = 5
-UNITS = {"days": DAY, "hours": DAY // 24, "minutes": 60 * 10**6, "seconds": 10**6}
 
 
 def as_numbers(y: Any, targets: np.ndarray, task: str) -> Cells | None:
@@ -89,8 +88,8 @@ def read_amounts(cells: Cells, rows: np.ndarray | slice) -> tuple[np.ndarray, li
     if cells.family != "duration":
         return amounts, []
     usual = np.abs(amounts).max() / 10
-    unit = next((name for name, size in UNITS.items() if size <= usual), "seconds")
-    return amounts / UNITS[unit], [f"The target is a duration, given in {unit}."]
+    unit = next((name for name, size in TIME_UNITS.items() if size <= usual), "second")
+    return amounts / TIME_UNITS[unit], [f"The target is a duration, given in {unit}s."]
 
 
 def bands(amounts: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

@@ -35,17 +35,20 @@ MAX_COUNTS = 1 << 19  # categories times classes; rarer categories than fit are 
 
 def offer(training: Training, column: Column) -> Offer | None:
     """The default method's tests on one column, or None if the column is constant."""
-    if column.is_ordered:
+    if column.is_ordered or column.is_ranked:
         return _offer_cuts(training, column)
     return _offer_sets(training, column)
 
 
 def _offer_cuts(training: Training, column: Column) -> Offer | None:
-    if column.low is None or (column.low == column.high and not column.has_blanks):
-        return None
     cells = training.cells[column.index].contiguous()
+    low, high = column.low, column.high
+    if column.is_ranked and cells.data.max() >= 0:
+        low, high = cells.data.min(), cells.data.max()
+    if low is None or (low == high and not column.has_blanks):
+        return None
     blanks = cells.blanks() if column.has_blanks else None
-    if column.kind == "integer" and column.high == column.low + 1 and blanks is None:
+    if column.kind == "integer" and high == low + 1 and blanks is None:
         is_high = cells.data != column.low
         lows, highs = np.array([column.low]), np.array([column.high])
         tests = Cuts(column, lows, highs, np.array([2 * training.weigh(is_high) <= training.total]))

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
 from learner.table.scalars import Category, as_category, microseconds, plain
+from learner.table.spelling import ISO, OTHER_BLANKS, parse_date
 
 NATIVE_ROWS = 5000  # from here on, a frame's own library numbers strings faster than Python
 
@@ -20,13 +22,16 @@ class Cells:
     mask: np.ndarray | None = None
     levels: Sequence[Category] = ()
     is_rounded: bool = False  # whether some time was finer than a microsecond
+    is_ranked: bool = False  # whether `levels` are in a declared order, lowest first
 
     def __len__(self) -> int:
         return len(self.data)
 
     def take(self, rows: np.ndarray | slice) -> "Cells":
         mask = None if self.mask is None else self.mask[rows]
-        return Cells(self.family, self.data[rows], mask, self.levels, self.is_rounded)
+        return Cells(
+            self.family, self.data[rows], mask, self.levels, self.is_rounded, self.is_ranked
+        )
 
     def contiguous(self) -> "Cells":
         """The same cells, quick to pass over many times."""
@@ -100,7 +105,10 @@ def _from_pandas(series: Any) -> Cells:
         return _from_array(series.to_numpy())
     if dtype.name == "category":
         categorical = getattr(series, "array", series)
-        return _from_codes(categorical.codes, categorical.categories.tolist(), "category")
+        cells = _from_codes(categorical.codes, categorical.categories.tolist(), "category")
+        return replace(cells, is_ranked=bool(dtype.ordered))
+    if getattr(getattr(dtype, "pyarrow_dtype", None), "ordered", False):
+        return _from_narwhals(getattr(series, "array", series).__arrow_array__())
     if dtype.kind in "biuf":
         storage = getattr(dtype, "numpy_dtype", None) or dtype.subtype
         filled = series.to_numpy(dtype=storage, na_value=storage.type(0))
@@ -138,7 +146,34 @@ def _from_narwhals(source: Any) -> Cells:
         )
         return _from_codes(np.where(series.is_null().to_numpy(), -1, codes.to_numpy()), levels)
     cells = _from_objects(series.to_list())
-    return cells.as_categories() if dtype in (nw.Categorical, nw.Enum) else cells
+    if isinstance(dtype, nw.Enum):
+        return ranked(cells, dtype.categories)
+    if getattr(getattr(native := series.to_native(), "type", None), "ordered", False):
+        return ranked(cells, native.combine_chunks().dictionary.to_pylist())
+    return cells.as_categories() if dtype == nw.Categorical else cells
+
+
+def ranked(cells: Cells, declared: Sequence[Any]) -> Cells:
+    """The cells as codes into declared levels, which run from the lowest."""
+    cells = cells.as_categories()
+    levels = [as_category(*plain(level)) for level in declared]
+    code_of = {level: code for code, level in enumerate(dict.fromkeys(levels))}
+    if strays := [level for level in cells.levels if level not in code_of]:
+        raise TypeError(f"it holds {strays[0]!r}, which is not among its declared levels")
+    codes = np.array([*(code_of[level] for level in cells.levels), -1], np.int32)
+    return Cells("category", codes[cells.data], levels=list(code_of), is_ranked=True)
+
+
+def as_dates(cells: Cells) -> Cells | None:
+    """The cells as moments, if they are text and all of it is ISO 8601 dates or blanks."""
+    moments = []
+    for level in cells.levels:
+        word = level.strip() if isinstance(level, str) else "0"
+        moments.append(parse_date(word, "ymd") if ISO.match(word) else None)
+        if moments[-1] is None and word.lower() not in OTHER_BLANKS:
+            return None
+    has_zones = {moment.tzinfo is not None for moment in moments if moment}
+    return _from_codes(cells.data, moments) if len(has_zones) == 1 else None
 
 
 def _from_objects(values: Sequence[Any]) -> Cells:
@@ -147,6 +182,10 @@ def _from_objects(values: Sequence[Any]) -> Cells:
         return Cells("number", np.array(values, dtype=np.float64))
     if types == {int}:
         return Cells("number", exact_array(values))
+    has_times = any(issubclass(found, datetime) for found in types)
+    if has_times and any(getattr(value, "fold", 0) for value in values):
+        # When the clocks go back, two moments share a reading and compare as equal.
+        return _from_codes(np.arange(len(values)), values)
     try:
         code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
     except TypeError:  # a value that cannot be hashed

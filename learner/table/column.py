@@ -1,18 +1,25 @@
 """What a model remembers of one training column, and how it reads new values of it."""
 
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
+
+from learner.table.matching import UnseenWarning, by_form, listing, plain_form, respelled
 from learner.table.scalars import (
     Category,
     Number,
     as_category,
+    duration_text,
     from_microseconds,
     plain,
     time_text,
 )
+from learner.table.spelling import ISO, Spelling, parse_date
 
 Kind = Literal["float", "integer", "date", "datetime", "zoned", "duration", "boolean", "category"]
 
@@ -44,10 +51,13 @@ class Column:
     key: str | int  # the caller's name for it
     index: int  # its position in the training table
     kind: Kind
-    categories: tuple[Category, ...] = field(default=(), hash=False, repr=False)  # sorted
-    low: Number | None = None  # the least and greatest numbers seen, which may be infinite
+    categories: tuple[Category, ...] = field(default=(), hash=False, repr=False)  # in order
+    low: Number | None = None  # the range of the numbers seen, which may be infinite
     high: Number | None = None
     has_blanks: bool = False
+    spelling: Spelling | None = None  # how its text is read, if it came as text
+    is_ranked: bool = False  # whether the categories are declared levels, lowest first
+    is_partial: bool = False  # whether training had values that are not kept here
 
     @property
     def name(self) -> str:
@@ -56,6 +66,20 @@ class Column:
     @property
     def is_ordered(self) -> bool:
         return self.kind not in ("boolean", "category")
+
+    @property
+    def is_bit(self) -> bool:
+        """Whether training held only the numbers 0 and 1."""
+        return (self.kind, self.low, self.high) == ("integer", 0, 1)
+
+    @cached_property
+    def known(self) -> frozenset[Category]:
+        return frozenset(self.categories)
+
+    @cached_property
+    def respellings(self) -> dict[Category, list[Category]]:
+        """The categories of each plain form."""
+        return by_form(self.categories)
 
     @cached_property
     def families(self) -> tuple[str, ...]:
@@ -74,19 +98,61 @@ class Column:
             family, value = plain(value)
         except TypeError as error:
             raise TypeError(f"Cannot read column {self.key!r}: {error}.") from None
+        if family == "text":
+            if value in self.known:
+                return value
+            family, value = plain(self._parse(value))
         if family == "blank":
             return None
-        if family not in self.families:
-            if family == "text" and not value.strip():
-                return None
-            raise self.mismatch(family, value)
-        if self.kind == "boolean" and value not in (0, 1):
+        if self.kind == "category":
+            return self._match(family, as_category(family, value))
+        if family not in self.families or (self.kind == "boolean" and value not in (0, 1)):
             raise self.mismatch(family, value)
         return value if self.is_ordered else as_category(family, value)
 
+    def _parse(self, text: str) -> Any:
+        """What text means in this column: a typed value, None, or else text still."""
+        if self.spelling is not None:
+            is_numeric = self.kind == "category" and "text" not in self.families
+            try:
+                return self.spelling.read(text, "float" if is_numeric else self.kind)
+            except ValueError as error:
+                raise ValueError(f"Cannot read column {self.key!r}: {error}.") from None
+        if not (word := text.strip()):
+            return text if "" in self.respellings else None
+        is_time = self.kind in TIME_FAMILIES and ISO.match(word)
+        return (is_time and parse_date(word, "ymd")) or text
+
+    def _match(self, family: str, value: Category) -> Category:
+        """The category that a value spells, or else the value as an unseen one."""
+        if value in self.known:
+            return value
+        found = respelled(value, self.respellings, f"Column {self.key!r}")
+        if found is not None:
+            return found
+        if family in self.families:
+            return value
+        if isinstance(plain_form(value), str) or not self._has_numbers:
+            raise self.mismatch(family, value)
+        return plain_form(value) if isinstance(value, str) else repr(value)
+
+    @cached_property
+    def _has_numbers(self) -> bool:
+        return not all(isinstance(form, str) for form in self.respellings)
+
+    def warn_of_unseen(self, values: Iterable[Any]) -> None:
+        """Warn if any of these results of `read` is a category that training did not hold."""
+        if self.kind != "category" or self.is_partial:
+            return
+        if unseen := [value for value in values if value is not None and value not in self.known]:
+            fate = "counts as above all levels" if self.is_ranked else "is in no listed set"
+            message = f"Column {self.key!r} holds {listing(unseen)}, which training did not."
+            warnings.warn(f"{message} Such a value {fate}.", UnseenWarning, stacklevel=2)
+
     def mismatch(self, family: str, value: Any) -> ValueError:
         """The error for a value that the training values cannot be compared with."""
-        example = time_text(family, value) if family in TIME_FAMILIES else repr(value)
+        is_time = family in TIME_FAMILIES and not isinstance(value, str)
+        example = time_text(family, value) if is_time else repr(value)
         return ValueError(
             f"Column {self.key!r} held {FAMILY_WORDS[self.families[0]]} in training, but now "
             f"holds {FAMILY_WORDS[family]} such as {example}. Convert it to its training type."
@@ -107,12 +173,16 @@ class Column:
 
     def text(self, value: Any) -> str:
         """A number or category of this column in words that no other value shares."""
+        if self.kind == "duration":
+            return duration_text(value)
         if self.kind in TIME_FAMILIES:
             return time_text(TIME_FAMILIES[self.kind], value)
+        if isinstance(value, float) and 1e-9 <= abs(value) < 1e16:
+            return np.format_float_positional(value, trim="-")
         if not isinstance(value, str):
             return repr(value).removesuffix(".0")
         could_be_number = "number" in self.families
-        return repr(value) if could_be_number or value == "missing" else quoted(value)
+        return repr(value) if could_be_number or value in ("missing", "unseen") else quoted(value)
 
 
 def quoted(text: str) -> str:
@@ -122,5 +192,5 @@ def quoted(text: str) -> str:
     ('light blue', "'red, dark'", "''")
     """
     is_clear = text.isprintable() and text == text.strip() and not set(text) & set(',{}"')
-    has_keyword = " or " in text or " and " in text or text.startswith("'")
+    has_keyword = " or " in text or " and " in text or text.startswith(("'", "not "))
     return text if text and is_clear and not has_keyword else repr(text)

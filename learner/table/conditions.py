@@ -84,14 +84,31 @@ class Condition:
 
     def _intervals(self) -> str:
         bounds = [None, *self.domain.bounds, None]
-        pairs = [(bounds[run[0]], bounds[run[-1] + 1]) for run in self.runs()]
-        return " or ".join(_interval(self.domain.column, *pair) for pair in pairs)
+        column = self.domain.column
+        spans: list[tuple[Bound | None, Bound | None, list[str]]] = []  # each with its holes
+        for run in self.runs():
+            low, high = bounds[run[0]], bounds[run[-1] + 1]
+            if spans and low and spans[-1][1] == (low[0], BELOW):
+                start, _, holes = spans.pop()
+                hole = f"{quoted(column.name)} != {column.text(low[0])}"
+                spans.append((start, high, [*holes, hole]))
+            else:
+                spans.append((low, high, []))
+        return " or ".join(
+            " and ".join([_interval(column, low, high), *holes] if low or high else holes)
+            for low, high, holes in spans
+        )
 
     def _categories(self) -> str:
         """A set with the unseen categories in it can only be named by what it lacks."""
         column, categories = self.domain.column, self.domain.categories
         is_listed = column.kind == "boolean" or not self.has(len(categories))
         listed = tuple(value for value, cell in categories.items() if self.has(cell) == is_listed)
+        if column.is_ranked and is_listed and len(listed) > 2:
+            first, last = categories[listed[0]], categories[listed[-1]]
+            if first > 0 and last - first < len(listed) and last < len(column.categories):
+                name = quoted(column.name)
+                return f"{column.text(listed[0])} <= {name} <= {column.text(listed[-1])}"
         return InSet(column, listed).wording(is_listed, blanks=False)
 
     def __str__(self) -> str:
@@ -103,6 +120,8 @@ class Condition:
 
 def _interval(column: Column, low: Bound | None, high: Bound | None) -> str:
     name = quoted(column.name)
+    if column.is_bit and {low, high} == {None, (0, ABOVE)}:
+        return name if high is None else f"not {name}"
     if high is None:
         assert low is not None
         return f"{name} {'>' if low[1] == ABOVE else '>='} {column.text(low[0])}"

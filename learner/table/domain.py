@@ -1,4 +1,4 @@
-"""The possible values of one column. Every answer in this package ranges over these alone.
+"""The values of one column that `predict` accepts. Every proof ranges over all of them.
 
 Glossary
     cell   values that nothing in a question tells apart: an interval, a category, all the unseen
@@ -7,6 +7,7 @@ Glossary
     known  a value as `Column.read` gives it, with None for a blank
 """
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -14,8 +15,9 @@ from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 from learner.table.column import Column
+from learner.table.matching import by_form
 from learner.table.rounding import ABOVE, AT, BELOW, Bound, ends, span
-from learner.table.scalars import category_order
+from learner.table.scalars import DAY, category_order
 from learner.table.tests import InSet, Test, Threshold
 
 # How odd a value would look in an example. From STRANGE up, training saw nothing like it.
@@ -60,7 +62,7 @@ class Domain:
         cells = self._cut(named) if column.is_ordered else self._list(named)
         cells.append(Cell(None, None, UNUSUAL if column.has_blanks else STRANGE))
         self.blank = len(cells) - 1
-        # Only cells that hold a value: an integer column has none in 30 < x <= 30.5.
+        # Only cells that hold a value: there is none between two neighbouring floats.
         self.cells = {number: cell for number, cell in enumerate(cells) if cell is not None}
         self.everything = self.select(lambda known: True)
         found = {number: self._signature(cell.first) for number, cell in self.cells.items()}
@@ -70,14 +72,22 @@ class Domain:
 
     def _cut(self, named: set[Any]) -> list[Cell | None]:
         column = self.column
-        cuts = [cut for test in self.tests if isinstance(test, Threshold) for cut in test.cuts]
+        thresholds = [test for test in self.tests if isinstance(test, Threshold)]
+        cuts = [cut for test in thresholds if test.point is None for cut in test.cuts]
+        named |= {test.point for test in thresholds} - {None}
         around = [(value, side) for value in named for side in (BELOW, ABOVE)]
         self.bounds = sorted({*((cut, ABOVE) for cut in cuts), *around})
         cells: list[Cell | None] = []
         for low, high in pairwise([None, *self.bounds, None]):
             pair = ends(column, low, high)
-            cells.append(pair and Cell(*pair, USUAL if self.is_seen(*pair) else UNUSUAL))
+            cells.append(pair and Cell(*pair, self._oddness(*pair)))
         return cells
+
+    def _oddness(self, first: Any, last: Any) -> int:
+        step = {"integer": 1, "date": DAY}.get(self.column.kind)
+        if step and math.isfinite(first) and first % step:
+            return STRANGE
+        return USUAL if self.is_seen(first, last) else UNUSUAL
 
     def _list(self, named: set[Any]) -> list[Cell | None]:
         column = self.column
@@ -87,7 +97,8 @@ class Domain:
         if column.kind == "category":
             is_text = "text" in column.families
             others = (f"other{n or ''}" if is_text else n for n in count())
-            values.append(next(other for other in others if other not in self.categories))
+            taken = by_form(values)
+            values.append(next(other for other in others if other not in taken))
         return [Cell(value, value, USUAL if value in seen else STRANGE) for value in values]
 
     def _signature(self, known: Any) -> tuple[bool, ...]:
@@ -185,6 +196,6 @@ def outcome(test: Test, known: Any) -> bool:
 def can_hold(column: Column, category: Any) -> bool:
     """Whether a column reads a category, perhaps another model's, as that value."""
     try:
-        return column.read(category) is not None
+        return bool(column.read(category) == category)
     except ValueError:
         return False

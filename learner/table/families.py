@@ -42,26 +42,25 @@ class Cuts:
     def __len__(self) -> int:
         return len(self.lows) + self.column.has_blanks
 
-    @property
-    def is_bit(self) -> bool:
-        """Whether the column is 0 or 1, so that its test should be the bit itself."""
-        return (self.column.kind, self.column.low, self.column.high) == ("integer", 0, 1)
-
     def outcomes(self, bins: np.ndarray) -> np.ndarray:
         count = len(self.lows)
         result = bins <= np.arange(len(self), dtype=bins.dtype)[:, None]
         if self.column.has_blanks:
             result[count] = bins > count
             result[:count][self.blank_is_low] |= result[count]
-        if self.is_bit:
+        if self.column.is_bit:  # its test is the bit itself
             np.logical_not(result[0], out=result[0])
         return result
 
     def test(self, number: int) -> Test:
         if number == len(self.lows):
             return IsMissing(self.column)
+        if self.column.is_ranked:  # levels that training lacked go to the nearer side
+            stop = (self.lows.item(number) + self.highs.item(number) + 1) // 2
+            levels = self.column.categories[:stop]
+            return InSet(self.column, levels, bool(self.blank_is_low[number]))
         cut = short_cut(self.column.kind, self.lows.item(number), self.highs.item(number))
-        below = not self.is_bit
+        below = not self.column.is_bit
         return Threshold(self.column, (cut,), bool(self.blank_is_low[number]) == below, below)
 
 

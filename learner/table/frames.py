@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from learner.table.cells import Cells, read_cells
+from learner.table.cells import Cells, ranked, read_cells
 from learner.table.column import Column
 
 Key = str | int
@@ -24,12 +24,15 @@ class Frame:
     width: int
     keys: list[Key] | None  # None if the columns have no names
     source: Callable[[int], Any]  # the column at a position
+    orders: Mapping[Any, Sequence[Any]] = field(default_factory=dict)  # declared levels, by key
+    is_sparse: bool = False
 
     def cells(self, position: int) -> Cells:
+        name = position if self.keys is None else self.keys[position]
         try:
-            return read_cells(self.source(position))
+            cells = read_cells(self.source(position))
+            return ranked(cells, self.orders[name]) if name in self.orders else cells
         except TypeError as error:
-            name = position if self.keys is None else self.keys[position]
             raise TypeError(f"Cannot read column {name!r}: {error}.") from None
 
     @cached_property
@@ -51,7 +54,7 @@ def read_frame(table: Any) -> Frame:
     if hasattr(table, "iloc") and hasattr(table, "columns"):
         return _from_pandas(table)
     if hasattr(table, "toarray"):
-        raise TypeError("X is a sparse matrix, which is not supported. Pass X.toarray().")
+        return _from_sparse(table)
     if hasattr(type(table), "schema"):
         return _from_narwhals(table)
     if hasattr(table, "__array__"):
@@ -78,6 +81,24 @@ def _from_array(array: np.ndarray) -> Frame:
         raise _not_two_dimensional(f"has shape {array.shape}")
     matrix = np.asarray(array) if isinstance(array, np.matrix) else array
     return Frame(len(matrix), matrix.shape[1], None, lambda position: matrix[:, position])
+
+
+def _from_sparse(table: Any) -> Frame:
+    """A scipy matrix, of which each column is made dense when it is read, in bytes if it can be."""
+    if table.ndim != 2:
+        raise _not_two_dimensional(f"has shape {table.shape}")
+    matrix = table.tocsc(copy=True)
+    matrix.sum_duplicates()
+
+    def column(position: int) -> np.ndarray:
+        span = slice(*matrix.indptr[position : position + 2])
+        stored = matrix.data[span]
+        is_small = stored.dtype.kind in "fiu" and np.array_equal(stored, stored.clip(0, 255) // 1)
+        dense = np.zeros(matrix.shape[0], np.uint8 if is_small else stored.dtype)
+        dense[matrix.indices[span]] = stored
+        return dense
+
+    return Frame(matrix.shape[0], matrix.shape[1], None, column, is_sparse=True)
 
 
 def _from_pandas(table: Any) -> Frame:
@@ -114,7 +135,8 @@ def _from_columns(table: Mapping[Any, Any]) -> Frame:
                 f"Column {key!r} has {len(source)} values but column {keys[0]!r} has "
                 f"{len(sources[0])}. Give all columns the same length."
             )
-    return Frame(len(sources[0]) if sources else 0, len(keys), keys, sources.__getitem__)
+    row_count, orders = len(sources[0]) if sources else 0, getattr(table, "orders", {})
+    return Frame(row_count, len(keys), keys, sources.__getitem__, orders)
 
 
 def _from_rows(rows: list[Any]) -> Frame:
@@ -186,6 +208,11 @@ def locate(frame: Frame, wanted: Sequence[Column], width: int, is_named: bool) -
     if not is_named and frame.width == width:
         return positions
     absent = [column.key for column in wanted if column.name not in position_of]
+    if any(f"_{position}" == name for position, name in enumerate(frame.names)):
+        raise ValueError(
+            f"The model tests the columns {absent}, but a named tuple has replaced some names. "
+            'Pass the table itself, or its rows as dicts, as from to_dict("records").'
+        )
     raise ValueError(
         f"The model tests the columns {absent}, which are missing from the input. "
         "Add them, with None for a blank."

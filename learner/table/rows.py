@@ -56,7 +56,7 @@ def _transposed(matrix: np.ndarray, positions: list[int]) -> Iterator[np.ndarray
 
 def read_row(row: Any, wanted: Sequence[Column], width: int, is_named: bool) -> list[Any]:
     """The caller's own values of the wanted columns in a mapping or a sequence."""
-    if hasattr(row, "_asdict") and {c.name for c in wanted} <= set(row._fields):
+    if hasattr(row, "_asdict"):
         row = row._asdict()
     elif isinstance(row, np.void) and row.dtype.names:
         row = {name: row[name] for name in row.dtype.names}

@@ -19,6 +19,7 @@ Category = str | int | float | bool
 EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
 DAY = 86_400_000_000
+TIME_UNITS = {"day": DAY, "hour": DAY // 24, "minute": 60 * 10**6, "second": 10**6}
 TIME_RANGE = ((datetime.min - EPOCH) // MICROSECOND, (datetime.max - EPOCH) // MICROSECOND)
 
 
@@ -107,6 +108,18 @@ def time_text(family: str, number: int) -> str:
     """
     text = str(from_microseconds(family, number))
     return text.removesuffix(" 00:00:00") if family == "datetime" else text
+
+
+def duration_text(number: int) -> str:
+    """A duration in the largest unit that measures it exactly.
+
+    >>> duration_text(DAY), duration_text(DAY * 3 // 2), duration_text(-1500)
+    ('1 day', '36 hours', '-0.0015 seconds')
+    """
+    for unit, size in TIME_UNITS.items():
+        if number % size == 0:
+            return f"{number // size} {unit}{'s' * (abs(number) != size)}"
+    return f"{Decimal(int(number)).scaleb(-6).normalize():f} seconds"
 
 
 def as_category(family: str, value: Any) -> Category:

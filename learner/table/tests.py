@@ -14,6 +14,10 @@ from learner.table.cells import Cells, read_cells
 from learner.table.column import Column, quoted
 from learner.table.scalars import Category, Number, plain
 
+LONG_SET = (
+    6  # from this many categories on, a set is named by its complement if that is far shorter
+)
+
 Interval = tuple[Number | None, Number | None]  # low < value <= high, where None is no bound
 
 
@@ -70,6 +74,17 @@ class Threshold(Test):
     blank: bool = False
     below: bool = True
 
+    @classmethod
+    def equal_to(cls, column: Column, value: Number, blank: bool, outcome: bool) -> "Threshold":
+        """The test that has `outcome` for one number alone."""
+        return cls(column, (math.nextafter(value, -math.inf), value), blank, not outcome)
+
+    @property
+    def point(self) -> Number | None:
+        """The number that `equal_to` singled out, or None for any other test."""
+        is_point = len(self.cuts) == 2 and math.nextafter(self.cuts[1], -math.inf) == self.cuts[0]
+        return self.cuts[1] if is_point and abs(self.cuts[1]) < 2**53 else None
+
     def intervals(self, outcome: bool = True) -> list[Interval]:
         """The ranges low < value <= high that have this outcome."""
         return list(pairwise((None, *self.cuts, None)))[outcome != self.below :: 2]
@@ -91,6 +106,8 @@ class Threshold(Test):
         return result
 
     def _condition(self, name: str, outcome: bool) -> str:
+        if self.point is not None:
+            return f"{name} {'!=' if outcome == self.below else '='} {self.column.text(self.point)}"
         return " or ".join(interval_wording(self.column, *pair) for pair in self.intervals(outcome))
 
 
@@ -111,6 +128,12 @@ class InSet(Test):
     def members(self) -> frozenset[Category]:
         return frozenset(self.categories)
 
+    def holds(self, value: Any) -> bool:
+        known = self.column.read(value)
+        if known not in self.column.known:
+            self.column.warn_of_unseen([known])
+        return self.blank if known is None else known in self.members
+
     def holds_known(self, value: Category) -> bool:
         return value in self.members
 
@@ -119,12 +142,19 @@ class InSet(Test):
         return np.array([*(level in members for level in cells.levels), self.blank])[cells.data]
 
     def _condition(self, name: str, outcome: bool) -> str:
-        if len(self.categories) > 1:
-            listed = ", ".join(map(self.column.text, self.categories))
-            return f"{name} {'in' if outcome else 'not in'} {{{listed}}}"
-        if self.column.kind == "boolean":
-            return f"{name} = {self.categories[0] == outcome}"
-        return f"{name} {'=' if outcome else '!='} {self.column.text(self.categories[0])}"
+        column, count = self.column, len(self.categories)
+        if column.kind == "boolean" and count == 1:
+            return name if self.categories[0] == outcome else f"not {name}"
+        if column.is_ranked and self.categories == column.categories[:count]:
+            return f"{name} {'<=' if outcome else '>'} {column.text(self.categories[-1])}"
+        if count == 1:
+            return f"{name} {'=' if outcome else '!='} {column.text(self.categories[0])}"
+        listed = list(map(column.text, self.categories))
+        if count >= LONG_SET and not column.is_partial and self.members <= column.known:
+            others = [column.text(c) for c in column.categories if c not in self.members]
+            if 2 * (len(others) + 1) <= count:
+                listed, outcome = [*others, "unseen"], not outcome
+        return f"{name} {'in' if outcome else 'not in'} {{{', '.join(listed)}}}"
 
 
 @dataclass(frozen=True)
@@ -155,6 +185,8 @@ class IsMissing(Test):
 def interval_wording(column: Column, low: Number | None, high: Number | None) -> str:
     """The condition low < column <= high, of which one bound may be None."""
     name = quoted(column.name)
+    if column.is_bit and {low, high} == {None, 0}:
+        return name if high is None else f"not {name}"
     if high is None:
         return f"{name} > {column.text(low)}"
     upper = f"{name} <= {column.text(high)}"
@@ -177,24 +209,31 @@ def conform(column: Column, cells: Cells) -> Cells:
     """Cells in the form that the column's tests read. Raises where `Column.read` would."""
     if cells.family == "category":
         return _conform_categories(column, cells)
+    if column.kind == "category":
+        if cells.family in ("datetime", "zoned", "duration") and "text" not in column.families:
+            _refuse_unless_blank(column, cells)
+        return _conform_categories(column, cells.as_categories())
     if cells.family not in column.families:
-        blanks = cells.blanks()
-        known = cells.data if blanks is None else cells.data[~blanks]
-        if len(known):
-            raise column.mismatch(cells.family, plain(known[0])[1])
+        _refuse_unless_blank(column, cells)
         return _conform_categories(column, cells.as_categories())
     if cells.family == "boolean":
         cells = Cells("number", cells.data.view(np.uint8), cells.mask)
-        if not column.is_ordered:
+        if column.kind == "boolean":
             codes = cells.data.view(np.int8)
             codes = codes if cells.mask is None else np.where(cells.mask, np.int8(-1), codes)
             return Cells("category", codes, levels=(False, True))
     return cells if column.is_ordered else _conform_categories(column, cells.as_categories())
 
 
+def _refuse_unless_blank(column: Column, cells: Cells) -> None:
+    blanks = cells.blanks()
+    known = cells.data if blanks is None else cells.data[~blanks]
+    if len(known):
+        raise column.mismatch(cells.family, plain(known[0])[1])
+
+
 def _conform_categories(column: Column, cells: Cells) -> Cells:
-    is_text = column.kind == "category" and "text" in column.families
-    if is_text and all(type(level) is str for level in cells.levels):
+    if column.kind == "category" and column.known.issuperset(cells.levels):
         return cells
     is_used = np.zeros(len(cells.levels) + 1, bool)
     is_used[cells.data] = True
@@ -204,5 +243,6 @@ def _conform_categories(column: Column, cells: Cells) -> Cells:
     ]
     if column.is_ordered:
         return read_cells([int(v) if type(v) is bool else v for v in values]).take(cells.data)
+    column.warn_of_unseen(values)
     codes = np.array([-1 if value is None else code for code, value in enumerate(values)], np.int32)
     return Cells("category", codes[cells.data], levels=values[:-1])

@@ -1,8 +1,7 @@
 """The training table: checked, typed and weighted, but still in raw values."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,18 +10,20 @@ import numpy as np
 from learner.graph import Graph
 from learner.table import weights as weighing
 from learner.table.amounts import as_numbers, bands, is_amount, read_amounts
-from learner.table.cells import Cells
+from learner.table.cells import Cells, as_dates
 from learner.table.column import Column, Kind
 from learner.table.frames import Frame, Key, as_key, read_frame, refuse_duplicates
 from learner.table.identifiers import is_identifier
 from learner.table.labels import label_column, read_labels
+from learner.table.matching import DECIMAL
 from learner.table.routing import as_mask, outcome_sets, reach_sets
 from learner.table.scalars import DAY, TIME_RANGE, category_order
+from learner.table.spelling import Columns, Spelling
 from learner.table.tests import Test, conform
 
 # A column with this many numbers and so few words is a numeric one with placeholders in it.
 MIN_NUMBERS, MAX_PLACEHOLDERS = 20, 3
-DECIMAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan")
+MAX_SPARSE_CELLS = 2**31  # each takes a byte or more while a sparse matrix is learned from
 
 Rows = np.ndarray | slice
 
@@ -43,6 +44,7 @@ class Training:
     amounts: np.ndarray | None = None  # float64; the classes are then bands, named by their tops
     target_name: str | None = None
     row_weights: np.ndarray | None = None  # float64: `sample_weight` as given, for printed sums
+    target_spelling: Spelling | None = None
 
     @property
     def row_count(self) -> int:
@@ -94,6 +96,8 @@ def read_training(
     frame = read_frame(X)
     keys = _column_keys(frame, feature_names)
     targets = label_column(y, frame.row_count)
+    described = X if isinstance(X, Columns) else Columns()
+    sample_weight = described.weights if sample_weight is None else sample_weight
     kept, weights = _weighted_rows(sample_weight, len(targets))
     numbers = as_numbers(y, targets, task)
     amounts = factors = None
@@ -111,6 +115,12 @@ def read_training(
     weights = None if weights is None else weights[kept]
     table = [frame.cells(position).take(kept) for position in range(frame.width)]
     forced = _positions(categorical, keys, "categorical")
+    spellings = [described.spellings.get(str(key)) for key in keys]
+    for index, found in enumerate(table):
+        if index in forced:
+            table[index] = replace(found, is_ranked=False)
+        elif found.levels and not found.is_ranked and (dates := as_dates(found)) is not None:
+            table[index], spellings[index] = dates, spellings[index] or Spelling()
     if isinstance(identifiers, str) and identifiers == "auto" and "auto" not in keys:
         identifiers = None
     left_out, notes = _find_identifiers(identifiers, keys, table, weights)
@@ -123,12 +133,13 @@ def read_training(
             columns.append(Column(key, index, kind))
             continue
         column, cells[index] = _describe(key, index, found, index in forced)
-        columns.append(column)
+        columns.append(replace(column, spelling=spellings[index]) if spellings[index] else column)
     weighed = _weigh(weights, labels, class_weight is not None, factors)
     is_named = frame.keys is not None or feature_names is not None
+    name = _target_name(X, y)
     return Training(
         *(tuple(columns), cells, classes, labels, *weighed, is_named, (*notes, *target_notes)),
-        *(amounts, _target_name(X, y), weights),
+        *(amounts, name, weights, described.spellings.get(name or "")),
     )
 
 
@@ -143,6 +154,11 @@ def _column_keys(frame: Frame, feature_names: Any) -> list[Key]:
         raise ValueError("X has no rows (0 samples). Pass at least one row.")
     if frame.width == 0:
         raise ValueError("X has no columns (0 features). Pass at least one column and one row.")
+    if frame.is_sparse and frame.row_count * frame.width > MAX_SPARSE_CELLS:
+        raise ValueError(
+            f"X is a sparse matrix of {frame.row_count:,} rows by {frame.width:,} columns, and the "
+            f"limit is {MAX_SPARSE_CELLS:,} cells. Keep its most frequent columns."
+        )
     keys: list[Key] = frame.keys or [f"x{position}" for position in range(frame.width)]
     if feature_names is not None:
         given = _listed(feature_names)
@@ -232,9 +248,9 @@ def _describe(key: Key, index: int, cells: Cells, is_categorical: bool) -> tuple
         column = Column(key, index, "boolean", (False, True), has_blanks=cells.blanks() is not None)
         return column, conform(column, cells)
     if is_categorical or cells.family == "category":
-        cells = _sort_categories(cells.as_categories())
-        has_blanks = cells.blanks() is not None
-        return Column(key, index, "category", tuple(cells.levels), has_blanks=has_blanks), cells
+        cells = cells if cells.is_ranked else _sort_categories(cells.as_categories())
+        column = Column(key, index, "category", tuple(cells.levels), is_ranked=cells.is_ranked)
+        return replace(column, has_blanks=cells.blanks() is not None), cells
     dense = cells.contiguous()
     blanks = dense.blanks()
     values = dense.data if blanks is None else dense.data[~blanks]
@@ -285,7 +301,7 @@ def _remarks(key: Key, cells: Cells) -> list[str]:
     if not number_count:
         if (
             len(words) >= MIN_NUMBERS
-            and all(map(DECIMAL.fullmatch, words))
+            and all(word == "nan" or DECIMAL.fullmatch(word) for word in words)
             and "." in "".join(words)
         ):
             return [f"Column {key!r} holds numbers as text. Convert it to get thresholds."]

@@ -11,7 +11,7 @@ from learner.table import Column, Threshold
 
 def test_an_and_gate_byte_for_byte():
     data = bit_model(2, [(1, ~0, ~1), (0, ~0, 0)]).to_aiger()
-    assert data.startswith(b"aig 3 2 0 2 1\n7\n6\n\x02\x02i0 t0_x0_gt_0\ni1 t1_x1_gt_0\no0 y0_0\n")
+    assert data.startswith(b"aig 3 2 0 2 1\n7\n6\n\x02\x02i0 t0_x0\ni1 t1_x1\no0 y0_0\n")
 
 
 def test_names_stay_in_comments():

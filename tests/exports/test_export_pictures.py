@@ -60,7 +60,9 @@ def test_text_stays_text(text):
 @needs_dot
 def test_a_set_longer_than_a_dot_string():
     towns = tuple(f"town number {number}" for number in range(1500))
-    model = one_test_model(InSet(Column("town", 0, "category", towns), towns[1:]))
+    model = one_test_model(
+        InSet(Column("town", 0, "category", towns[1:], is_partial=True), towns[1:])
+    )
     assert " ".join(dict(drawn(model, "node"))["n0"]).count("town number") == 1499
 
 

@@ -51,8 +51,8 @@ def test_no_condition_is_redundant(model):
 def test_a_shared_node_leaves_no_trace_of_the_way_there():
     model = bit_model(4, [(3, ~0, ~1), (2, ~0, 0), (1, 1, ~1), (0, 1, 2)])
     assert [str(rule) for rule in model.to_rules() if rule.label == 1] == [
-        "if x0 > 0 and x1 > 0 then 1",
-        "if x2 > 0 and x3 > 0 then 1",
+        "if x0 and x1 then 1",
+        "if x2 and x3 then 1",
     ]
 
 

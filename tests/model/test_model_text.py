@@ -40,7 +40,7 @@ def test_each_edge_takes_one_line_whatever_the_names(model):
 
 def test_a_threshold_is_printed_in_full():
     column = Column("x", 0, "float")
-    for cut in 0.30000000000000004, 1e-7, 2**53 + 1:
+    for cut in 0.30000000000000004, 1e-17, 2**53 + 1:
         assert str(Threshold(column, (cut,))) == f"x <= {cut!r}"
 
 

@@ -150,21 +150,17 @@ def test_impossible_paths_do_not_count():
     assert reasons.merge(model, [(0, True), (1, False)]) is None
 
 
-def test_integers_have_no_values_between_neighbours():
+def test_a_column_of_whole_numbers_may_be_given_fractions():
     whole, half = stump(Threshold(AGE, (30,))), stump(Threshold(AGE, (30.5,)))
-    assert whole.diff(half).equivalent
-    assert whole.check_implies("age < 31", "yes").holds
+    assert whole.diff(half).example == {"age": 30.5}
+    assert not whole.check_implies("age < 31", "yes").holds
     dense = stump(Threshold(replace(AGE, kind="float"), (30.5,)))
     assert str(whole.diff(dense).rules[0]) == "30 < age <= 30.5: no -> yes"
 
 
-def test_a_value_between_neighbours_is_refused_only_if_it_matters():
-    assert stump(Threshold(AGE, (30,))).explain([30.2]).label == "no"
+def test_a_fraction_in_a_column_of_whole_numbers_is_explained():
     model = any_pair([AGE], [Threshold(AGE, (30,), below=False), Threshold(AGE, (30.5,))])
-    with pytest.raises(ValueError, match="between two neighbouring"):
-        model.explain([30.2])
-    with pytest.raises(ValueError, match="between two neighbouring"):
-        model.shap_values([[30.2]], [[1]])
+    assert model.explain([30.2]).label == model.predict_one([30.2])
 
 
 def test_diff_says_when_only_unseen_input_parts_the_models():
@@ -207,7 +203,9 @@ def test_diff_across_kinds_of_column():
     code = stump(InSet(Column("x", 0, "category", (0, 1, 2, 3)), (1, 2)))
     assert number.diff(flag).equivalent
     assert code.diff(flag).equivalent
-    assert [str(rule) for rule in code.diff(number).rules] == ["x > 2: no -> yes"]
+    assert [str(rule) for rule in code.diff(number).rules] == [
+        "x > 0 and x != 1 and x != 2: no -> yes"
+    ]
     with pytest.raises(ValueError, match="no row suits both"):
         number.diff(stump(InSet(Column("x", 0, "category", ("0", "1")), ("1",))))
     with pytest.raises(TypeError, match="two models"):
@@ -250,7 +248,7 @@ def test_forms_of_condition(loans, conditions, holds):
 
 
 def test_empty_and_unseen_conditions_are_pointed_out(loans):
-    assert "No possible row" in str(loans.check_implies("age > 30 and age < 31", "grant"))
+    assert "No possible row" in str(loans.check_implies("age > 31 and age < 30", "grant"))
     assert "Not seen in training: 'nurce'" in str(loans.check_implies("job = nurce", "grant"))
 
 

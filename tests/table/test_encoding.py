@@ -141,7 +141,7 @@ def test_blanks_go_to_the_side_that_shares_their_class():
 
 def test_a_bit_is_its_own_test():
     tests, _ = encode(read_training({"x": [0, 1], "b": [True, False]}, [0, 1]))
-    assert [str(test) for test in tests] == ["x > 0", "b = True"]
+    assert [str(test) for test in tests] == ["x", "b"]
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 5, 6, 30, 500])

@@ -194,7 +194,7 @@ TWO = [[1], [2]]
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), [0], {}, r"duplicate.*'a'"),
         (pa.table([[1], [2]], names=["a", "a"]), [0], {}, r"duplicate.*'a'"),
         (pl.LazyFrame({"a": [1]}), [0], {}, "collect"),
-        (scipy.sparse.eye(2).tocsr(), [0, 1], {}, "toarray"),
+        (scipy.sparse.eye(50_000), [0, 1], {}, "sparse matrix of 50,000 rows"),
         ({"a": [[1], [2]]}, [0, 1], {}, "column 'a'.*list"),
         (np.array([[1j]]), [0], {}, "complex"),
         ({"t": [MOMENT, PAIRS["zoned"][0]]}, [0, 1], {}, "time zone"),

@@ -27,7 +27,7 @@ def test_a_split_whose_errors_a_moved_threshold_has_mended_is_dropped(is_formula
 
 def test_a_split_between_two_risks_stays():
     y = (X > 600) | (X % 10 == 1)
-    assert "bit <= 0" in settled(y, ((2, ~0, ~0), (0, ~1, 0)))
+    assert "not bit" in settled(y, ((2, ~0, ~0), (0, ~1, 0)))
 
 
 def test_a_node_that_saves_no_error_stays_only_in_a_formula():
