@@ -110,7 +110,7 @@ class Model(Fitted):
         return exports.to_python(self)
 
     def to_verilog(self, module: str = "model") -> str:
-        """A circuit with an input for each test and an output for each class."""
+        """A circuit with the table's own ports if its columns are bits, or else one a test."""
         from learner import exports
 
         return exports.to_verilog(self, module)
@@ -120,6 +120,12 @@ class Model(Fitted):
         from learner import exports
 
         return exports.to_aiger(self)
+
+    def to_pla(self) -> str:
+        """The circuit of `to_verilog` as an Espresso PLA."""
+        from learner import exports
+
+        return exports.to_pla(self)
 
     def to_bdd(self, label: Any, bdd: "robdd.BDD | None" = None) -> "robdd.Function":
         """The function of the tests that is true where the model predicts `label`."""

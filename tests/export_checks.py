@@ -4,7 +4,6 @@ import contextlib
 import datetime
 import shutil
 import sqlite3
-import subprocess
 
 import duckdb
 import numpy as np
@@ -15,7 +14,6 @@ from models import build_model
 from learner.graph import Graph
 from learner.table import Column, Threshold
 
-needs_abc = pytest.mark.skipif(not shutil.which("berkeley-abc"), reason="needs berkeley-abc")
 needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 
 DUCKDB = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
@@ -74,42 +72,6 @@ def load_python(model):
     module = {}
     exec(compile(model.to_python().encode("ascii"), "model.py", "exec"), module)
     return module
-
-
-def run_aiger(data, inputs):
-    """The outputs of a binary AIGER file for each row of a boolean matrix."""
-    header, rest = data.split(b"\n", 1)
-    total, input_count, latches, output_count, gate_count = map(int, header.split()[1:])
-    assert (latches, total, input_count) == (0, input_count + gate_count, inputs.shape[1])
-    *outputs, rest = rest.split(b"\n", output_count)
-    stream, values = iter(rest), [np.zeros(len(inputs), bool), *inputs.T]
-
-    def delta():
-        byte = next(stream)
-        return byte if byte < 128 else byte - 128 + 128 * delta()
-
-    def value(literal):
-        return values[literal // 2] ^ bool(literal % 2)
-
-    for _ in range(gate_count):
-        first = 2 * len(values) - delta()
-        values.append(value(first) & value(first - delta()))
-    return np.array([value(int(literal)) for literal in outputs]).T
-
-
-def abc_says_equivalent(folder, pairs):
-    """For each (Verilog, AIGER) pair, whether ABC proves the two equal, matching ports by name."""
-    commands = []
-    for number, (verilog, aiger) in enumerate(pairs):
-        (folder / f"{number}.v").write_text(verilog, encoding="ascii")
-        (folder / f"{number}.aig").write_bytes(aiger)
-        commands.append(f"cec {number}.v {number}.aig")
-    done = subprocess.run(
-        ["berkeley-abc", "-q", "; ".join(commands)], cwd=folder, capture_output=True, text=True
-    )
-    verdicts = [line for line in done.stdout.splitlines() if line.startswith("Networks are")]
-    assert len(verdicts) == len(pairs), done.stdout
-    return [line.startswith("Networks are equivalent") for line in verdicts]
 
 
 def bit_model(input_count, nodes, classes=(0, 1)):

@@ -1,6 +1,6 @@
 """A model in other forms: pictures, rules, SQL, Python, circuits and BDDs."""
 
-from learner.exports.circuits import to_aiger, to_verilog
+from learner.exports.circuits import to_aiger, to_pla, to_verilog
 from learner.exports.labels import to_bdd
 from learner.exports.pictures import notebook_svg, to_dot, to_png, to_svg
 from learner.exports.python import to_python
@@ -16,6 +16,7 @@ __all__ = [
     "to_aiger",
     "to_bdd",
     "to_dot",
+    "to_pla",
     "to_png",
     "to_python",
     "to_rules",

@@ -1,148 +1,132 @@
-"""A model as a combinational circuit, with an input for each test and an output for each class."""
+"""A model as a combinational circuit, in Verilog, AIGER or a PLA.
+
+A model of bits keeps its table's ports. Any other has an input for each test.
+"""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Iterator
 
-from learner.exports.labels import label_graph, variable_names
-from learner.graph import Graph
+import robdd
+from learner.exports import gates
+from learner.exports.labels import variable_names
 from learner.model import Fitted
+from learner.model.target import Target
+from learner.table import Column, Test
+from robdd import logic
+from robdd.formats import aiger, pla, verilog
+from robdd.formats.netlist import FALSE, TRUE, Netlist
 
-FALSE, TRUE = 0, 1  # AIGER's literals: twice a variable, plus one if negated
 SIGN_WORDS = {"<=": "le", "!=": "ne", "<": "lt", ">": "gt", "=": "eq", "-": "minus"}
 MAX_SLUG_LENGTH = 40
+MAX_PLA_NODES = 1_000_000
+
+Meanings = dict[str, str]  # of the ports whose names are not the user's own
 
 
 def to_verilog(model: Fitted, module: str = "model") -> str:
-    """A Verilog module in which exactly one output is 1: that of the predicted class.
+    """A Verilog module of AND gates and inverters.
 
     >>> import learner
-    >>> model = learner.fit({"a": [0, 1] * 20}, ["off", "on"] * 20)
-    >>> print(*(line for line in model.to_verilog().splitlines() if "assign" in line), sep="\\n")
-      assign y0_off = ~t0_a;
-      assign y1_on = t0_a;
+    >>> model = learner.fit({"a": [0, 1] * 20}, {"f": [1, 0] * 20})
+    >>> print(*model.to_verilog().splitlines()[-4:-1], sep="\\n")
+      input a;
+      output f;
+      assign f = ~a;
     """
-    if not re.fullmatch(r"[A-Za-z_]\w*", module, re.ASCII):
-        raise ValueError(f"{module!r} cannot name a Verilog module. Use letters, digits and _.")
-    graph = label_graph(model)
-    inputs, outputs = _ports(model)
-    names = list(inputs)
-    arrivals: dict[int, list[str]] = defaultdict(list, {graph.root: ["1'b1"]})
-    wires = []
-    for number in reversed(range(len(graph.nodes))):
-        test, low, high = graph.nodes[number]
-        here = "" if number == graph.root else f"n{number} & "
-        arrivals[low].append(f"{here}~{names[test]}")
-        arrivals[high].append(f"{here}{names[test]}")
-        if here:
-            wires.append((f"n{number}", arrivals[number]))
-    classes = [(name, arrivals[~label] or ["1'b0"]) for label, name in enumerate(outputs)]
-    lines = [
-        "// A decision graph. Wire nK is 1 when the inputs' path passes through node K.",
-        f"module {module} (",
-        ",\n".join(f"  {name}" for name in (*inputs, *outputs)),
-        ");",
-        *(f"  input {name};  // {meaning!a}" for name, meaning in inputs.items()),
-        *(f"  output {name};  // {meaning!a}" for name, meaning in outputs.items()),
-        *(f"  wire {name};" for name, _ in wires),
-        *(f"  assign {name} = " + "\n    | ".join(terms) + ";" for name, terms in wires + classes),
-        "endmodule",
-    ]
-    return "\n".join(lines) + "\n"
+    if not re.fullmatch(r"[A-Za-z_]\w*", module, re.ASCII) or module in verilog.KEYWORDS:
+        raise ValueError(
+            f"{module!r} cannot name a Verilog module. Use letters, digits and _, and no keyword."
+        )
+    net, meanings = circuit(model)
+    return verilog.write(net, module, notes=meanings)
 
 
 def to_aiger(model: Fitted) -> bytes:
-    """The circuit of `to_verilog` in binary AIGER, with at most three AND gates a node.
+    """The circuit of `to_verilog` in binary AIGER.
 
     >>> import learner
-    >>> learner.fit({"a": [0, 1] * 20}, ["off", "on"] * 20).to_aiger().splitlines()[:3]
-    [b'aig 1 1 0 2 0', b'3', b'2']
+    >>> learner.fit({"a": [0, 1] * 20}, {"f": [1, 0] * 20}).to_aiger().splitlines()
+    [b'aig 1 1 0 1 0', b'3', b'i0 a', b'o0 f']
     """
-    graph = label_graph(model)
-    inputs, outputs = _ports(model)
-    gates = _Gates(len(inputs))
-    if len(outputs) == 2:
-        second = _multiplexers(gates, graph)
-        literals = [second ^ 1, second]
-    else:
-        literals = _reached_classes(gates, graph, len(outputs))
-    count = len(gates.outputs)
-    header = [f"aig {len(inputs) + count} {len(inputs)} 0 {len(outputs)} {count}", *literals]
-    body = bytearray()
-    for (larger, smaller), output in gates.outputs.items():
-        body += _varint(output - larger) + _varint(larger - smaller)
-    symbols = [f"i{at} {name}" for at, name in enumerate(inputs)]
-    symbols += [f"o{at} {name}" for at, name in enumerate(outputs)]
-    comments = [f"{name}: {meaning!a}" for name, meaning in (inputs | outputs).items()]
-    return _lines(header) + bytes(body) + _lines([*symbols, "c", *comments])
+    net, meanings = circuit(model)
+    return aiger.write(net, comments=[f"{name}: {text!a}" for name, text in meanings.items()])
 
 
-def _ports(model: Fitted) -> tuple[dict[str, str], dict[str, str]]:
-    """Names and meanings. The numbered prefix keeps a name apart from others and from keywords."""
+def to_pla(model: Fitted) -> str:
+    """The circuit of `to_verilog` as an irredundant sum of products for each output.
+
+    >>> import learner
+    >>> learner.fit({"a": [0, 1] * 20}, {"f": [1, 0] * 20}).to_pla().splitlines()[2:]
+    ['.ilb a', '.ob f', '.p 1', '0 1', '.e']
+    """
+    net, _ = circuit(model)
+    order = dict.fromkeys(test.column.name for test in model.tests) if has_bits(model) else ()
+    bdd = robdd.BDD(order or net.inputs, node_limit=MAX_PLA_NODES)
+    return pla.write(logic.to_pla(bdd, logic.from_netlist(bdd, net), net.inputs)).decode()
+
+
+def has_bits(model: Fitted) -> bool:
+    """Whether every column held only 0 and 1, as far as the model remembers."""
+    return all(map(_could_be_bit, model.columns))
+
+
+def _could_be_bit(column: Column) -> bool:
+    values = {column.low, column.high, *column.categories}
     return (
-        {_port_name(f"t{at}", text): text for at, text in enumerate(variable_names(model))},
-        {_port_name(f"y{at}", text): text for at, text in enumerate(map(str, model.labels))},
+        column.kind in ("boolean", "integer") and values <= {None, 0, 1} and not column.has_blanks
     )
 
 
-def _port_name(prefix: str, meaning: str) -> str:
+def circuit(model: Fitted) -> tuple[Netlist, Meanings]:
+    is_bits, meanings = has_bits(model), {}
+    if is_bits:
+        net = Netlist(column.name for column in model.columns)
+        tests = [_of_bit(test, net) for test in model.tests]
+    else:
+        meanings = {_slug(f"t{at}", text): text for at, text in enumerate(variable_names(model))}
+        net = Netlist(meanings)
+        tests = list(net.inputs.values())
+    for at, target in enumerate(model.targets):
+        ports = list(_ports(target, is_bits, bool(model.outputs)))
+        wanted, single = [scores for _, _, scores in ports], model.written.output(at)
+        asked = gates.with_parts(net, single, tests)
+        if target.form == "card":
+            literals = gates.card_gates(net, single, asked, wanted)
+        else:
+            literals = gates.graph_gates(net, single.graph, asked, wanted)
+        for (name, meaning, _), literal in zip(ports, literals, strict=True):
+            while name in net.outputs or name in net.inputs:
+                name += "_"
+            net.outputs[name] = literal
+            meanings |= {name: meaning} if meaning is not None else {}
+    return net, meanings
+
+
+def _of_bit(test: Test, net: Netlist) -> int:
+    low, high = (TRUE if test.holds_known(bit) else FALSE for bit in (False, True))
+    return net.mux(net.inputs[test.column.name], high, low)
+
+
+def _ports(
+    target: Target, is_bits: bool, is_one_of_many: bool
+) -> Iterator[tuple[str, str | None, set[int]]]:
+    """The name and meaning of each of a target's ports, and the scores at which it is 1."""
+    name, scores = target.name or "y", target.scores.tolist()
+    if target.is_amount:
+        for bit in range(max(1, (scores[-1] - scores[0]).bit_length())):
+            meaning = f"bit {bit} of the score of {name}, counted from {scores[0]}"
+            yield f"{name}_{bit}", meaning, {s for s in scores if s - scores[0] >> bit & 1}
+        return
+    labels = {score: target.labels[target.leaf_labels[target.leaf(score)]] for score in scores}
+    if (is_bits or is_one_of_many) and all(label in (0, 1) for label in target.labels):
+        yield name, None, {score for score in scores if labels[score]}
+        return
+    for at, label in enumerate(target.labels):
+        port = f"{name}_{label}" if is_one_of_many else _slug(f"y{at}", str(label))
+        yield port, str(label), {score for score in scores if labels[score] == label}
+
+
+def _slug(prefix: str, meaning: str) -> str:
+    """The numbered prefix keeps a name apart from others and from keywords."""
     words = re.findall(r"[A-Za-z0-9]+|<=|!=|[<>=]|(?<!\w)-(?=\d)", meaning)
     return "_".join([prefix, *(SIGN_WORDS.get(word, word) for word in words)])[:MAX_SLUG_LENGTH]
-
-
-class _Gates:
-    """AND gates over literals, with constants folded and equal gates shared."""
-
-    def __init__(self, input_count: int) -> None:
-        self.input_count = input_count
-        self.outputs: dict[tuple[int, int], int] = {}  # (larger, smaller) -> literal
-
-    def both(self, a: int, b: int) -> int:
-        smaller, larger = sorted((a, b))
-        if smaller in (FALSE, TRUE):
-            return larger if smaller == TRUE else FALSE
-        unused = 2 * (self.input_count + len(self.outputs) + 1)
-        return self.outputs.setdefault((larger, smaller), unused)
-
-    def either(self, a: int, b: int) -> int:
-        return self.both(a ^ 1, b ^ 1) ^ 1
-
-    def choose(self, test: int, high: int, low: int) -> int:
-        if high == TRUE:
-            return self.either(test, low)
-        if low == TRUE:
-            return self.either(test ^ 1, high)
-        return self.either(self.both(test, high), self.both(test ^ 1, low))
-
-
-def _multiplexers(gates: _Gates, graph: Graph) -> int:
-    """The second of two classes, bottom up. A node above a terminal costs one gate at most."""
-    literals = {~0: FALSE, ~1: TRUE}
-    for number, (test, low, high) in enumerate(graph.nodes):
-        literals[number] = gates.choose(2 * test + 2, literals[high], literals[low])
-    return literals[graph.root]
-
-
-def _reached_classes(gates: _Gates, graph: Graph, class_count: int) -> list[int]:
-    """Any number of classes, top down: one gate for each edge, and one where two edges meet."""
-    arrivals: dict[int, list[int]] = defaultdict(list, {graph.root: [TRUE]})
-    for number in reversed(range(len(graph.nodes))):
-        test, low, high = graph.nodes[number]
-        here = reduce(gates.either, arrivals[number])
-        arrivals[low].append(gates.both(here, 2 * test + 3))
-        arrivals[high].append(gates.both(here, 2 * test + 2))
-    return [reduce(gates.either, arrivals[~label], FALSE) for label in range(class_count)]
-
-
-def _varint(number: int) -> bytes:
-    """Groups of seven bits, low group first, with the top bit set where more follow."""
-    groups = bytearray()
-    while number >= 0x80:
-        groups.append(number & 0x7F | 0x80)
-        number >>= 7
-    return bytes([*groups, number])
-
-
-def _lines(items: Iterable[object]) -> bytes:
-    return "".join(f"{item}\n" for item in items).encode("ascii")

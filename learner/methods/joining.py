@@ -84,7 +84,10 @@ def _by_class(model: Fitted) -> Fitted:
 
 def _widest(versions: Sequence[Column]) -> Column:
     """One column from what each output knows of it, which its own rows and tests decided."""
-    first = max(versions, key=lambda c: (len(c.categories), c.low is not None, c.kind == "float"))
+    first = max(
+        versions,
+        key=lambda c: (not c.is_partial, bool(c.spelling), len(c.categories), c.kind == "float"),
+    )
     categories = {category for column in versions for category in column.categories}
     if len(categories) > len(first.categories):
         first = replace(first, categories=tuple(sorted(categories, key=category_order)))

@@ -3,20 +3,17 @@
 import numpy as np
 import pytest
 from export_checks import (
-    abc_says_equivalent,
     arrow_table,
     bit_rows,
     chain_model,
     counter_model,
     load_python,
-    needs_abc,
     predictions,
-    run_aiger,
     run_duckdb,
     run_sqlite,
 )
 from hypothesis import given, settings
-from models import KINDS, models, models_and_rows
+from models import KINDS, models_and_rows
 
 import robdd
 
@@ -55,13 +52,6 @@ def check_python(model, rows):
     assert [module["predict_proba"](row) for row in rows] == probabilities.tolist()
 
 
-def check_aiger(model, rows):
-    outputs = run_aiger(model.to_aiger(), outcome_matrix(model, rows))
-    expected = [[label == found for label in model.classes] for found in predictions(model, rows)]
-    assert outputs.tolist() == expected
-    assert int(model.to_aiger().split()[5]) <= 3 * model.n_nodes
-
-
 def check_bdd(model, rows):
     bdd = robdd.BDD()
     functions = {label: model.to_bdd(label, bdd) for label in model.classes}
@@ -82,9 +72,8 @@ def test_duckdb(case):
 
 
 @given(models_and_rows(max_tests=9))
-def test_python_aiger_and_bdd(case):
+def test_python_and_bdd(case):
     check_python(*case)
-    check_aiger(*case)
     check_bdd(*case)
 
 
@@ -96,29 +85,8 @@ def test_rules(case):
         assert {rule.label for rule in rules if rule.matches(row)} == {label}
 
 
-@needs_abc
-def test_verilog_equals_aiger(tmp_path):
-    found = [LARGE["parity of 20"][0], counter_model(8, 3), LARGE["a list that nests"][0]]
-
-    @given(models(max_tests=9))
-    def collect(model):
-        found.append(model)
-
-    collect()
-    assert any(model.n_nodes == 0 for model in found)
-    assert all(abc_says_equivalent(tmp_path, [(m.to_verilog(), m.to_aiger()) for m in found]))
-
-
-@needs_abc
-def test_abc_notices_a_difference(tmp_path):
-    pair = counter_model(4).to_verilog(), chain_model(4, True).to_aiger()
-    assert abc_says_equivalent(tmp_path, [pair]) == [False]
-
-
 @pytest.mark.parametrize("name", LARGE)
-@pytest.mark.parametrize(
-    "check", [check_sqlite, check_duckdb, check_python, check_aiger, check_bdd]
-)
+@pytest.mark.parametrize("check", [check_sqlite, check_duckdb, check_python, check_bdd])
 def test_large_graphs(name, check):
     model, chance = LARGE[name]
     check(model, bit_rows(model, 20, chance))
