@@ -21,11 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     >>> main(["show", "no-such-model.json"])
     2
     """
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a file or a pipe gets UTF-8 in any locale
-        sys.stdout.reconfigure(
-            encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
-        )
     try:
+        _prepare_output()
         args = parser().parse_args(argv)
         module, function = args.run.split(".")
         status = getattr(importlib.import_module(f"learner.cli.{module}"), function)(args)
@@ -41,6 +38,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"learner: error: {_one_line(error)}", file=sys.stderr)
         return MISTAKE
     return status or 0
+
+
+def _prepare_output() -> None:
+    """A file or a pipe gets UTF-8 in any locale, through a buffer, which notices a short write."""
+    if sys.stdout is None:
+        raise ValueError("standard output is closed.")
+    if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):
+        sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def _one_line(error: Exception) -> str:

@@ -119,7 +119,7 @@ def _run_fold(
 ) -> tuple[Confusion, int, bool]:
     def part(rows: np.ndarray) -> tuple[Columns, np.ndarray, Any]:
         weights = settings["sample_weight"]
-        columns = {name: column[rows] for name, column in X.items()}
+        columns = X.take(rows)
         return columns, y[rows], None if weights is None else weights[rows]
 
     inputs, labels, weights = part(~is_held)

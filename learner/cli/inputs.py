@@ -4,7 +4,7 @@ import csv
 from argparse import Namespace
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +20,14 @@ def open_table(path: str, args: Namespace) -> files.Table:
     given = {field.name: getattr(args, field.name, None) for field in fields(files.Options)}
     if given["separator"] in ("tab", "\\t"):
         given["separator"] = "\t"
-    return files.open_table(path, files.Options(**given), args.target)
+    table = files.open_table(path, files.Options(**given), args.target)
+    weight = getattr(args, "weight", None)
+    return table if weight is None else replace(table, weight=table.locate(weight))
+
+
+def targets(table: files.Table, given: str | None, model: "Model | None" = None) -> list[str]:
+    """The columns that --target names, or else those of the model or the file."""
+    return table.targets_of(None if given is None else listed([given], table.names), model)
 
 
 @contextmanager
@@ -32,34 +39,37 @@ def noting(table: files.Table) -> Iterator[None]:
     table.notes.clear()
 
 
-def labelled(table: files.Table, target: str) -> files.Table:
-    """The rows that have a label."""
+def labelled(table: files.Table, *names: str) -> files.Table:
+    """The rows that have a label in each of these columns."""
     if not len(table):
         raise ValueError(f"{table.source} has no rows.")
-    is_blank = table.blanks(target)
-    if is_blank.all():
-        raise ValueError(f"{table.source} has no labels in column {target!r}. Correct --target.")
-    if not is_blank.any():
-        return table
-    rows, line = counted(int(is_blank.sum()), "row"), table.lines[int(is_blank.argmax())]
-    table.note(f"skipping {rows} with no label in {target!r}, from line {line}.")
-    return table.take(np.flatnonzero(~is_blank))
+    table = files.without_totals(table)
+    for name in names:
+        is_blank = table.blanks(name)
+        if is_blank.all():
+            raise ValueError(f"{table.source} has no labels in column {name!r}. Correct --target.")
+        if is_blank.any():
+            rows, line = counted(int(is_blank.sum()), "row"), table.lines[int(is_blank.argmax())]
+            table.note(f"skipping {rows} with no label in {name!r}, from line {line}.")
+            table = table.take(np.flatnonzero(~is_blank))
+    return table
 
 
 def examples_like(
     table: files.Table, target: str | None, model: "Model"
-) -> tuple[files.Columns, np.ndarray]:
+) -> tuple[files.Columns, Any]:
     """The labelled rows of a table, read as the model's training rows were."""
-    name = table.target_name(target)
+    names = targets(table, target, model)
     with noting(table):
-        table = labelled(table, name)
-        y = table.labels(name, model.classes)
-        if set(y.tolist()).isdisjoint(model.classes):
+        X, y = labelled(table, *names).examples_like(model, names)
+    if model.task == "classes" and not model.outputs:
+        known = {files.spell(label).casefold() for label in model.classes}
+        if known.isdisjoint(files.spell(label).casefold() for label in set(y.tolist())):
             raise ValueError(
-                f"{table.source}: column {name!r} holds none of the model's labels, such as "
+                f"{table.source}: column {names[0]!r} holds none of the model's labels, such as "
                 f"{model.classes[0]!r}. Name the labels with --target."
             )
-        return table.inputs_like(model), y
+    return X, y
 
 
 def listed(values: Iterable[str], known: Container[str] = ()) -> list[str]:

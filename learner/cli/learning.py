@@ -12,16 +12,21 @@ import learner
 from learner import files
 from learner.cli import evaluation, inputs
 from learner.cli.arguments import C45_SWITCHES, C45_VALUE_FLAGS
-from learner.cli.output import check_output, counted, note
+from learner.cli.output import check_output, counted, is_standard, note
 from learner.cli.using import describe, is_data_name
 
 
 def fit(args: Namespace) -> None:
     _check_model_path(args.output, [*files.paths_of(args.data), *files.paths_of(args.test)])
     table = inputs.open_table(args.data, args)
-    test = inputs.open_table(args.test, args) if args.test else None
-    target = table.target_name(args.target)
-    X, y, weights = _examples(table, target, args)
+    test = (
+        inputs.open_table(args.test, Namespace(**vars(args) | {"weight": None}))
+        if args.test
+        else None
+    )
+    targets = inputs.targets(table, args.target)
+    X, y = _examples(table, targets, args)
+    target, weights = targets[0], X.weights
     if test is not None:  # before the wait
         test.target_name(target)
     if args.cv and args.cv > len(y):
@@ -56,26 +61,17 @@ def c45(args: Namespace) -> None:
 
 def _check_model_path(output: str | None, sources: list[Path]) -> None:
     check_output(output, sources)
-    if output == "-" or is_data_name(output):
+    if output and (is_standard(output) or is_data_name(output)):
         raise ValueError(
             f"a model is saved as JSON, so name a file such as model.json, not {output}."
         )
 
 
-def _examples(
-    table: files.Table, target: str, args: Namespace
-) -> tuple[files.Columns, np.ndarray, np.ndarray | None]:
+def _examples(table: files.Table, targets: list[str], args: Namespace) -> tuple[files.Columns, Any]:
+    target = targets[0]
     with inputs.noting(table):
-        table = inputs.labelled(table, target)
-        categorical, numeric, ignore = inputs.column_choices(table, args)
-        weights = None
-        if args.weight is not None:
-            ignore.append(table.locate(args.weight))
-            weights = table.amounts(ignore[-1]).astype(float)
-            if not (weights >= 0).all():
-                raise ValueError(f"each row needs a number from 0 in column {args.weight!r}.")
-        X = table.inputs(target, categorical, numeric, ignore)
-        y = table.column(target, as_text=target in map(table.find, categorical), is_label=True)
+        table = inputs.labelled(table, *targets)
+        X, y = table.examples(targets, *inputs.column_choices(table, args))
     if not X:
         raise ValueError(
             f"{table.source} has no column to learn from beside {target[:40]!r}. "
@@ -84,7 +80,7 @@ def _examples(
     _check_labels(y, target)
     shape = f"{counted(len(y), 'row')} of {counted(len(X), 'column')}"
     note(f"learning {target!r} from {shape} in {table.source}")
-    return X, y, weights
+    return X, y
 
 
 def _check_labels(y: np.ndarray, target: str) -> None:

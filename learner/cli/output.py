@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TextIO
 
 
 def note(message: str) -> None:
@@ -27,21 +28,27 @@ def check_output(output: str | None, inputs: Iterable[str | Path | None]) -> Non
             raise ValueError(f"{output} is also an input, and would be lost. Choose another -o.")
 
 
-def _is_same(path: Path, source: str | Path) -> bool:
+def _is_same(path: Path, other: str | Path | TextIO) -> bool:
+    stream = sys.stdin if str(other) == "-" else other
     try:
-        found = os.fstat(sys.stdin.fileno()) if str(source) == "-" else os.stat(source)
+        found = os.stat(stream if isinstance(stream, str | Path) else stream.fileno())
+        return os.path.samestat(path.stat(), found)
     except OSError:
         return False
-    return os.path.samestat(path.stat(), found)
+
+
+def is_standard(output: str | None) -> bool:
+    """Whether `output` is where standard output goes, as /dev/stdout is."""
+    return output is None or output == "-" or _is_same(Path(output), sys.stdout)
 
 
 def write(result: str | bytes, output: str | None) -> None:
     if isinstance(result, str) and not result.endswith("\n"):
         result += "\n"
-    if output is not None and output != "-":
+    if not is_standard(output):
         from learner.model.storage import write_atomically
 
-        write_atomically(output, result.encode() if isinstance(result, str) else result)
+        write_atomically(str(output), result.encode() if isinstance(result, str) else result)
     elif isinstance(result, str):
         sys.stdout.write(result)
     elif sys.stdout.isatty():

@@ -94,7 +94,7 @@ def _inputs(path: str, model: "learner.Model", args: Namespace) -> files.Columns
 def _sample(X: files.Columns) -> files.Columns:
     row_count = len(next(iter(X.values())))
     rows = np.random.default_rng(0).permutation(row_count)[:BACKGROUND_ROWS]
-    return {name: column[rows] for name, column in X.items()}
+    return X.take(rows)
 
 
 def diff(args: Namespace) -> int:

@@ -2,7 +2,9 @@
 
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Container
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,8 @@ import learner
 from learner import files
 from learner.cli import evaluation, inputs
 from learner.cli.arguments import EXPORT_SUFFIXES
-from learner.cli.output import aligned, check_output, counted, note, write
+from learner.cli.output import aligned, check_output, counted, is_standard, note, write
+from learner.files.reading import DATA_SUFFIXES
 
 KINDS = {"b": "boolean", "i": "number", "u": "number", "f": "number", "M": "date"}
 
@@ -28,7 +31,7 @@ def predict(args: Namespace) -> None:
     kept = (
         table.names if args.keep_all else map(table.locate, inputs.listed(args.keep, table.names))
     )
-    result = {name: table.cells(name) for name in kept}
+    result = {name: table.stored(name) for name in kept}
     added = {"prediction": model.predict(X)}
     if args.proba:
         names = [f"p({files.spell(label)})" for label in model.classes]
@@ -37,11 +40,14 @@ def predict(args: Namespace) -> None:
         while name in result:
             name += "_new"
         result[name] = column
-    write_table(result, args.output)
+    write_table(result, args.output, kept=set(result) - set(added))
 
 
-def write_table(columns: files.Columns, output: str | None) -> None:
-    write(files.table_bytes(columns, output) if output else files.csv_text(columns), output)
+def write_table(columns: dict[str, Any], output: str | None, kept: Container[str] = ()) -> None:
+    if is_standard(output) and not Path(output or "").suffix:
+        write(files.csv_text(columns, kept=kept), output)
+    else:
+        write(files.table_bytes(columns, str(output), kept), output)
 
 
 def evaluate(args: Namespace) -> None:
@@ -57,7 +63,7 @@ def show(args: Namespace) -> None:
 
 def is_data_name(path: str | None) -> bool:
     """Whether a path is named as a data file, which a model or an export must not replace."""
-    return Path(path or "").suffix[1:].lower() in (*files.FORMATS, "data", "test", "names", "gz")
+    return Path(path or "").suffix[1:].lower() in DATA_SUFFIXES
 
 
 def export(args: Namespace) -> None:
@@ -80,14 +86,16 @@ def export(args: Namespace) -> None:
 
 def columns(args: Namespace) -> None:
     table = inputs.open_table(args.data, args)
-    target = table.target_name(args.target)
-    choices = inputs.column_choices(table, args)
+    targets = inputs.targets(table, args.target)
     with inputs.noting(table):
-        found = table.inputs(target, *choices) | {target: table.labels(target)}
-    print(f"{counted(len(table), 'row')}; the labels are in {target!r}\n\n{describe(found)}")
+        table = files.without_totals(table)
+        X, y = table.examples(targets, *inputs.column_choices(table, args))
+    found = describe(X | (y if isinstance(y, dict) else {targets[0]: y}))
+    names = ", ".join(map(repr, targets))
+    print(f"{counted(len(table), 'row')}; the labels are in {names}\n\n{found}")
 
 
-def describe(table: files.Columns) -> str:
+def describe(table: dict[str, np.ndarray]) -> str:
     """A line for each column, with its type, its blanks and its range or commonest values."""
     rows = [[name, *_summary(column)] for name, column in table.items()]
     return aligned([["column", "type", "blanks", "distinct", "values"], *rows], left=(0, 1, 4))

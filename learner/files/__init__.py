@@ -5,10 +5,12 @@ cuts a file into `fields`, `values` settles what their text means, and `table` h
 """
 
 from learner.files.fields import spell
+from learner.files.layout import without_totals
 from learner.files.reading import FORMATS, open_table, paths_of, read, read_stem, stem_paths
 from learner.files.source import Options
-from learner.files.table import Columns, Table, one_row
+from learner.files.table import Table, one_row
 from learner.files.writing import csv_text, table_bytes
+from learner.table.spelling import Columns
 
 __all__ = [
     "FORMATS",
@@ -24,4 +26,5 @@ __all__ = [
     "spell",
     "stem_paths",
     "table_bytes",
+    "without_totals",
 ]

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from learner.files.declared import Cells, check_declared, split_lines
+from learner.files.arrow import Strings
+from learner.files.declared import COMMA, check_declared, split_lines
 from learner.files.fields import Declared
 from learner.files.source import Options, decode
 from learner.files.table import Table, named
@@ -25,6 +26,19 @@ TYPES: dict[str, Declared] = {
     "string": "category",
     "date": "date",
 }
+# Java's date letters as strptime's codes. A longer run has the code of the longest that is here.
+DATE_LETTERS = {
+    "y": "Y",
+    "yy": "y",
+    "yyy": "Y",
+    "Y": "Y",
+    "YY": "y",
+    "YYY": "Y",
+    "D": "j",
+    "d": "d",
+}
+DATE_LETTERS |= {"M": "m", "MMM": "b", "MMMM": "B", "E": "a", "EEEE": "A", "a": "p", "H": "H"}
+DATE_LETTERS |= {"h": "I", "m": "M", "s": "S", "S": "f", "Z": "z", "X": "z", "z": "Z"}
 
 
 class Attribute(NamedTuple):
@@ -97,6 +111,8 @@ def _values(text: str) -> list[str]:
     while match := VALUE.match(text, position):
         values.append(match[1])
         if not match[2]:
+            while len(values) > 1 and not values[-1]:  # Weka allows commas at the end
+                values.pop()
             return values if len(values) > 1 else WORD.findall(values[0])
         position = match.end()
     if "," not in text:
@@ -123,25 +139,28 @@ def _unquote(value: str) -> str:
     return re.sub(r"\\(.)", lambda match: ESCAPES.get(match[1], match[1]), value[1:-1])
 
 
-def _field(attribute: Attribute, cells: Cells, lines: list[int]) -> Cells:
+def _field(attribute: Attribute, cells: Any, lines: list[int]) -> Strings:
     def read(cell: str) -> str | None:
         if (value := cell.strip()) in ("?", ""):
             return None
-        value = _unquote(value) if value[0] in "'\"" else value
+        value = _unquote(value.replace(COMMA, ",")) if value[0] in "'\"" else value
         return _iso_date(value, attribute.date_format) if attribute.date_format else value
 
-    text = cells.map(read, attribute.type)
+    text = Strings(cells, attribute.type, read)
     if attribute.values is not None:
         check_declared(attribute.name, text.text(), attribute.values, lines)
     return text
 
 
 def _iso_date(value: str, java_format: str) -> str:
-    codes = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"}
-    codes |= {"dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M"}
-    codes |= {"ss": "%S", "SSS": "%f", "a": "%p", "Z": "%z", "XXX": "%z", "EEE": "%a"}
-    pattern = re.sub(r"'(.*?)'|([a-zA-Z])\2*", lambda m: m[1] or codes.get(m[0], m[0]), java_format)
+    def code(match: re.Match[str]) -> str:
+        if not match[2]:
+            return (match[1] or "'").replace("%", "%%")
+        runs = (match[0][:length] for length in range(4, 0, -1))
+        return "%" + next((DATE_LETTERS[run] for run in runs if run in DATE_LETTERS), "!")
+
+    pattern = re.sub(r"'(.*?)'|([a-zA-Z])\2*", code, java_format)
     try:
         return datetime.strptime(value, pattern).isoformat()
-    except ValueError:
+    except (ValueError, re.error):
         raise ValueError(f"the date {value!r} does not fit its format {java_format!r}.") from None

@@ -1,78 +1,51 @@
-"""Large text files, split and converted by pyarrow with the same result as without it.
+"""Delimited text, cut into columns and converted by pyarrow.
 
-Arrays are viewed through their buffers, because pyarrow's own conversions import pandas.
+Arrays pass through their buffers, because pyarrow's own conversions import pandas.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from learner.files import layout
-from learner.files.fields import Declared, Text
-from learner.files.numbers import CODE
-from learner.files.table import Table
-from learner.files.values import BLANKS
+from learner.files.fields import CODE, Declared, Plain, Text
+from learner.table.spelling import OTHER_BLANKS, tidy
 
-BLOCK_BYTES = 1 << 21  # no line may be longer
-NUMBER_SAMPLE = 1000  # rows that decide whether a column has too many values to list them
+MAX_ROW_BYTES = 1 << 22
 
 
-def read_regular(
-    data: bytes, separator: str, head: layout.Rows, header: int | None
-) -> Table | None:
-    """The table in UTF-8 text, or None if its quotes or row lengths need a closer look."""
-    has_quotes = b'"' in data
-    if not head or (has_quotes and (b' "' in data or data.count(b'"') % 2)):
-        return None
-    line, names = layout.find_header(head, header)
-    first = min((number for number in head if number > line), default=0)
-    if len(names) == 1 or not first or not separator.isascii():
-        return None
-    options = {"delimiter": separator, "newlines_in_values": has_quotes}
-    if not (columns := _split(data, len(names), first - 1, **options)):
-        return None
-    lines = range(first, first + len(columns[0]))
-    if has_quotes and lines.stop - 1 != data.count(b"\n") + (not data.endswith(b"\n")):
-        return None  # a cell holds a line break, which may come from a stray quote
-    return layout.assemble(names, [_field(c).tidied() for c in columns], lines, head, line)
+def split(
+    data: bytes | memoryview, separator: str, width: int, has_quotes: bool
+) -> tuple[list[pa.ChunkedArray], list[Any]]:
+    """The columns of the rows with `width` cells, and pyarrow's account of each other row."""
+    keys, others = list(map(str, range(width))), []
 
+    def set_aside(row: Any) -> str:
+        others.append(row)
+        return "skip"
 
-def split_commas(text: str, width: int, row_count: int) -> "list[Text | Strings] | None":
-    """The columns of lines in which quotes mean nothing, or None if a line has another width."""
-    columns = _split(text.encode(), width, 0, quote_char=False)
-    return list(map(_field, columns)) if columns and len(columns[0]) == row_count else None
-
-
-def _split(data: bytes, width: int, skipped: int, **options: object) -> list[pa.ChunkedArray]:
-    keys = list(map(str, range(width)))
+    if not data:
+        return [pa.chunked_array([], pa.string())] * width, others
+    reading = pa.csv.ReadOptions(column_names=keys, use_threads=False, block_size=MAX_ROW_BYTES)
+    parsing = pa.csv.ParseOptions(
+        delimiter=separator,
+        quote_char=has_quotes and '"',
+        newlines_in_values=has_quotes,
+        ignore_empty_lines=False,
+        invalid_row_handler=set_aside,
+    )
+    as_text = pa.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False)
     try:
-        return pa.csv.read_csv(
-            pa.BufferReader(data),
-            pa.csv.ReadOptions(column_names=keys, skip_rows=skipped, block_size=BLOCK_BYTES),
-            pa.csv.ParseOptions(ignore_empty_lines=False, **options),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
-        ).columns
+        return pa.csv.read_csv(pa.BufferReader(data), reading, parsing, as_text).columns, others
     except pa.ArrowInvalid:
-        return []
-
-
-def _field(cells: pa.ChunkedArray) -> "Text | Strings":
-    sample = cells[:NUMBER_SAMPLE]
-    has_few_values = 2 * len(sample.unique()) < len(sample)
-    return listed(cells) if has_few_values else Strings(cells)
-
-
-def listed(cells: pa.ChunkedArray, declared: Declared = None) -> Text:
-    """A column of strings by its distinct values."""
-    encoded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
-    levels = encoded.dictionary.to_pylist()
-    codes = view(encoded.indices, np.int32)
-    return Text(levels, codes, declared)
+        raise ValueError(
+            f"a quote is not closed, or a row is past the limit of {MAX_ROW_BYTES >> 20} MiB."
+        ) from None
 
 
 def view(array: pa.Array | pa.ChunkedArray, dtype: type) -> np.ndarray:
@@ -83,12 +56,13 @@ def view(array: pa.Array | pa.ChunkedArray, dtype: type) -> np.ndarray:
     return np.frombuffer(array.buffers()[1] or b"", dtype)[array.offset :][: len(array)]
 
 
-def _wrap(numbers: np.ndarray) -> pa.Array:
-    data = pa.py_buffer(np.ascontiguousarray(numbers, np.int64))
-    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, data])
+def take(cells: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
+    start, stop = (int(rows.min()), int(rows.max()) + 1) if len(rows) else (0, 0)
+    positions = pa.py_buffer(np.ascontiguousarray(rows - start, np.int64))
+    return cells[start:stop].take(pa.Array.from_buffers(pa.int64(), len(rows), [None, positions]))
 
 
-def _strings(words: list[str]) -> pa.Array:
+def _strings(words: Sequence[str]) -> pa.Array:
     offsets = np.cumsum([0, *(len(word.encode()) for word in words)], dtype=np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer("".join(words).encode())]
     return pa.Array.from_buffers(pa.string(), len(words), buffers)
@@ -96,63 +70,60 @@ def _strings(words: list[str]) -> pa.Array:
 
 @dataclass(frozen=True, eq=False)
 class Strings:
-    """A column with many distinct cells, which are most often numbers."""
+    """A column of text, whose distinct cells are listed only if they are not plain numbers."""
 
-    cells: pa.ChunkedArray
-    finish: Callable[[Text], Text] = Text.tidied  # applied only if the cells are wanted as text
+    stored: pa.ChunkedArray
     declared: Declared = None
+    clean: Callable[[str], str | None] = tidy  # what a cell says, or None for the format's blank
 
-    def tidied(self) -> "Strings":
-        return replace(self, finish=Text.tidied)
-
-    def map(self, read: Callable[[str], str | None], declared: Declared) -> "Text | Strings":
-        if declared != "number":
-            return listed(self.cells).map(read, declared)
-        return replace(self, finish=lambda text: text.map(read, declared), declared=declared)
+    def text(self) -> Text:
+        return self._text
 
     @cached_property
-    def _trimmed(self) -> pa.ChunkedArray:
-        is_padded = any(cell != cell.strip() for cell in self.cells[:10].to_pylist())
-        return pc.ascii_trim_whitespace(self.cells) if is_padded else self.cells
+    def _text(self) -> Text:
+        coded = self.stored.dictionary_encode().combine_chunks()
+        levels = list(map(self.clean, coded.dictionary.to_pylist()))
+        return Text(levels, view(coded.indices, np.int32), self.declared)
 
-    def typed(self, decimal: str | None) -> np.ndarray | None:
-        """The numbers, if all are plain and below 2**53 and none is a code such as 02139."""
-        cells, is_blank = self._trimmed, None
-        decimal = "." if self.declared else decimal
+    def take(self, rows: np.ndarray) -> "Strings":
+        return replace(self, stored=take(self.stored, rows))
+
+    def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
+        cells = self.stored if len(rows) == len(self.stored) else take(self.stored, rows)
+        return rows[view(pc.equal(pc.utf8_trim_whitespace(cells), _strings([text])[0]), bool)]
+
+    def plain(self, decimal: str | None) -> Plain | None:
+        """The numbers, if all are as programs write them, below 2**53, and no code like 02139."""
+        if self.declared not in (None, "number"):
+            return None
+        cells = self.stored
         if decimal != "." and pc.any(pc.match_substring(cells, ".")).as_py():
             return None
         if decimal == ",":
             cells = pc.replace_substring(cells, ",", ".")
-        values = _floats(cells[:NUMBER_SAMPLE])
-        values = None if values is None else _floats(cells)
-        if values is None:
-            is_blank = pc.is_in(cells, value_set=_strings(sorted(BLANKS)))
-            cells = cells.filter(pc.invert(is_blank))
-            values = _floats(cells)
-        if values is None or not len(values) or not np.abs(values).max() < 2**53:
+        found = _numbers(cells[:100]) and _numbers(cells)  # text is turned away at little cost
+        if not found or not len(found[0]):
             return None
-        is_whole = values == np.rint(values)
-        rows = np.flatnonzero(is_whole)
-        if len(rows) and _has_code(cells if is_whole.all() else cells.take(_wrap(rows))):
+        values, cells, is_blank = found
+        if not -(2**53) < values.min() <= values.max() < 2**53:
+            return None
+        if not self.declared and _has_code(cells, values):
             return None
         if is_blank is None:
-            return values.astype(np.int64) if is_whole.all() else values
-        result = np.full(len(self.cells), np.nan)
+            return Plain(values, ())
+        result = np.full(len(self.stored), np.nan)
         result[~view(is_blank, bool)] = values
-        return result
+        return Plain(result, map(tidy, self.stored.filter(is_blank).unique().to_pylist()))
 
-    def text(self) -> Text:
-        return self.finish(listed(self.cells))
 
-    def take(self, rows: np.ndarray) -> "Strings":
-        start, stop = (int(rows.min()), int(rows.max()) + 1) if len(rows) else (0, 0)
-        return replace(self, cells=self.cells[start:stop].take(_wrap(rows - start)))
-
-    def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
-        if not len(rows):
-            return rows
-        cells = self.cells if len(rows) == len(self.cells) else self.take(rows).cells
-        return rows[view(pc.equal(pc.utf8_trim_whitespace(cells), _strings([text])[0]), bool)]
+def _numbers(cells: pa.ChunkedArray) -> tuple[np.ndarray, Any, Any] | None:
+    """The numbers, their cells, and which rows are blank if any is."""
+    if (values := _floats(cells)) is not None:
+        return values, cells, None
+    cells = pc.ascii_trim_whitespace(cells)
+    is_blank = pc.is_in(pc.ascii_lower(cells), value_set=_strings(sorted(OTHER_BLANKS)))
+    values = _floats(cells := cells.filter(pc.invert(is_blank)))
+    return None if values is None else (values, cells, is_blank)
 
 
 def _floats(cells: pa.ChunkedArray) -> np.ndarray | None:
@@ -163,7 +134,9 @@ def _floats(cells: pa.ChunkedArray) -> np.ndarray | None:
     return None if np.isnan(values).any() else values
 
 
-def _has_code(cells: pa.ChunkedArray) -> bool:
-    """Whether a number is spelled as `numbers.CODE`. Only those that sort before "1" can be."""
-    suspects = cells.filter(pc.less(cells, _strings(["1"])[0]))
-    return bool(pc.any(pc.match_substring_regex(suspects, CODE.pattern)).as_py())
+def _has_code(cells: pa.ChunkedArray, values: np.ndarray) -> bool:
+    """Whether a number is spelled as CODE. Only a whole one that sorts before "1" can be."""
+    rows = np.flatnonzero(values == np.rint(values))
+    cells = cells if len(rows) == len(cells) else take(cells, rows)
+    suspects = cells.filter(pc.less(cells, _strings(["1"])[0])).unique()
+    return len(suspects) > 0 and pc.any(pc.match_substring_regex(suspects, CODE.pattern)).as_py()

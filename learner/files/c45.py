@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from learner.files.declared import Cells, check_declared, split_large, split_lines
+from learner.files.arrow import Strings
+from learner.files.declared import check_declared, split_lines
 from learner.files.fields import Declared
 from learner.files.source import Options, decode, read_bytes
 from learner.files.table import Table, blaming, named
@@ -21,16 +22,7 @@ class Attribute(NamedTuple):
     name: str
     type: str  # a keyword, or "" for a list of values
     values: list[str]
-
-
-def member(stem: Path, suffix: str) -> Path:
-    """The file of a stem with this suffix, in small letters or capitals, gzipped or not."""
-    paths = [Path(f"{stem}{end}{gz}") for end in (suffix, suffix.upper()) for gz in ("", ".gz")]
-    return next((path for path in paths if path.exists()), paths[0])
-
-
-def stem_of(path: Path) -> Path:
-    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).with_suffix("")
+    is_ordered: bool = False
 
 
 def read_c45(data: bytes, options: Options, names_path: Path) -> Table:
@@ -39,31 +31,25 @@ def read_c45(data: bytes, options: Options, names_path: Path) -> Table:
     columns, lines = _columns(_plain(data, options), len(attributes))
     fields = [_field(*pair, lines) for pair in zip(attributes, columns, strict=True)]
     ignored = tuple(a.name for a in attributes if a.type in ("ignore", "label"))
-    return Table(named([a.name for a in attributes], fields), lines, target, ignored)
+    names = [a.name for a in attributes]
+    weight = "case weight" if "case weight" in names else None
+    orders = {a.name: tuple(a.values) for a in attributes if a.is_ordered}
+    return Table(named(names, fields), lines, target, ignored, weight=weight, orders=orders)
 
 
-def _columns(text: str, width: int) -> tuple[Sequence[Cells], Sequence[int]]:
+def _columns(text: str, width: int) -> tuple[list[Any], list[int]]:
     """The cells of each column, and the line that each row starts on."""
-    body = text.strip()
-    first = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
-    every_line = range(first, first + body.count("\n") + 1)
-    if columns := split_large(body, width, len(every_line)):
-        last = columns[-1].map(_without_period, "category").text()
-        if all(last.levels):  # no line is empty or goes on
-            return [*columns[:-1], last], every_line
     rows: list[str] = []
-    lines = []
-    for number, line in enumerate(map(str.rstrip, body.split("\n")), first):
-        if rows and rows[-1].endswith(","):  # a row goes on after a comma
-            rows[-1] += _without_period(line)
-        elif line:
-            rows.append(_without_period(line))
+    lines: list[int] = []
+    goes_on = False
+    for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
+        if goes_on:
+            line, number = rows.pop() + line, lines.pop()
+        if line:
+            goes_on = line[-1] == "," and line.count(",") < width
+            rows.append(line if goes_on else line.removesuffix(".").removesuffix(","))
             lines.append(number)
-    return split_lines(rows, lines, width, lambda row: row.split(",")), lines
-
-
-def _without_period(text: str) -> str:
-    return text.rstrip().removesuffix(".")
+    return split_lines(rows, lines, width, lambda row: row.rstrip(", ").split(",")), lines
 
 
 def _plain(data: bytes, options: Options) -> str:
@@ -116,10 +102,10 @@ def _attribute(entry: str) -> Attribute:
     is_keyword = values[0] in (*TYPES, "ignore", "label", "time")
     if len(values) == 1 and (is_keyword or re.fullmatch(r"discrete( \d+)?", values[0])):
         return Attribute(_name(name), values[0], [])
-    return Attribute(_name(name), "", values)
+    return Attribute(_name(name), "", values, kind.strip().startswith("[ordered]"))
 
 
-def _field(attribute: Attribute, cells: Cells, lines: Sequence[int]) -> Cells:
+def _field(attribute: Attribute, cells: Any, lines: Sequence[int]) -> Strings:
     blanks = {"?", "N/A"}.difference(attribute.values)
 
     def read(cell: str) -> str | None:
@@ -131,7 +117,7 @@ def _field(attribute: Attribute, cells: Cells, lines: Sequence[int]) -> Cells:
         return value
 
     declared = "number" if attribute.type == "time" else TYPES.get(attribute.type, "category")
-    text = cells.map(read, declared)
+    text = Strings(cells, declared, read)
     if not attribute.type:
         check_declared(attribute.name, text.text(), attribute.values, lines)
     return text

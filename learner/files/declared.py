@@ -1,25 +1,13 @@
 """The rows of ARFF and C4.5 files, which are lines of values under a declaration."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any
 
+from learner.files import arrow
 from learner.files.fields import Text
-from learner.files.source import check_shape, suits_arrow
+from learner.files.source import check_shape
 
-if TYPE_CHECKING:
-    from learner.files.arrow import Strings
-
-Cells: TypeAlias = "Text | Strings"
-
-
-def split_large(text: str, width: int, row_count: int) -> Sequence[Cells] | None:
-    """The columns of a large text whose every line has `width` cells, and else None."""
-    if not suits_arrow(text):
-        return None
-    from learner.files.arrow import split_commas
-
-    check_shape(min(row_count, len(text) // width), width)
-    return split_commas(text, width, row_count)
+COMMA = "\x1f"  # stands for a comma within a value while the lines are split
 
 
 def split_lines(
@@ -28,31 +16,33 @@ def split_lines(
     width: int,
     split: Callable[[str], list[str]],
     special: str = "",
-) -> Sequence[Cells]:
+) -> list[Any]:
     """The columns of the lines with these numbers, each of which must give `width` cells.
 
     `split` is needed only for a line with a `special` character or another number of commas.
     """
-    check_shape(len(lines), width)
-    text = "\n".join(lines)
-    is_plain = not any(character in text for character in special)
-    if is_plain and (columns := split_large(text, width, len(lines))):
-        return columns
-    cells: list[str] = []
-    for number, line in zip(numbers, lines, strict=True):
-        row = line.split(",")
-        if len(row) != width or (not is_plain and any(c in line for c in special)):
-            try:
-                row = split(line)
-            except ValueError as error:
-                raise ValueError(f"line {number}: {error}") from None
+
+    def regular(number: int, line: str) -> str:
+        if line.count(",") == width - 1 and not any(c in line for c in special):
+            return line
+        try:
+            row = split(line)
+        except ValueError as error:
+            raise ValueError(f"line {number}: {error}") from None
         if len(row) != width:
             raise ValueError(
                 f"line {number} has {len(row)} values, but {width} are declared. "
                 "Give each row one value for each column, with ? for a blank."
             )
-        cells += row
-    return [Text.of(cells[position::width]) for position in range(width)]
+        return ",".join(cell.replace(",", COMMA) for cell in row)
+
+    check_shape(len(lines), width)
+    text = "\n".join(lines)
+    if text.count(",") == len(lines) * (width - 1) and not any(c in text for c in special):
+        columns, others = arrow.split(text.encode(), ",", width, False)
+        if not others:
+            return columns
+    return arrow.split("\n".join(map(regular, numbers, lines)).encode(), ",", width, False)[0]
 
 
 def check_declared(name: str, text: Text, allowed: Sequence[str], lines: Sequence[int]) -> None:
@@ -61,6 +51,6 @@ def check_declared(name: str, text: Text, allowed: Sequence[str], lines: Sequenc
     for level in text.levels:
         if level not in known:
             raise ValueError(
-                f"line {lines[text.first_row(str(level))]}: {level!r} is not a declared value of "
+                f"line {lines[text.first_row(level)]}: {level!r} is not a declared value of "
                 f"{name!r}. Correct it, or add it to the declaration."
             )

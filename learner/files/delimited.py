@@ -1,92 +1,173 @@
-"""CSV and TSV."""
+"""CSV and TSV, with the two further lines of Orange's header."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate, islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from learner.files import layout
-from learner.files.source import MAX_CELLS, Options, check_shape, decode, suits_arrow
+from learner.files.arrow import Strings, split, take, view
+from learner.files.source import MAX_CELLS, Options, check_shape, utf8
 from learner.files.table import Table
 
 SEPARATORS = "\t;|,"  # in a tie the first wins, as a comma is the likeliest to be within a value
+QUOTED = rb'"(?:[^"]++|"")*+"'
+ORANGE_TYPE = re.compile("[cdst]|continuous|discrete|string|text|time")
+ORANGE_FLAGS = re.compile(r"(?:(?:class|meta|ignore|weight|[cmiw]|[^\s=]+=\S*)(?: +|$))*")
 
 
 def read_delimited(data: bytes, options: Options) -> Table:
     if data.startswith((b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0")):
         raise ValueError("this is not text. If it is a workbook or Parquet, say so with --format.")
-    text, separator = decode(data, options.encoding), options.separator
-    if hint := re.match(r'"?sep=(.)"?\n', text):  # Excel's way to name the separator
-        text, separator = text[hint.end() - 1 :], separator or hint[1]
-    start = text[: _end_of_head(text, layout.HEAD_ROWS + (options.header or 0))]
+    data, separator = utf8(data, options.encoding), options.separator
+    if hint := re.match(rb'"?sep=([\t -~])"?\n', data):  # Excel's way to name the separator
+        data, separator = data[hint.end() - 1 :], separator or hint[1].decode()
+    start = data[: _end_of_line(data, layout.HEAD_ROWS + (options.header or 0))]
     separator = separator or _find_separator(start)
     head = _head(start, separator)
-    width = max(map(len, head.values()), default=0)
-    check_shape(text.count("\n") if len(text) * width > MAX_CELLS else 1, width)
-    table = None
-    if suits_arrow(text):
-        from learner.files.arrow import read_regular
-
-        is_same = text.isascii() and len(text) == len(data) and not options.encoding
-        table = read_regular(data if is_same else text.encode(), separator, head, options.header)
-    if table is None:
-        table = layout.from_rows(dict(_rows(text, separator)), options.header)
-    return replace(table, separator=separator)
+    orange = _orange_lines(head) if separator == "\t" else []
+    line, names = layout.find_header(head, 1 if orange else options.header)
+    first = min((at for at in head if at > (3 if orange else line)), default=None)
+    body = data[_end_of_line(data, first - 1) :] if first else b""
+    columns, lines = _columns(body, separator, names, first or 1)
+    table = layout.assemble(names, list(map(Strings, columns)), lines, head, line)
+    return replace(_as_orange(table, names, *orange) if orange else table, separator=separator)
 
 
-def _end_of_head(text: str, line_count: int) -> int:
-    end = 0
-    for _ in range(min(line_count, len(text))):
-        end = text.find("\n", end) + 1 or len(text)
-    return end
+def _end_of_line(data: bytes, line: int) -> int:
+    ends = [match.end() for match in islice(re.finditer(b"\n", data), line)]
+    return len(data) if len(ends) < line else max(ends, default=0)
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the line that it starts on."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for row in reader:
-            yield line, row
-            line = reader.line_num + 1
-    except csv.Error as error:
+def _unpadded(data: bytes, separator: str) -> bytes:
+    """Without spaces before an opening quote, which would make it part of the cell."""
+    if separator == " " or b' "' not in data:
+        return data
+    return re.sub(rb"(?<![^\n%b]) *+(%b)" % (re.escape(separator).encode(), QUOTED), rb"\1", data)
+
+
+def _head(data: bytes, separator: str) -> layout.Rows:
+    """The first rows, whatever their lengths, by the line that each starts on."""
+    (single,), others = split(_unpadded(data, separator), separator, 1, True)
+    rows = [[cell] for cell in single.to_pylist()]
+    width = max((row.actual_columns for row in others), default=1)
+    check_shape(1, width)
+    padded = "".join(f"{r.text}{separator * (width - r.actual_columns)}\n" for r in others)
+    columns, _ = split(padded.encode(), separator, width, True)
+    # The head may end within quotes, and so lose its last row.
+    for row, *cells in zip(others, *(column.to_pylist() for column in columns), strict=False):
+        rows.insert(row.number - 1, cells[: row.actual_columns])
+    lines = accumulate((1 + "".join(row).count("\n") for row in rows), initial=1)
+    return dict(zip(lines, rows, strict=False))
+
+
+def _columns(
+    data: bytes, separator: str, names: list[str], first: int
+) -> tuple[list[pa.ChunkedArray], Sequence[int]]:
+    """A column for each name, and the line that each row starts on."""
+    width, has_quotes = len(names), b'"' in data
+    check_shape(data.count(b"\n") if len(data) * width > MAX_CELLS else 1, width)
+    data = _unpadded(data, separator) if has_quotes else data
+    columns, others = split(data, separator, width, has_quotes)
+    row_count = len(columns[0]) + len(others)
+    spans_lines = has_quotes and row_count != data.count(b"\n") + (not data.endswith(b"\n"))
+    if spans_lines or (has_quotes and data.count(b'"', data.rfind(b"\n", 0, -1) + 1) % 2):
+        _check_quotes(data, separator, first)
+    fitted = [_fitted(row, separator, names) for row in others]
+    if others:
+        more, _ = split("".join(f"{t or ''}\n" for t in fitted).encode(), separator, width, True)
+        is_other = np.isin(np.arange(row_count), [row.number - 1 for row in others])
+        order = np.argsort(np.argsort(is_other, kind="stable"))
+        pairs = zip(columns, more, strict=True)
+        columns = [take(pa.chunked_array(a.chunks + b.chunks), order) for a, b in pairs]
+    lines: Any = range(first, first + row_count)
+    if spans_lines:
+        breaks = sum(view(pc.count_substring(column, "\n"), np.int32) for column in columns)
+        lines = np.arange(first, first + row_count) + np.cumsum(breaks) - breaks
+    if None in fitted:
+        row = others[fitted.index(None)]
         raise ValueError(
-            f"line {line} has a quote that does not end with its cell, or a cell of more than "
-            f"{csv.field_size_limit():,} characters ({error}). Write a quote within quotes twice."
-        ) from None
+            f"line {lines[row.number - 1]} has {row.actual_columns} cells, but there are {width} "
+            "columns. Give each row one cell for each column, and put quotes around a cell that "
+            "holds the separator."
+        )
+    return columns, lines
 
 
-def _head(text: str, separator: str) -> layout.Rows:
-    """The first rows, as far as they can be read."""
-    rows = {}
-    with suppress(ValueError):
-        for line, row in _rows(text, separator):
-            rows[line] = row
-    return rows
+def _fitted(row: Any, separator: str, names: list[str]) -> str | None:
+    """A row of another length with empty cells added or cut, or None if that cannot mend it."""
+    if row.text.strip(f' \t"{separator}') in ("", "```", "\x1a"):
+        return ""
+    extra = row.actual_columns - len(names)
+    if extra < 0:
+        return None if any(names[extra:]) else row.text + separator * -extra
+    text, *cut = row.text.rsplit(separator, extra)
+    return text if all(cell.strip() in ("", '""') for cell in cut) else None
 
 
-def _find_separator(text: str) -> str:
+def _check_quotes(data: bytes, separator: str, first: int) -> None:
+    """Refuse a stray quote, which would swallow the lines up to the next one."""
+    ends = re.escape(separator).encode() + b"\n"
+    sound = re.match(rb'(?:(?:%b *|(?!")[^%b]*+)(?:[%b]|\Z))*+' % (QUOTED, ends, ends), data)
+    if sound and sound.end() < len(data):
+        line = first + data.count(b"\n", 0, sound.end())
+        raise ValueError(
+            f"line {line} has a quote that does not end with its cell. "
+            "Write a quote within quotes twice."
+        )
+
+
+def _find_separator(start: bytes) -> str:
     """The separator that cuts the most lines into the same number of cells."""
 
     def agreement(separator: str) -> int:
-        rows = [row for row in _head(text, separator).values() if row]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        count = max(widths.values(), default=0)
+        rows = [row for row in _head(start, separator).values() if row != [""]]
+        count = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
         is_one_column = separator == "," and _is_number_column(rows)
         return 0 if is_one_column or 2 * count < len(rows) - 10 else count
 
-    if text.partition("\n")[0].count(",") and not any(other in text for other in SEPARATORS[:-1]):
+    present = [separator for separator in SEPARATORS if separator.encode() in start]
+    top = start.partition(b"\n")[0].decode()
+    if present == [","] and "," in top:
         return ","
-    scores = {separator: agreement(separator) for separator in SEPARATORS if separator in text}
+    scores = {separator: agreement(separator) for separator in present}
     if any(scores.values()):
         return max(scores, key=scores.__getitem__)
-    return next((separator for separator in ",;\t" if separator in text.partition("\n")[0]), ";")
+    return next((separator for separator in ",;\t" if separator in top), "\t")
 
 
 def _is_number_column(rows: list[list[str]]) -> bool:
     """Whether this is one name above numbers with decimal commas."""
     cells = (cell for row in rows[1:] for cell in row)
     return bool(rows) and len(rows[0]) == 1 and all(re.fullmatch(r"[-\d.]*", c) for c in cells)
+
+
+def _orange_lines(head: layout.Rows) -> list[list[str]]:
+    """The types and the flags that Orange writes below the names, if they are there."""
+    types, flags = ([cell.strip() for cell in head.get(line, ["?"])] for line in (2, 3))
+    flags += [""] * (len(types) - len(flags))
+    is_typed = all(ORANGE_TYPE.fullmatch(cell) or " " in cell or not cell for cell in types)
+    is_flagged = all(map(ORANGE_FLAGS.fullmatch, flags)) and {"", "class"} & {*flags}
+    is_marked = "class" in flags or any(map(ORANGE_TYPE.fullmatch, types))
+    return [types, flags] if is_typed and is_flagged and is_marked else []
+
+
+def _as_orange(table: Table, names: list[str], types: list[str], flags: list[str]) -> Table:
+    def flagged(*words: str) -> list[str]:
+        pairs = zip(names, flags, strict=False)
+        return [name for name, flag in pairs if name and {*words} & {*flag.split()}]
+
+    kinds = zip(names, types, strict=False)
+    return replace(
+        table,
+        target=next(iter(flagged("class", "c")), None),
+        ignored=tuple(flagged("meta", "m", "ignore", "i")),
+        weight=next(iter(flagged("weight", "w")), None),
+        categorical={n for n, kind in kinds if kind not in ("", "c", "continuous", "t", "time")},
+    )

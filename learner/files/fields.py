@@ -1,10 +1,10 @@
 """The cells of one column as a file holds them, before their meaning is settled."""
 
-import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,70 +12,65 @@ from learner.table.scalars import as_category, plain
 
 Declared = Literal["number", "category", "date"] | None
 
+CODE = re.compile(r"^[+-]?0\d+$")  # such as 02139, whose zero a number would lose
+UNCOMPUTED = "#UNCOMPUTED!"  # stands for a formula whose value a workbook does not hold
+
+
+class Plain(NamedTuple):
+    """Numbers that needed no interpreting."""
+
+    values: np.ndarray
+    blanks: Iterable[str]
+
 
 class Field(Protocol):
-    def typed(self, decimal: str | None) -> np.ndarray | None:
-        """The values, if they can be had at once. `decimal` is the file's mark, if it is known."""
+    @property
+    def stored(self) -> Any:
+        """The cells exactly as the file has them, in a numpy or Arrow array."""
 
-    def text(self) -> "Text":
-        """The cells as text."""
+    def text(self) -> "Text": ...
 
-    def take(self, rows: np.ndarray) -> "Field":
-        """Only these rows."""
+    def take(self, rows: np.ndarray) -> "Field": ...
 
     def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
         """Those of `rows` whose cell is `text`."""
+
+    def plain(self, decimal: str | None) -> Plain | None:
+        """The cells as numbers, if text with this decimal mark gives them at once."""
 
 
 @dataclass(frozen=True, eq=False)
 class Text:
     """Each distinct cell once, so that the work of reading grows with those and not the rows."""
 
-    levels: Sequence[str | None]  # None is the format's own mark for a blank
+    levels: Sequence[Any]  # text, a number that was stored as one, or None for the format's blank
     codes: np.ndarray  # each row's position in `levels`
     declared: Declared = None  # the type that the file gives the column
+    stored: Any = None
 
     @classmethod
-    def of(cls, cells: Sequence[Any]) -> "Text":
+    def of(cls, cells: Sequence[Any], declared: Declared = None, stored: Any = None) -> "Text":
         """From a cell for each row."""
-        levels = list(dict.fromkeys(cells))
-        code_of = dict(zip(levels, range(len(levels)), strict=True))
-        return cls(levels, np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells)))
-
-    def map(self, read: Callable[[Any], str | None], declared: Declared = None) -> "Text":
-        return Text(list(map(read, self.levels)), self.codes, declared)
-
-    def tidied(self) -> "Text":
-        joined = "".join(self.levels)  # type: ignore[arg-type]
-        is_tidy = joined.isascii() and joined.isprintable() and " " not in joined
-        return self if is_tidy else self.map(tidy)
-
-    def typed(self, decimal: str | None) -> None:
-        return None
+        code_of = {level: code for code, level in enumerate(dict.fromkeys(cells))}
+        codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
+        return cls(list(code_of), codes, declared, stored)
 
     def text(self) -> "Text":
         return self
 
     def take(self, rows: np.ndarray) -> "Text":
-        return Text(self.levels, self.codes[rows], self.declared).compact()
-
-    def compact(self) -> "Text":
-        """Without the levels that no row has."""
-        is_used = np.bincount(self.codes, minlength=len(self.levels)) > 0
-        levels = [self.levels[code] for code in np.flatnonzero(is_used).tolist()]
-        is_renumbered = not is_used[: len(levels)].all()
-        codes = (np.cumsum(is_used) - 1).take(self.codes) if is_renumbered else self.codes
-        return Text(levels, codes, self.declared)
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        levels = [self.levels[code] for code in used.tolist()]
+        stored = None if self.stored is None else self.stored.take(rows)
+        return replace(self, levels=levels, codes=codes, stored=stored)
 
     def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
-        if not len(rows) or text not in self.levels:
-            return rows[:0]
-        return rows[np.array([level == text for level in self.levels])[self.codes[rows]]]
+        return rows[np.array([level == text for level in self.levels], bool)[self.codes[rows]]]
 
-    def cells(self) -> np.ndarray:
-        return np.array(self.levels, dtype=object)[self.codes]
+    def plain(self, decimal: str | None) -> None:
+        return None
 
-    def first_row(self, level: str) -> int:
+    def first_row(self, level: Any) -> int:
         return int(self.equals(level, np.arange(len(self.codes)))[0])
 
 
@@ -84,24 +79,31 @@ class Typed:
     """A column of a format that stores values and not their spelling."""
 
     values: np.ndarray
+    original: Any = None  # the format's own array, if `values` lost some of its type
 
-    def typed(self, decimal: str | None) -> np.ndarray:
-        return self.values
+    @property
+    def stored(self) -> Any:
+        return self.values if self.original is None else self.original
 
     def text(self) -> Text:
         is_fine = self.values.dtype == "M8[ns]"  # which tolist() would turn into integers
-        values = self.values.astype("M8[us]") if is_fine else self.values
-        return Text.of(values.tolist()).map(_category_text)
+        text = Text.of((self.values.astype("M8[us]") if is_fine else self.values).tolist())
+        return replace(text, levels=list(map(as_level, text.levels)))
 
     def take(self, rows: np.ndarray) -> "Typed":
-        return Typed(self.values[rows])
+        return Typed(self.values[rows], None if self.original is None else self.original.take(rows))
 
     def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
         return self.text().equals(text, rows)
 
+    def plain(self, decimal: str | None) -> None:
+        return None
 
-def _category_text(value: Any) -> str:
-    """A moment is spelled as `learner.fit` would, so that a model also knows it in a frame."""
+
+def as_level(value: Any) -> Any:
+    """A stored value as a level of `Text`. A moment is spelled as `learner.fit` would."""
+    if type(value) in (int, float) and value == value:
+        return as_category("number", value)
     return spell(as_category(*plain(value)) if isinstance(value, date | timedelta) else value)
 
 
@@ -116,15 +118,3 @@ def spell(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def tidy(cell: str) -> str:
-    """Text without the differences that nobody sees: outer spaces, and how accents are stored.
-
-    >>> tidy(" New\\u00a0York ")
-    'New York'
-    """
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\u202f", " ")
-        cell = cell.replace("\u200b", "").replace("\ufeff", "")
-    return cell.strip().strip("\0")

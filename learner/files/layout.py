@@ -1,16 +1,15 @@
-"""Where the table stands in a sheet: below any title, and without empty or total rows."""
+"""Where the table stands in a sheet: below any title, and without rows that are only layout."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 
-from learner.files.fields import Field, Text, tidy
-from learner.files.numbers import is_number
+from learner.files.fields import Field, spell
+from learner.files.marks import is_number, numbers
 from learner.files.table import Table, named
-from learner.files.values import OTHER_BLANKS
+from learner.table.spelling import OTHER_BLANKS, tidy
 
 Rows = dict[int, list[str]]  # by line number
 
@@ -88,36 +87,6 @@ def _is_numeric(cell: str) -> bool:
     return cell.lower() in OTHER_BLANKS or is_number(cell)
 
 
-def from_rows(rows: Rows, header: int | None) -> Table:
-    """The table in these rows."""
-    head = dict(islice(rows.items(), HEAD_ROWS + (header or 0)))
-    line, names = find_header(head, header)
-    width, cells, lines = len(names), [], []
-    for number, row in rows.items():
-        if number > line:
-            if len(row) != width or (width == 1 and row[0].startswith("```")):
-                row = _fitted(row, names, number)
-                if not row:
-                    continue
-            cells += row
-            lines.append(number)
-    fields = [Text.of(cells[position::width]).tidied() for position in range(width)]
-    return assemble(names, fields, lines, head, line)
-
-
-def _fitted(row: list[str], names: list[str], line: int) -> list[str]:
-    """A row of another length with empty cells added or cut, or [] if it holds nothing."""
-    if "".join(row).strip() in ("", "```", "\x1a"):
-        return []
-    width = len(names)
-    if "".join(row[width:]).strip() or any(names[len(row) :]):
-        raise ValueError(
-            f"line {line} has {len(row)} cells, but there are {width} columns. Give each row one "
-            "cell for each column, and put quotes around a cell that holds the separator."
-        )
-    return row[:width] + [""] * (width - len(row))
-
-
 def assemble(
     names: list[str], fields: Sequence[Field], lines: Sequence[int], head: Rows, header_line: int
 ) -> Table:
@@ -133,7 +102,6 @@ def assemble(
     table = Table(
         named(titles, [fields[at] for at in kept]), lines, None, (titles[0],) * is_indexed
     )
-    table.sample.update(*(row for line, row in head.items() if line > header_line))
     if is_indexed:
         table.note("the first column has no name, so it is taken for an index and left out.")
     if any("".join(row).strip() for line, row in head.items() if line < header_line):
@@ -149,12 +117,15 @@ def assemble(
 def _data_rows(table: Table, names: list[str]) -> np.ndarray:
     """Which rows hold data. Others are reported, unless they are empty and follow all the data."""
     is_data = np.ones(len(table), bool)
-    if len(names) == 1:
+    if len(names) == 1:  # an empty line is a blank here, but not a closing fence
+        is_data[_rows_like(table, ["```"])] = False
         return is_data
     empty, repeats = _rows_like(table, [""] * len(names)), _rows_like(table, names)
     is_data[empty] = is_data[repeats] = False
     if len(rows := np.flatnonzero(is_data)):
-        is_data[_margins(table, rows[0], rows[-1])] = False
+        if len(rows) > 1 and all(UNIT.fullmatch(spell(cell)) for cell in table.row(rows[0])):
+            is_data[rows[0]] = False
+            table.note(f"line {table.lines[rows[0]]} is skipped as a row of units.")
         empty = empty[empty < rows[-1]]
     for found, what in (empty, "have only empty cells"), (repeats, "repeat the column names"):
         if len(found):
@@ -165,24 +136,30 @@ def _data_rows(table: Table, names: list[str]) -> np.ndarray:
 def _rows_like(table: Table, cells: list[str]) -> np.ndarray:
     rows = np.arange(len(table))
     for field, cell in zip(table.fields.values(), cells, strict=True):
-        rows = field.equals(cell, rows)
+        rows = field.equals(cell, rows) if len(rows) else rows
     return rows
 
 
-def _margins(table: Table, first: int, last: int) -> list[int]:
-    """The first row if it gives units, and the last if it gives totals."""
-    ends = table.take(np.array([first, last]))
-    top, bottom = zip(*(field.text().cells() for field in ends.fields.values()), strict=True)
-    found = []
-    if first != last and all(map(UNIT.fullmatch, top)):
-        found.append(first)
-        table.note(f"line {table.lines[first]} is skipped as a row of units.")
-    position = next(at for at, cell in enumerate((*bottom, "end")) if cell)
-    word, *sums = [cell for cell in bottom if cell] or [""]
-    has_sums = len(sums) > ("" not in bottom) and all(map(_is_numeric, sums))
-    if TOTAL.fullmatch(word) and has_sums and first != last:
-        field = table.fields[table.names[position]]
-        if len(field.equals(word, np.arange(len(table)))) == 1:
-            found.append(last)
-            table.note(f"line {table.lines[last]} is skipped as a row of totals.")
-    return found
+def without_totals(table: Table) -> Table:
+    """The table without a last row that is called a total, and has gaps or holds a sum."""
+    if len(table) < 2 or table.target is not None:
+        return table
+    row = dict(zip(table.names, table.row(len(table) - 1), strict=True))
+    (name, word), *sums = [pair for pair in row.items() if pair[1] != ""] or [("", "")]
+    if not (TOTAL.fullmatch(str(word)) and sums and all(_is_numeric(spell(v)) for _, v in sums)):
+        return table
+    above = table.take(np.arange(len(table) - 1))
+    is_summary = "" in row.values() or any(_is_sum(above.fields[at], v) for at, v in sums)
+    if not is_summary or word in above.fields[name].text().levels:
+        return table
+    table.note(f"line {table.lines[-1]} is skipped as a row of totals.")
+    return above
+
+
+def _is_sum(field: Field, total: str) -> bool:
+    text = field.text()
+    for mark in ".,":
+        *values, stated = np.array(numbers([*text.levels, total], mark), float)
+        if abs(np.nansum(np.take(values, text.codes)) - stated) < abs(stated) / 1000:
+            return True
+    return False

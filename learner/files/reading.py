@@ -2,20 +2,16 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from learner.files import c45
-from learner.files.arff import read_arff
-from learner.files.delimited import read_delimited
-from learner.files.parquet import read_parquet
-from learner.files.pla import read_pla
-from learner.files.source import Options, read_bytes
-from learner.files.table import Columns, Table, blaming
+from learner.files.layout import without_totals
+from learner.files.source import Options, member, read_bytes, stem_of
+from learner.files.table import Table, blaming
+from learner.table.spelling import Columns
 
 if TYPE_CHECKING:
     from learner.api import Model
@@ -23,13 +19,14 @@ if TYPE_CHECKING:
 FORMATS = ("csv", "tsv", "parquet", "xlsx", "arff", "c45", "pla")
 OTHER_SUFFIXES = {"pq": "parquet", "xlsm": "xlsx", "tab": "tsv", "names": "c45"}
 UNREADABLE = ("xls", "ods", "json", "jsonl", "zip", "feather", "pkl")
+DATA_SUFFIXES = (*FORMATS, *OTHER_SUFFIXES, "data", "test", "cases", "xls", "ods", "feather", "gz")
 
-Examples = tuple[Columns, np.ndarray]
+Examples = tuple[Columns, Any]
 
 
 def read(
     path: str | os.PathLike[str],
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     *,
     like: "Model | None" = None,
     categorical: Iterable[str] = (),
@@ -39,8 +36,8 @@ def read(
 ) -> Examples:
     """The inputs of a file as a dict of columns, and its labels.
 
-    `target` names the labels, or a PLA's output. By default they are the last column. With `like`,
-    the columns that a model tests are read as they were in training. `options` are those of
+    `target` names the labels, or several outputs. By default they are the last column. With `like`,
+    a model's columns and its target are read as they were in training. `options` are those of
     `Options`. A file that is wrong or ambiguous raises ValueError, and what was assumed is logged.
 
     >>> import pathlib, tempfile
@@ -51,13 +48,13 @@ def read(
     >>> X["zip"].tolist(), X["size"].tolist(), y.tolist()
     (['02139', '10001'], [61.5, 48.0], ['yes', 'no'])
     """
-    table = open_table(path, Options(**options), target)
-    name = table.target_name(target)
+    output = target if isinstance(target, str) else None
+    table = without_totals(open_table(path, Options(**options), output))
+    targets = table.targets_of(target, like)
     choices = (
         [names] if isinstance(names, str) else names for names in (categorical, numeric, ignore)
     )
-    X = table.inputs(name, *choices) if like is None else table.inputs_like(like)
-    y = table.labels(name, None if like is None else like.classes)
+    X, y = table.examples(targets, *choices) if like is None else table.examples_like(like, targets)
     for note in table.notes:
         logging.getLogger(__package__).warning("%s: %s", table.source, note)
     return X, y
@@ -85,9 +82,9 @@ def stem_paths(stem: str | os.PathLike[str]) -> list[Path]:
     ['golf.names', 'golf.data', 'golf.test']
     """
     path = Path(stem)
-    if not c45.member(path, ".names").exists() and path.is_file():
-        path = c45.stem_of(path)
-    return [c45.member(path, suffix) for suffix in (".names", ".data", ".test")]
+    if not member(path, ".names").exists() and path.is_file():
+        path = stem_of(path)
+    return [member(path, suffix) for suffix in (".names", ".data", ".test")]
 
 
 def paths_of(path: str | os.PathLike[str] | None) -> list[Path]:
@@ -110,20 +107,13 @@ def open_table(
     if kind not in FORMATS:
         raise ValueError(f"{path}: {kind} files cannot be read. Use one of {', '.join(FORMATS)}.")
     if kind == "c45" and ".names" in path.name.lower()[-9:]:
-        path = c45.member(c45.stem_of(path), ".data")
+        path = member(stem_of(path), ".data")
+    module = "delimited" if kind in ("csv", "tsv") else "excel" if kind == "xlsx" else kind
+    reader = getattr(import_module(f"learner.files.{module}"), f"read_{module}")
+    more: list[Any] = [member(stem_of(path), ".names")] if kind == "c45" else []
+    more += [output] * (kind == "pla")
     with blaming(path):
-        data = read_bytes(path)
-        if kind == "c45":
-            table = c45.read_c45(data, options, c45.member(c45.stem_of(path), ".names"))
-        elif kind == "pla":
-            table = read_pla(data, options, output)
-        elif kind == "xlsx":
-            from learner.files.excel import read_excel
-
-            table = read_excel(data, options)
-        else:
-            readers = {"arff": read_arff, "parquet": read_parquet}
-            table = readers.get(kind, read_delimited)(data, options)
+        table = reader(read_bytes(path), options, *more)
     return replace(table, options=options, source=str(path))
 
 
@@ -131,6 +121,6 @@ def _format_of(path: Path) -> str:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix[1:]
     if suffix in FORMATS or suffix in UNREADABLE:
         return suffix
-    if suffix in ("data", "test", "cases") and c45.member(c45.stem_of(path), ".names").exists():
+    if suffix in ("data", "test", "cases") and member(stem_of(path), ".names").exists():
         return "c45"
     return OTHER_SUFFIXES.get(suffix, "csv")

@@ -2,10 +2,10 @@
 
 import gzip
 import io
+import re
 import sys
 import zlib
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 MAX_BYTES = 2 << 30  # of a file, once unpacked
@@ -13,8 +13,11 @@ MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000  # for formats in which a small file can stand for a huge table
 
 MAX_DEFLATE_RATIO = 1032
-ARROW_CHARACTERS = 1 << 20
 STANDARD_INPUT = Path("-")
+NAME_ENCODING = (
+    "Save the file as UTF-8, or name its encoding: "
+    "--encoding cp1252 for Excel's CSV on Western Windows, utf-16 for its Unicode text."
+)
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,20 @@ class Options:
         for name, choices in ("decimal", (".", ",")), ("dates", ("dmy", "mdy")):
             if getattr(self, name) not in (None, *choices):
                 raise ValueError(f"{name} must be {choices[0]!r} or {choices[1]!r}.")
-        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
-            raise ValueError("separator must be one character, and no quote or line break.")
+        if self.separator is not None and not re.fullmatch(r'(?!["\r\n])[\x01-~]', self.separator):
+            raise ValueError("separator must be one ASCII character, and no quote or line break.")
         if self.header is not None and self.header < 0:
             raise ValueError("header must be a line number, or 0 if the columns have no names.")
+
+
+def member(stem: Path, suffix: str) -> Path:
+    """The file of a stem with this suffix, in small letters or capitals, gzipped or not."""
+    paths = [Path(f"{stem}{end}{gz}") for end in (suffix, suffix.upper()) for gz in ("", ".gz")]
+    return next((path for path in paths if path.exists()), paths[0])
+
+
+def stem_of(path: Path) -> Path:
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).with_suffix("")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -67,23 +80,22 @@ def _read_limited(stream: io.BufferedIOBase) -> bytes:
 
 
 def decode(data: bytes, encoding: str | None) -> str:
-    """The text, by default UTF-8, with every kind of line end as a newline."""
+    return utf8(data, encoding).decode()
+
+
+def utf8(data: bytes, encoding: str | None) -> bytes:
+    """The text, by default UTF-8, in UTF-8 with every kind of line end as a newline."""
     try:
-        text = data.decode(encoding or "utf-8").removeprefix("\ufeff")
+        if encoding or not data.isascii():
+            data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
     except LookupError:
         raise ValueError(f"{encoding!r} is not an encoding. Try cp1252 or utf-16.") from None
     except UnicodeDecodeError as error:
-        raise _not_text(data.count(b"\n", 0, error.start) + 1, error.encoding) from None
-    if "\0" in text[:100].partition("\n")[0]:
-        raise _not_text(1, encoding or "utf-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def _not_text(line: int, encoding: str) -> ValueError:
-    return ValueError(
-        f"line {line} is not {encoding} text. Save the file as UTF-8, or name its encoding: "
-        "--encoding cp1252 for Excel's CSV on Western Windows, utf-16 for its Unicode text."
-    )
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not {error.encoding} text. {NAME_ENCODING}") from None
+    if b"\0" in data[:100].partition(b"\n")[0]:
+        raise ValueError(f"line 1 is not {encoding or 'utf-8'} text. {NAME_ENCODING}")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
 def check_bytes(count: int) -> None:
@@ -105,8 +117,3 @@ def check_shape(row_count: int, width: int) -> None:
             f"{rows}{width:,} columns are past the limits of {MAX_COLUMNS:,} "
             f"columns and {MAX_CELLS:,} cells. Keep fewer rows or columns."
         )
-
-
-def suits_arrow(text: str) -> bool:
-    """Whether pyarrow is at hand, and would save more time on this text than importing it takes."""
-    return len(text) >= ARROW_CHARACTERS and find_spec("pyarrow") is not None

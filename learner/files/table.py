@@ -1,7 +1,7 @@
 """A file's table, whose columns are read when asked for."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from learner.files import numbers
-from learner.files.fields import Field, Text, Typed, tidy
+from learner.files import marks
+from learner.files.fields import UNCOMPUTED, Field, Text, Typed
 from learner.files.source import Options
-from learner.files.values import COMMA_NOTE, Context, Reader
+from learner.files.values import Reader, Reading
 from learner.table.column import Column
+from learner.table.spelling import Columns, Spelling, tidy
 
 if TYPE_CHECKING:
     from learner.api import Model
 
-Columns = dict[str, np.ndarray]
+SAMPLE_ROWS = 60  # that show the file's decimal mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +31,11 @@ class Table:
     target: str | None = None  # the column that the format marks as the class
     ignored: tuple[str, ...] = ()  # columns that the format marks as no input
     has_one_target: bool = False  # whether the rows were chosen for `target`, as in a PLA file
-    separator: str | None = None
+    weight: str | None = None  # the column that the format marks as the rows' weights
+    categorical: Container[str] = ()  # columns that the format marks as categories
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories
+    separator: str = ","
     options: Options = field(default_factory=Options)
-    sample: set[str] = field(default_factory=set)  # the cells of the first rows
     source: str = ""
     notes: list[str] = field(default_factory=list)
 
@@ -48,6 +51,11 @@ class Table:
         is_range = isinstance(self.lines, range)
         lines = rows + self.lines[0] if is_range and len(rows) else np.asarray(self.lines)[rows]
         return replace(self, fields=fields, lines=lines)
+
+    def row(self, position: int) -> list[Any]:
+        """The cells of one row, as levels of `Text`."""
+        texts = (cells.take(np.array([position])).text() for cells in self.fields.values())
+        return [text.levels[0] for text in texts]
 
     def find(self, name: str) -> str | None:
         """The column called `name`, or else the only one that differs in case or spaces."""
@@ -70,30 +78,64 @@ class Table:
             return self.target or self.names[-1]
         return self.locate(target)
 
-    def inputs(
+    def examples(
         self,
-        target: str,
+        targets: Sequence[str],
         categorical: Iterable[str] = (),
         numeric: Iterable[str] = (),
         ignore: Iterable[str] = (),
-    ) -> Columns:
-        """The columns to learn from, each in the type that fits it."""
-        left_out = {target, *self.ignored, *map(self.locate, ignore)}
+    ) -> tuple[Columns, Any]:
+        """The inputs and the labels to learn from, each column in the type that fits it."""
+        left_out = {*targets, *self.ignored, self.weight, *map(self.locate, ignore)}
         as_text, as_numbers = (set(map(self.locate, names)) for names in (categorical, numeric))
         if both := sorted(as_text & as_numbers):
             raise ValueError(
                 f"{_listing(both)} cannot be both categorical and numeric. Choose one."
             )
-        return {
-            name: self.amounts(name) if name in as_numbers else self.column(name, name in as_text)
-            for name in self.fields
-            if name not in left_out
-        }
+        X = Columns()
+        for name in *(name for name in self.fields if name not in left_out), *targets:
+            X[name], spelling = self._read(
+                name, name in as_text, name in as_numbers, name in targets
+            )
+            if spelling is not None:
+                X.spellings[name] = spelling
+        y = {name: X.pop(name) for name in targets}
+        X.target_name, X.weights = targets[0] if len(y) == 1 else None, self._weights()
+        X.orders = {n: order for n, order in self.orders.items() if n in X and n not in as_numbers}
+        return X, y[targets[0]] if len(y) == 1 else y
+
+    def examples_like(self, model: "Model", targets: Sequence[str]) -> tuple[Columns, Any]:
+        """The inputs and the labels, read as those of `model` were in training."""
+        if len(targets) != len(model.targets):
+            raise ValueError(f"the model has {len(model.targets)} outputs. Name a column for each.")
+        y = {}
+        for name, target in zip(targets, model.targets, strict=True):
+            reader = Reader(self, name, getattr(target, "spelling", None))
+            with blaming(self.source):
+                if not target.is_amount:
+                    y[str(target.name)] = reader.as_known(target.labels)
+                else:
+                    y[str(target.name)] = reader.as_numbers("should hold amounts")[0]
+        X = self.inputs_like(model)
+        X.weights = self._weights()
+        return X, y if model.outputs else y.popitem()[1]
+
+    def targets_of(self, given: str | Sequence[str] | None, model: "Model | None") -> list[str]:
+        """The columns of labels: those given, or those that a model learned, or the usual one."""
+        if given is None and model is not None and self.options.header != 0:
+            given = [target.name for target in model.targets if target.name is not None]
+            if absent := [name for name in given if self.find(name) is None]:
+                raise ValueError(
+                    f"{self.source} has no column {_listing(absent)}, which the model predicts. "
+                    "Name the true values with --target."
+                )
+        names = [given] if isinstance(given, str) else given
+        return list(dict.fromkeys(map(self.target_name, names))) if names else [self.target_name()]
 
     def inputs_like(self, model: "Model") -> Columns:
         """The columns that `model` tests, each in the type that it had in training."""
         if not model.tested_columns:  # any column will do to give the number of rows
-            return {model.columns[0].name: np.full(len(self), np.nan)}
+            return Columns({model.columns[0].name: np.full(len(self), np.nan)})
         names = {column.name: self.find(column.name) for column in model.tested_columns}
         inputs = [name for name in self.fields if name not in self.ignored]
         is_placed = not model.is_named or self.options.header == 0
@@ -105,77 +147,90 @@ class Table:
                 f"{self.source} has no column {_listing(absent)}, which the model tests. "
                 "Add each, empty if its value is unknown."
             )
-        return {c.name: self._like(str(names[c.name]), c) for c in model.tested_columns}
-
-    def column(self, name: str, as_text: bool = False, is_label: bool = False) -> np.ndarray:
-        """One column in the type that fits it, or as categories."""
-        values = None if as_text else self._typed(name)
-        if values is not None:
-            return values
         with blaming(self.source):
-            reader = self._reader(name)
-            return reader.as_categories() if as_text else reader.infer(is_label)
+            return Columns(
+                {c.name: self._like(str(names[c.name]), c) for c in model.tested_columns}
+            )
 
-    def amounts(self, name: str) -> np.ndarray:
-        """One column as numbers, whatever it looks like."""
-        with blaming(self.source):
-            return self._reader(name).as_numbers("should hold numbers")
-
-    def labels(self, name: str, classes: Sequence[Any] | None = None) -> np.ndarray:
-        """A column of labels, read as the given `classes` if there are any."""
-        if classes is None:
-            return self.column(name, is_label=True)
-        with blaming(self.source):
-            return self._reader(name).as_known(classes)
+    def column(self, name: str) -> np.ndarray:
+        """One column in the type that fits it."""
+        return self._read(name)[0]
 
     def blanks(self, name: str) -> np.ndarray:
         """Which rows have no label in a column."""
-        values = self.column(name, as_text=not isinstance(self.fields[name], Typed))
-        return (values != values) | np.equal(values, None)  # type: ignore[call-overload]
+        values = replace(self, notes=[])._read(name, is_label=True)[0]
+        return (values != values) | (np.equal(values, None) if values.dtype == object else False)  # type: ignore[call-overload]
 
-    def cells(self, name: str) -> np.ndarray:
-        """A column as the file spells it."""
+    def stored(self, name: str) -> Any:
+        """A column exactly as the file has it, in a numpy or Arrow array."""
         cells = self.fields[name]
-        return cells.values if isinstance(cells, Typed) else cells.text().cells()
+        if isinstance(cells, Text) and UNCOMPUTED in cells.levels:
+            self.column(name)  # which says why not
+        return cells.stored
 
     def with_cells(self, cells: Mapping[str, str]) -> "Table":
         """The table with the same text in all rows of some columns, which may be new."""
         codes = np.zeros(len(self), np.intp)
         new = {self.find(name) or name: Text([tidy(text)], codes) for name, text in cells.items()}
-        return replace(self, fields=self.fields | new, sample=self.sample | {*cells.values()})
+        return replace(self, fields=self.fields | new)
+
+    def _read(
+        self, name: str, as_text: bool = False, as_numbers: bool = False, is_label: bool = False
+    ) -> Reading:
+        cells, reader = self.fields[name], Reader(self, name)
+        with blaming(self.source):
+            if as_numbers:
+                return reader.as_numbers("should hold numbers")
+            if as_text or name in self.categorical:
+                return reader.as_categories()
+            return (cells.values, None) if isinstance(cells, Typed) else reader.infer(is_label)
 
     def _like(self, name: str, column: Column) -> np.ndarray:
-        is_number = column.kind in ("float", "integer")
-        if is_number or (column.is_ordered and isinstance(self.fields[name], Typed)):
-            values = self._typed(name)
-            if values is not None:
-                return values
-        with blaming(self.source):
-            return self._reader(name).like(column)
+        cells, spelling = self.fields[name], getattr(column, "spelling", None) or Spelling()
+        if column.is_ordered and isinstance(cells, Typed):
+            return cells.values
+        if column.kind in ("date", "datetime", "zoned") and spelling.first_year is None:
+            ends = (column.value(end).year for end in (column.low, column.high) if end is not None)
+            spelling = replace(spelling, first_year=marks.century(list(ends)))
+        reader = Reader(self, name, spelling)
+        if column.kind == "category":
+            return reader.as_known(column.categories)
+        if column.kind == "boolean":
+            return reader.as_booleans()[0]
+        if column.kind in ("float", "integer"):
+            return reader.as_numbers("held numbers in training")[0]
+        if column.kind == "duration":
+            raise ValueError(f"column {name!r} held durations, which only Parquet can store.")
+        return reader.as_dates("held dates in training")[0]
 
-    def _typed(self, name: str) -> np.ndarray | None:
-        values = self.fields[name].typed(self._decimal())
-        if values is not None and values.dtype.kind == "f" and self._decimal() == ",":
-            self.note(COMMA_NOTE)
-        return values
+    def _weights(self) -> np.ndarray | None:
+        if self.weight is None:
+            return None
+        weights = self._read(self.weight, as_numbers=True)[0].astype(float)
+        if not (is_good := weights >= 0).all():
+            place = f"{self.source}: line {self.lines[int(is_good.argmin())]}"
+            raise ValueError(f"{place}: each row needs a number from 0 in column {self.weight!r}.")
+        return weights
 
-    def _reader(self, name: str) -> Reader:
-        context = Context(self.lines, self.note, self._decimal, self.options.dates)
-        return Reader(name, self.fields[name].text(), context)
-
-    def _decimal(self, has_commas: bool = False) -> str | None:
-        """The file's decimal mark. It is a point unless a comma or the separator casts doubt."""
-        is_open = has_commas or self.separator == ";" or self._starts_with_commas
-        return self.options.decimal or (self._shown_decimal if is_open else ".")
+    def decimal(self, has_commas: bool) -> str | None:
+        """The decimal mark of a column that does not show it, or None if that is open."""
+        shown = self._shown_decimals
+        if not shown:
+            return None if has_commas or self.separator == ";" else "."
+        # Between commas, "1,2" is as likely a list as a number.
+        is_clear = shown == {"."} or (shown == {","} and self.separator != ",")
+        return next(iter(shown)) if is_clear else None
 
     @cached_property
-    def _starts_with_commas(self) -> bool:
-        return any("," in word and numbers.is_number(word) for word in self.sample)
-
-    @cached_property
-    def _shown_decimal(self) -> str | None:
-        marks = numbers.decimal_marks(self.sample)
-        return marks.pop() if len(marks) == 1 else None
+    def _shown_decimals(self) -> set[str]:
+        """The marks that the columns of numbers show in the first rows."""
+        rows, shown = np.arange(min(len(self), SAMPLE_ROWS)), set[str]()
+        for cells in self.fields.values():
+            if not isinstance(cells, Typed) and not getattr(cells, "declared", None):
+                words = marks.words(cells.take(rows).text().levels)
+                if (found := marks.decimals(words)) - shown and all(map(marks.is_number, words)):
+                    shown |= found
+        return shown
 
     def note(self, message: str) -> None:
         if message not in self.notes:

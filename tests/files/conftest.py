@@ -1,7 +1,6 @@
 import pytest
 
 from learner import files
-from learner.files import arrow, source
 
 
 @pytest.fixture
@@ -25,11 +24,3 @@ def values():
         return {k: [v if v == v else None for v in c.tolist()] for k, c in (X | {"y": y}).items()}
 
     return read
-
-
-@pytest.fixture(params=["python", "pyarrow"])
-def splitter(request, monkeypatch):
-    """Run a test as for a small file, and again as for a large one."""
-    if request.param == "pyarrow":
-        monkeypatch.setattr(source, "ARROW_CHARACTERS", 0)
-        monkeypatch.setattr(arrow, "NUMBER_SAMPLE", 2)

@@ -6,9 +6,11 @@ from datetime import UTC, date, datetime
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 
 import learner
 from learner import files
@@ -118,3 +120,53 @@ def test_parquet_times_as_categories_match_those_of_a_frame(tmp_path):
     frame.to_parquet(tmp_path / "t.parquet")
     model = learner.fit(*files.read(tmp_path / "t.parquet", categorical="day"))
     assert model.predict(frame).tolist() == frame["y"].tolist()
+
+
+def test_parquet_with_delta_encodings(tmp_path, values):
+    table, coding = {"a": ["p", "q"], "y": [0, 1]}, {"a": "DELTA_BYTE_ARRAY"}
+    pq.write_table(pa.table(table), tmp_path / "t.pq", use_dictionary=False, column_encoding=coding)
+    assert values(tmp_path / "t.pq") == table
+
+
+def test_ordered_categories_keep_their_levels(tmp_path):
+    levels, table = ["low", "mid", "high"], {"a": ["high", "low"], "y": [0, 1]}
+    ordered = pd.CategoricalDtype(levels, ordered=True)
+    pd.DataFrame(table).astype({"a": ordered}).to_parquet(tmp_path / "pandas.pq")
+    pl.DataFrame(table).cast({"a": pl.Enum(levels)}).write_parquet(tmp_path / "polars.pq")
+    for name in "pandas.pq", "polars.pq":
+        assert files.read(tmp_path / name)[0].orders == {"a": tuple(levels)}
+
+
+def sheet_of(path, rows):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate(rows):
+            sheet.write_row(at, 0, row)
+    return path
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_stored_number_is_never_reread(decimal, tmp_path, values):
+    rows = [["o", "a", "b", "y"], ["1,2", 1.234, 1.234, "p"], ["2,5", 2.125, "2,5", "q"]]
+    found = values(sheet_of(tmp_path / "t.xlsx", rows), decimal=decimal)
+    assert (found["a"], found["b"]) == ([1.234, 2.125], [1.234, 2.5])
+
+
+def test_a_formula_with_no_stored_value_is_no_blank(workbook, tmp_path):
+    book, path = workbook
+    book["data"]["B5"] = "=B4*2"
+    book.save(path)
+    zeroed = sheet_of(tmp_path / "z.xlsx", [["zip", "size", "y"], [1, "=A2*2", "p"]])
+    for source in path, zeroed:
+        with pytest.raises(ValueError, match="'size' has a formula with no stored value"):
+            files.read(source)
+        assert "zip" in files.read(source, ignore="size")[0]
+
+
+def test_a_formula_gives_its_stored_value(tmp_path, values):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["a", "y"])
+        sheet.write_formula(1, 0, "=1+2", None, 3)
+        sheet.write_formula(1, 1, "=1-1", None, 0)
+    assert values(tmp_path / "t.xlsx") == {"a": [3], "y": [0]}

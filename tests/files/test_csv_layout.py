@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from learner import files
-from learner.files import arrow, source
+from learner.files import source
+from learner.table.spelling import Spelling
 
 HEAD = "name,zip,size,sold\n"
 BODY = '"Lee, Zoë",02139,61.5,yes\nAl B,10001,,no\nCy,02139,-3,no\n'
@@ -50,7 +51,7 @@ SAME = {
 
 
 @pytest.mark.parametrize("variant", SAME)
-def test_a_file_as_people_save_it_reads_as_the_clean_one(variant, splitter, saved, values):
+def test_a_file_as_people_save_it_reads_as_the_clean_one(variant, saved, values):
     assert values(saved(SAME[variant])) == EXPECTED
 
 
@@ -71,12 +72,12 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(variant, splitter, save
         (b"PK\x03\x04...", "not text"),
     ],
 )
-def test_a_faulty_file_is_refused_with_its_cause(content, message, splitter, saved):
+def test_a_faulty_file_is_refused_with_its_cause(content, message, saved):
     with pytest.raises(ValueError, match=f"table.csv: .*{message}"):
         files.read(saved(content))
 
 
-def test_options_settle_what_the_file_does_not(splitter, saved, values):
+def test_options_settle_what_the_file_does_not(saved, values):
     for encoding in "cp1252", "utf-16":
         assert values(saved(CLEAN.encode(encoding)), encoding=encoding) == EXPECTED
     assert values(saved("1,a\n2,b\n"), header=0) == {"x0": [1, 2], "y": ["a", "b"]}
@@ -98,7 +99,7 @@ def test_one_column_with_decimal_commas(saved, values):
     assert values(saved("size\n1,5\n2,25\n3\n")) == {"y": [1.5, 2.25, 3]}
 
 
-def test_a_line_break_within_quotes(splitter, saved, values):
+def test_a_line_break_within_quotes(saved, values):
     assert values(saved('a,b\n"x\ny",1\n"z ""q""",2\n')) == {"a": ["x\ny", 'z "q"'], "y": [1, 2]}
 
 
@@ -112,31 +113,26 @@ def test_limits_refuse_large_and_packed_files(saved, monkeypatch):
         files.read(saved(CLEAN))
 
 
-SPELLINGS = '1|2|-0|+3|007|0.50|1e3| 4||NA|nan|inf|-|x|0x1F|1_0|true|2020-01-02|"1,5"|"8"|1.|.5'
+SPELLINGS = "1|2|-0|+3|007|0.50|1e3| 4||NA|nan|inf|-|x|0x1F|1_0|true|1.|.5|1e400|0.1|1d3|-0.0|None"
 CELLS = st.sampled_from([*SPELLINGS.split("|"), str(2**53 + 1)])
 
 
-@settings(max_examples=200)
-@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5))
-def test_pyarrow_changes_no_result(tmp_path_factory, rows):
+@settings(max_examples=100)
+@given(st.lists(CELLS, min_size=1, max_size=4))
+def test_numbers_are_those_that_their_spelling_gives(tmp_path_factory, cells):
     path = tmp_path_factory.mktemp("csv") / "table.csv"
-    path.write_text("a,b,c\n" + "".join(f"{a},{b},k\n" for a, b in rows))
-
-    def outcome():
-        try:
-            X, _ = files.read(path)
-        except ValueError as error:
-            return str(error)
-        return [[None if value != value else value for value in X[name].tolist()] for name in X]
-
-    expected = outcome()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(source, "ARROW_CHARACTERS", 0)
-        patch.setattr(arrow, "NUMBER_SAMPLE", 2)
-        assert outcome() == expected
+    path.write_text("a,b\n" + "".join(f"{cell},k\n" for cell in cells))
+    try:
+        expected = [Spelling(decimal=".").read(cell, "float") for cell in cells]
+    except ValueError:
+        with pytest.raises(ValueError, match="should hold numbers"):
+            files.read(path, numeric="a", header=1)
+    else:
+        X, _ = files.read(path, numeric="a", header=1)
+        assert [None if value != value else value for value in X["a"].tolist()] == expected
 
 
-def test_skipped_rows_before_the_end_are_reported(saved, splitter):
+def test_skipped_rows_before_the_end_are_reported(saved):
     assert files.open_table(saved("a,b\n,\n1,2\na,b\n3,4\n")).notes == [
         "rows that have only empty cells are skipped, from line 2.",
         "rows that repeat the column names are skipped, from line 4.",
@@ -144,6 +140,24 @@ def test_skipped_rows_before_the_end_are_reported(saved, splitter):
     assert files.open_table(saved("a,b\n1,2\n,\n,\n")).notes == []
 
 
-def test_a_comment_as_wide_as_the_table_is_not_its_header(saved, values, splitter):
+def test_a_comment_as_wide_as_the_table_is_not_its_header(saved, values):
     assert values(saved("# made today, by hand\na,b\n1,p\n2,q\n")) == {"a": [1, 2], "y": ["p", "q"]}
     assert values(saved("# of rooms,b\n1,p\n2,q\n3,p\n"))["# of rooms"] == [1, 2, 3]
+
+
+def test_a_last_row_is_a_total_only_if_it_adds_up(saved, values):
+    rows = "firm,a,y\nShell,500,1\nBP,20,2\n"
+    assert values(saved(rows + "Total,700,1"))["firm"] == ["Shell", "BP", "Total"]
+    assert values(saved(rows + "Total,520,3"))["firm"] == ["Shell", "BP"]
+
+
+def test_lines_are_counted_past_breaks_within_quotes(saved):
+    with pytest.raises(ValueError, match="line 6 has 1 cells"):
+        files.read(saved('"a\nb",c\n"x\n\ny",1\nz\n'))
+
+
+def test_the_further_lines_of_an_orange_header(saved):
+    head = "kind\tsize\tzone\twho\tn\nd\tcontinuous\t1 2\ts\tc\nclass\t\t\tmeta\tweight\n"
+    X, y = files.read(saved(head + "p\t1.5\t1\tAl\t2\nq\t?\t2\tBo\t3\n", "t.tab"))
+    assert (list(X), X["zone"].tolist(), y.tolist()) == (["size", "zone"], ["1", "2"], ["p", "q"])
+    assert X.weights.tolist() == [2, 3]

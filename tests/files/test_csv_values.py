@@ -5,8 +5,7 @@ import pytest
 
 import learner
 from learner import files
-
-pytestmark = pytest.mark.usefixtures("splitter")
+from learner.table.spelling import Spelling
 
 BIG = 2**53 + 1
 
@@ -118,11 +117,6 @@ def test_numbers_that_were_categories(column):
     assert column(["1.0", "2", "3", "-"], like=model) == [1, 2, 3, None]
 
 
-def test_lost_zeros_are_pointed_out(column, caplog):
-    column(["2139"], like=trained("02139", "10001"))
-    assert "training had '02139'" in caplog.text
-
-
 def test_text_where_training_had_numbers(column):
     with pytest.raises(ValueError, match=r"line 3.*'many'.*numbers in training"):
         column(["1", "many"], like=trained(1, 500))
@@ -145,3 +139,37 @@ def test_an_ambiguous_comma_far_down_the_file_is_not_guessed(saved, values):
     with pytest.raises(ValueError, match=r"line 82.*--decimal"):
         values(path)
     assert values(path, decimal=",")["a"][-1] == 1.5
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1.5", "NA"], Spelling(("NA",), ".")),
+        (["$1,200.50", "(3)", "-"], Spelling(("-",), ".", ",", "$(")),
+        (["1.234,5", "7%"], Spelling((), ",", ".", "%")),
+        (
+            ["31/01/2021 1:30 PM"],
+            Spelling(dates="dmy", formats=("%d/%m/%Y %I:%M %p",), first_year=1972),
+        ),
+        (["1940-06-01", "1999-06-01"], Spelling(first_year=1920)),
+    ],
+)
+def test_the_spelling_of_a_column_is_handed_on(cells, expected, saved):
+    X, _ = files.read(saved("a,y\n" + "".join(f'"{cell}",k\n' for cell in cells)))
+    assert (X.spellings["a"], X.target_name) == (expected, "y")
+
+
+@pytest.mark.parametrize("years", [(1940, 1955, 1965), (1955, 1985, 2005), (2019, 2024, 2031)])
+def test_two_digit_years_form_one_run(years, column):
+    assert column([f"3/24/{year % 100:02}" for year in years]) == [date(y, 3, 24) for y in years]
+
+
+def test_two_digit_years_fall_around_those_of_training(column):
+    model = trained(date(1940, 1, 1), date(1999, 1, 1))
+    assert column(["3/24/55", "24-Mar-05"], like=model) == [date(1955, 3, 24), date(2005, 3, 24)]
+
+
+def test_a_list_of_choices_does_not_make_a_point_a_thousands_mark(saved, values):
+    assert values(saved("o\ta\ty\n1,2\t1.234\tk\nall\t2.125\tk\n"))["a"] == [1.234, 2.125]
+    with pytest.raises(ValueError, match="--decimal"):
+        values(saved('o,a,y\n"1,2",1.234,k\n'))

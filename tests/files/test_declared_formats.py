@@ -1,13 +1,11 @@
 """ARFF and C4.5, whose headers give each column's type."""
 
 import gzip
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
 from learner import files
-
-pytestmark = pytest.mark.usefixtures("splitter")
 
 ARFF = r"""% a comment
 @RELATION 'a test'
@@ -118,3 +116,33 @@ def test_many_distinct_c45_numbers_keep_blanks_spelling_and_lines(saved, values)
     assert values(path, categorical="size")["size"] == ["1.50", None, "3"]
     with pytest.raises(ValueError, match="line 4: column 'size' has 'x'"):
         files.read(saved("\n1, p\n2, q\nx, p\n", "t.data"))
+
+
+def test_rows_and_lists_may_end_with_a_comma(saved, values):
+    expected = {"a": [1, 2], "y": ["p", "q"]}
+    assert (
+        values(saved("@attribute a real\n@attribute c {p,q,}\n@data\n1,p,\n2,q,,", "t.arff"))
+        == expected
+    )
+    saved("p, q.\na: continuous.", "t.names")
+    assert values(saved("1,p,\n2,\nq,\n", "t.data")) == expected
+
+
+@pytest.mark.parametrize(
+    ("form", "text"),
+    [
+        ("EEEE, d MMMM y H:m:s", "Thursday, 1 February 2024 13:5:0"),
+        ("yyyy.DDD 'at' hh:mm a", "2024.032 at 01:05 PM"),
+        ("yyyyMMddHHmmss.S", "20240201130500.0"),
+    ],
+)
+def test_the_date_letters_of_java(form, text, saved, values):
+    path = saved(f'@attribute d date "{form}"\n@attribute c {{k}}\n@data\n"{text}",k', "t.arff")
+    assert values(path)["d"] == [datetime(2024, 2, 1, 13, 5)]
+
+
+def test_c50_orders_and_case_weights(saved):
+    saved("p, q.\ngrade: [ordered] low, mid, high.\ncase weight: continuous.", "t.names")
+    X, _ = files.read(saved("high,2,p\nlow,0.5,q", "t.data"))
+    assert (list(X), X.weights.tolist()) == (["grade"], [2, 0.5])
+    assert X.orders == {"grade": ("low", "mid", "high")}
