@@ -5,9 +5,11 @@ import io
 import os
 import re
 import sys
+import warnings
 from collections.abc import Sequence
 
 from learner.cli.arguments import parser
+from learner.cli.output import note
 
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
@@ -25,18 +27,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         _prepare_output()
         args = parser().parse_args(argv)
         module, function = args.run.split(".")
-        status = getattr(importlib.import_module(f"learner.cli.{module}"), function)(args)
+        with warnings.catch_warnings(action="default", category=UserWarning):
+            warnings.showwarning = lambda message, *_: note(_one_line(message))
+            status = getattr(importlib.import_module(f"learner.cli.{module}"), function)(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        print("learner: interrupted", file=sys.stderr)
+        note("interrupted")
         return INTERRUPTED
     except BrokenPipeError:
-        # Python flushes once more at exit, which must not fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except (ValueError, TypeError, OSError, ImportError, RuntimeError, MemoryError) as error:
-        print(f"learner: error: {_one_line(error)}", file=sys.stderr)
+        note(f"error: {_one_line(error)}")
         return MISTAKE
+    finally:
+        _settle_output()
     return status or 0
 
 
@@ -51,7 +55,16 @@ def _prepare_output() -> None:
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
-def _one_line(error: Exception) -> str:
+def _settle_output() -> None:
+    """Python flushes once more at exit, which must not fail again."""
+    try:
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _one_line(error: Exception | str) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, MemoryError) and not str(error):

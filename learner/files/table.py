@@ -186,7 +186,7 @@ class Table:
             return (cells.values, None) if isinstance(cells, Typed) else reader.infer(is_label)
 
     def _like(self, name: str, column: Column) -> np.ndarray:
-        cells, spelling = self.fields[name], getattr(column, "spelling", None) or Spelling()
+        cells, spelling = self.fields[name], column.spelling or Spelling()
         if column.is_ordered and isinstance(cells, Typed):
             return cells.values
         if column.kind in ("date", "datetime", "zoned") and spelling.first_year is None:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 
 import learner
-from learner.cli import evaluation, main
+from learner.cli import evaluation
 
 ROWS = [
     (f"r{at}", age, code, "grant" if age > 40 and code == "02139" else "=deny")
@@ -27,19 +28,11 @@ def saved_model():
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys, saved_model):
-    """Run a command in a folder with loans.csv and m.json, and give what it printed."""
-    monkeypatch.chdir(tmp_path)
+def run(command, saved_model):
+    """Run a command in a folder with loans.csv and m.json."""
     Path("loans.csv").write_text(LOANS)
     saved_model.save("m.json")
-
-    def run(command, *more, status=0):
-        found = main([*command.split(), *more])
-        printed = capsys.readouterr()
-        assert found == status, printed.err
-        return printed
-
-    return run
+    return command
 
 
 def table(text):
@@ -208,7 +201,7 @@ def test_diff_and_check_answer_in_their_status(run):
 
 
 @pytest.mark.parametrize(
-    ("command", "message"),
+    ("line", "message"),
     [
         ("", "required: COMMAND"),
         ("fit nothing.csv", "nothing.csv: No such file"),
@@ -227,6 +220,8 @@ def test_diff_and_check_answer_in_their_status(run):
         ("export model.json --to sql -o loans.csv", "names a data file"),
         ("fit loans.csv -o no/m.json", "no folder"),
         ("fit loans.csv -o other.csv", "saved as JSON"),
+        ("fit loans.csv -o book.xlsm", "saved as JSON"),
+        ("predict m.json loans.csv -o book.xlsm", "cannot write"),
         ("fit loans.csv -o ./loans.csv", "also an input"),
         ("predict m.json loans.csv -o m.json", "also an input"),
         ("predict m.json loans.csv -o link.csv", "also an input"),
@@ -245,10 +240,10 @@ def test_diff_and_check_answer_in_their_status(run):
         ("c45 -f nothing", "No such file"),
     ],
 )
-def test_a_mistake_gives_one_line_and_harms_nothing(command, message, run):
+def test_a_mistake_gives_one_line_and_harms_nothing(line, message, run):
     os.link("loans.csv", "link.csv")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    out, err = run(command, status=2)
+    out, err = run(line, status=2)
     errors = [line for line in err.splitlines() if not line.startswith("learner: loans.csv")]
     assert out == ""
     assert errors[-1].startswith("learner: error: ") and message in errors[-1]
@@ -283,6 +278,22 @@ def test_a_closed_pipe_is_quiet(run):
     done = python("-m", "learner", "show", "m.json", stdout=writing)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_output_that_is_cut_short_fails(run):
+    resource = pytest.importorskip("resource")
+    with open("cut.csv", "w") as file:
+        words = ["-u", "-m", "learner", "predict", "m.json", "loans.csv"]
+        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (100, 100))
+        assert python("-B", *words, stdout=file, preexec_fn=limit).returncode == 2
+
+
+def test_naming_standard_output_does_not_replace_its_file(run, monkeypatch):
+    Path("log").write_text("keep\n")
+    with open("log", "a") as file, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", file)
+        run("export m.json --to text -o log")
+    assert Path("log").read_text() == f"keep\n{learner.load('m.json')}\n"
 
 
 def test_reading_the_arguments_imports_no_numpy():
