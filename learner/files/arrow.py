@@ -4,16 +4,17 @@ Arrays pass through their buffers, because pyarrow's own conversions import pand
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from learner.files.fields import CODE, Declared, Plain, Text
+from learner.files.fields import Declared, Plain, Text
 from learner.table.spelling import OTHER_BLANKS, tidy
 
 MAX_ROW_BYTES = 1 << 22
@@ -90,10 +91,10 @@ class Strings:
 
     def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
         cells = self.stored if len(rows) == len(self.stored) else take(self.stored, rows)
-        return rows[view(pc.equal(pc.utf8_trim_whitespace(cells), _strings([text])[0]), bool)]
+        return rows[view(pc.equal(pc.ascii_trim_whitespace(cells), _strings([text])[0]), bool)]
 
     def plain(self, decimal: str | None) -> Plain | None:
-        """The numbers, if all are as programs write them, below 2**53, and no code like 02139."""
+        """The numbers, if all are as programs write them, exact, and no code like 02139."""
         if self.declared not in (None, "number"):
             return None
         cells = self.stored
@@ -101,42 +102,51 @@ class Strings:
             return None
         if decimal == ",":
             cells = pc.replace_substring(cells, ",", ".")
-        found = _numbers(cells[:100]) and _numbers(cells)  # text is turned away at little cost
-        if not found or not len(found[0]):
+        sample = _numbers(cells[:100], pa.int64()) or _numbers(cells[:100], pa.float64())
+        found = sample and (_numbers(cells, sample.type) or _numbers(cells, pa.float64()))
+        if not found or not len(found.values) or (not self.declared and _has_code(found)):
             return None
-        values, cells, is_blank = found
-        if not -(2**53) < values.min() <= values.max() < 2**53:
+        if found.type == pa.int64() and found.is_blank is None:
+            return Plain(found.values, ())
+        if not -(2**53) < found.values.min() <= found.values.max() < 2**53:  # nor is NaN
             return None
-        if not self.declared and _has_code(cells, values):
-            return None
-        if is_blank is None:
-            return Plain(values, ())
-        result = np.full(len(self.stored), np.nan)
-        result[~view(is_blank, bool)] = values
-        return Plain(result, map(tidy, self.stored.filter(is_blank).unique().to_pylist()))
+        if found.is_blank is None:
+            return Plain(found.values, ())
+        values = np.full(len(self.stored), np.nan)
+        values[~view(found.is_blank, bool)] = found.values
+        return Plain(values, map(tidy, self.stored.filter(found.is_blank).unique().to_pylist()))
 
 
-def _numbers(cells: pa.ChunkedArray) -> tuple[np.ndarray, Any, Any] | None:
-    """The numbers, their cells, and which rows are blank if any is."""
-    if (values := _floats(cells)) is not None:
-        return values, cells, None
+class Numbers(NamedTuple):
+    type: pa.DataType
+    values: np.ndarray
+    cells: pa.ChunkedArray  # those that are not blank
+    is_blank: pa.ChunkedArray | None
+
+
+def _numbers(cells: pa.ChunkedArray, kind: pa.DataType) -> Numbers | None:
+    dtype = np.int64 if kind == pa.int64() else np.float64
+    with suppress(pa.ArrowInvalid):
+        values = view(cells.cast(kind), dtype)
+        if not np.isnan(values).any():
+            return Numbers(kind, values, cells, None)
     cells = pc.ascii_trim_whitespace(cells)
     is_blank = pc.is_in(pc.ascii_lower(cells), value_set=_strings(sorted(OTHER_BLANKS)))
-    values = _floats(cells := cells.filter(pc.invert(is_blank)))
-    return None if values is None else (values, cells, is_blank)
+    cells = cells.filter(pc.invert(is_blank))
+    with suppress(pa.ArrowInvalid):
+        return Numbers(kind, view(cells.cast(kind), dtype), cells, is_blank)
+    return None
 
 
-def _floats(cells: pa.ChunkedArray) -> np.ndarray | None:
-    try:
-        values = view(cells.cast(pa.float64()), np.float64)
-    except pa.ArrowInvalid:
-        return None
-    return None if np.isnan(values).any() else values
-
-
-def _has_code(cells: pa.ChunkedArray, values: np.ndarray) -> bool:
-    """Whether a number is spelled as CODE. Only a whole one that sorts before "1" can be."""
-    rows = np.flatnonzero(values == np.rint(values))
-    cells = cells if len(rows) == len(cells) else take(cells, rows)
-    suspects = cells.filter(pc.less(cells, _strings(["1"])[0])).unique()
-    return len(suspects) > 0 and pc.any(pc.match_substring_regex(suspects, CODE.pattern)).as_py()
+def _has_code(numbers: Numbers) -> bool:
+    """Whether a number is spelled as CODE or in hexadecimal. Only whole ones can be."""
+    values, cells = numbers.values, numbers.cells
+    if numbers.type != pa.int64():
+        cells = take(cells, np.flatnonzero(values == np.rint(values)))
+    elif 0 <= values.min() <= values.max() < 10**10:  # where any other spelling is longer
+        powers = (10**power for power in range(1, len(str(values.max()))))
+        digit_count = len(values) + sum(np.count_nonzero(values >= power) for power in powers)
+        if digit_count == pc.sum(pc.binary_length(cells)).as_py():
+            return False
+    suspects = cells.filter(pc.less(cells, _strings(["1"])[0]))
+    return bool(pc.any(pc.match_substring_regex(suspects, r"^[+-]?0(\d+$|[xX])")).as_py())

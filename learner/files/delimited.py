@@ -33,11 +33,14 @@ def read_delimited(data: bytes, options: Options) -> Table:
     head = _head(start, separator)
     orange = _orange_lines(head) if separator == "\t" else []
     line, names = layout.find_header(head, 1 if orange else options.header)
-    first = min((at for at in head if at > (3 if orange else line)), default=None)
-    body = data[_end_of_line(data, first - 1) :] if first else b""
-    columns, lines = _columns(body, separator, names, first or 1)
+    columns, lines = _columns(data, separator, names, _line_after(head, 3 if orange else line))
     table = layout.assemble(names, list(map(Strings, columns)), lines, head, line)
     return replace(_as_orange(table, names, *orange) if orange else table, separator=separator)
+
+
+def _line_after(head: layout.Rows, line: int) -> int:
+    """Where the next row starts. Line 0 stands before the file."""
+    return line + 1 + "".join(head.get(line, ())).count("\n")
 
 
 def _end_of_line(data: bytes, line: int) -> int:
@@ -74,11 +77,12 @@ def _columns(
     width, has_quotes = len(names), b'"' in data
     check_shape(data.count(b"\n") if len(data) * width > MAX_CELLS else 1, width)
     data = _unpadded(data, separator) if has_quotes else data
-    columns, others = split(data, separator, width, has_quotes)
+    start = _end_of_line(data, first - 1)
+    columns, others = split(memoryview(data)[start:], separator, width, has_quotes)
     row_count = len(columns[0]) + len(others)
-    spans_lines = has_quotes and row_count != data.count(b"\n") + (not data.endswith(b"\n"))
+    spans_lines = has_quotes and row_count < data.count(b"\n", start, -1) + 1
     if spans_lines or (has_quotes and data.count(b'"', data.rfind(b"\n", 0, -1) + 1) % 2):
-        _check_quotes(data, separator, first)
+        _check_quotes(data[start:], separator, first)
     fitted = [_fitted(row, separator, names) for row in others]
     if others:
         more, _ = split("".join(f"{t or ''}\n" for t in fitted).encode(), separator, width, True)
@@ -87,7 +91,7 @@ def _columns(
         pairs = zip(columns, more, strict=True)
         columns = [take(pa.chunked_array(a.chunks + b.chunks), order) for a, b in pairs]
     lines: Any = range(first, first + row_count)
-    if spans_lines:
+    if spans_lines and row_count:
         breaks = sum(view(pc.count_substring(column, "\n"), np.int32) for column in columns)
         lines = np.arange(first, first + row_count) + np.cumsum(breaks) - breaks
     if None in fitted:

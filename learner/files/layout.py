@@ -16,7 +16,7 @@ Rows = dict[int, list[str]]  # by line number
 HEAD_ROWS = 60  # how many rows are looked at to find the names
 HEAD_COLUMNS = 200  # and how many columns, to tell names from data
 TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
-UNIT = re.compile(r"-|\(\D.*\)|\[\D.*\]|")
+UNIT = re.compile(r"[-%$€£¥₹]|\(\D.*\)|\[\D.*\]|")
 
 
 def find_header(head: Rows, header: int | None) -> tuple[int, list[str]]:

@@ -46,7 +46,11 @@ def dates(entries: Sequence[Any], order: str, first_year: int | None) -> list[An
 
 
 def _shapes(words: Iterable[str]) -> set[str]:
-    return set("\n".join(words).translate(SHAPE).split("\n"))
+    return set(re.sub(r"\d{4,}", "1111", "\n".join(words).translate(SHAPE)).split("\n"))
+
+
+def are_numbers(words: Iterable[str]) -> bool:
+    return all(map(is_number, _shapes(words)))
 
 
 def decimals(words: Iterable[str]) -> set[str]:

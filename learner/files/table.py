@@ -228,7 +228,7 @@ class Table:
         for cells in self.fields.values():
             if not isinstance(cells, Typed) and not getattr(cells, "declared", None):
                 words = marks.words(cells.take(rows).text().levels)
-                if (found := marks.decimals(words)) - shown and all(map(marks.is_number, words)):
+                if (found := marks.decimals(words)) - shown and marks.are_numbers(words):
                     shown |= found
         return shown
 

@@ -71,7 +71,7 @@ class Reader:
             return self.as_categories()
         is_few = is_label and len(self.entries) <= FEW_LABELS
         if code := next(filter(CODE.match, self.words), None):
-            if not is_label and all(map(marks.is_number, self.words)):
+            if not is_label and marks.are_numbers(self.words):
                 self.table.note(
                     f"column {self.name!r} is read as categories, to keep the zero of {code!r}. "
                     "If it holds amounts, name it in --numeric."
@@ -255,7 +255,7 @@ class Reader:
 
 def _whole(values: np.ndarray) -> np.ndarray:
     """Floats as integers, if that is what all of them are."""
-    if not (values[:100] == np.rint(values[:100])).all() or not len(values):
+    if values.dtype.kind != "f" or not len(values) or (values[:9] != np.rint(values[:9])).any():
         return values
     with np.errstate(invalid="ignore"):
         integers = values.astype(np.int64)

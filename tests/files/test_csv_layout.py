@@ -40,6 +40,7 @@ SAME = {
     "comments": "# Exported: today\n# By: me, myself\n" + CLEAN,
     "group row": "Who,,What,\n" + CLEAN,
     "units": HEAD + ",,(m2),\n" + BODY,
+    "unit signs": HEAD + "-,,$,\n" + BODY,
     "totals": CLEAN + "Total,,58.5,\n",
     "empty rows": CLEAN.replace("\nAl", "\n\n,,,\nAl") + ",,,\n\n",
     "line of spaces": CLEAN.replace("\nAl", "\n  \nAl"),
