@@ -133,33 +133,66 @@ class Model(Fitted):
 
         return exports.to_bdd(self, label, bdd)
 
-    def explain(self, row: Any, *, node_limit: int | None = None) -> "reasons.Explanation":
-        """The path that `row` takes, and the columns that suffice for its label."""
+    def explain(
+        self, row: Any, label: Any = None, *, output: Any = None, node_limit: int | None = None
+    ) -> "reasons.Explanation":
+        """The path of `row`, what each column costs it, and columns that force its prediction."""
         from learner import reasons
 
-        return reasons.explain(self, row, node_limit=node_limit)
+        return reasons.explain(self.output(output), row, label, node_limit=node_limit)
 
     def counterfactual(
-        self, row: Any, to: Any = None, fixed: Iterable[Any] = (), *, node_limit: int | None = None
+        self,
+        row: Any,
+        to: Any = None,
+        fixed: Iterable[Any] = (),
+        *,
+        at_least: float | None = None,
+        at_most: float | None = None,
+        output: Any = None,
+        node_limit: int | None = None,
     ) -> "reasons.Counterfactual | None":
-        """The fewest changes that give `row` another label, or None if there are none."""
+        """The fewest changes that give `row` another label, risk or amount; None if none can."""
         from learner import reasons
 
-        return reasons.counterfactual(self, row, to, fixed, node_limit=node_limit)
+        model = self.output(output)
+        return reasons.counterfactual(
+            model, row, to, fixed, at_least=at_least, at_most=at_most, node_limit=node_limit
+        )
 
-    def shap_values(self, X: Any, background: Any, *, node_limit: int | None = None) -> np.ndarray:
-        """Exact Shapley values of `predict_proba`, as (rows, columns, classes)."""
+    def shap_values(
+        self, X: Any, background: Any, *, output: Any = None, node_limit: int | None = None
+    ) -> np.ndarray:
+        """Exact Shapley values: (rows, columns, classes), or (rows, columns) for an amount."""
         from learner import reasons
 
-        return reasons.shap_values(self, X, background, node_limit=node_limit)
+        return reasons.shap_values(self.output(output), X, background, node_limit=node_limit)
+
+    def bounds(
+        self,
+        conditions: Any = None,
+        label: Any = None,
+        *,
+        output: Any = None,
+        node_limit: int | None = None,
+    ) -> "reasons.Bounds":
+        """The least and greatest risk or amount of any row that meets `conditions`."""
+        from learner import reasons
+
+        return reasons.bounds(self.output(output), conditions, label, node_limit=node_limit)
 
     def diff(
-        self, other: "Model", *, max_rules: int = 20, node_limit: int | None = None
+        self,
+        other: "Model",
+        *,
+        max_rules: int = 20,
+        output: Any = None,
+        node_limit: int | None = None,
     ) -> "reasons.Difference":
-        """The rows, seen or not, to which the two models give different labels."""
+        """Where two models' labels differ, and their largest gap in risk or amount."""
         from learner import reasons
 
-        return reasons.diff(self, other, max_rules=max_rules, node_limit=node_limit)
+        return reasons.diff(self, other, max_rules=max_rules, output=output, node_limit=node_limit)
 
     def check_monotone(
         self,
@@ -168,28 +201,43 @@ class Model(Fitted):
         *,
         increasing: bool = True,
         order: Sequence[Any] | None = None,
+        on: str = "risk",
+        output: Any = None,
         node_limit: int | None = None,
     ) -> "reasons.Verdict":
-        """Prove or refute that the prediction moves one way as `column` rises."""
+        """Prove or refute that the risk, amount or label moves one way as `column` rises."""
         from learner import reasons
 
+        model = self.output(output)
         return reasons.check_monotone(
-            self, column, label, increasing=increasing, order=order, node_limit=node_limit
+            model, column, label, increasing=increasing, order=order, on=on, node_limit=node_limit
         )
 
-    def check_ignores(self, column: Any, *, node_limit: int | None = None) -> "reasons.Verdict":
-        """Prove or refute that `column` never changes the prediction."""
+    def check_ignores(
+        self, column: Any, *, on: str = "risk", output: Any = None, node_limit: int | None = None
+    ) -> "reasons.Verdict":
+        """Prove or refute that `column` never changes the risk, amount or label."""
         from learner import reasons
 
-        return reasons.check_ignores(self, column, node_limit=node_limit)
+        return reasons.check_ignores(self.output(output), column, on=on, node_limit=node_limit)
 
     def check_implies(
-        self, conditions: Any, label: Any, *, node_limit: int | None = None
+        self,
+        conditions: Any,
+        label: Any = None,
+        *,
+        at_least: float | None = None,
+        at_most: float | None = None,
+        output: Any = None,
+        node_limit: int | None = None,
     ) -> "reasons.Verdict":
-        """Prove or refute that every row that meets `conditions` gets `label`."""
+        """Prove or refute that all rows that meet `conditions` get `label`, or keep to a limit."""
         from learner import reasons
 
-        return reasons.check_implies(self, conditions, label, node_limit=node_limit)
+        model = self.output(output)
+        return reasons.check_implies(
+            model, conditions, label, at_least=at_least, at_most=at_most, node_limit=node_limit
+        )
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -1,18 +1,15 @@
 """The columns of two models as those of one table, whose rows both can read."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from learner.model import Fitted
 from learner.table.column import TIME_FAMILIES, Column
 from learner.table.domain import Domain, can_hold
 from learner.table.scalars import category_order
 from learner.table.tests import Test
 
-if TYPE_CHECKING:
-    from learner.model import Fitted
 
-
-def align(model: "Fitted", other: "Fitted") -> tuple[list[Column], list[Domain]]:
+def align(model: Fitted, other: Fitted) -> tuple[list[Column], list[Domain]]:
     """All the columns of either model, and a domain for each one that is tested.
 
     Columns are matched by name, or by position if only one model has names.

@@ -1,29 +1,42 @@
 """Claims about all possible rows, each proved or refuted with a counter-example."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import reduce
-from itertools import compress, pairwise
-from operator import or_, xor
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise, product
+from typing import Any
 
 import numpy as np
 
-import robdd
-from learner.model.words import label_text
-from learner.reasons.constraints import read_conditions
-from learner.reasons.examples import STRANGE_NOTE, example_row, find_example, ranked
-from learner.reasons.names import find_column, find_label, listing, row_text
-from learner.reasons.space import Compiled, compile_labels, limited, remember
-from learner.table.column import Column, quoted
-from learner.table.conditions import Condition, conjunction
+from learner.model import Fitted
+from learner.model.words import is_risk, label_text
+from learner.reasons.compiling import COMPILING, compile_model, limited, remember
+from learner.reasons.constraints import read_conditions, scope_text, unseen_note
+from learner.reasons.examples import (
+    STRANGE_NOTE,
+    Example,
+    find_example,
+    find_gap,
+    options_of,
+    usual_first,
+)
+from learner.reasons.layers import Gauge
+from learner.reasons.measures import (
+    DIGITS,
+    Measure,
+    answer_text,
+    find_aim,
+    find_measure,
+    has_measure,
+    prediction,
+)
+from learner.reasons.names import MAX_LISTED, example_lines, find_column, find_label
+from learner.table.column import quoted
 from learner.table.domain import STRANGE, Choice, Domain
+from learner.table.matching import listing
 
-if TYPE_CHECKING:
-    from learner.model import Fitted
+Move = tuple[Choice, Choice]  # from one value of a column to another
 
-Pair = tuple[Choice, Choice]  # two values of one column
-Fault = Callable[[Any, Any], Any]  # of a function before and after; works on flags as well
+LABEL_NOTE = 'Both rows get the same label. To check the label alone, pass on="label".'
 
 
 @dataclass(frozen=True)
@@ -32,10 +45,12 @@ class Verdict:
 
     claim: str
     rows: tuple[dict[str | int, Any], ...] = ()  # one or two that refute it
-    labels: tuple[Any, ...] = ()  # of those rows
+    labels: tuple[Any, ...] = ()  # of those rows, or their amounts
+    values: tuple[float, ...] = ()  # their probabilities or amounts, if the claim is about those
     columns: tuple[str | int, ...] = ()  # those that matter in them
-    needs_unseen: bool = False  # it holds unless a blank or a category is new to its column
+    needs_unseen: bool = False  # it holds unless a column gets a kind of value that is new to it
     note: str = ""
+    answers: tuple[str, ...] = field(default=(), repr=False)  # of the rows, in words
 
     @property
     def holds(self) -> bool:
@@ -51,16 +66,23 @@ class Verdict:
 
     def __str__(self) -> str:
         lines = [f"{'Proved' if self.holds else 'Refuted'}: {self.claim}."]
-        for row, label in zip(self.rows, self.labels, strict=True):
-            values = row_text({column: row[column] for column in self.columns})
-            lines.append(f"  {values or 'any row'} -> {label_text(label)}")
+        lines += example_lines(self.rows, self.columns, self.answers)
         return "\n".join(filter(None, [*lines, STRANGE_NOTE * self.needs_unseen, self.note]))
 
 
 def check_implies(
-    model: "Fitted", conditions: Any, label: Any, *, node_limit: int | None = None
+    model: Fitted,
+    conditions: Any,
+    label: Any = None,
+    *,
+    at_least: float | None = None,
+    at_most: float | None = None,
+    node_limit: int | None = None,
 ) -> Verdict:
     """Whether every possible row that meets `conditions` gets `label`.
+
+    With `at_least` or `at_most` the claim is a limit on the amount, or on the probability of
+    `label`, which is by default the event.
 
     `conditions` is text such as "age > 40 and job in {a, b}", a list of such texts or of
     `Condition`s, or a dict. A dict gives each column a value, None for a blank, a list or set of
@@ -74,39 +96,48 @@ def check_implies(
     Refuted: the prediction is old whenever age >= 29.
       age = 29 -> young
     """
-    wanted, given = find_label(model, label), read_conditions(model, conditions)
-    when = f"whenever {conjunction(given.values(), blanks=True)}" if given else "on every row"
-    claim = f"the prediction is {label_text(model.labels[wanted])} {when}"
+    aim, given = find_aim(model, label, at_least, at_most), read_conditions(model, conditions)
+    claim = f"{aim.subject} is {aim.text} {scope_text(given)}"
     if not all(given.values()):
         return Verdict(claim, note="No possible row meets these conditions.")
-    compiled = compile_labels(model, node_limit)
-    space, note = compiled.space, _unseen_note(list(given.values()))
-    example = find_example(space, compiled.graph, np.arange(len(model.labels)) != wanted, given)
+    with limited(node_limit, COMPILING) as limit:
+        compiled = compile_model(model, limit, by_label=aim.measure is None)
+        options = options_of(compiled.space, given)
+        example = find_example(compiled.space, compiled.gauge(~aim.flags), options, limit)
     if example is None:
-        return Verdict(claim, note=note)
-    row = example_row(model.columns, space, example)
-    for name, condition in given.items():
-        if name not in space.places:
-            row[condition.column] = condition.domain.value(ranked(condition)[0].known)
-    asked = {space.domains[place].column.name for place in example.asked}
-    columns = tuple(c.key for c in model.columns if c.name in asked or c.name in given)
+        return Verdict(claim, note=unseen_note(given))
+    return _refuted(model, claim, [example], aim.measure, unseen_note(given), given)
+
+
+def _refuted(
+    model: Fitted,
+    claim: str,
+    examples: list[Example],
+    measure: Measure | None,
+    note: str,
+    given: dict[str, Any] | None = None,
+) -> Verdict:
+    leaves = [example.leaf(model) for example in examples]
+    values = () if measure is None else tuple(measure.values[leaves].tolist())
+    measure = measure and measure.parting(values)
     return Verdict(
-        claim, (row,), (model.labels[example.terminals[0]],), columns, example.is_strange, note
+        claim,
+        rows=tuple(example.row(model.columns, given) for example in examples),
+        labels=tuple(prediction(model, leaf) for leaf in leaves),
+        values=values,
+        columns=examples[0].keys(model.columns, given or ()),
+        needs_unseen=any(example.is_strange for example in examples),
+        note=note,
+        answers=tuple(answer_text(model, leaf, measure) for leaf in leaves),
     )
 
 
-def _unseen_note(conditions: list[Condition]) -> str:
-    """Point out categories that training never saw, which may be misspelt."""
-    unseen = [
-        category
-        for condition in conditions
-        for category in list(condition.domain.categories)[len(condition.domain.column.categories) :]
-    ]
-    return f"Not seen in training: {listing(unseen)}." if unseen else ""
+def check_ignores(
+    model: Fitted, column: Any, *, on: str = "risk", node_limit: int | None = None
+) -> Verdict:
+    """Whether no change to `column` alone, to a blank included, can change a row's probabilities.
 
-
-def check_ignores(model: "Fitted", column: Any, *, node_limit: int | None = None) -> Verdict:
-    """Whether no change to `column` alone, to a blank included, can change a row's label.
+    With `on="label"` only the label counts. For an amount, the amount does.
 
     >>> import learner
     >>> table = {"age": range(60), "sex": ["f", "m"] * 30}
@@ -115,80 +146,112 @@ def check_ignores(model: "Fitted", column: Any, *, node_limit: int | None = None
     (True, ('young', 'old'))
     """
     found = find_column(model, column)
-    claim = f"the prediction ignores {quoted(found.name)}"
+    if _is_on_label(model, on):
+        subject = "the prediction ignores"
+        watched: list[Measure | np.ndarray] = [np.array(model.leaf_labels)]
+    elif model.target.is_amount or len(model.labels) == 2:
+        watched = [measure := find_measure(model, None if has_measure(model) else model.labels[1])]
+        subject = f"{measure.name} ignores"
+    else:
+        subject = "the probabilities ignore"
+        watched = [find_measure(model, label) for label in model.labels]
+    claim = f"{subject} {quoted(found.name)}"
     domain = remember(model).domains.get(found.index)
     if domain is None:
         return Verdict(claim)
-    pairs = _neighbours(domain) if found.is_ordered else []
     best, *others = sorted(domain.choices())
-    pairs += [(best, other) for other in others]
-    flags = np.eye(len(model.labels), dtype=bool)[1:]
-    verdict = Verdict(claim)
-    for limit in range(STRANGE + 1):
-        if level := [pair for pair in pairs if max(side.oddness for side in pair) == limit]:
-            refuted = _refute(model, claim, found, level, flags, xor, node_limit)
-            if not refuted.holds and not refuted.needs_unseen:
-                return refuted
-            verdict = refuted if verdict.holds else verdict
-    return verdict
+    moves = (_neighbours(domain) if found.is_ordered else []) + [(best, to) for to in others]
+    return _compare(model, claim, domain, moves, watched, (1, -1), node_limit)
 
 
 def check_monotone(
-    model: "Fitted",
+    model: Fitted,
     column: Any,
     label: Any = None,
     *,
     increasing: bool = True,
     order: Sequence[Any] | None = None,
+    on: str = "risk",
     node_limit: int | None = None,
 ) -> Verdict:
-    """Whether the prediction never falls as `column` alone rises; or never rises, if so asked.
+    """Whether the risk or the amount never falls as `column` alone rises; or never rises.
 
-    Labels rank as in `model.classes`, unless `label` names one to rank above all others. A column
-    of categories needs an `order`, lowest first. Blanks have no rank, so `column` itself is never
-    blank; the other columns may be.
+    The risk is the probability of `label`, which is by default the event. With `on="label"` the
+    claim is that a row never loses that label. With neither label nor event, the classes rank as in
+    `model.classes`, and the claim is about each class taken with those above it.
+
+    A column of categories needs an `order`, lowest first, unless it was declared with one. Blanks
+    have no rank, so `column` itself is never blank; the other columns may be.
 
     >>> import learner
     >>> model = learner.fit({"age": range(60)}, ["young"] * 30 + ["old"] * 30)
     >>> check_monotone(model, "age", "old").holds
     True
-    >>> print(check_monotone(model, "age", "young"))
+    >>> print(check_monotone(model, "age", "young", on="label"))
     Refuted: a rise in age never turns young into another label.
       age = 29 -> young
       age = 30 -> old
     """
-    found, classes = find_column(model, column), np.arange(len(model.labels))
-    if label is None:
-        flags = classes >= classes[1:, None]
-        ranking = " < ".join(map(label_text, model.labels))
-        harm = f"{'lowers' if increasing else 'raises'} the prediction ({ranking})"
-    else:
-        flags = (classes == find_label(model, label))[None]
-        names = label_text(model.labels[find_label(model, label)]), "another label"
-        harm = "turns " + " into ".join(names if increasing else names[::-1])
+    found = find_column(model, column)
+    harm, watched = _harm(model, label, increasing, _is_on_label(model, on))
     claim = f"a rise in {quoted(found.name)} never {harm}"
-    tested = remember(model).domains.get(found.index)
-    pairs = _rises(tested or Domain(found, ()), order)
-    if tested is None:
+    domain = remember(model).domains.get(found.index)
+    if domain is None and found.is_partial:  # a saved model has no categories to check `order` by
         return Verdict(claim)
-    flags = flags if increasing else ~flags
-    return _refute(model, claim, found, pairs, flags, lambda was, now: was & ~now, node_limit)
+    moves = _rises(domain or Domain(found, ()), order)
+    if domain is None:
+        return Verdict(claim)
+    return _compare(model, claim, domain, moves, watched, (1 if increasing else -1,), node_limit)
 
 
-def _rises(domain: Domain, order: Sequence[Any] | None) -> list[Pair]:
+def _is_on_label(model: Fitted, on: str) -> bool:
+    if on not in ("risk", "label"):
+        raise ValueError(f'on must be "risk" or "label", not {on!r}.')
+    if on == "label":
+        model.target.require_classes("labels")
+    return on == "label"
+
+
+def _harm(
+    model: Fitted, label: Any, increasing: bool, is_on_label: bool
+) -> tuple[str, list[Measure | np.ndarray]]:
+    """What a monotone model never does, and the quantities that would show it."""
+    verb = "lowers" if increasing else "raises"
+    if label is None and not has_measure(model):
+        names = list(map(label_text, model.labels))
+        if is_on_label:
+            return f"{verb} the prediction ({' < '.join(names)})", [np.array(model.leaf_labels)]
+        # Rounded, since equal sums of different terms can differ in their last digits.
+        tails = model.target.leaf_values[:, ::-1].cumsum(axis=1)[:, ::-1].round(12)
+        return f"{verb} the probability of a higher class ({' < '.join(names)})", [
+            Measure(f"the probability of at least {names[at]}", tails[:, at], True, DIGITS)
+            for at in range(1, len(names))
+        ]
+    if not is_on_label:
+        measure = find_measure(model, label)
+        return f"{verb} {measure.name}", [measure]
+    at = find_label(model, model.event if label is None else label)
+    names = [label_text(model.labels[at]), "another label"]
+    harm = "turns " + " into ".join(names if increasing else names[::-1])
+    return harm, [np.array(model.leaf_labels) == at]
+
+
+def _rises(domain: Domain, order: Sequence[Any] | None) -> list[Move]:
     """Each step up the column. If no step lowers the prediction, no run of steps does."""
     column = domain.column
     if column.is_ordered:
         if order is not None:
             raise ValueError(f"Column {column.key!r} has an order of its own. Leave out `order`.")
         return _neighbours(domain)
-    seen = listing(list(column.categories))
-    if order is None and "text" in column.families:
+    seen = listing(list(column.categories), MAX_LISTED)
+    if order is None and "text" in column.families and not column.is_ranked:
         raise ValueError(
             f"Column {column.key!r} holds categories, which have no order. "
             f"Pass `order`, a list of them from lowest to highest. They are {seen}."
         )
     cells = [domain.locate(column.read(c)) for c in (column.categories if order is None else order)]
+    if column.is_partial:  # the categories that no test names were not saved, and all act alike
+        return list(pairwise(map(domain.choice, cells)))
     if len(set(cells)) < len(cells) or max(cells, default=0) >= len(column.categories):
         raise ValueError(
             f"`order` must list categories of column {column.key!r}, each once. They are {seen}."
@@ -196,73 +259,61 @@ def _rises(domain: Domain, order: Sequence[Any] | None) -> list[Pair]:
     return list(pairwise(map(domain.choice, cells)))
 
 
-def _neighbours(domain: Domain) -> list[Pair]:
-    """The values on both sides of each cut."""
-    numbers = [number for number in domain.cells if number != domain.blank]
+def _neighbours(domain: Domain) -> list[Move]:
+    """The values on both sides of each cut, without and with the strange ones between them."""
+    cells = domain.cells
+    numbers = [number for number in cells if number != domain.blank]
+    usual = [number for number in numbers if cells[number].oddness < STRANGE]
     return [
-        (domain.choice(low, domain.cells[high].first), domain.choice(high, domain.cells[low].last))
-        for low, high in pairwise(numbers)
+        (domain.choice(low, cells[high].first), domain.choice(high, cells[low].last))
+        for low, high in dict.fromkeys([*pairwise(usual), *pairwise(numbers)])
     ]
 
 
-def _refute(
-    model: "Fitted",
+def _compare(
+    model: Fitted,
     claim: str,
-    column: Column,
-    pairs: list[Pair],
-    flags: np.ndarray,
-    fault: Fault,
+    domain: Domain,
+    moves: list[Move],
+    watched: list[Measure | np.ndarray],
+    signs: Iterable[int],
     node_limit: int | None,
 ) -> Verdict:
-    """Look for a row that shows the fault when `column` moves between the values of a pair.
+    """Look for a row on which a move lowers (sign 1) or raises (sign -1) a watched quantity.
 
-    Each row of `flags` is a set of classes. The fault is one of membership, before and after.
+    The column's states are replaced by the moves, once by where they start and once by where they
+    end, so one search for a gap between two graphs covers them all.
     """
-    compiled = compile_labels(model, node_limit)
-    space, place = compiled.space, compiled.space.places[column.name]
-    domain = space.domains[place]
-    moves = {(domain.state_of[a.cell], domain.state_of[b.cell]): (a, b) for a, b in pairs[::-1]}
-    with limited(node_limit, f"Checking column {column.key!r}") as limit:
-        faulty = _faulty_rows(compiled, place, list(moves), flags, fault, limit)
-    example = find_example(space, space.read(faulty), np.array([False, True]))
-    if example is None:
-        return Verdict(claim)
-    row = example_row(model.columns, space, example)
-    states = [d.state_of[c.cell] for d, c in zip(space.domains, example.choices, strict=True)]
-    paths = [
-        compiled.graph.follow([*states[:place], state, *states[place + 1 :]])
-        for state in range(len(domain.signatures))
-    ]
-    ends = [path.terminal for path in paths]
-    move = next(m for m in reversed(moves) if fault(*flags[:, [ends[at] for at in m]].T).any())
-    asked = {space.domains[at].column.index for state in move for at in paths[state].states}
-    return Verdict(
-        claim,
-        rows=tuple(row | {column.key: domain.value(side.known)} for side in moves[move]),
-        labels=tuple(model.labels[ends[state]] for state in move),
-        columns=tuple(model.columns[at].key for at in sorted(asked)),
-        needs_unseen=example.is_strange or any(side.oddness >= STRANGE for side in moves[move]),
+    moves = [(a, b) for a, b in moves if domain.state_of[a.cell] != domain.state_of[b.cell]]
+    by_label = not any(isinstance(quantity, Measure) for quantity in watched)
+    with limited(node_limit, f"Checking column {domain.column.key!r}") as limit:
+        compiled = compile_model(model, limit, by_label)
+        space, place = compiled.space, compiled.space.places[domain.column.name]
+        if not moves or all(layer.place != place for layer in compiled.graph.layers):
+            return Verdict(claim)
+        states = np.array([[domain.state_of[side.cell] for side in move] for move in moves])
+        options = options_of(space)
+        options[place] = [
+            Choice(max(a.oddness, b.oddness), at / len(moves), a.cell, a.known)
+            for at, (a, b) in enumerate(moves)
+        ]
+        for allowed, quantity, sign in product(usual_first(options), watched, signs):
+            measure = quantity if isinstance(quantity, Measure) else None
+            gauge = compiled.gauge(quantity.values if isinstance(quantity, Measure) else quantity)
+            first, second = (_moved(gauge, place, side) for side in states.T[::sign])
+            if example := find_gap(space, first, second, allowed, limit, is_any=True):
+                break
+        else:
+            return Verdict(claim)
+    pair = [example._replace(states=[*example.states], choices=[*example.choices]) for _ in "ab"]
+    for side, choice in zip(pair, moves[example.states[place]], strict=True):
+        side.states[place], side.choices[place] = domain.state_of[choice.cell], choice
+    is_same = len({prediction(model, side.leaf(model)) for side in pair}) == 1
+    return _refuted(
+        model, claim, pair, measure, LABEL_NOTE * (is_same and not is_risk(model.target))
     )
 
 
-def _faulty_rows(
-    compiled: Compiled,
-    place: int,
-    moves: list[tuple[int, int]],
-    flags: np.ndarray,
-    fault: Fault,
-    node_limit: int,
-) -> robdd.Function:
-    """The values of the other columns under which some move of the column shows the fault."""
-    space = compiled.space
-    bdd = space.manager(node_limit)
-    diagram = compiled.diagram.bdd.copy(compiled.diagram, bdd)
-    wheres = [diagram.where(label) for label in range(flags.shape[1])]
-    faulty = bdd.false
-    for members in flags:
-        inside = reduce(or_, compress(wheres, members), bdd.false)
-        states = {state for move in moves for state in move}
-        given = {state: bdd.let(space.code(place, state), inside) for state in sorted(states)}
-        for before, after in moves:
-            faulty |= fault(given[before], given[after])
-    return faulty
+def _moved(gauge: Gauge, place: int, states: np.ndarray) -> Gauge:
+    layers = [x.take(states) if x.place == place else x for x in gauge.graph.layers]
+    return gauge._replace(graph=gauge.graph._replace(layers=layers))

@@ -5,21 +5,22 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from learner.reasons.names import find_column
-from learner.reasons.space import remember
+from learner.model import Fitted
+from learner.reasons.compiling import remember
+from learner.reasons.names import MAX_LISTED, find_column
 from learner.table.column import TIME_FAMILIES, Column
-from learner.table.conditions import Condition
+from learner.table.conditions import Condition, conjunction
 from learner.table.domain import Domain
-
-if TYPE_CHECKING:
-    from learner.model import Fitted
+from learner.table.matching import listing
 
 ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 QUOTED = r"""(?<![^\s{(,=<>])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 RELATION = re.compile(r"\s*(<=|>=|<|>|!=|==|=|(?:not\s+)?in(?=[\s{])|is(?=\s))\s*(.+)", re.DOTALL)
 LOWER_BOUND = re.compile(r"([^<]+)(<=?)\s*(.+)", re.DOTALL)
+AND, OR = r"\sand\s", r"\sor\s"
+BRACKETED = rf"(?:^|(?<={AND}))\(.*?\)(?={AND}|$)"
 FORMS = (
     "Write conditions such as 'age <= 30', '20 < age <= 30', 'job = nurse', 'job in {a, b}' or "
     "'income is missing', joined by 'and'."
@@ -34,7 +35,7 @@ class Constraint(NamedTuple):
     accepts: Callable[[Any], bool]
 
 
-def read_conditions(model: "Fitted", conditions: Any) -> dict[str, Condition]:
+def read_conditions(model: Fitted, conditions: Any) -> dict[str, Condition]:
     """One condition for each column mentioned, on a domain fine enough to state it exactly.
 
     >>> import learner
@@ -45,7 +46,7 @@ def read_conditions(model: "Fitted", conditions: Any) -> dict[str, Condition]:
     {'age': <Condition age = 7 or missing>}
     """
     groups: dict[int, list[Constraint]] = {}
-    for constraint in _constraints(model, conditions):
+    for constraint in _constraints(model, () if conditions is None else conditions):
         groups.setdefault(constraint.column.index, []).append(constraint)
     result = {}
     for at, group in groups.items():
@@ -59,7 +60,18 @@ def read_conditions(model: "Fitted", conditions: Any) -> dict[str, Condition]:
     return result
 
 
-def _constraints(model: "Fitted", conditions: Any) -> Iterator[Constraint]:
+def scope_text(given: Mapping[str, Condition]) -> str:
+    return f"whenever {conjunction(given.values(), blanks=True)}" if given else "on every row"
+
+
+def unseen_note(given: Mapping[str, Condition]) -> str:
+    """Point out categories that training never saw, which may be misspelt."""
+    domains = [c.domain for c in given.values() if not c.domain.column.is_partial]
+    unseen = [value for d in domains for value in list(d.categories)[len(d.column.categories) :]]
+    return f"Not seen in training: {listing(unseen)}." if unseen else ""
+
+
+def _constraints(model: Fitted, conditions: Any) -> Iterator[Constraint]:
     if isinstance(conditions, Mapping):
         for name, allowed in conditions.items():
             yield from _from_value(find_column(model, name), allowed)
@@ -69,7 +81,7 @@ def _constraints(model: "Fitted", conditions: Any) -> Iterator[Constraint]:
         if isinstance(item, Condition):
             yield _from_condition(find_column(model, item.column), item)
         elif isinstance(item, str):
-            yield from (_from_clause(model, clause) for clause in _split(item, r"\sand\s"))
+            yield from (_from_clause(model, clause) for clause in _split(item, AND))
         else:
             raise TypeError(f"Cannot read the condition {item!r}. Pass a dict, or text. {FORMS}")
 
@@ -84,7 +96,7 @@ def _from_condition(column: Column, condition: Condition) -> Constraint:
 def _from_value(column: Column, allowed: Any) -> Iterator[Constraint]:
     if isinstance(allowed, str) and allowed not in column.categories and RELATION.match(allowed):
         yield _from_relation(column, allowed)
-    elif isinstance(allowed, tuple) and column.is_ordered:
+    elif isinstance(allowed, tuple) and (column.is_ordered or column.is_ranked):
         if len(allowed) != 2:
             raise ValueError(
                 f"A range of column {column.key!r} is (low, high), not {allowed!r}. "
@@ -107,37 +119,52 @@ def _among(column: Column, knowns: list[Any], is_inside: bool = True) -> Constra
 
 
 def _compared(column: Column, sign: str, limit: Any) -> Constraint:
-    if not column.is_ordered:
+    """Among declared levels, an unseen one ranks above all."""
+    if not (column.is_ordered or column.is_ranked):
         raise ValueError(f"Column {column.key!r} has no order, so use = or in, not {sign}.")
+    if column.is_ranked and limit not in column.known:
+        levels = listing(list(column.categories), MAX_LISTED)
+        raise ValueError(f"{limit!r} is no level of column {column.key!r}. They are {levels}.")
+    ranks = {level: at for at, level in enumerate(column.categories)}
+
+    def rank(known: Any) -> Any:
+        return ranks.get(known, len(ranks)) if column.is_ranked else known
+
     compare = ORDERINGS[sign]
-    return Constraint(column, [limit], lambda known: known is not None and compare(known, limit))
+    return Constraint(column, [limit], lambda k: k is not None and compare(rank(k), rank(limit)))
 
 
 def _split(text: str, separator: str) -> list[str]:
-    """The parts of `text` between separators that are outside quotes and braces."""
+    """The parts of `text` between separators that are outside quotes, braces and brackets."""
     parts, start = [], 0
     braces = rf"\{{(?:{QUOTED}|[^{{}}])*+\}}"
-    for match in re.finditer(rf"{QUOTED}|{braces}|({separator})", text, re.DOTALL):
+    brackets = BRACKETED if separator == AND else braces
+    for match in re.finditer(rf"{QUOTED}|{braces}|{brackets}|({separator})", text, re.DOTALL):
         if match[1]:
             parts.append(text[start : match.start()].strip())
             start = match.end()
     return [*parts, text[start:].strip()]
 
 
-def _from_clause(model: "Fitted", clause: str) -> Constraint:
+def _from_clause(model: Fitted, clause: str) -> Constraint:
     """Alternatives about one column, such as "age <= 30 or age > 60 or missing"."""
     is_bracketed = clause.startswith("(") and clause.endswith(")") and " or " in clause
-    first, *others = _split(clause[1:-1] if is_bracketed else clause, r"\sor\s")
-    parts = [_from_text(model, first)]
-    column = parts[0].column
-    parts += [_among(column, [None]) if t == "missing" else _from_text(model, t) for t in others]
+    first, *others = _split(clause[1:-1] if is_bracketed else clause, OR)
+    ways = [[_from_text(model, text) for text in _split(first, AND)]]
+    column = ways[0][0].column
+    for way in others:
+        texts = _split(way, AND)
+        ways.append(
+            [_among(column, [None]) if t == "missing" else _from_text(model, t) for t in texts]
+        )
+    parts = [part for way in ways for part in way]
     if any(part.column.index != column.index for part in parts):
         raise ValueError(f"{clause!r} joins two columns by 'or'. Check each side on its own.")
     named = [value for part in parts for value in part.named]
-    return Constraint(column, named, lambda known: any(part.accepts(known) for part in parts))
+    return Constraint(column, named, lambda k: any(all(p.accepts(k) for p in way) for way in ways))
 
 
-def _from_text(model: "Fitted", text: str) -> Constraint:
+def _from_text(model: Fitted, text: str) -> Constraint:
     if found := _name_and_relation(model, text):
         return _from_relation(*found)
     for bit, sign in (text, " > 0"), (text.removeprefix("not "), " <= 0"):  # "a3" and "not a3"
@@ -157,7 +184,7 @@ def _from_text(model: "Fitted", text: str) -> Constraint:
     raise ValueError(f"Cannot read the condition {text!r}. {FORMS}")
 
 
-def _name_and_relation(model: "Fitted", text: str) -> tuple[Column, str] | None:
+def _name_and_relation(model: Fitted, text: str) -> tuple[Column, str] | None:
     """The longest column name that starts `text` and is followed by a relation."""
     found = [
         (column, text[len(name) :])
@@ -177,7 +204,11 @@ def _from_relation(column: Column, text: str) -> Constraint:
     if sign == "is" and rest in ("missing", "not missing"):
         return _among(column, [None], rest == "missing")
     if sign in ("in", "not in") and rest.startswith("{") and rest.endswith("}"):
-        knowns = [_known(column, part) for part in _split(rest[1:-1], ",")]
+        words = _split(rest[1:-1], ",")
+        knowns = [_known(column, word) for word in words if word != "unseen"]
+        if "unseen" in words:  # it stands for all that training lacked, so name the others
+            knowns = [category for category in column.categories if category not in knowns]
+            sign = "not in" if sign == "in" else "in"
     elif sign in ("=", "==", "!="):
         knowns = [_known(column, rest)]
     else:

@@ -1,51 +1,52 @@
-"""The least change to a row that gives it another label: a shortest path in the compiled graph."""
+"""The least change to a row that gives it another label, risk or amount."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from learner.model.words import label_text
-from learner.reasons.examples import prices
-from learner.reasons.names import find_column, find_label, value_text
-from learner.reasons.space import compile_labels
+from learner.model import Fitted
+from learner.model.words import is_risk
+from learner.reasons.compiling import COMPILING, compile_model, limited, remember
+from learner.reasons.examples import cheapest, prices
+from learner.reasons.measures import Aim, answer_text, find_aim, find_measure, is_number, prediction
+from learner.reasons.names import find_column, value_text
+from learner.reasons.paths import leaf_of
 from learner.table.column import quoted
+from learner.table.domain import outcome
 from learner.table.rows import read_row
-
-if TYPE_CHECKING:
-    from learner.model import Fitted
 
 
 @dataclass(frozen=True)
 class Counterfactual:
-    """New values for some columns, and the label that they bring."""
+    """New values for some columns, and the prediction that they bring."""
 
     changes: dict[str | int, Any]
-    label: Any
+    label: Any  # or the amount
+    value: float | None  # the probability that was aimed at; else the event's risk, or the amount
     row: dict[str | int, Any]  # the training columns that the caller gave, with the changes made
     before: dict[str | int, Any]  # the old value of each changed column
+    text: str = field(repr=False)
 
     def __str__(self) -> str:
-        if not self.changes:
-            return f"The prediction is already {label_text(self.label)}."
-        lines = [
-            f"  {quoted(str(key))}: {value_text(self.before[key])} -> {value_text(value)}"
-            for key, value in self.changes.items()
-        ]
-        count = f"{len(lines)} column" + "s" * (len(lines) > 1)
-        return "\n".join([f"To get {label_text(self.label)}, change {count}:", *lines])
+        return self.text
 
 
 def counterfactual(
-    model: "Fitted",
+    model: Fitted,
     row: Any,
     to: Any = None,
     fixed: Iterable[Any] = (),
     *,
+    at_least: float | None = None,
+    at_most: float | None = None,
     node_limit: int | None = None,
 ) -> Counterfactual | None:
     """The fewest columns to change for the label `to`, or for any other; None if none can.
+
+    With `at_least` or `at_most` it aims at an amount, or at the probability of `to`, which is by
+    default the event. An amount given as `to` is to be reached or passed.
 
     Columns in `fixed` keep their values. Among equally few changes it avoids blanks and unseen
     values, and then moves numbers least, as a share of their training range.
@@ -61,35 +62,66 @@ def counterfactual(
     fixed = () if fixed is None else fixed
     names = [fixed] if isinstance(fixed, str) or not isinstance(fixed, Iterable) else fixed
     frozen = {find_column(model, name).index for name in names}
-    values, compiled = model.read_row(row), compile_labels(model, node_limit)
-    domains = compiled.space.domains
-    known = [domain.column.read(values[domain.column.index]) for domain in domains]
-    states = [domain.state(value) for domain, value in zip(domains, known, strict=True)]
-    classes = np.arange(len(model.labels))
-    if to is None:
-        targets = classes != compiled.graph.follow(states).terminal
-    else:
-        targets = classes == find_label(model, to)
-    choices = [domain.choices(value) for domain, value in zip(domains, known, strict=True)]
-    costs = []
-    for domain, options, state in zip(domains, choices, states, strict=True):
-        change = np.inf if domain.column.index in frozen else 1.0
-        costs.append(change + prices(options, len(domains)))
-        costs[-1][state] = 0
-    path = compiled.graph.cheapest(costs, targets)
-    if path is None:
+    values, domains = model.read_row(row), remember(model).domains
+    known = {at: domain.column.read(values[at]) for at, domain in domains.items()}
+    own = {at: domain.state(known[at]) for at, domain in domains.items()}
+    start = leaf_of(model, [outcome(test, known[test.column.index]) for test in model.tests])
+    aim = _aim(model, start, to, at_least, at_most)
+    with limited(node_limit, COMPILING) as limit:
+        compiled = compile_model(model, limit, by_label=aim.measure is None)
+        order = [domain.column.index for domain in compiled.space.domains]
+        choices = {at: domains[at].choices(known[at]) for at in order}
+        costs = [prices(choices[at], len(order)) + (np.inf if at in frozen else 1) for at in order]
+        for cost, at in zip(costs, order, strict=True):
+            cost[own[at]] = 0
+        states = cheapest(compiled.gauge(aim.flags), costs, limit)
+    if states is None:
         return None
-    moved = [place for place, state in path.states.items() if state != states[place]]
     changes = {
-        domains[place].column.key: domains[place].value(choices[place][path.states[place]].known)
-        for place in sorted(moved, key=lambda place: domains[place].column.index)
+        domains[at].column.key: domains[at].value(choices[at][state].known)
+        for at, state in sorted(zip(order, states, strict=True))
+        if state != own[at]
     }
-    old = _as_dict(model, row)
+    old, end = _as_dict(model, row), leaf_of(model, compiled.space.outcomes(model.tests, states))
     before = {key: old[key] for key in changes}
-    return Counterfactual(changes, model.labels[path.terminal], old | changes, before)
+    measure = aim.measure or (None if model.event is None else find_measure(model))
+    value = None if measure is None else float(measure.values[end])
+    text = _text(model, aim, before, changes, start, end)
+    return Counterfactual(changes, prediction(model, end), value, old | changes, before, text)
 
 
-def _as_dict(model: "Fitted", row: Any) -> dict[str | int, Any]:
+def _aim(model: Fitted, start: int, to: Any, at_least: Any, at_most: Any) -> Aim:
+    has_limit = at_least is not None or at_most is not None
+    if model.target.is_amount and to is not None:
+        if has_limit or not is_number(to):
+            raise ValueError(
+                "The model predicts an amount. Give one number: to, at_least or at_most."
+            )
+        rises = to >= prediction(model, start)
+        return find_aim(model, None, to if rises else None, None if rises else to)
+    if to is None and not has_limit and not model.target.is_amount:
+        return Aim(np.array(model.leaf_labels) != model.leaf_labels[start], "")
+    if not has_limit and is_number(to) and 0 < to < 1 and to not in model.labels:
+        raise ValueError(f"to is a label. To aim at a risk, pass at_most={to} or at_least={to}.")
+    return find_aim(model, to, at_least, at_most)
+
+
+def _text(model: Fitted, aim: Aim, before: dict, changes: dict, start: int, end: int) -> str:
+    goal = aim.text or answer_text(model, end, None)
+    if not changes:
+        return f"T{aim.subject[1:]} is already {goal}."
+    opening = f"To make {aim.subject}" if aim.measure else "To get"
+    lines = [f"{opening} {goal}, change {len(changes)} column{'s' * (len(changes) > 1)}:"]
+    for key, value in changes.items():
+        lines.append(f"  {quoted(str(key))}: {value_text(before[key])} -> {value_text(value)}")
+    if measure := aim.measure or (is_risk(model.target) and find_measure(model)):
+        ends = measure.values[[start, end]]
+        was, now = map(measure.parting(ends).text, ends)
+        lines.append(f"T{measure.name[1:]} goes from {was} to {now}.")
+    return "\n".join(lines)
+
+
+def _as_dict(model: Fitted, row: Any) -> dict[str | int, Any]:
     """The training columns that a row holds, under their training names."""
     fields = getattr(row, "_fields", None) or getattr(getattr(row, "dtype", None), "names", None)
     names = set(map(str, row.keys() if hasattr(row, "keys") else fields or ()))

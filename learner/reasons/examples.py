@@ -1,29 +1,87 @@
 """Concrete rows that show an answer, made of the most natural values that can."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from learner.reasons.layers import ColumnGraph
+from learner.model import Fitted
+from learner.reasons.frontier import NOTHING, Frontier
+from learner.reasons.layers import ColumnGraph, Gauge
+from learner.reasons.paths import leaf_of
 from learner.reasons.space import Space
 from learner.table.column import Column
 from learner.table.conditions import Condition
 from learner.table.domain import STRANGE, Choice, Domain
 
-STRANGE_NOTE = "This takes a blank in a column that had none in training, or an unseen category."
+STRANGE_NOTE = (
+    "This takes a kind of value that its column never held in training: "
+    "a blank, a category or a fraction."
+)
+
+Options = list[Sequence[Choice | None]]  # for each place, a value for each state that is allowed
 
 
 class Example(NamedTuple):
-    """A value for each place, and where they lead."""
+    """A state and a value for each place."""
 
+    space: Space
+    states: list[int]
     choices: list[Choice]
     asked: list[int]  # the places that matter
-    terminals: tuple[int, ...]  # in each graph that the question is about
 
     @property
     def is_strange(self) -> bool:
         return any(self.choices[place].oddness >= STRANGE for place in self.asked)
+
+    def leaf(self, model: Fitted) -> int:
+        return leaf_of(model, self.space.outcomes(model.tests, self.states))
+
+    def row(self, columns: Iterable[Column], given: Mapping[str, Condition] | None = None) -> dict:
+        """The whole row. A column that no model tests meets `given`, or is as in training."""
+        row = {}
+        for column in columns:
+            if (place := self.space.places.get(column.name)) is not None:
+                domain, choice = self.space.domains[place], self.choices[place]
+            elif given and column.name in given:
+                domain, choice = given[column.name].domain, _ranked(given[column.name])[0]
+            else:
+                domain = Domain(column, ())
+                choice = domain.choices()[0]
+            row[column.key] = domain.value(choice.known)
+        return row
+
+    def keys(self, columns: Iterable[Column], also: Iterable[str] = ()) -> tuple[str | int, ...]:
+        """The columns that matter, and those named in `also`."""
+        names = {*also, *(self.space.domains[place].column.name for place in self.asked)}
+        return tuple(column.key for column in columns if column.name in names)
+
+
+def options_of(space: Space, given: Mapping[str, Condition] | None = None) -> Options:
+    """The best value of each state that meets the conditions, whose cells may be finer."""
+    options: Options = []
+    for domain in space.domains:
+        if given and domain.column.name in given:
+            best = {domain.state(c.known): c for c in reversed(_ranked(given[domain.column.name]))}
+            options.append([best.get(state) for state in range(len(domain.signatures))])
+        else:
+            options.append(domain.choices())
+    return options
+
+
+def _ranked(condition: Condition) -> list[Choice]:
+    """A value from each cell of a condition, the most natural first."""
+    return sorted(map(condition.domain.choice, filter(condition.has, condition.domain.cells)))
+
+
+def usual_first(options: Options) -> Iterator[Options]:
+    """The options without strange values, and then all of them if that is more."""
+    usual: Options = [
+        [c if c and c.oddness < STRANGE else None for c in found] for found in options
+    ]
+    if usual != options and all(map(any, usual)):
+        yield usual
+    yield options
 
 
 def prices(choices: Sequence[Choice | None], column_count: int) -> np.ndarray:
@@ -43,44 +101,60 @@ def _scale(column_count: int) -> float:
     return 1 / (2 * column_count + 2)
 
 
-def find_example(
-    space: Space,
-    graph: ColumnGraph,
-    targets: np.ndarray,
-    given: Mapping[str, Condition] | None = None,
-) -> Example | None:
-    """The most natural row that reaches a flagged terminal and meets the `given` conditions."""
-    given = given or {}
-    options = [_options(domain, given.get(domain.column.name)) for domain in space.domains]
+def _costs(options: Options) -> tuple[list[np.ndarray], float]:
+    """The prices, and a toll by which few columns that matter count for more than distance."""
     costs = [prices(choices, len(options)) for choices in options]
-    toll = _scale(len(options)) ** 3  # few columns that matter count for more than distance
-    path = graph.cheapest([cost - cost.min() for cost in costs], targets, toll)
-    if path is None:
-        return None
-    states = [path.states.get(place, int(cost.argmin())) for place, cost in enumerate(costs)]
+    return [cost - cost.min() for cost in costs], _scale(len(options)) ** 3
+
+
+def _example(space: Space, options: Options, states: list[int], *gauges: Gauge) -> Example:
     chosen = [choices[state] for choices, state in zip(options, states, strict=True)]
-    return Example([choice for choice in chosen if choice], list(path.states), (path.terminal,))
+    asked = sorted({place for gauge in gauges for place in gauge.graph.asked(states)})
+    return Example(space, states, [choice for choice in chosen if choice], asked)
 
 
-def _options(domain: Domain, condition: Condition | None) -> Sequence[Choice | None]:
-    """The best value of each state that meets a condition, whose cells may be finer."""
-    if condition is None:
-        return domain.choices()
-    best = {domain.state(choice.known): choice for choice in reversed(ranked(condition))}
-    return [best.get(state) for state in range(len(domain.signatures))]
+def cheapest(
+    flag: Gauge, costs: Sequence[np.ndarray], node_limit: int, toll: float = 0
+) -> list[int] | None:
+    """The states of the cheapest row that has the flag set."""
+    need = flag.need
+    if not flag.graph.has_points:
+        return flag.graph.cheapest(costs, need, toll)
+    best = Frontier(flag.graph, NOTHING, costs).best(
+        lambda gain, loss: np.where(gain >= need, -loss, -np.inf), -np.inf, node_limit
+    )
+    return None if best is None else best.states
 
 
-def ranked(condition: Condition) -> list[Choice]:
-    """A value from each cell of a condition, the most natural first."""
-    return sorted(map(condition.domain.choice, filter(condition.has, condition.domain.cells)))
+def find_example(space: Space, flag: Gauge, options: Options, node_limit: int) -> Example | None:
+    """The most natural row that has the flag set."""
+    costs, toll = _costs(options)
+    states = cheapest(flag, costs, node_limit, toll)
+    return None if states is None else _example(space, options, states, flag)
 
 
-def example_row(columns: Iterable[Column], space: Space, example: Example) -> dict[Any, Any]:
-    """The example as a whole row. A column that no model tests gets a value from training."""
-    row = {}
-    for column in columns:
-        place = space.places.get(column.name)
-        domain = Domain(column, ()) if place is None else space.domains[place]
-        choice = domain.choices()[0] if place is None else example.choices[place]
-        row[column.key] = domain.value(choice.known)
-    return row
+def find_gap(
+    space: Space,
+    first: Gauge,
+    second: Gauge,
+    options: Options,
+    node_limit: int,
+    *,
+    above: float = 0,
+    is_any: bool = False,
+    avoided: ColumnGraph = NOTHING,
+) -> Example | None:
+    """The row on which `first` is furthest above `second`, if by more than `above`.
+
+    With `is_any` it may be another row with a large gap. It is one on which `avoided` scores 0.
+    """
+    costs, toll = _costs(options)
+    ones, twos = first.values.astype(float), second.values.astype(float)
+    frontier = Frontier(first.graph, second.graph, costs, toll, avoided)
+    is_one_scale = first.graph.has_points and np.array_equal(ones, twos)
+    if is_one_scale and not frontier.can_lead(node_limit):
+        return None
+    best = frontier.best(
+        lambda gain, loss: ones[gain] - twos[loss.astype(np.intp)], above, node_limit, is_any
+    )
+    return None if best is None else _example(space, options, best.states, first, second)

@@ -1,107 +1,183 @@
-"""Why a row gets its label: its path, and a sufficient reason.
+"""Why a row gets its prediction: its path, what each column costs it, and a sufficient reason.
 
 The reason is a subset-minimal one in the sense of Shih, Choi and Darwiche, "A Symbolic Approach to
 Explaining Bayesian Network Classifiers" (2018).
 """
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
-from learner.model.words import count_text, label_text, rows_text
+import robdd
+from learner.model import Fitted
+from learner.model.card_text import points_text
+from learner.model.census import Counts
+from learner.model.readouts import Formula
+from learner.model.words import (
+    Wording,
+    amount_text,
+    count_text,
+    counts_text,
+    is_risk,
+    label_text,
+    wrapped,
+)
+from learner.reasons.compiling import (
+    COMPILING,
+    QUICK_LIMIT,
+    compile_model,
+    keeps_points,
+    limited,
+    remember,
+)
+from learner.reasons.measures import Measure, answer_text, find_measure, has_measure, prediction
 from learner.reasons.names import row_text, value_text
+from learner.reasons.paths import is_forced, leaf_of, literals, visits
 from learner.reasons.rules import general_rule
-from learner.reasons.space import compile_labels, remember
+from learner.table.column import quoted
 from learner.table.conditions import Condition, conjunction
-from learner.table.domain import Domain, outcome
-
-if TYPE_CHECKING:
-    from learner.model import Fitted
+from learner.table.domain import STRANGE, Domain, outcome
 
 UNSEEN_BLANK = "blank, unseen in training"
 
 
 @dataclass(frozen=True)
 class Step:
-    """One test on a row's path."""
+    """One test on a row's path. On a card it is the run of tests that finds a column's band."""
 
-    column: str | int
+    column: str | int  # or the name of a part
     text: str  # the outcome in words
-    value: Any  # the row's
+    value: Any  # the row's; for a part, whether it holds
     counts: dict[Any, float]  # by class, the training rows that reach this test by any path
     note: str  # says so if the value is a blank or was not seen in training
+    points: int = 0  # on a card
+    node: int = -1  # its number in the written graph
 
     def __str__(self) -> str:
         return self.text + (f" ({self.note})" if self.note else "")
 
 
 @dataclass(frozen=True)
-class Explanation:
-    """A row's label, the path to it, and the columns that suffice for it."""
+class Cost:
+    """How far a risk or an amount would fall if one column alone took its best value."""
 
-    label: Any
+    column: str | int
+    value: Any  # the row's
+    cost: float
+    best: Any  # the nearest value that takes off that much
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A row's prediction, the path to it, and the columns behind it."""
+
+    label: Any  # or the amount
     probabilities: dict[Any, float]
+    value: float  # the amount, or the probability that the costs are about
     path: tuple[Step, ...]
     counts: dict[Any, float]  # the training rows of the leaf
-    reason: tuple[str | int, ...]  # columns whose values force the label; none can be dropped
+    costs: tuple[Cost, ...]  # the largest first
+    reason: tuple[str | int, ...]  # columns whose values force the prediction
     conditions: tuple[Condition, ...]  # how far those values can move and still force it
+    is_minimal: bool  # whether it is proved that no column of the reason can be dropped
+    text: str = field(default="", repr=False)
 
     def __str__(self) -> str:
-        table = [(str(s), value_text(s.value), _counts_text(s.counts)) for s in self.path]
-        table = [("Path", "Value", "Training rows that get here"), *table]
-        table.append((f"-> {label_text(self.label)}", "", _counts_text(self.counts)))
-        left, middle = (max(len(line[at]) for line in table) for at in (0, 1))
-        lines = [f"Prediction: {label_text(self.label)} ({self.probabilities[self.label]:.1%})", ""]
-        lines += [f"{a:{left}}  {b:{middle}}  {c}" for a, b, c in table]
-        if not self.reason:
-            return "\n".join([*lines, "", "Reason: every row gets this label."])
-        values = {step.column: step.value for step in self.path}
-        given = row_text({column: values[column] for column in self.reason})
-        reason = f"Reason: {given}, whatever the other columns hold."
-        has_blank = any(step.note == UNSEEN_BLANK for step in self.path)
-        rule = conjunction(self.conditions, blanks=has_blank or None)
-        return "\n".join([*lines, "", reason, f"Rule: {rule}"])
+        return self.text
 
 
-def explain(model: "Fitted", row: Any, *, node_limit: int | None = None) -> Explanation:
-    """The path of `row`, and a set of its columns that forces its label with none to spare.
+def explain(
+    model: Fitted, row: Any, label: Any = None, *, node_limit: int | None = None
+) -> Explanation:
+    """The path of `row`, its columns by what they cost it, and some that force its prediction.
 
-    The reason is drawn from the columns on the path. Other reasons, even shorter ones, may exist.
+    Costs are in the amount, or in the probability of `label`: by default the event, and without one
+    the row's own label. The reason is drawn from the columns on the path, and shorter ones may
+    exist. If the model does not compile within `node_limit`, it may have columns to spare.
 
     >>> import learner
     >>> table = {"age": [20, 20, 50, 50] * 20, "job": ["no", "yes"] * 40}
     >>> model = learner.fit(table, ["deny", "deny", "deny", "grant"] * 20)
-    >>> why = explain(model, {"age": 50, "job": "no"})
-    >>> why.label, why.reason
-    ('deny', ('job',))
+    >>> why = explain(model, {"age": 50, "job": "no"}, "deny")
+    >>> why.label, why.reason, why.costs[0].best
+    ('deny', ('job',), 'yes')
     """
-    values, domains = model.read_row(row), remember(model).domains
-    known = {at: domain.column.read(values[at]) for at, domain in domains.items()}
-    path, ref = [], model.graph.root
-    asked: dict[int, None] = {}
-    while ref >= 0:
-        number, *children = model.graph.nodes[ref]
-        test = model.tests[number]
-        at = test.column.index
-        result = outcome(test, known[at])
-        text = test.wording(result, blanks=True if known[at] is None else None)
-        counts = _by_class(model, model.node_counts[ref])
-        path.append(Step(test.column.key, text, values[at], counts, _note(domains[at], known[at])))
-        asked[at], ref = None, children[result]
-    label, compiled = model.leaf_labels[~ref], compile_labels(model, node_limit)
-    places = {at: compiled.space.places[domains[at].column.name] for at in asked}
-    cells = {place: domains[at].possible_cell(known[at]) for at, place in places.items()}
-    rule = general_rule(compiled.space, [(compiled.graph, label)], cells)
-    conditions = tuple(rule[place] for place in places.values() if place in rule)
-    return Explanation(
-        label=model.labels[label],
-        probabilities=_by_class(model, model.leaf_probabilities[~ref]),
-        path=tuple(path),
-        counts=_by_class(model, model.leaf_counts[~ref]),
-        reason=tuple(condition.column for condition in conditions),
-        conditions=conditions,
+    values, target, written = model.read_row(row), model.target, model.written
+    known = {at: domain.column.read(values[at]) for at, domain in remember(model).domains.items()}
+    outcomes = [bool(outcome(test, known[test.column.index])) for test in model.tests]
+    leaf, holds = leaf_of(model, outcomes), written.with_parts(outcomes, True)
+    tests = (
+        t for _, at, _ in visits(written.graph, holds) for t, _ in literals(written, at, holds)
     )
+    asked = {at: known[at] for at in (model.tests[test].column.index for test in tests)}
+    is_own = label is None and not has_measure(model)
+    measure = find_measure(model, prediction(model, leaf) if is_own else label)
+    costs = sorted(_costs(model, measure, outcomes, asked, values), key=lambda cost: -cost.cost)
+    with limited(QUICK_LIMIT if node_limit is None else node_limit, COMPILING) as limit:
+        conditions, is_minimal = _reason(model, leaf, outcomes, asked, limit)
+    is_graded = target.is_amount or is_risk(target) or label is not None
+    if is_graded:
+        cost_of = {cost.column: cost.cost for cost in costs}
+        conditions.sort(key=lambda condition: -cost_of.get(condition.column, 0))
+    why = Explanation(
+        label=prediction(model, leaf),
+        probabilities=_by_class(model, target.leaf_values[leaf]),
+        value=float(measure.values[leaf]),
+        path=tuple(_steps(model, holds, known, values)),
+        counts=_by_class(model, target.leaves.weights[leaf]),
+        costs=tuple(costs),
+        reason=tuple(condition.column for condition in conditions),
+        conditions=tuple(conditions),
+        is_minimal=is_minimal,
+    )
+    if is_graded:
+        heading = answer_text(model, leaf, measure)
+    else:
+        heading = f"{label_text(why.label)} ({why.probabilities[why.label]:.1%})"
+    given = {model.columns[at].key: value for at, value in values.items()}
+    blocks = [
+        [f"Prediction: {heading}"],
+        _path_lines(model, why, leaf),
+        _cost_lines(why, measure) if is_graded else [],
+        [] if target.is_amount else _reason_lines(why, given),
+    ]
+    return replace(why, text="\n\n".join("\n".join(block) for block in blocks if block))
+
+
+def _by_class(model: Fitted, numbers: np.ndarray) -> dict[Any, float]:
+    return {} if model.target.is_amount else dict(zip(model.labels, numbers.tolist(), strict=True))
+
+
+def _steps(
+    model: Fitted, holds: Sequence[bool], known: dict[int, Any], values: dict[int, Any]
+) -> Iterator[Step]:
+    written, reach, words = model.written, model.target.nodes, Wording(model)
+    words.domains = remember(model).domains
+    is_card = model.form == "card"
+
+    def step_of(visit: tuple[int, int, bool]) -> int:
+        return words.column(visit[1]) if is_card and visit[1] >= 0 else ~visit[0]
+
+    for _, group in groupby(visits(written.graph, holds), step_of):
+        run = list(group)
+        node, number, side = run[0]
+        counts = {} if reach is None else _by_class(model, reach.weights[node])
+        points = sum(written.edge_points(at)[way] for at, _, way in run)
+        if number < 0:
+            because = words.conjunction(literals(written, number, holds))
+            text = f"{words.literal(number, side)}, as {because}"
+            yield Step(written.part_name(~number), text, side, counts, "", points, node)
+            continue
+        test = model.tests[number]
+        at, blanks = test.column.index, (known[test.column.index] is None) or None
+        band = words.condition([visit[1:] for visit in run]) if len(run) > 1 else None
+        text = band.wording(blanks) if band else test.wording(side, blanks)
+        note = _note(words.domains[at], known[at])
+        yield Step(test.column.key, text, values[at], counts, note, points, node)
 
 
 def _note(domain: Domain, known: Any) -> str:
@@ -110,14 +186,109 @@ def _note(domain: Domain, known: Any) -> str:
         return "blank" if column.has_blanks else UNSEEN_BLANK
     if column.is_ordered:
         return "" if domain.is_seen(known, known) else "unseen: outside the training range"
-    return "" if domain.locate(known) < len(column.categories) else "unseen in training"
+    is_seen = column.is_partial or domain.locate(known) < len(column.categories)
+    return "" if is_seen else "unseen in training"
 
 
-def _by_class(model: "Fitted", numbers: np.ndarray) -> dict[Any, float]:
-    return dict(zip(model.labels, numbers.tolist(), strict=True))
+def _costs(
+    model: Fitted,
+    measure: Measure,
+    outcomes: list[bool],
+    asked: dict[int, Any],
+    values: dict[int, Any],
+) -> Iterator[Cost]:
+    """A column off the path cannot move the row, and a strange value is no fair comparison."""
+    now, number = measure.values[leaf_of(model, outcomes)], remember(model).numbers
+    for at, known in asked.items():
+        domain, changed, found = remember(model).domains[at], [*outcomes], []
+        for signature, choice in zip(domain.signatures, domain.choices(known), strict=True):
+            if choice.oddness < STRANGE:
+                for test, result in zip(number[at], signature, strict=True):
+                    changed[test] = result
+                found.append((measure.values[leaf_of(model, changed)], choice))
+        if found and (best := min(found))[0] < now:
+            key = domain.column.key
+            yield Cost(key, values[at], float(now - best[0]), domain.value(best[1].known))
 
 
-def _counts_text(counts: dict[Any, float]) -> str:
-    parts = [f"{count_text(n)} {label_text(label)}" for label, n in counts.items() if n]
-    total = rows_text(sum(counts.values()))
-    return f"{total}: {', '.join(parts)}" if parts else total
+def _reason(
+    model: Fitted, leaf: int, outcomes: list[bool], asked: dict[int, Any], node_limit: int
+) -> tuple[list[Condition], bool]:
+    """Conditions that force the prediction, and whether none can be dropped."""
+    target, domains = model.target, remember(model).domains
+    flags = target.leaf_predictions == target.leaf_predictions[leaf]
+    if flags.all():
+        return [], True
+    cells = {at: domains[at].possible_cell(known) for at, known in asked.items()}
+    if not (target.is_amount and keeps_points(model)):  # there each line moves the prediction
+        with suppress(robdd.NodeLimitError):
+            compiled = compile_model(model, node_limit, by_label=True)
+            places = {compiled.space.places[domains[at].column.name]: cells[at] for at in cells}
+            rule = general_rule(compiled.space, [compiled.gauge(flags)], places)
+            return [rule[place] for place in places if place in rule], True
+    kept = list(asked)
+    for at in () if model.written.points else asked:
+        others = set(kept) - {at}
+        pairs = zip(model.tests, outcomes, strict=True)
+        if is_forced(model, [o if t.column.index in others else None for t, o in pairs], flags):
+            kept.remove(at)
+    states = [(domains[at], domains[at].state_of[cells[at]]) for at in kept]
+    return [Condition(domain, domain.state_cells[state]) for domain, state in states], False
+
+
+def _path_lines(model: Fitted, why: Explanation, leaf: int) -> list[str]:
+    target, readout = model.target, model.target.readout
+    table = [[str(step), value_text(step.value)] for step in why.path]
+    if model.form != "card":
+        for line, step in zip(table, why.path, strict=True):
+            line.append(_counts_text(model, target.nodes, step.node))
+        answer = answer_text(model, leaf, find_measure(model) if target.is_amount else None)
+        end = [f"-> {answer}", "", _counts_text(model, target.leaves, leaf)]
+        return _aligned([["Path", "Value", "Training rows that get here"], *table, end])
+    for line, step in zip(table, why.path, strict=True):
+        line.append(points_text(target, step.points) if step.points else "")
+    if isinstance(readout, Formula) and readout.link == "identity":
+        start, total = ["start from", "", amount_text(readout.base)], amount_text(why.value)
+        return _aligned([["Path", "Value", "Amount"], start, *table, ["total", "", total]], 2)
+    total = str(sum(step.points for step in why.path))
+    return _aligned([["Path", "Value", "Points"], *table, ["total", "", total]], 2)
+
+
+def _counts_text(model: Fitted, counts: Counts | None, place: int) -> str:
+    if counts is None:
+        return ""
+    by_class = _by_class(model, counts.weights[place]).items()
+    parts = ", ".join(f"{count_text(n)} {label_text(label)}" for label, n in by_class if n)
+    return counts_text(counts, place) + f": {parts}" * bool(parts)
+
+
+def _cost_lines(why: Explanation, measure: Measure) -> list[str]:
+    if not why.costs:
+        return [f"No change to one column lowers {measure.name}."]
+    table = [["Column", "Value", "Lowest at", "Would be", "Adds"]]
+    for cost in why.costs:
+        words = quoted(str(cost.column)), value_text(cost.value), value_text(cost.best)
+        table.append([*words, measure.text(why.value - cost.cost), measure.text(cost.cost, True)])
+    return [
+        f"What each column adds to {measure.name}, with the others as they are:",
+        *_aligned(table, 3),
+    ]
+
+
+def _reason_lines(why: Explanation, values: dict[Any, Any]) -> list[str]:
+    if not why.reason:
+        return ["Reason: every row gets this label."]
+    given = row_text({column: values[column] for column in why.reason})
+    has_blank = any(step.note == UNSEEN_BLANK for step in why.path)
+    return [
+        *wrapped(f"Reason: {given}, whatever the other columns hold.", " " * 8),
+        *wrapped(f"Rule: {conjunction(why.conditions, blanks=has_blank or None)}", " " * 6),
+        *["Fewer columns may do: a larger node_limit would tell."] * (not why.is_minimal),
+    ]
+
+
+def _aligned(table: list[list[str]], text_count: int = 3) -> list[str]:
+    """The first columns to the left, and the others, which hold numbers, to the right."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    forms = [f"{'<' if at < text_count else '>'}{width}" for at, width in enumerate(widths)]
+    return ["  ".join(map(format, line, forms)).rstrip() for line in table]

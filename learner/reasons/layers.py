@@ -1,20 +1,21 @@
-"""A compiled diagram read column by column, and the sweeps that answer from it.
+"""A compiled model read column by column, and the sweeps that answer from it.
 
 Glossary
     place  a column's position in the compiled order
     node   one question about a whole column, with a child for each of its states. Terminal k is
            node k, and the other numbers rise from the bottom layer to the top.
+    score  the end of the terminal that a row reaches, plus the points on its way
     box    a flag for each state of some places; the other places may hold anything
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
-from operator import and_
 from typing import NamedTuple
 
 import numpy as np
 
 Box = dict[int, np.ndarray]
+
+UNREACHED = 1 << 60  # above any score
 
 
 class Layer(NamedTuple):
@@ -24,102 +25,128 @@ class Layer(NamedTuple):
     start: int
     stop: int
     children: np.ndarray  # (states, nodes)
+    points: np.ndarray | None = None  # on the same edges; only a card has them
 
+    def take(self, states: np.ndarray) -> "Layer":
+        """The layer whose state k is this one's `states[k]`."""
+        points = None if self.points is None else self.points[states]
+        return self._replace(children=self.children[states], points=points)
 
-class Path(NamedTuple):
-    """The state taken at each place that a path asks about, and where it ends."""
-
-    states: dict[int, int]
-    terminal: int
+    def onward(self, below: np.ndarray) -> np.ndarray:
+        """For each edge, its points and its child's number in `below`."""
+        return below[self.children] if self.points is None else below[self.children] + self.points
 
 
 class ColumnGraph(NamedTuple):
     """A graph that asks about each column at most once on a path, so every path is possible.
 
-    >>> either = ColumnGraph(
-    ...     [Layer(0, 3, 4, np.array([[2], [1]])), Layer(1, 2, 3, np.array([[0], [1]]))], 3, 2
-    ... )
-    >>> either.follow([0, 1])
-    Path(states={0: 0, 1: 1}, terminal=1)
-    >>> either.cheapest([np.array([0, 5]), np.array([0, 2])], np.array([False, True]))
-    Path(states={0: 0, 1: 1}, terminal=1)
+    >>> layers = [Layer(0, 3, 4, np.array([[2], [1]])), Layer(1, 2, 3, np.array([[0], [1]]))]
+    >>> either = ColumnGraph(layers, 3, np.arange(2))
+    >>> either.asked([0, 1]), either.asked([1, 1])
+    ([0, 1], [0])
+    >>> either.cheapest([np.array([0, 5]), np.array([0, 2])], need=1)
+    [0, 1]
     """
 
     layers: list[Layer]  # top down
     root: int
-    terminal_count: int
+    ends: np.ndarray  # int64, for each terminal
 
     @property
     def size(self) -> int:
         """The number of nodes, with the terminals."""
-        return self.layers[0].stop if self.layers else self.terminal_count
+        return self.layers[0].stop if self.layers else len(self.ends)
 
-    def follow(self, states: Sequence[int]) -> Path:
-        """The path of the row that has these states."""
-        return self._descend(lambda place, children: states[place])
+    @property
+    def has_points(self) -> bool:
+        return bool(self.layers) and self.layers[0].points is not None
 
-    def cheapest(
-        self, costs: Sequence[np.ndarray], targets: np.ndarray, toll: float = 0
-    ) -> Path | None:
-        """The cheapest path to a flagged terminal, given the cost of each state of each place.
+    def flipped(self, top: int = 0) -> "ColumnGraph":
+        """The graph whose score is `top` less this one's."""
+        layers = [x if x.points is None else x._replace(points=-x.points) for x in self.layers]
+        return ColumnGraph(layers, self.root, top - self.ends)
+
+    def asked(self, states: Sequence[int]) -> list[int]:
+        """The places on the path of the row that has these states."""
+        node, places = self.root, []
+        for place, start, _, children, _ in self.layers:
+            if node >= start:
+                places.append(place)
+                node = children[states[place], node - start]
+        return places
+
+    def lowest(self, box: Mapping[int, np.ndarray]) -> np.ndarray:
+        """For each node, the least score from there on among the rows of `box`."""
+        lowest = np.resize(self.ends, self.size)
+        for layer in reversed(self.layers):
+            onward = layer.onward(lowest)
+            onward = onward[box[layer.place]] if layer.place in box else onward
+            lowest[layer.start : layer.stop] = onward.min(axis=0)
+        return lowest
+
+    def highest(self, box: Mapping[int, np.ndarray]) -> np.ndarray:
+        return -self.flipped().lowest(box)
+
+    def cheapest(self, costs: Sequence[np.ndarray], need: int, toll: float = 0) -> list[int] | None:
+        """The states of the cheapest row that scores `need` or more, in a graph without points.
 
         Each node on the way adds `toll`.
         Assumes that each place has a state of cost 0, which a path takes by skipping the place.
         """
-        total = np.empty(self.size)
-        total[: self.terminal_count] = np.where(targets, 0, np.inf)
-        for place, start, stop, children in reversed(self.layers):
+        total = np.resize(np.where(self.ends >= need, 0, np.inf), self.size)
+        for place, start, stop, children, _ in reversed(self.layers):
             total[start:stop] = (total[children] + costs[place][:, None]).min(axis=0) + toll
         if total[self.root] == np.inf:
             return None
-        return self._descend(lambda place, children: int((total[children] + costs[place]).argmin()))
-
-    def _descend(self, choose: Callable[[int, np.ndarray], int]) -> Path:
-        node, states = self.root, {}
-        for place, start, _, children in self.layers:
+        node, states = self.root, [int(cost.argmin()) for cost in costs]
+        for place, start, _, children, _ in self.layers:
             if node >= start:
-                states[place] = choose(place, children[:, node - start])
-                node = int(children[states[place], node - start])
-        return Path(states, node)
+                states[place] = int((total[children[:, node - start]] + costs[place]).argmin())
+                node = children[states[place], node - start]
+        return states
 
-    def forcing(self, box: Mapping[int, np.ndarray], terminal: int) -> np.ndarray:
-        """For each node, whether all the rows of `box` go from it to `terminal`."""
-        forces = np.zeros(self.size, bool)
-        forces[terminal] = True
-        for place, start, stop, children in reversed(self.layers):
-            forces[start:stop] = forces[children[box[place]] if place in box else children].all(0)
-        return forces
 
-    def shares(self) -> np.ndarray:
-        """For each node, the chance of each terminal if all states were equally likely."""
-        shares = np.eye(self.size, self.terminal_count)
-        for _, start, stop, children in reversed(self.layers):
-            shares[start:stop] = sum(shares[row] for row in children) / len(children)
-        return shares
+class Gauge(NamedTuple):
+    """A quantity, such as a risk or a flag, as a graph and its value at each score from 0 up.
+
+    The value never falls as the score rises, so its extremes are shortest paths.
+    """
+
+    graph: ColumnGraph
+    values: np.ndarray
+
+    @property
+    def need(self) -> int:
+        """For a flag, the least score at which it is set."""
+        return int(self.values.searchsorted(True))
 
 
 def loosen(
-    goals: Sequence[tuple[ColumnGraph, int]],
-    box: Box,
-    choose: Callable[[int, np.ndarray], np.ndarray],
+    flags: Sequence[Gauge], box: Box, choose: Callable[[int, np.ndarray], np.ndarray]
 ) -> Box:
-    """Grow a box, one place at a time from the top, while it forces each graph to its terminal.
+    """Grow a box, one place at a time from the top, while its rows all have the flags set.
 
-    The graphs share their layers. `choose(place, safe)` picks a place's new states from those that
-    keep the terminals, and a place that could hold anything is left out. Growing a lower place
-    makes nothing safe at a higher one, so one pass is enough.
+    `choose(place, safe)` picks a place's new states from those that keep the flags, and a place
+    that could hold anything is left out. Growing a lower place makes nothing safe at a higher one,
+    so one pass is enough.
     """
-    forces = [graph.forcing(box, terminal) for graph, terminal in goals]
-    reached = [np.arange(graph.size) == graph.root for graph, _ in goals]
+    steps: dict[int, list[tuple[Layer, np.ndarray, np.ndarray]]] = {}
+    for flag in flags:
+        graph = flag.graph
+        # The least that a row has gathered at each node, less what it needs in the end.
+        lead = np.full(graph.size, UNREACHED)
+        lead[graph.root], lowest = -flag.need, graph.lowest(box)
+        for layer in graph.layers:
+            steps.setdefault(layer.place, []).append((layer, lead, lowest))
     grown = {}
-    for place, start, stop, children in goals[0][0].layers:
-        ends = [children[:, flags[start:stop]] for flags in reached]
+    for place, found in sorted(steps.items()):
         if place in box:
-            safe = reduce(
-                and_, (f[found].all(axis=1) for f, found in zip(forces, ends, strict=True))
-            )
+            worst = [(x.onward(low) + lead[x.start : x.stop]).min(axis=1) for x, lead, low in found]
+            safe = np.minimum.reduce(worst) >= 0
             if not safe.all():
                 grown[place] = choose(place, safe)
-        for flags, found in zip(reached, ends, strict=True):
-            flags[found[grown[place]] if place in grown else found] = True
+        for layer, lead, _ in found:
+            _, start, stop, children, points = layer.take(grown[place]) if place in grown else layer
+            leads = lead[start:stop] + (np.zeros_like(children) if points is None else points)
+            np.minimum.at(lead, children.ravel(), leads.ravel())
     return grown

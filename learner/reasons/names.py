@@ -1,21 +1,21 @@
 """The columns and labels that a caller names, and the wording of values in answers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from learner.model.words import label_text
+from learner.model import Fitted
+from learner.model.words import WIDTH, label_text, wrapped
 from learner.table.column import Column, quoted
+from learner.table.matching import listing, match_labels
 from learner.table.scalars import is_blank
-
-if TYPE_CHECKING:
-    from learner.model import Fitted
 
 MAX_LISTED = 12
 
 
-def find_column(model: "Fitted", name: Any) -> Column:
+def find_column(model: Fitted, name: Any) -> Column:
     """The training column with this name or, failing that, at this position."""
     for column in model.columns:
         if column.name == str(name):
@@ -24,19 +24,16 @@ def find_column(model: "Fitted", name: Any) -> Column:
         return model.columns[int(name)]
     names = [column.name for column in model.columns]
     close = get_close_matches(str(name), names, n=1)
-    remedy = f"Did you mean {close[0]!r}?" if close else f"Use one of {listing(names)}."
+    remedy = f"Did you mean {close[0]!r}?" if close else f"Use one of {listing(names, MAX_LISTED)}."
     raise ValueError(f"The model has no column {name!r}. {remedy}")
 
 
-def find_label(model: "Fitted", label: Any) -> int:
+def find_label(model: Fitted, label: Any) -> int:
     """The position of a label in `model.classes`."""
-    if label not in model.labels:
-        raise ValueError(f"The model has no label {label!r}. Use one of {listing(model.classes)}.")
-    return model.labels.index(label)
-
-
-def listing(items: list[Any]) -> str:
-    return ", ".join(map(repr, items[:MAX_LISTED])) + ", ..." * (len(items) > MAX_LISTED)
+    with suppress(TypeError, ValueError):
+        return int(match_labels([label], model.class_array)[0])
+    labels = listing(list(model.labels), MAX_LISTED)
+    raise ValueError(f"The model has no label {label!r}. Use one of {labels}.")
 
 
 def value_text(value: Any) -> str:
@@ -62,3 +59,18 @@ def row_text(row: Mapping[Any, Any]) -> str:
         f"{quoted(str(key))} {'is' if is_blank(value) else '='} {value_text(value)}"
         for key, value in row.items()
     )
+
+
+def example_lines(
+    rows: Sequence[Mapping[Any, Any]], columns: Sequence[Any], answers: Sequence[str]
+) -> list[str]:
+    """Rows with their answers. Where a line would be too long, what they share follows them."""
+    shown = [{column: row[column] for column in columns} for row in rows]
+    pairs = list(zip(shown, answers, strict=True))
+    lines = [f"  {row_text(row) or 'any row'} -> {answer}" for row, answer in pairs]
+    if max(map(len, lines), default=0) <= WIDTH or not columns:
+        return lines
+    same = {key: v for key, v in shown[0].items() if all(row[key] == v for row in shown)}
+    own = [row_text({k: v for k, v in row.items() if k not in same}) for row in shown]
+    lines = [f"  {text}{' -> ' * bool(text)}{x}" for text, x in zip(own, answers, strict=True)]
+    return lines + (wrapped(f"    where {row_text(same)}", " " * 10) if same else [])

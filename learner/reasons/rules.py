@@ -1,20 +1,18 @@
 """Rules over possible rows: conjunctions with one condition for each column."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from learner.reasons.layers import ColumnGraph, loosen
-from learner.reasons.space import Space, remember
+from learner.model import Fitted
+from learner.reasons.compiling import remember
+from learner.reasons.layers import Gauge, loosen
+from learner.reasons.space import Space
 from learner.table.conditions import Condition
 from learner.table.domain import Domain
 
-if TYPE_CHECKING:
-    from learner.model import Fitted
 
-
-def merge(model: "Fitted", outcomes: Iterable[tuple[int, bool]]) -> tuple[Condition, ...] | None:
+def merge(model: Fitted, outcomes: Iterable[tuple[int, bool]]) -> tuple[Condition, ...] | None:
     """The conjunction of (test index, outcome) pairs, or None if no possible row meets it.
 
     >>> import learner
@@ -37,9 +35,9 @@ def merge(model: "Fitted", outcomes: Iterable[tuple[int, bool]]) -> tuple[Condit
 
 
 def general_rule(
-    space: Space, goals: Sequence[tuple[ColumnGraph, int]], cells: Mapping[int, int]
+    space: Space, goals: Sequence[Gauge], cells: Mapping[int, int]
 ) -> dict[int, Condition]:
-    """From cells at some places that force each graph's terminal, a rule with nothing to spare.
+    """From cells at some places that force each goal's flag, a rule with nothing to spare.
 
     No condition can be dropped, no category added, and no interval around a cell stretched.
     """

@@ -8,22 +8,22 @@ expected values. It is a polynomial in t, which Gauss-Legendre quadrature integr
 
 Glossary
     pair   a row and a background row
-    fork   a node that a pair can reach, and at which its two rows part; no other node counts
-    edge   leads from a pair's start or from one side of a fork to the next fork or to a terminal
+    fork   a node that a pair can reach, and at which its two rows part; no other node counts. On a
+           card it is a node with a total so far, since the prediction need not be linear in it
+    edge   leads from a pair's start or from one side of a fork to the next fork or to a score
 """
 
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from learner.model import Fitted
+from learner.reasons.compiling import COMPILING, compile_model, limited
 from learner.reasons.layers import ColumnGraph
-from learner.reasons.space import Space, compile_values
+from learner.reasons.space import Space
 from learner.table.domain import Domain
 from learner.table.frames import locate, read_frame
-
-if TYPE_CHECKING:
-    from learner.model import Fitted
 
 BATCH_NUMBERS = 1 << 20  # values to hold at a time
 MIN_PAIRS = 32  # in a batch; later ones are sized by the forks found so far
@@ -42,11 +42,12 @@ class Forks(NamedTuple):
 
 
 def shap_values(
-    model: "Fitted", X: Any, background: Any, *, node_limit: int | None = None
+    model: Fitted, X: Any, background: Any, *, node_limit: int | None = None
 ) -> np.ndarray:
     """Each column's share of each class probability, as an array (rows, columns of X, classes).
 
-    A row's values add up to its `predict_proba` less the mean over `background`.
+    A row's values add up to its `predict_proba` less the mean over `background`. For an amount
+    they add up to `predict` in the same way, and the array is (rows, columns of X).
 
     >>> import learner
     >>> table = {"age": range(60), "noise": [0, 1] * 30}
@@ -54,24 +55,26 @@ def shap_values(
     >>> shap_values(model, {"age": [5], "noise": [1]}, table).round(1).tolist()
     [[[-0.5, 0.5], [0.0, 0.0]]]
     """
-    distinct, terminals = np.unique(model.leaf_probabilities, axis=0, return_inverse=True)
-    compiled = compile_values(model, tuple(terminals.ravel().tolist()), len(distinct), node_limit)
-    space, frame = compiled.space, read_frame(X)
+    with limited(node_limit, COMPILING) as limit:
+        space, graph, leaves = compile_model(model, limit)
+    frame, values = read_frame(X), model.target.leaf_values[leaves]
     rows, row_of, _ = _distinct_states(model, space, X)
     others, _, counts = _distinct_states(model, space, background)
     if not len(counts):
         raise ValueError("background has no rows. Pass a sample of the training rows, such as 100.")
-    result = np.zeros((len(row_of), frame.width or len(model.columns), len(model.labels)))
-    if len(row_of) and compiled.graph.layers:
-        # Probabilities add up to 1, so the last class's values follow from the others'.
-        shares = _mean_shares(compiled.graph, distinct[:, :-1], rows, others, counts / counts.sum())
-        shares = np.concatenate([shares, 0.0 - shares.sum(axis=2, keepdims=True)], axis=2)
+    is_amount = model.target.is_amount
+    result = np.zeros((len(row_of), frame.width or len(model.columns), values.shape[1]))
+    if len(row_of) and graph.layers:
+        values = values if is_amount else values[:, :-1]
+        shares = _mean_shares(graph, values, rows, others, counts / counts.sum())
+        if not is_amount:  # probabilities add up to 1, so the last class follows from the others
+            shares = np.concatenate([shares, 0.0 - shares.sum(axis=2, keepdims=True)], axis=2)
         columns = [domain.column for domain in space.domains]
         result[:, locate(frame, columns, len(model.columns), model.is_named)] = shares[row_of]
-    return result
+    return result[..., 0] if is_amount else result
 
 
-def _distinct_states(model: "Fitted", space: Space, table: Any) -> tuple[np.ndarray, ...]:
+def _distinct_states(model: Fitted, space: Space, table: Any) -> tuple[np.ndarray, ...]:
     """The states (places, distinct rows), each row's number among those, and their counts."""
     outcomes = model.outcomes(table)
     padded = np.column_stack([outcomes, np.ones(len(outcomes), bool)])
@@ -113,7 +116,7 @@ def _mean_shares(
     done, total, size = 0, rows.shape[1] * len(weights), min(most, MIN_PAIRS)
     while done < total:
         row, other = np.divmod(np.arange(done, min(done + size, total)), len(weights))
-        layers, targets = _find_forks(graph, rows[:, row], others[:, other], slots)
+        layers, targets = _find_forks(graph, len(values), rows[:, row], others[:, other], slots)
         gains, point_count = _gains(layers, targets, values, weights[other])
         offsets, batch = row - row[0], shares[row[0] : row[-1] + 1]
         for forks, gain in zip(layers, gains, strict=True):
@@ -128,38 +131,47 @@ def _mean_shares(
 
 
 def _find_forks(
-    graph: ColumnGraph, xs: np.ndarray, zs: np.ndarray, slots: np.ndarray
+    graph: ColumnGraph, score_count: int, xs: np.ndarray, zs: np.ndarray, slots: np.ndarray
 ) -> tuple[list[Forks], np.ndarray]:
-    """The forks of each layer, and the end of each edge: terminal k is k, and forks follow."""
+    """The forks of each layer, and the end of each edge: score k is k, and forks follow."""
     pair_count = edge_count = xs.shape[1]
-    nodes, pairs = np.full(pair_count, graph.root, np.int32), np.arange(pair_count)
-    layers, fork_count = [], graph.terminal_count
-    for place, start, stop, children in graph.layers:
-        edges = np.flatnonzero(nodes[:edge_count] >= start)
-        pair, node = pairs.take(edges), nodes.take(edges) - np.intp(start)
-        by_x = children.take(xs[place].take(pair) * (stop - start) + node)
-        by_z = children.take(zs[place].take(pair) * (stop - start) + node)
-        nodes[edges] = by_x
+    # An edge is at `node * span + total`, where the total starts in the middle of the span.
+    span = 1 + 2 * sum(int(abs(x.points).max()) for x in graph.layers if x.points is not None)
+    spots, pairs = np.full(pair_count, graph.root * span + span // 2), np.arange(pair_count)
+    layers, fork_count = [], score_count
+    for place, start, stop, children, points in graph.layers:
+        edges = np.flatnonzero(spots[:edge_count] >= start * span)
+        pair, spot = pairs.take(edges), spots.take(edges) - start * span
+        node = spot if points is None else spot // span
+        x, z = (states[place].take(pair) * (stop - start) + node for states in (xs, zs))
+        by_x, by_z = children.take(x), children.take(z)
+        if points is not None:
+            total = spot - node * span
+            by_x, by_z = by_x * span + points.take(x) + total, by_z * span + points.take(z) + total
+        spots[edges] = by_x
         parting = np.flatnonzero(by_x != by_z)
         if not len(parting):
             continue
-        # Of the edges that bring one pair to one node, the last to write its slot makes the fork.
-        keys = node.take(parting) * pair_count + pair.take(parting)
+        keys = spot.take(parting) * pair_count + pair.take(parting)
+        if points is not None:
+            keys = np.unique(keys, return_inverse=True)[1]
+            slots = np.empty(len(keys), np.int32)
+        # Of the edges that bring one pair to one spot, the last to write its slot makes the fork.
         slots[keys] = parting
         is_maker = slots.take(keys) == parting
         makers, joiners = parting[is_maker], edges.take(parting[~is_maker])
         slots[keys[is_maker]] = np.arange(fork_count, fork_count + len(makers))
-        nodes[edges.take(parting)] = ~slots.take(keys)
+        spots[edges.take(parting)] = ~slots.take(keys)
         pair = pair.take(makers)
         layers.append(Forks(place, fork_count, edge_count, pair, edges.take(makers), joiners))
         new = slice(edge_count, edge_count + 2 * len(makers))
-        if new.stop > len(nodes):
-            nodes, pairs = (_grown(array, edge_count, 3 * new.stop) for array in (nodes, pairs))
-        nodes[new] = np.concatenate([by_x.take(makers), by_z.take(makers)])
+        if new.stop > len(spots):
+            spots, pairs = (_grown(array, edge_count, 3 * new.stop) for array in (spots, pairs))
+        spots[new] = np.concatenate([by_x.take(makers), by_z.take(makers)])
         pairs[new] = np.concatenate([pair, pair])
         edge_count, fork_count = new.stop, fork_count + len(makers)
-    ends = nodes[:edge_count].astype(np.intp)
-    return layers, np.where(ends < 0, ~ends, ends)
+    ends = spots[:edge_count]
+    return layers, np.where(ends < 0, ~ends, ends - span // 2 + graph.ends[0])
 
 
 def _grown(array: np.ndarray, used: int, size: int) -> np.ndarray:

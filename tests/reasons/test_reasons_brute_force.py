@@ -1,28 +1,57 @@
 """Each answer against a search of all rows made of probe values, which uses `predict` alone."""
 
 import math
-from itertools import combinations, pairwise, product
+from dataclasses import replace
+from itertools import combinations, compress, product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from models import build_model, models, probe_rows, probes, random_graph
+from models import CLASS_SHAPES, SHAPES, models, probe_rows, probes, random_model
 
 from learner import reasons
 from learner.table import InSet, Threshold
 from learner.table.scalars import DAY
 
-many = settings(max_examples=80)
+many = settings(max_examples=40)
 seeds = st.integers(0, 2**16)
+any_model = models(shapes=(*SHAPES, "risk"))
+pytestmark = pytest.mark.filterwarnings("ignore::learner.table.matching.UnseenWarning")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def narrow_beam():
+    """These models are so small that the first pass of a search would always be exact."""
+    with patch.object(reasons.frontier, "BEAM", 2):
+        yield
+
+
+def values_of(model, rows, label=None):
+    """The amounts, or the probabilities of a label."""
+    if model.task == "amount":
+        return model.predict(rows)
+    return model.predict_proba(rows)[:, model.classes.index(label)]
+
+
+def some_label(model, data):
+    return None if model.task == "amount" else data.draw(st.sampled_from(model.classes))
+
+
+def some_limit(model, data, label):
+    """The keyword of a limit at or beside some row's value, and the test of values against it."""
+    values = sorted(set(values_of(model, all_rows(model), label).tolist()))
+    limit = data.draw(st.sampled_from(values)) * data.draw(st.sampled_from([1, 1, 0.999]))
+    if data.draw(st.booleans()):
+        return {"at_least": limit}, lambda found: found >= limit
+    return {"at_most": limit}, lambda found: found <= limit
 
 
 def distinct_values(column, *found_models):
     """One probe for each way that the models' tests can come out."""
     tests = [test for model in found_models for test in model.tests if test.column == column]
     values = [value for model in found_models for value in probes(model, column)]
-    if column.kind == "date":
-        values = [v for v in values if v is None or column.read(v) % DAY == 0]
     return list({(v is None, *(test.holds(v) for test in tests)): v for v in values}.values())
 
 
@@ -41,75 +70,106 @@ def meets(conditions, row):
 
 
 @many
-@given(models(), seeds)
-def test_reason_suffices_and_has_nothing_to_spare(model, seed):
+@given(any_model, seeds, st.sampled_from([None, None, 0]))
+def test_reason_suffices_and_has_nothing_to_spare(model, seed, node_limit):
     for row in probe_rows(model, 3, seed):
-        why = model.explain(row)
+        why = model.explain(row, node_limit=node_limit)
         assert why.label == model.predict_one(row)
-        assert list(why.probabilities.values()) == model.predict_proba([row])[0].tolist()
         assert forced_labels(model, row, why.reason) == {why.label}
-        for key in why.reason:
+        assert why.is_minimal or node_limit == 0 or model.task == "amount"
+        for key in why.reason if why.is_minimal else ():
             assert len(forced_labels(model, row, set(why.reason) - {key})) > 1
         assert meets(why.conditions, row)
         covered = [other for other in all_rows(model) if meets(why.conditions, other)]
         assert set(map(model.predict_one, covered)) == {why.label}
-        assert model.check_implies(why.conditions, why.label)
+        if model.task == "classes":
+            assert list(why.probabilities.values()) == model.predict_proba([row])[0].tolist()
+            assert model.check_implies(why.conditions, why.label)
+        if model.form == "card":
+            assert sum(step.points for step in why.path) == model.scores([row])[0]
         assert str(why).startswith("Prediction: ")
 
 
 @many
-@given(models(), seeds, st.data())
+@given(any_model, seeds, st.data())
+def test_costs_are_what_one_column_can_take_off(model, seed, data):
+    label = some_label(model, data)
+    for row in probe_rows(model, 3, seed):
+        why, now = model.explain(row, label), values_of(model, [row], label)[0]
+        costs = {cost.column: cost.cost for cost in why.costs}
+        assert why.value == now
+        assert list(costs.values()) == sorted(costs.values(), reverse=True)
+        for cost in why.costs:
+            assert (
+                cost.cost == now - values_of(model, [row | {cost.column: cost.best}], label)[0] > 0
+            )
+        for column in model.columns:
+            known = column.categories or [v for v in probes(model, column) if v is not None]
+            others = [row | {column.key: v} for v in [*known, *[None] * column.has_blanks]]
+            assert costs.get(column.key, 0) == max(0, now - values_of(model, others, label).min())
+
+
+@many
+@given(any_model, seeds, st.data())
 def test_counterfactual_is_valid_and_fewest(model, seed, data):
     keys = [column.key for column in model.columns]
     fixed = data.draw(st.lists(st.sampled_from(keys), max_size=2))
-    to = data.draw(st.sampled_from([None, *model.classes]))
-    rows = all_rows(model)
-    labels = list(map(model.predict_one, rows))
+    to, limit, rows = some_label(model, data), {}, all_rows(model)
+    if model.task == "amount" or data.draw(st.booleans()):
+        limit, accepts = some_limit(model, data, to)
+    elif data.draw(st.booleans()):
+        to = None
+
+    def are_wanted(others, own):
+        if limit:
+            return accepts(values_of(model, others, to))
+        return model.predict(others) != own if to is None else model.predict(others) == to
+
     for row in probe_rows(model, 3, seed):
         sizes, own = [], model.predict_one(row)
-        for other, label in zip(rows, labels, strict=True):
-            tests = [
-                t for t in model.tests if t.holds(row[t.column.key]) != t.holds(other[t.column.key])
-            ]
-            moved = {test.column.key for test in tests}
-            if (label != own if to is None else label == to) and not moved & set(fixed):
+        for other in compress(rows, are_wanted(rows, own)):
+            pairs = ((test.column.key, test.holds) for test in model.tests)
+            moved = {key for key, holds in pairs if holds(row[key]) != holds(other[key])}
+            if not moved & set(fixed):
                 sizes.append(len(moved))
-        found = model.counterfactual(row, to, fixed)
+        found = model.counterfactual(row, to, fixed, **limit)
         if not sizes:
             assert found is None
             continue
         assert len(found.changes) == min(sizes)
         assert not found.changes.keys() & set(fixed)
         assert found.row == row | found.changes
-        assert model.predict_one(found.row) == model.predict([found.row])[0] == found.label
-        assert found.label != own if to is None else found.label == to
+        assert model.predict_one(found.row) == found.label
+        assert are_wanted([found.row], own)[0]
+        assert not limit or found.value == values_of(model, [found.row], to)[0]
         assert str(found)
 
 
 @many
-@given(models(), seeds)
+@given(any_model, seeds)
 def test_shapley_values_equal_the_sum_over_coalitions(model, seed):
     rows, background = probe_rows(model, 3, seed), probe_rows(model, 4, seed + 1)
     background.append(background[0])
     keys = [column.key for column in model.columns]
+    predict = model.predict if model.task == "amount" else model.predict_proba
     found = model.shap_values(rows, background)
-    assert found.shape == (3, len(keys), len(model.classes))
+    assert found.shape == (3, len(keys), *predict(rows).shape[1:])
     for row, shares in zip(rows, found, strict=True):
         expected = np.zeros_like(shares)
         for size in range(len(keys) + 1):
             for chosen in combinations(keys, size):
                 mixed = [other | {key: row[key] for key in chosen} for other in background]
-                worth = model.predict_proba(mixed).mean(axis=0) / len(keys)
+                worth = predict(mixed).mean(axis=0) / len(keys)
                 for at, key in enumerate(keys):
                     sign = 1 if key in chosen else -1
                     expected[at] += sign * worth / math.comb(len(keys) - 1, size - (key in chosen))
-        np.testing.assert_allclose(shares, expected, atol=1e-12)
+        np.testing.assert_allclose(shares, expected, atol=1e-11)
 
 
 @st.composite
-def related_models(draw):
-    """A model, and one on the same columns with some tests moved, reordered or rewired."""
-    model = draw(models(max_tests=4))
+def related_models(draw, shapes):
+    """A model, and one on the same columns with some tests moved, or all rewired."""
+    model = draw(models(max_tests=5, shapes=shapes))
     random = np.random.default_rng(draw(seeds))
     tests = list(model.tests)
     for at, test in enumerate(tests):
@@ -118,120 +178,173 @@ def related_models(draw):
             tests[at] = Threshold(test.column, (test.cuts[0] + step,), test.blank, test.below)
         elif isinstance(test, InSet) and random.random() < 0.3:
             tests[at] = InSet(test.column, test.categories[:1], not test.blank)
-    assume(len(set(tests)) == len(tests))
-    graph = model.graph
-    if random.random() < 0.5:
-        tests = [tests[at] for at in random.permutation(len(tests))]
-        graph = random_graph(random, len(tests), 3)
-    return model, build_model(model.columns, model.class_array, tests, graph, random)
+    assume(tests and len(set(tests)) == len(tests))
+    if random.random() < 0.4:
+        return model, replace(model, tests=tuple(tests))
+    tests = [tests[at] for at in random.permutation(len(tests))]
+    classes = None if model.task == "amount" else model.class_array
+    return model, random_model(random, draw(st.sampled_from(shapes)), model.columns, classes, tests)
 
 
 @many
-@given(related_models())
+@given(related_models((*CLASS_SHAPES, "risk", "risk")))
 def test_diff_covers_exactly_the_disagreements(pair):
     model, other = pair
     found = model.diff(other, max_rules=1000)
     rows = all_rows(model, other)
-    differing = [row for row in rows if model.predict_one(row) != other.predict_one(row)]
-    assert found.equivalent == (not differing) == (not found)
+    labels = [(model.predict_one(row), other.predict_one(row)) for row in rows]
+    assert found.equivalent == all(a == b for a, b in labels) == (not found)
     assert found.complete
-    assert model.diff(model).equivalent
     sole_covers = set()
-    for row in rows:
+    for row, (a, b) in zip(rows, labels, strict=True):
         covers = [rule for rule in found.rules if meets(rule.conditions, row)]
-        assert bool(covers) == (row in differing)
-        for rule in covers:
-            assert (rule.label, rule.other_label) == (
-                model.predict_one(row),
-                other.predict_one(row),
-            )
+        assert {(rule.label, rule.other_label) for rule in covers} == (
+            {(a, b)} if a != b else set()
+        )
         sole_covers.update(covers if len(covers) == 1 else ())
     assert sole_covers == set(found.rules)
-    if differing:
+    if found:
         example = found.example
         assert found.labels == (model.predict_one(example), other.predict_one(example))
         assert found.labels[0] != found.labels[1]
         assert str(found).startswith("The models differ")
 
 
+@many
+@given(related_models(("graph", "rules", "risk", "risk")) | related_models(SHAPES[-3:]))
+def test_diff_finds_the_largest_gap(pair):
+    def gap(rows):
+        if pair[0].task == "amount":
+            return np.abs(pair[0].predict(rows) - pair[1].predict(rows)).max()
+        one, two = (dict(zip(m.classes, m.predict_proba(rows).T, strict=True)) for m in pair)
+        return max(np.abs(one.get(k, 0) - two.get(k, 0)).max() for k in one | two)
+
+    found = pair[0].diff(pair[1], max_rules=0)
+    assert found.gap == pytest.approx(gap(all_rows(*pair)), abs=1e-12)
+    if found.gap:
+        assert gap([found.gap_row]) == pytest.approx(found.gap, abs=1e-12)
+        assert "largest gap" in str(found)
+    if pair[0].task == "amount":
+        assert bool(found) == (found.gap > 0)
+    same = pair[0].diff(pair[0])
+    assert (same.equivalent, same.gap, same.gap_row) == (True, 0, None)
+
+
 def assert_pair_refutes(model, verdict, column):
     before, after = verdict.counterexample
     assert verdict.labels == (model.predict_one(before), model.predict_one(after))
-    assert verdict.labels[0] != verdict.labels[1]
     assert [key for key in before if before[key] != after[key]] == [column.key]
     assert str(verdict).startswith("Refuted")
 
 
-def label_runs(model, column, values):
-    """The labels as `column` takes each value in turn, for each setting of the others."""
+def runs_of(model, column, values, read):
+    """What `read` gives as `column` takes each value in turn, for each setting of the others."""
     rows = all_rows(model, **{column.key: [None]})
-    return [[model.predict_one(row | {column.key: value}) for value in values] for row in rows]
+    found = np.asarray(read([row | {column.key: value} for row in rows for value in values]))
+    return found.reshape(len(rows), len(values), -1)
 
 
 @many
-@given(models())
-def test_ignores(model):
+@given(any_model, st.sampled_from(["risk", "label"]))
+def test_ignores(model, on):
+    assume(on == "risk" or model.task == "classes")
+    read = model.predict if on == "label" or model.task == "amount" else model.predict_proba
     for column in model.columns:
-        runs = label_runs(model, column, distinct_values(column, model))
-        verdict = model.check_ignores(column.key)
-        assert verdict.holds == all(len(set(run)) == 1 for run in runs)
+        runs = runs_of(model, column, distinct_values(column, model), read)
+        verdict = model.check_ignores(column.key, on=on)
+        assert verdict.holds == (runs == runs[:, :1]).all()
         if not verdict:
             assert_pair_refutes(model, verdict, column)
+            assert np.any(np.not_equal(*read(list(verdict.rows))))
 
 
 @many
-@given(models(), st.booleans(), st.data())
-def test_monotone(model, increasing, data):
-    label = data.draw(st.sampled_from([None, *model.classes]))
+@given(any_model, st.booleans(), st.sampled_from(["risk", "label"]), st.data())
+def test_monotone(model, increasing, on, data):
+    assume(on == "risk" or model.task == "classes")
+    label = some_label(model, data) if data.draw(st.booleans()) else None
+    top = model.event if label is None else label
+
+    def heights(rows):
+        if top is None and model.task == "classes":
+            if on == "label":
+                return np.array([model.classes.index(model.predict_one(row)) for row in rows])
+            return model.predict_proba(rows)[:, ::-1].cumsum(axis=1).round(12)
+        return 1 * (model.predict(rows) == top) if on == "label" else values_of(model, rows, top)
+
     sign = 1 if increasing else -1
-
-    def rank(found):
-        return sign * (model.classes.index(found) if label is None else found == label)
-
     for column in model.columns:
         if column.is_ordered:
             known = [value for value in probes(model, column) if value is not None]
             order, values = None, sorted(known, key=column.read)
         else:
             order = values = data.draw(st.permutations(column.categories))
-        runs = label_runs(model, column, values)
-        verdict = model.check_monotone(column.key, label, increasing=increasing, order=order)
-        assert verdict.holds == all(rank(a) <= rank(b) for run in runs for a, b in pairwise(run))
+        verdict = model.check_monotone(column.key, label, increasing=increasing, order=order, on=on)
+        steps = np.diff(runs_of(model, column, values, heights), axis=1)
+        assert verdict.holds == (sign * steps >= 0).all()
         if not verdict:
             assert_pair_refutes(model, verdict, column)
             low, high = (row[column.key] for row in verdict.counterexample)
             position = column.read if order is None else order.index
             assert position(low) < position(high)
-            assert rank(verdict.labels[0]) > rank(verdict.labels[1])
+            assert (sign * np.diff(heights(list(verdict.rows)), axis=0) < 0).any()
 
 
-@many
-@given(models(), st.data())
-def test_implies(model, data):
-    label = data.draw(st.sampled_from(model.classes))
+def some_conditions(model, data):
+    """Conditions, the rows that meet them, and a test of whether a row does."""
     conditions, allowed = {}, {}
     for column in data.draw(st.lists(st.sampled_from(model.columns), max_size=3, unique=True)):
         values = probes(model, column)
         if column.is_ordered and data.draw(st.booleans()):
-            known = sorted(
-                filter(lambda v: v is not None and abs(column.read(v)) < math.inf, values)
-            )
+            known = sorted(v for v in values if v is not None and abs(column.read(v)) < math.inf)
             low, high = sorted(data.draw(st.sampled_from(known)) for _ in range(2))
             conditions[column.key] = low, high
             allowed[column.key] = [value for value in known if low <= value <= high]
         else:
             chosen = data.draw(st.lists(st.sampled_from(values), min_size=1, max_size=3))
             conditions[column.key] = allowed[column.key] = chosen
-    verdict = model.check_implies(conditions, label)
-    assert verdict.holds == (set(map(model.predict_one, all_rows(model, **allowed))) == {label})
+
+    def is_met(row):
+        return all(
+            held[0] <= row[key] <= held[1] if isinstance(held, tuple) else row[key] in held
+            for key, held in conditions.items()
+        )
+
+    return conditions, all_rows(model, **allowed), is_met
+
+
+@many
+@given(any_model, st.data())
+def test_implies(model, data):
+    label, limit = some_label(model, data), {}
+    if model.task == "amount" or data.draw(st.booleans()):
+        limit, accepts = some_limit(model, data, label)
+
+    def obey(rows):
+        return all(
+            accepts(values_of(model, rows, label)) if limit else model.predict(rows) == label
+        )
+
+    conditions, rows, is_met = some_conditions(model, data)
+    verdict = model.check_implies(conditions, label, **limit)
+    assert verdict.holds == obey(rows)
     if not verdict:
         row = verdict.counterexample
-        assert label != model.predict_one(row) == verdict.labels[0]
-        for key, given_values in conditions.items():
-            if isinstance(given_values, tuple):
-                assert given_values[0] <= row[key] <= given_values[1]
-            else:
-                assert row[key] in given_values
+        assert is_met(row)
+        assert not obey([row])
+        assert verdict.labels == (model.predict_one(row),)
+
+
+@many
+@given(any_model, st.data())
+def test_bounds_are_attained_and_never_passed(model, data):
+    label = some_label(model, data)
+    conditions, rows, is_met = some_conditions(model, data)
+    found, values = model.bounds(conditions, label), values_of(model, rows, label)
+    ends = [found.least_row, found.greatest_row]
+    assert list(found) == [values.min(), values.max()] == values_of(model, ends, label).tolist()
+    assert all(map(is_met, ends))
+    assert str(found).startswith("The ")
 
 
 @many

@@ -82,6 +82,7 @@ def test_counterfactual_in_words(loans):
         "To get grant, change 2 columns:",
         "  age: 22 -> 26",
         "  income: 1500 -> 2001",
+        "The risk of grant goes from 12.5% to 87.5%.",
     ]
     assert loans.counterfactual(ROW, fixed=["income"]).changes == {"age": 26, "job": "nurse"}
     assert loans.counterfactual(ROW, fixed=[0]) is None
@@ -217,7 +218,8 @@ def test_monotone(loans):
     assert loans.check_monotone("town", order=["Ely", "Ayr"]).holds
     assert loans.check_monotone("age", "deny", increasing=False).holds
     assert loans.check_monotone("job", order=["clerk", "pilot", "nurse"]).holds
-    assert str(loans.check_monotone("job", "grant", order=["pilot", "clerk"])).splitlines() == [
+    verdict = loans.check_monotone("job", "grant", order=["pilot", "clerk"], on="label")
+    assert str(verdict).splitlines() == [
         "Refuted: a rise in job never turns grant into another label.",
         "  age = 26, job = pilot, income = 2000 -> grant",
         "  age = 26, job = clerk, income = 2000 -> deny",
@@ -313,7 +315,9 @@ def test_scattered_tests_meet_the_node_limit():
     tests = [Threshold(columns[at], (cut,)) for cut in range(4) for at in random.permutation(30)]
     model = any_pair(columns, tests)
     with pytest.raises(robdd.NodeLimitError, match="tests together needs more than node_limit=500"):
-        model.explain([0] * 30, node_limit=500)
+        model.counterfactual([0] * 30, node_limit=500)
+    why = model.explain([0] * 30, node_limit=500)
+    assert (why.label, len(why.path), len(why.reason), why.is_minimal) == (1, 2, 2, False)
 
 
 def test_clashing_orders_meet_the_node_limit():
@@ -328,9 +332,10 @@ def test_clashing_orders_meet_the_node_limit():
 
 def test_the_limit_does_not_depend_on_earlier_calls(loans):
     loans.explain(ROW)
+    assert not loans.explain(ROW, node_limit=1).is_minimal
     with pytest.raises(robdd.NodeLimitError):
-        loans.explain(ROW, node_limit=1)
-    assert loans.explain(ROW).label == "deny"
+        loans.counterfactual(ROW, node_limit=1)
+    assert loans.explain(ROW).is_minimal
 
 
 def test_compiling_neither_changes_a_model_nor_keeps_it_alive():
