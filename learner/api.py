@@ -13,7 +13,7 @@ from learner.model import Fitted, storage, text
 
 if TYPE_CHECKING:
     import robdd
-    from learner import exports, reasons
+    from learner import evaluation, exports, reasons
 
 MAX_SAVED_ORDERED_NODES = 50_000
 
@@ -60,6 +60,12 @@ class Model(Fitted):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, which `learner.load` reads. The file is replaced atomically."""
         storage.save(self._sealed, path)
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "evaluation.Evaluation":
+        """How well the model does on these rows, and how far they have drifted since training."""
+        from learner import evaluation
+
+        return evaluation.evaluate(self, X, y, sample_weight)
 
     def _repr_svg_(self) -> str | None:
         from learner import exports

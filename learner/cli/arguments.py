@@ -49,7 +49,8 @@ def parser() -> Parser:
     for run, summary, *groups in (
         ("learning.fit", "learn a graph from a file", _fit, _learning, _reading),
         ("using.predict", "label each row of a file", _model, _data, _predict, _output, _reading),
-        ("using.evaluate", "score a model on a labelled file", _model, _data, _reading),
+        ("evaluation.evaluate", "score a model on a labelled file",
+         _model, _data, _evaluate, _reading),
         ("using.show", "print a model", _model, _show),
         ("using.export", "write a model as a picture, rules or code", _model, _export, _output),
         ("using.columns", "show how a file is read", _data, _column_choice, _reading),
@@ -108,6 +109,12 @@ def _fit(command: Parser) -> None:
     _data(command)
     command.add_argument("--test", metavar="FILE", help="also evaluate on this file")
     _column_choice(command)
+    command.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
+    command.add_argument("--group", metavar="COLUMN", help="--cv keeps each value in one fold")
+    command.add_argument("--time", metavar="COLUMN", help="--cv tests on later rows than it learns")
+
+
+def _evaluate(command: Parser) -> None:
     command.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
 
 

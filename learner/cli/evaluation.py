@@ -1,127 +1,136 @@
-"""Errors and confusion matrices, on given rows or by cross-validation."""
+"""A model's figures on a labelled file, and by cross-validation."""
 
-from collections import Counter
+from argparse import Namespace
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 import learner
-from learner.cli.output import aligned, counted
+from learner import evaluation, files
+from learner.cli import inputs
+from learner.cli.output import counted
+from learner.evaluation import folds
+from learner.evaluation.sections import evaluation_text
 from learner.extras import require
-from learner.files import Columns, spell
+from learner.table import read_training
+from learner.table.cells import Cells, read_cells
+from learner.table.spelling import Columns
 
-Confusion = Counter[tuple[Any, Any]]  # (actual, predicted) -> rows, or their weight
-
-MAX_MATRIX_CLASSES = 20  # past this, the commonest confusions are listed instead
-MAX_HEADING = 12  # longer labels are numbered, so that the matrix stays narrow
-
-
-def confusion(model: "learner.Model", X: Columns, y: np.ndarray, weights: Any = None) -> Confusion:
-    pairs = zip(y.tolist(), model.predict(X).tolist(), strict=True)
-    if weights is None:
-        return Counter(pairs)
-    totals: Confusion = Counter()
-    for pair, weight in zip(pairs, weights.tolist(), strict=True):
-        totals[pair] += weight
-    return totals
+Named = tuple[str, Cells]  # a column and its name
 
 
-def report(title: str, counts: Confusion, classes: Iterable[Any]) -> str:
-    """The error and the confusion matrix.
-
-    >>> print(report("Test", Counter({("a", "a"): 6, ("a", "b"): 1, ("b", "b"): 3}), "ab"))
-    Test: 1 of 10 rows wrong, error 10.00%
-    <BLANKLINE>
-    actual \\ predicted  a  b
-    a                   6  1
-    b                   0  3
-    """
-    wrong, total = _wrong(counts), counts.total()
-    heading = f"{title}: {_count(wrong)} of {_count(total)} rows wrong, error {_error(counts):.2%}"
-    labels = list(dict.fromkeys([*classes, *(actual for actual, _ in counts)]))
-    table = _matrix(counts, labels) if len(labels) <= MAX_MATRIX_CLASSES else _commonest(counts)
-    return f"{heading}\n\n{table}"
+def evaluate(args: Namespace) -> None:
+    model, table = learner.load(args.model), inputs.open_table(args.data, args)
+    X, y = inputs.examples_like(table, args.target, model)
+    print(model.evaluate(X, y, X.weights))
 
 
-def _wrong(counts: Confusion) -> float:
-    return sum(count for (actual, predicted), count in counts.items() if actual != predicted)
+def show(title: str, model: "learner.Model", X: Columns, y: Any) -> None:
+    """The training rows cannot drift, and flatter the model, so they get the brief form."""
+    found = replace(model.evaluate(X, y, X.weights), title=title)
+    print(f"\n{evaluation_text(found, is_brief=title == 'Training')}", flush=True)
 
 
-def _error(counts: Confusion) -> float:
-    return _wrong(counts) / (counts.total() or 1)
-
-
-def _count(count: float) -> str:
-    return str(int(count)) if count == int(count) else f"{count:.6g}"
-
-
-def _name(label: Any) -> str:
-    text = spell(label)
-    return text if text.isprintable() else repr(text)
-
-
-def _matrix(counts: Confusion, labels: list[Any]) -> str:
-    names = headings = list(map(_name, labels))
-    if max(map(len, names)) > MAX_HEADING or sum(map(len, names)) > 5 * MAX_HEADING:
-        headings = [f"({number})" for number in range(1, len(names) + 1)]
-        names = [f"{heading} {name}" for heading, name in zip(headings, names, strict=True)]
-    rows = [
-        [name, *(_count(counts[actual, predicted]) for predicted in labels)]
-        for name, actual in zip(names, labels, strict=True)
-    ]
-    return aligned([["actual \\ predicted", *headings], *rows])
-
-
-def _commonest(counts: Confusion) -> str:
-    rows = [[_name(a), _name(b), _count(count)] for (a, b), count in counts.most_common() if a != b]
-    return aligned([["actual", "predicted", "rows"], *rows[:MAX_MATRIX_CLASSES]], left=(0, 1))
-
-
-def stratified_folds(y: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Each row's fold. The rows of each class are shuffled and dealt in turn."""
-    code_of = {label: code for code, label in enumerate(dict.fromkeys(y.tolist()))}
-    codes = np.fromiter(map(code_of.__getitem__, y.tolist()), np.intp, len(y))
-    rows = np.random.default_rng(seed).permutation(len(y))
-    folds = np.empty(len(y), np.intp)
-    folds[rows[codes[rows].argsort(kind="stable")]] = np.arange(len(y)) % count
-    return folds
+def fold_columns(table: files.Table, targets: list[str], args: Namespace) -> list[Named | None]:
+    """The columns that --group and --time name, in the rows that have a label."""
+    found: list[Named | None] = []
+    for flag in "group", "time":
+        given = getattr(args, flag, None)
+        if given is not None and not args.cv:
+            raise ValueError(f"--{flag} says how to cross-validate. Add --cv, such as --cv 5.")
+        if given is not None:
+            table, given = inputs.labelled(table, *targets), table.locate(given)
+        found.append(None if given is None else (given, read_cells(table.column(given))))
+    if time := found[1]:
+        if time[1].family in ("category", "boolean"):
+            raise ValueError(f"--time needs dates or numbers, but {time[0]!r} holds categories.")
+        if (blanks := time[1].blanks()) is not None:
+            line = table.lines[int(blanks.argmax())]
+            raise ValueError(
+                f"--time needs a value in each row, but {time[0]!r} has none on line {line}."
+            )
+    return found
 
 
 def cross_validate(
-    X: Columns, y: np.ndarray, settings: dict[str, Any], fold_count: int, seed: int
-) -> tuple[str, Confusion]:
-    """A line on how the folds varied, and their confusions added up. `settings` are `fit`'s."""
-    folds, jobs = stratified_folds(y, fold_count, seed), settings["n_jobs"]
-    each = settings | {"n_jobs": 1, "progress": False}
-    tasks = ((X, y, folds == fold, each) for fold in range(fold_count))
-    if jobs == 1:
-        results = (_run_fold(*task) for task in tasks)
-    else:
+    model: "learner.Model",
+    X: Columns,
+    y: Any,
+    settings: dict[str, Any],
+    args: Namespace,
+    columns: list[Named | None],
+) -> None:
+    """Print the figures of `--cv`. `settings` are those with which `fit` made the model.
+
+    Shuffled folds let a model learn from the future, so if any of them tests a date, the figures in
+    that date's order follow.
+    """
+    (group, time), weights = columns, X.weights
+    first = y[model.outputs[0]] if model.outputs else y
+    training = read_training(X, first, np.ones(len(first)), task=model.task)  # keeps every row
+    keys: list[np.ndarray] = []
+    units = folds.units(
+        [*keys, *([folds.group_keys(group[1])] if group else [])], training.row_count
+    )
+    rows = np.arange(len(units)) if weights is None else np.flatnonzero(weights)
+    how = f", by {group[0]}" if group else ", copies kept together" * (len(set(units)) < len(units))
+    if time is None:
+        splits = folds.shuffled(training.labels[rows], units[rows], args.cv, args.seed)
+        title = f"Cross-validation, {args.cv} folds{how}"
+        tested = _run(title, model, X, y, settings, [(rows[a], rows[b]) for a, b in splits])
+        dates = [
+            c for c in (*model.tested_columns, *tested) if c.kind in ("date", "datetime", "zoned")
+        ]
+        if not dates:
+            return
+        time = dates[0].name, training.cells[dates[0].index]
+        print(f"\nA model that tests {time[0]} learned from the future in those folds.")
+    blanks = time[1].blanks()
+    rows = rows if blanks is None else rows[~blanks[rows]]
+    splits = folds.in_time(time[1].data[rows], units[rows], args.cv)
+    title = f"Cross-validation, {counted(len(splits), 'fold')} forward in {time[0]}{how}"
+    _run(title, model, X, y, settings, [(rows[a], rows[b]) for a, b in splits])
+
+
+def _run(
+    title: str,
+    model: "learner.Model",
+    X: Columns,
+    y: Any,
+    settings: dict[str, Any],
+    splits: list[folds.Split],
+) -> list[Any]:
+    """Print the figures of these splits, and give the columns that their models test."""
+    jobs, each = settings["n_jobs"], settings | {"n_jobs": 1, "progress": False}
+    results: Iterable[Any] = (_run_fold(X, y, split, each) for split in splits)
+    if jobs != 1:
         joblib = require("joblib", "--jobs")
         run = joblib.Parallel(jobs, return_as="generator")
-        results = run(joblib.delayed(_run_fold)(*task) for task in tasks)
+        results = run(joblib.delayed(_run_fold)(X, y, split, each) for split in splits)
     if settings["progress"]:
         bar = require("tqdm", "The progress bar").tqdm
-        results = bar(results, "Cross-validating", fold_count, leave=False, unit="fold")
-    confusions, sizes, stopped = zip(*results, strict=True)
-    spread = np.std(list(map(_error, confusions)), ddof=1) / fold_count**0.5
+        results = bar(results, "Cross-validating", len(splits), leave=False, unit="fold")
+    found, sizes, stopped, tested = zip(*results, strict=True)
+    spreads = []
+    for name, key, spec in ("error", "error", ".2%"), ("AUC", "auc", ".3f"), ("R2", "r2", ".3f"):
+        if len(values := [v for fold in found if (v := getattr(fold, key)) is not None]) > 1:
+            spreads.append(f"{np.std(values, ddof=1) / len(values) ** 0.5:{spec}} in {name}")
     summary = (
-        f"Standard error {spread:.2%} over the folds, with {np.mean(sizes):.1f} nodes on average"
+        f"Standard error {' and '.join(spreads)} over the folds, with " if spreads else "With "
     )
+    summary += f"{np.mean(sizes):.1f} nodes on average"
     if any(stopped):
         summary += f"; the time limit stopped {counted(sum(stopped), 'fold')}"
-    return summary + ".", sum(confusions, Counter())
+    print(f"\n{evaluation.evaluate_folds(model, found, title)}\n\n{summary}.", flush=True)
+    return [column for columns in tested for column in columns]
 
 
-def _run_fold(
-    X: Columns, y: np.ndarray, is_held: np.ndarray, settings: dict[str, Any]
-) -> tuple[Confusion, int, bool]:
-    def part(rows: np.ndarray) -> tuple[Columns, np.ndarray, Any]:
-        weights = settings["sample_weight"]
-        columns = X.take(rows)
-        return columns, y[rows], None if weights is None else weights[rows]
-
-    inputs, labels, weights = part(~is_held)
-    model = learner.fit(inputs, labels, **settings | {"sample_weight": weights})
-    return confusion(model, *part(is_held)), model.n_nodes, model.stopped_early
+def _run_fold(X: Columns, y: Any, split: folds.Split, settings: dict[str, Any]) -> tuple[Any, ...]:
+    (table, truth), (held, held_truth) = (
+        (X.take(rows), Columns(y).take(rows) if isinstance(y, dict) else y[rows]) for rows in split
+    )
+    model = learner.fit(table, truth, **settings | {"sample_weight": table.weights})
+    found = evaluation.evaluate(model, held, held_truth, held.weights, is_fold=True)
+    return found, model.n_nodes, model.stopped_early, model.tested_columns

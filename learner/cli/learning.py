@@ -29,6 +29,7 @@ def fit(args: Namespace) -> None:
     target, weights = targets[0], X.weights
     if test is not None:  # before the wait
         test.target_name(target)
+    fold_columns = evaluation.fold_columns(table, targets, args)
     if args.cv and args.cv > len(y):
         raise ValueError(f"--cv {args.cv} needs a row for each fold, but there are {len(y)}.")
     if getattr(args, "verbosity", 0) > 0:
@@ -40,13 +41,11 @@ def fit(args: Namespace) -> None:
     print(model)
     if any("identifiers=[]" in text for text in model.notes):
         note("to learn from identifiers too, add --keep-identifiers.")
-    _report("Training", model, X, y, weights)
+    evaluation.show("Training", model, X, y)
     if test is not None:
-        _report("Test", model, *inputs.examples_like(test, target, model))
+        evaluation.show("Test", model, *inputs.examples_like(test, target, model))
     if args.cv:
-        summary, counts = evaluation.cross_validate(X, y, settings, args.cv, args.seed)
-        title = f"Cross-validation, {args.cv} folds"
-        print(f"\n{evaluation.report(title, counts, model.classes)}\n\n{summary}")
+        evaluation.cross_validate(model, X, y, settings, args, fold_columns)
 
 
 def c45(args: Namespace) -> None:
@@ -106,8 +105,3 @@ def _settings(args: Namespace, weights: np.ndarray | None) -> dict[str, Any]:
         "n_jobs": args.jobs,
         "progress": sys.stderr.isatty() and not args.no_progress and bool(find_spec("tqdm")),
     }
-
-
-def _report(title: str, model: "learner.Model", *examples: Any) -> None:
-    counts = evaluation.confusion(model, *examples)
-    print(f"\n{evaluation.report(title, counts, model.classes)}", flush=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 import learner
 from learner import files
-from learner.cli import evaluation, inputs
+from learner.cli import inputs
 from learner.cli.arguments import EXPORT_SUFFIXES
 from learner.cli.output import aligned, check_output, counted, is_standard, note, write
 from learner.files.reading import DATA_SUFFIXES
@@ -48,12 +48,6 @@ def write_table(columns: dict[str, Any], output: str | None, kept: Container[str
         write(files.csv_text(columns, kept=kept), output)
     else:
         write(files.table_bytes(columns, str(output), kept), output)
-
-
-def evaluate(args: Namespace) -> None:
-    model, table = learner.load(args.model), inputs.open_table(args.data, args)
-    counts = evaluation.confusion(model, *inputs.examples_like(table, args.target, model))
-    print(evaluation.report("Test", counts, model.classes))
 
 
 def show(args: Namespace) -> None:

@@ -104,7 +104,7 @@ def _with_rough_range(column: Column, low: Number, high: Number) -> Column:
     return replace(column, low=low, high=high)
 
 
-def _is_code(value: Number) -> bool:
+def is_code(value: Number) -> bool:
     return bool(CODE.fullmatch(repr(value).removesuffix(".0").replace(".", "")))
 
 
@@ -116,7 +116,7 @@ def _special_codes(training: Training, column: Column) -> tuple[list[Number], An
     """
     assert column.low is not None and column.high is not None
     none: tuple[list[Number], Any, Any] = [], column.low, column.high
-    if column.kind in TIME_FAMILIES or not (_is_code(column.low) or _is_code(column.high)):
+    if column.kind in TIME_FAMILIES or not (is_code(column.low) or is_code(column.high)):
         return none
     cells = training.cells[column.index].contiguous()
     blanks = cells.blanks()
@@ -124,7 +124,7 @@ def _special_codes(training: Training, column: Column) -> tuple[list[Number], An
     lows, highs = values[: MAX_CODES + 1].tolist(), values[::-1][: MAX_CODES + 1].tolist()
     for below, above in product(range(MAX_CODES, -1, -1), repeat=2):
         codes, others = lows[:below] + highs[:above][::-1], len(values) - below - above
-        if others < 3 or not all(map(_is_code, codes)):
+        if others < 3 or not all(map(is_code, codes)):
             continue
         low, high = lows[below], highs[above]
         spread = high - low

@@ -3,16 +3,13 @@ import io
 import os
 import subprocess
 import sys
-from collections import Counter
 from functools import partial
 from itertools import product
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import learner
-from learner.cli import evaluation
 
 ROWS = [
     (f"r{at}", age, code, "grant" if age > 40 and code == "02139" else "=deny")
@@ -76,17 +73,6 @@ def test_cross_validation_is_the_same_in_parallel(run):
     alone = run("fit loans.csv --cv 3").out
     assert "Cross-validation, 3 folds" in alone
     assert run("fit loans.csv --cv 3 --jobs 2").out == alone
-
-
-def test_folds_are_stratified():
-    y = np.array(["a"] * 30 + ["b"] * 6)
-    folds = evaluation.stratified_folds(y, 3, seed=0)
-    assert sorted(Counter(zip(y, folds, strict=True)).values()) == [2, 2, 2, 10, 10, 10]
-
-
-def test_many_classes_list_their_commonest_confusions():
-    report = evaluation.report("Test", Counter({(1, 2): 5, (3, 3): 9}), range(30))
-    assert report.splitlines()[-1].split() == ["1", "2", "5"]
 
 
 def test_a_terminal_gets_a_progress_bar(run, monkeypatch):

@@ -1,15 +1,23 @@
 import functools
 import re
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from export_checks import bit_model, counter_model, needs_dot, one_test_model
 from hypothesis import given, settings
-from models import models, random_graph
+from models import SHAPES, build_model, models, random_graph
 
+import learner
+from learner.cards import Term, card_of
+from learner.model.card_text import card_lines
+from learner.model.census import Counts
+from learner.model.readouts import Formula, Table
+from learner.model.words import Wording
 from learner.table import Column, InSet, Threshold
+from learner.written import decision_list
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -49,12 +57,71 @@ def test_the_drawing_is_the_graph(model):
     assert not edges
 
 
+def squeezed(texts):
+    return "".join("".join(texts).split())
+
+
+@needs_dot
+@settings(max_examples=30)
+@given(models(shapes=SHAPES))
+def test_every_form_is_drawn_as_written(model):
+    nodes = dict(drawn(model, "node"))
+    assert "_ordered" not in vars(model)
+    if model.form == "card":
+        text, words = squeezed(line for lines in nodes.values() for line in lines), Wording(model)
+        for line in card_lines(model, words):
+            assert squeezed(words.merged(line.literals)) in text
+        assert len(nodes) in (1, 3)
+    elif model.form == "graph":
+        assert sum(bool(re.fullmatch(r"n\d+", name)) for name in nodes) == len(model.written.nodes)
+        for part in range(len(model.written.parts)):
+            assert svg(model).count(f"&lt;{model.written.part_name(part)}&gt;") >= 2
+
+
+@needs_dot
+def test_rules_are_a_chain():
+    columns = [Column(name, at, "float") for at, name in enumerate("abc")]
+    rules = [([(0, True), (1, False)], ~1), ([(2, True)], ~1), ([(1, True)], ~2)]
+    tests = [Threshold(column, (1,)) for column in columns]
+    model = build_model(columns, ["p", "q", "r"], tests, decision_list(rules, ~0), form="rules")
+    nodes = dict(drawn(model, "node"))
+    assert nodes["rule0"] == ["any of:", "• a <= 1 and b > 1", "• c <= 1"]
+    assert [nodes[name][0] for name in ("rule0_exit", "rule1_exit", "otherwise")] == ["q", "r", "p"]
+    assert dict(drawn(model, "edge")).keys() >= {"rule0->rule1", "rule1->otherwise"}
+
+
+def test_a_rare_event_shows_its_risk_in_words_and_colour():
+    x = np.arange(4000) % 2
+    y = np.arange(4000) // 2 % 100 < np.where(x, 22, 1)
+    model = one_test_model(Threshold(Column("x", 0, "float"), (0,)), [False, True])
+    counts = np.array([np.bincount(y[x == side]) for side in (1, 0)], float)
+    leaves, readout = Counts(counts, counts.sum(1)), Table(counts / 2000)
+    dot = replace(model, targets=(replace(model.target, leaves=leaves, readout=readout),)).to_dot()
+    exits = re.findall(r'leaf\d \[label="(.*)", fillcolor="#(\w{6})"', dot)
+    assert [text for text, _ in exits] == [f"risk {r}\\n2,000 rows (50%)" for r in ("22%", "1.0%")]
+    high, low = (bytes.fromhex(colour) for _, colour in exits)
+    assert high[0] > high[2] and low[0] < low[2] and "wrong" not in dot
+
+
+@needs_dot
+def test_outputs_share_one_graph():
+    X = np.array([[a, b] for a in (0, 1) for b in (0, 1)] * 20)
+    model = learner.fit(X, {"sum": X[:, 0] ^ X[:, 1], "carry": X[:, 0] & X[:, 1]}).ordered()
+    nodes = dict(drawn(model, "node"))
+    assert (nodes["o0"], nodes["o1"], len(nodes)) == (["sum"], ["carry"], model.n_nodes + 4)
+    mixed = learner.fit(X, {"p": np.where(X[:, 0], "a", "b"), "q": np.where(X[:, 1], "c", "d")})
+    assert len(drawn(mixed, "cluster")) == 2
+
+
 @needs_dot
 @pytest.mark.parametrize("text", ["&amp;", "\\N\\G\\l", "<script>", "a\\", "]; x -> y"])
 def test_text_stays_text(text):
-    model = one_test_model(Threshold(Column(text, 0, "float"), (1,)), [text, "other"])
+    model = one_test_model(Threshold(Column(text, 0, "float"), (1,)), [text, "other", "third"])
     nodes = dict(drawn(model, "node"))
     assert (nodes["n0"][0], nodes["leaf0"][0]) == (f"{text} <= 1", text)
+    card, formula = card_of([Term(0, (0, 1))]), Formula("logit", 0, 1)
+    model = build_model(model.columns, [text, "other"], model.tests, card, None, "card", formula)
+    assert f"{text} <= 1" in dict(drawn(model, "node"))["card"]
 
 
 @needs_dot

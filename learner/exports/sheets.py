@@ -1,0 +1,165 @@
+"""Cards, rules and exits as they are drawn, before DOT or HTML is chosen."""
+
+import re
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from learner.evaluation.drift import range_text
+from learner.exports.colours import HIGH, LOW, Shading
+from learner.model import Fitted
+from learner.model.card_text import card_lines, formula_text, points_text, total_bands
+from learner.model.readouts import Formula, Table
+from learner.model.target import Target
+from learner.model.words import (
+    Wording,
+    amount_text,
+    count_text,
+    counts_text,
+    is_risk,
+    label_text,
+    share_text,
+    wrong_weight,
+)
+from learner.written import rules_of
+
+
+class Cell(NamedTuple):
+    text: str = ""
+    is_number: bool = True
+    is_heading: bool = False
+    depth: int = 0  # of its indent
+    fill: str = ""
+    bar: float = 0.0  # from 0 to 1: the length of a bar of the colour `fill`, in place of text
+
+
+Sheet = list[list[Cell]]
+
+
+class Step(NamedTuple):
+    """Rows that meet the conditions in the way that `title` says leave at `leaf`."""
+
+    title: str
+    conditions: list[str]
+    leaf: int
+
+
+def exit_lines(target: Target, leaf: int) -> list[str]:
+    """A leaf's answer, and the training rows behind it."""
+    counts, values = target.leaves, target.leaf_values[leaf]
+    total = counts.weights.sum()
+    facts = [
+        f"{counts_text(counts, leaf)} ({share_text(counts.weights[leaf].sum() / (total or 1))})"
+    ]
+    if target.is_amount:
+        answer = [amount_text(values[0])]
+    else:
+        answer = [label_text(target.labels[target.leaf_labels[leaf]])]
+    if is_risk(target):
+        is_told = len(set(target.leaf_labels)) > 1
+        answer = [f"risk {share_text(values[target.event])}", *[f"predicts {answer[0]}"] * is_told]
+    elif not target.is_amount and (wrong := wrong_weight(target)[leaf]):
+        facts.append(f"{count_text(wrong)} wrong")
+    return answer + facts * bool(total)
+
+
+def steps(model: Fitted, words: Wording) -> tuple[list[Step], int] | None:
+    """Rules, a vote or a parity as steps, with the leaf of the other rows. Else None."""
+    target, readout = model.target, model.target.readout
+    if target.form == "rules":
+        rules, otherwise = rules_of(model.written.graph)
+        found = []
+        for end, group in groupby(rules, key=lambda rule: rule[1]):
+            texts = [words.conjunction(literals) for literals, _ in group]
+            found.append(Step("any of" * (len(texts) > 1), texts, ~end))
+        return found, ~otherwise
+    if target.form != "card" or isinstance(readout, Formula) or len(readout.values) != 2:
+        return None
+    lines = card_lines(model, words)
+    if not lines or any(line.depth or line.points != 1 for line in lines):
+        return None
+    title = f"at least {readout.cuts[0] + 1} of" if readout.cuts else "an odd number of"
+    return [Step(title, [words.merged(line.literals) for line in lines], 1)], 0
+
+
+def card_sheets(model: Fitted, words: Wording) -> tuple[list[Sheet], list[str]]:
+    """A card's lines and the table of its totals, and the sentences that go with them."""
+    target, lines = model.target, _line_sheet(model, words)
+    if isinstance(target.readout, Table):
+        return [lines, _reading_sheet(target, target.readout)], [
+            "Add up the points of the lines that hold."
+        ]
+    is_sum = target.readout.link == "identity" or not target.leaves.weights.any()
+    sentences = [part for text in formula_text(target) for part in re.split(r"(?<=hold\.) ", text)]
+    return [lines] if is_sum else [lines, _band_sheet(target)], sentences
+
+
+def _line_sheet(model: Fitted, words: Wording) -> Sheet:
+    target, lines = model.target, card_lines(model, words)
+    formula = target.readout if isinstance(target.readout, Formula) else None
+    link, everyone = formula and formula.link, target.leaves.rows.sum()
+    titles = "Amount" if link == "identity" else "Points", "", "Effect", "Rows"
+    sheet = [[Cell("Condition", False, True), *(Cell(title, is_heading=True) for title in titles)]]
+    if formula and link == "identity":
+        sheet.append([Cell("start from", False), Cell(amount_text(formula.base)), *[Cell()] * 3])
+    longest = max((abs(line.points) for line in lines), default=0) or 1
+    for line in lines:
+        effect = ""
+        if formula and link == "log" and line.points:
+            effect = amount_text(100 * ((1 + formula.step) ** line.points - 1), 2, sign=True) + "%"
+        text = "and " * bool(line.depth) + words.merged(line.literals)
+        sheet.append(
+            [
+                Cell(text, False, depth=line.depth),
+                Cell(points_text(target, line.points) * bool(line.points)),
+                Cell(fill=HIGH if line.points > 0 else LOW, bar=abs(line.points) / longest)
+                if line.points
+                else Cell(),
+                Cell(effect),
+                Cell(
+                    share_text(line.rows / everyone) if everyone and line.rows is not None else ""
+                ),
+            ]
+        )
+    kept = [
+        at for at in range(5) if at < 2 or any(row[at].text or row[at].bar for row in sheet[1:])
+    ]
+    return [[row[at] for at in kept] for row in sheet]
+
+
+def _band_sheet(target: Target) -> Sheet:
+    """For each band of totals, what the card said of its rows, and what came about."""
+    shading, weights = Shading(target), target.leaves.weights
+    titles = ["Total", "Amount"] if target.is_amount else ["Total", "Risk", "Observed"]
+    columns = [[Cell(title, False, True) for title in (*titles, "Rows")]]
+    for band in total_bands(target):
+        seen, values = weights[band], target.leaf_values[band, target.event or 0]
+        if not seen.any():
+            continue
+        mean = seen.sum(1) @ values / seen.sum()
+        totals = " to ".join(dict.fromkeys(map(str, target.scores[band][[0, -1]])))
+        answer = range_text(values[0], values[-1], True) if target.is_amount else share_text(mean)
+        cells = [Cell(totals, is_heading=True), Cell(answer, fill=shading.of_value(mean))]
+        if not target.is_amount:
+            cells.append(Cell(share_text(seen[:, target.event].sum() / seen.sum())))
+        columns.append([*cells, Cell(share_text(seen.sum() / weights.sum()))])
+    if target.is_amount:  # ranges of amounts are too wide to stand side by side
+        return [[cell._replace(is_number=True) for cell in row] for row in columns]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _reading_sheet(target: Target, readout: Table) -> Sheet:
+    leaves, shading = readout.leaves(target.scores), Shading(target)
+    title = "Total" if readout.period is None else f"Total mod {readout.period}"
+    sheet = [[Cell(title, False, True), Cell("Answer", False, True)]]
+    for leaf in np.unique(leaves).tolist():
+        totals = [leaf] if readout.period else target.scores[leaves == leaf][[0, -1]]
+        answer = Cell(", ".join(exit_lines(target, leaf)), False, fill=shading.of_leaf(leaf))
+        sheet.append([Cell(" to ".join(dict.fromkeys(map(str, totals))), False), answer])
+    return sheet
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,85 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import learner
+
+
+@pytest.fixture
+def run(command):
+    """Run a command on a frame saved as t.csv, and give what it printed."""
+
+    def run(line, frame=None, status=0):
+        if frame is not None:
+            frame.to_csv("t.csv", index=False)
+        printed = command(line, status=status)
+        return printed.err if status else printed.out
+
+    return run
+
+
+def errors(text):
+    """Those of the cross-validations, in percent."""
+    return [float(e) for e in re.findall(r"^Cross-validation.*error (.*)%", text, re.MULTILINE)]
+
+
+def loans():
+    random = np.random.default_rng(0)
+    rate = random.integers(5, 25, 600)
+    bad = random.random(600) < np.where(rate > 18, 0.7, 0.1)
+    return pd.DataFrame({"rate": rate, "n": random.integers(1, 4, 600), "bad": bad.astype(int)})
+
+
+def test_evaluate_prints_what_python_gives(run):
+    frame = loans()
+    run("fit t.csv --ignore n -o m.json", frame)
+    model = learner.load("m.json")
+    assert run("evaluate m.json t.csv") == f"{model.evaluate(frame, frame.bad)}\n"
+    weighed = run("evaluate m.json t.csv --weight n")
+    assert weighed == f"{model.evaluate(frame, frame.bad, frame.n)}\n"
+
+
+def test_cross_validation_gives_the_same_figures(run):
+    text = run("fit t.csv --cv 3", loans()).partition("Cross-validation")[2]
+    for words in "of 600 rows", "AUC 0.", "log loss 0.", "expected", "recall", "PSI", "in AUC":
+        assert words in text
+
+
+def test_a_group_stays_in_one_fold(run):
+    """Each patient has a height of their own, which says nothing about another's illness."""
+    patient = np.arange(300) % 6
+    frame = pd.DataFrame({"patient": patient, "height": 150 + 5 * patient, "ill": patient % 2})
+    assert errors(run("fit t.csv --ignore patient --cv 3", frame))[0] < 10
+    assert errors(run("fit t.csv --ignore patient --cv 3 --group patient"))[0] > 30
+
+
+def seasons():
+    """The label flips every 40 days, which no one could foresee."""
+    day = np.random.default_rng(0).integers(0, 400, 500)
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(day, "D")
+    return pd.DataFrame({"day": days, "size": day % 7, "y": day // 40 % 2})
+
+
+def test_a_model_that_tests_a_date_is_also_tested_in_its_order(run):
+    text = run("fit t.csv --cv 3", seasons())
+    shuffled, forward = errors(text)
+    assert shuffled < 10 and forward > 35 and "3 folds forward in day" in text
+    assert errors(run("fit t.csv --cv 3 --time day")) == [forward]
+    assert len(errors(run("fit t.csv --cv 3 --ignore day"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--group size", "Add --cv"),
+        ("--cv 9 --group size", "there are 7"),
+        ("--cv 2 --time town", "holds categories"),
+        ("--cv 2 --time paid", "line 3"),
+        ("--cv 2 --time nothing", "nothing"),
+    ],
+)
+def test_mistakes(run, options, message):
+    frame = seasons().assign(town="Hull", paid=[1, None] * 250)
+    assert message in run(f"fit t.csv --target y {options}", frame, status=2)

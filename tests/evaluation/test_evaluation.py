@@ -1,0 +1,237 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from models import SHAPES, build_model, models_and_rows
+from sklearn import metrics
+
+import learner
+from learner import evaluation
+from learner.evaluation import folds, sections
+from learner.graph import Graph
+from learner.table import Column, Threshold, UnseenWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore::learner.table.UnseenWarning")
+
+
+def table(rows):
+    return {key: np.fromiter((row[key] for row in rows), object) for key in rows[0]}
+
+
+def loans(seed, count=3000):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "rate": random.uniform(5, 25, count).round(2),
+            "home": random.choice(["own", "rent"], count),
+            "months": np.where(random.random(count) < 0.2, -999, random.integers(1, 60, count)),
+        }
+    )
+    risk = 0.03 + 0.7 * (X.rate > 24) + 0.6 * (X.home == "rent") * (X.months > 40)
+    return X, pd.Series(np.where(random.random(count) < risk, "Bad", "Good"), name="loan")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return learner.fit(*loans(0))
+
+
+@settings(max_examples=60)
+@given(models_and_rows(shapes=SHAPES))
+def test_figures_are_those_of_scikit_learn(case):
+    model, X = case[0], table(case[1])
+    random, predicted = np.random.default_rng(0), model.predict(X)
+    weights = random.integers(0, 4, len(predicted)) / 2
+    weighed = {"sample_weight": weights}
+    if model.task == "amount":
+        y = predicted + random.normal(0, 3, len(predicted))
+        found, (low, high) = model.evaluate(X, y, weights), model.predict_interval(X).T
+        assert found.r2 == pytest.approx(metrics.r2_score(y, predicted, **weighed))
+        assert found.mae == pytest.approx(metrics.mean_absolute_error(y, predicted, **weighed))
+        assert found.rmse**2 == pytest.approx(metrics.mean_squared_error(y, predicted, **weighed))
+        assert weights @ (abs(y - predicted) < found.median_error) <= weights.sum() / 2
+        assert weights @ (abs(y - predicted) > found.median_error) <= weights.sum() / 2
+        assert found.coverage == pytest.approx(np.average((low <= y) & (y <= high), 0, weights))
+        assert found.error is found.auc is found.log_loss is None
+        assert sum(b.share * b.observed for b in found.bands) == pytest.approx(found.observed)
+    else:
+        codes = np.arange(len(predicted)) % len(model.classes)
+        y, chances = model.class_array[codes], model.predict_proba(X)
+        found = model.evaluate(X, y, weights)
+        assert found.error == pytest.approx(np.average(predicted != y, weights=weights))
+        surprises = -np.log(chances[np.arange(len(y)), codes])
+        assert found.log_loss == pytest.approx(np.average(surprises, weights=weights))
+        for code, label in enumerate(model.classes):
+            own = weights * (codes == code)
+            assert found.recall[label] == pytest.approx(np.average(predicted == y, weights=own))
+        if len(model.classes) > 1:
+            areas = [
+                metrics.roc_auc_score(codes == k, p, **weighed) for k, p in enumerate(chances.T)
+            ]
+            assert found.auc == pytest.approx(np.mean(areas))
+        assert found.r2 is None
+    assert sum(band.rows for band in found.bands) == np.count_nonzero(weights)
+    assert str(found).startswith("Test: ")
+
+
+def test_a_weight_is_so_many_copies(model):
+    X, y = loans(1, 500)
+    weights = np.arange(500) % 4
+    rows = np.arange(500).repeat(weights)
+    a, b = model.evaluate(X, y, weights), model.evaluate(X.iloc[rows], y.iloc[rows])
+    assert (a.error, a.auc, a.log_loss) == pytest.approx((b.error, b.auc, b.log_loss))
+    assert a.drift["rate"].groups == b.drift["rate"].groups
+
+
+def test_bands_give_expected_and_observed_risk(model):
+    X, y = loans(1)
+    risks = model.predict_proba(X)[:, model.classes.index("Bad")]
+    for band in model.evaluate(X, y).bands:
+        rows = (band.low <= risks) & (risks <= band.high)
+        wanted = rows.sum(), risks[rows].mean(), (y[rows] == "Bad").mean()
+        assert (band.rows, band.expected, band.observed) == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("options", [{}])
+def test_training_rows_have_not_drifted(options):
+    X, y = loans(0)
+    model = pickle.loads(pickle.dumps(learner.fit(X, y, **options)))
+    found = model.evaluate(X, y)
+    assert set(found.drift) == {"rate", "home", "months"}
+    assert [drift.psi for drift in sections.drifts(found)] == pytest.approx([0] * 4)
+    stored = evaluation.evaluate_training(model)
+    assert (stored.auc, stored.error) == pytest.approx((found.auc, found.error))
+
+
+def test_chance_is_not_drift(model):
+    found = (model.evaluate(*loans(seed, 25 * (1 + seed % 3))) for seed in range(1, 31))
+    drifts = [drift for one in found for drift in sections.drifts(one)]
+    assert sum(drift.psi > 0.1 for drift in drifts) > 10
+    assert sum(drift.size != "none" for drift in drifts) <= 1
+
+
+def test_a_change_of_unit_shows_though_few_rows_cross_a_threshold(model):
+    X, y = loans(1)
+    found = model.evaluate(X.assign(rate=X.rate / 100), y)
+    assert {key: d.size for key, d in found.drift.items() if d.size != "none"} == {"rate": "large"}
+    assert found.drift["rate"].largest_change[1:] == (0, 1)
+    assert "Large drift since training: rate" in str(found)
+    assert "below the training range: from 0% to 100% of rows" in str(found)
+
+
+@pytest.mark.parametrize(("value", "words"), [(None, "missing"), ("lease", "training lacked")])
+def test_new_blanks_and_categories_are_drift(model, value, words):
+    X, y = loans(1)
+    X.loc[::4, "home"] = value
+    gain = model.evaluate(X, y).drift["home"].largest_change
+    assert words in gain.text and gain.now == 0.25
+
+
+def test_the_index_is_the_usual_one(model):
+    (X, _), (new, y) = loans(0), loans(1)
+    new.loc[::2, "home"] = "rent"
+    a, b = (np.array([(t.home == home).mean() for home in ("own", "rent")]) for t in (X, new))
+    assert model.evaluate(new, y).drift["home"].psi == pytest.approx((a - b) @ np.log(a / b))
+
+
+def test_labels_are_matched_or_named(model):
+    X, y = loans(1, 200)
+    assert model.evaluate(X, y.str.upper() + " ").error == model.evaluate(X, y).error
+    with pytest.raises(ValueError, match="'Bad', 'Good'"):
+        model.evaluate(X, y == "Bad")
+    with pytest.raises(ValueError, match="missing"):
+        model.evaluate(X, y.where(y == "Bad"))
+    with pytest.warns(UnseenWarning, match="'Late'"):
+        found = model.evaluate(X, y.where(X.index > 0, "Late"))
+    assert found.recall["Late"] == 0 and found.log_loss < 1
+
+
+def test_bad_input(model):
+    X, y = loans(1, 20)
+    for arguments, message in [
+        ((X, y[:5]), "same length"),
+        ((X[:0], y[:0]), "no rows"),
+        ((X, y, -np.ones(20)), "negative"),
+        ((X, y, np.ones(3)), "one weight for each row"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.evaluate(*arguments)
+    assert model.evaluate(X, ["Good"] * 20).auc is None
+
+
+def test_several_outputs():
+    X = np.array([[a, b] for a in (0, 1) for b in (0, 1)] * 20)
+    y = {"sum": X[:, 0] ^ X[:, 1], "carry": X[:, 0] & X[:, 1]}
+    model = learner.fit(X, y)
+    assert model.evaluate(X, np.column_stack(list(y.values()))).error == 0
+    spoilt = {"carry": y["carry"] ^ (np.arange(80) < 8), "sum": y["sum"] ^ (np.arange(80) % 40 < 4)}
+    found = model.evaluate(X, pd.DataFrame(spoilt))
+    assert (found.error, found.outputs["sum"].error, found.outputs["carry"].error) == (
+        0.15,
+        0.1,
+        0.1,
+    )
+    assert "carry" in str(found)
+    masked = spoilt | {"carry": np.ma.masked_array(spoilt["carry"], np.arange(80) < 8)}
+    assert model.evaluate(X, masked).error == 0.1
+    for wrong in y["sum"], {"sum": y["sum"], "other": y["sum"]}:
+        with pytest.raises(ValueError, match="carry"):
+            model.evaluate(X, wrong)
+
+
+def test_many_classes_list_their_commonest_confusions():
+    column = Column("x", 0, "integer")
+    model = build_model([column], range(30), [Threshold(column, (0,))], Graph(((0, ~0, ~1),), 0))
+    text = str(model.evaluate({"x": [0] * 35}, [*range(30), *[7] * 5]))
+    assert "worst of 30 classes" in text
+    assert text.split("\n\n")[-1].splitlines()[1].split() == ["7", "1", "6"]
+
+
+def test_a_version_1_model_has_the_drift_of_its_score(request):
+    path = request.config.rootpath / "tests/model/version1.json"
+    model = learner.load(path)
+    assert json.loads(path.read_text())["version"] == 1
+    found = model.evaluate({key: [None] * 50 for key in model.features}, model.classes[:1] * 50)
+    assert found.drift == {} and found.score_drift.size == "large"
+
+
+def test_folds_that_each_know_nothing_rank_by_chance():
+    """Pooled, their slightly different constants would give an AUC under a half."""
+    X, y = {"x": np.zeros(30)}, np.arange(30) < 7
+    found = []
+    for kept, held in folds.shuffled(y.astype(int), np.arange(30), 4, seed=0):
+        model = learner.fit({"x": X["x"][kept]}, y[kept])
+        found.append(evaluation.evaluate(model, {"x": X["x"][held]}, y[held], is_fold=True))
+    pooled = evaluation.evaluate_folds(learner.fit(X, y), found, "Folds")
+    assert (pooled.auc, pooled.rows, pooled.error) == (0.5, 30, pytest.approx(7 / 30))
+
+
+def test_folds_are_stratified_and_keep_units_whole():
+    labels = np.array([0] * 60 + [1] * 12)
+    for units in np.arange(72), np.arange(72) // 2:
+        splits = folds.shuffled(labels, units, 3, seed=0)
+        assert sorted(np.concatenate([held for _, held in splits])) == list(range(72))
+        for kept, held in splits:
+            assert np.bincount(labels[held]).tolist() == [20, 4]
+            assert set(units[kept]).isdisjoint(units[held])
+
+
+def test_units_are_the_connected_rows():
+    rows = np.random.default_rng(0).permutation(1000)
+    found = folds.units([rows // 2, (rows + 1) // 2 + 1000 * (rows >= 500)], 1000)
+    assert len(set(found)) == 2 and len(set(found[rows < 500])) == 1
+
+
+def test_folds_in_time_never_see_the_future():
+    random = np.random.default_rng(0)
+    times, units = random.integers(0, 20, 300), random.integers(0, 200, 300)
+    splits = folds.in_time(times, units, 4)
+    assert len(splits) == 4
+    for kept, held in splits:
+        assert times[kept].max() < times[held].min()
+        assert set(units[kept]).isdisjoint(units[held])
+    with pytest.raises(ValueError, match="no row comes later"):
+        folds.in_time(np.zeros(9), np.arange(9), 2)
