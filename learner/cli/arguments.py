@@ -15,6 +15,7 @@ EXPORT_SUFFIXES = {
     "python": ".py",
     "verilog": ".v",
     "aiger": ".aig",
+    "report": ".html",
 }
 C45_VALUE_FLAGS, C45_SWITCHES = "mctwi", "sgpb"
 DATA_HELP = "a CSV, TSV, Parquet, xlsx, ARFF, C4.5 or PLA file, or - for standard input"
@@ -115,6 +116,7 @@ def _fit(command: Parser) -> None:
 
 
 def _evaluate(command: Parser) -> None:
+    command.add_argument("-o", "--output", metavar="FILE", help="also write the HTML report")
     command.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
 
 

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 import learner
 from learner import evaluation, files
 from learner.cli import inputs
-from learner.cli.output import counted
+from learner.cli.output import check_output, counted, write
 from learner.evaluation import folds
 from learner.evaluation.sections import evaluation_text
 from learner.extras import require
@@ -22,8 +23,13 @@ Named = tuple[str, Cells]  # a column and its name
 
 
 def evaluate(args: Namespace) -> None:
+    check_output(args.output, [args.model, *files.paths_of(args.data)])
+    if args.output and Path(args.output).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"the report is a web page, so name it report.html, not {args.output}.")
     model, table = learner.load(args.model), inputs.open_table(args.data, args)
     X, y = inputs.examples_like(table, args.target, model)
+    if args.output:
+        write(model.to_report(X, y, X.weights), args.output)
     print(model.evaluate(X, y, X.weights))
 
 

@@ -4,6 +4,7 @@ from learner.exports.circuits import to_aiger, to_pla, to_verilog
 from learner.exports.labels import to_bdd
 from learner.exports.pictures import notebook_svg, to_dot, to_png, to_svg
 from learner.exports.python import to_python
+from learner.exports.report import to_report
 from learner.exports.rules import Rule, Rules, to_rules
 from learner.exports.sql import to_sql
 from learner.exports.sql_dialects import DIALECTS
@@ -19,6 +20,7 @@ __all__ = [
     "to_pla",
     "to_png",
     "to_python",
+    "to_report",
     "to_rules",
     "to_sql",
     "to_svg",

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -37,8 +38,12 @@ def test_evaluate_prints_what_python_gives(run):
     run("fit t.csv --ignore n -o m.json", frame)
     model = learner.load("m.json")
     assert run("evaluate m.json t.csv") == f"{model.evaluate(frame, frame.bad)}\n"
-    weighed = run("evaluate m.json t.csv --weight n")
+    weighed = run("evaluate m.json t.csv --weight n -o r.html")
     assert weighed == f"{model.evaluate(frame, frame.bad, frame.n)}\n"
+    assert Path("r.html").read_text() == model.to_report(frame, frame.bad, frame.n)
+    run("export m.json -o e.html")
+    assert Path("e.html").read_text() == model.to_report()
+    assert "report.html" in run("evaluate m.json t.csv -o other.csv", status=2)
 
 
 def test_cross_validation_gives_the_same_figures(run):
