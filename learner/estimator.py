@@ -58,6 +58,7 @@ class DecisionGraphClassifier(ClassifierMixin, BaseEstimator):
         graph_weight: float | None = None,
         max_nodes: int | None = None,
         time_limit: float | None = None,
+        exact: bool | None = None,
         class_weight: Any = None,
         categorical: Any = None,
         identifiers: Any = None,
@@ -70,6 +71,7 @@ class DecisionGraphClassifier(ClassifierMixin, BaseEstimator):
         self.graph_weight = graph_weight
         self.max_nodes = max_nodes
         self.time_limit = time_limit
+        self.exact = exact
         self.class_weight = class_weight
         self.categorical = categorical
         self.identifiers = identifiers

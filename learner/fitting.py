@@ -13,7 +13,9 @@ import numpy as np
 from learner.api import Model
 from learner.extras import require
 from learner.methods.auto import Auto
+from learner.methods.cubes import learn_cubes
 from learner.methods.effort import Effort
+from learner.methods.exact import is_truth_table, learn_exactly
 from learner.methods.finishing import finish
 from learner.methods.outputs import learn_outputs
 from learner.methods.smog import Smog
@@ -21,16 +23,18 @@ from learner.model import Fitted
 from learner.sample.screening import screened
 from learner.table import Test, Training, encode, read_training
 from learner.table.outputs import read_outputs
+from robdd.formats.pla import Pla
 
 
 def fit(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     method: str | Smog | Auto = "auto",
     graph_weight: float | None = None,
     max_nodes: int | None = None,
     time_limit: float | None = None,
+    exact: bool | None = None,
     sample_weight: Any = None,
     class_weight: Any = None,
     categorical: Any = None,
@@ -45,7 +49,7 @@ def fit(
 
     Parameters
     ----------
-    X : a DataFrame, a 2-D array, a list of rows or a dict of columns.
+    X : a DataFrame, a 2-D array, a list of rows, a dict of columns, or a PLA's cubes with no `y`.
     y : one label for each row, or a table with a column for each output.
     method : "auto", or "smog" for the method of Oliveira and Sangiovanni-Vincentelli (1996),
         whose options are those of `learner.Smog`.
@@ -53,6 +57,8 @@ def fit(
         By default it follows the number of rows, and is 1 for "smog".
     max_nodes : the most decision nodes that the model may have.
     time_limit : seconds after which the best graph so far is returned, marked `stopped_early`.
+    exact : True for the smallest model found that gets no training row wrong. That is the default
+        for a PLA that is no sample and for a truth table, unless an option limits the model.
     sample_weight : a weight for each row; 0 drops it and 3 equals three copies.
     class_weight : a weight for each label, or "balanced".
     categorical : columns whose values are categories although they look like numbers.
@@ -77,6 +83,14 @@ def fit(
     how, is_guided = _method(method), knowledge is not None or symmetries is not None
     if is_guided and isinstance(how, Smog):
         raise ValueError('knowledge and symmetries need method="auto"; smog cannot use them.')
+    if exact not in (None, True, False):
+        raise ValueError(f"exact must be True, False or None, not {exact!r}.")
+    is_bound = False
+    is_free = graph_weight is None and max_nodes is None and isinstance(how, Auto) and not is_bound
+    if isinstance(X, Pla):
+        if exact is False or is_bound or not isinstance(how, Auto):
+            raise ValueError("A PLA's cubes allow only an exact graph. Give rows for other fits.")
+        return Model.of(learn_cubes(X, Effort(max_nodes=max_nodes, deadline=deadline)))
     X = list(X) if isinstance(X, Iterator) else X  # each output reads it
 
     def read(labels: Any, row_weights: Any, class_weights: Any) -> Training:
@@ -90,6 +104,12 @@ def fit(
     trainings = read_outputs(read, y, sample_weight, class_weight)
     with _progress_bar(progress) as advance:
         effort = Effort(graph_weight, max_nodes, deadline, n_jobs or 1, advance)
+        if exact or (exact is None and is_free):
+            is_complete = getattr(X, "is_specification", False) or all(
+                map(is_truth_table, trainings)
+            )
+            if exact or is_complete:
+                return Model.of(learn_exactly(trainings, learn, effort, is_complete, is_bound))
         return Model.of(learn_outputs(trainings, learn, effort))
 
 

@@ -16,6 +16,7 @@ EXPORT_SUFFIXES = {
     "verilog": ".v",
     "aiger": ".aig",
     "report": ".html",
+    "pla": ".pla",
 }
 C45_VALUE_FLAGS, C45_SWITCHES = "mctwi", "sgpb"
 DATA_HELP = "a CSV, TSV, Parquet, xlsx, ARFF, C4.5 or PLA file, or - for standard input"
@@ -127,6 +128,7 @@ def _learning(command: Parser) -> None:
     add("--seed", type=at_least(0), default=0, help="for dealing the rows into folds")
     add("--method", choices=("auto", "smog"), default="auto", help="smog is the 1996 algorithm")
     add("--max-nodes", type=at_least(0), metavar="N", help="the most decision nodes to allow")
+    add("--exact", action=argparse.BooleanOptionalAction, help="get no training row wrong")
     add("--graph-weight", type=float, metavar="W", help="higher gives smaller graphs")
     add("--class-weight", choices=("balanced",), help="make each class count the same")
     add("--keep-identifiers", action="store_true", help="learn from columns that look like IDs")

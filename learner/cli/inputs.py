@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from learner import Model
 
 
-def open_table(path: str, args: Namespace) -> files.Table:
+def open_table(path: str, args: Namespace, most_labels: int | None = None) -> files.Table:
     given = {field.name: getattr(args, field.name, None) for field in fields(files.Options)}
     if given["separator"] in ("tab", "\\t"):
         given["separator"] = "\t"
-    table = files.open_table(path, files.Options(**given), args.target)
+    table = files.open_table(path, files.Options(**given), args.target, most_labels)
     weight = getattr(args, "weight", None)
     return table if weight is None else replace(table, weight=table.locate(weight))
 

@@ -15,10 +15,17 @@ from learner.cli.arguments import C45_SWITCHES, C45_VALUE_FLAGS
 from learner.cli.output import check_output, counted, is_standard, note
 from learner.cli.using import describe, is_data_name
 
+LISTED_LABELS = 1 << 16  # a larger PLA is fitted from its cubes, where the options allow that
+
 
 def fit(args: Namespace) -> None:
     _check_model_path(args.output, [*files.paths_of(args.data), *files.paths_of(args.test)])
-    table = inputs.open_table(args.data, args)
+    needs_rows = args.cv or args.test or args.ignore or args.categorical or args.method != "auto"
+    needs_rows = needs_rows or args.exact is False or args.graph_weight is not None
+    needs_rows = needs_rows or (args.max_nodes is not None and not args.exact)
+    table = inputs.open_table(args.data, args, None if needs_rows else LISTED_LABELS)
+    if table.specification and not needs_rows and (len(table.outputs) > 1 or not table.fields):
+        return _fit_cubes(table, args)
     test = (
         inputs.open_table(args.test, Namespace(**vars(args) | {"weight": None}))
         if args.test
@@ -46,6 +53,15 @@ def fit(args: Namespace) -> None:
         evaluation.show("Test", model, *inputs.examples_like(test, target, model))
     if args.cv:
         evaluation.cross_validate(model, X, y, settings, args, fold_columns)
+
+
+def _fit_cubes(table: files.Table, args: Namespace) -> None:
+    with inputs.noting(table):
+        note(f"learning {counted(len(table.outputs), 'output')} from the cubes in {table.source}")
+    model = learner.fit(table.specification, **_settings(args, None))
+    if args.output:
+        model.save(args.output)
+    print(f"{model}\n\nIt equals {table.source} at every point that is not a don't-care.")
 
 
 def c45(args: Namespace) -> None:
@@ -98,7 +114,7 @@ def _settings(args: Namespace, weights: np.ndarray | None) -> dict[str, Any]:
     """The keywords of `learner.fit`."""
     if args.jobs == 0:
         raise ValueError("--jobs must be 1 or more, or -1 for one process a core.")
-    names = ("method", "graph_weight", "max_nodes", "time_limit", "class_weight")
+    names = ("method", "graph_weight", "max_nodes", "time_limit", "class_weight", "exact")
     return {name: getattr(args, name) for name in names} | {
         "sample_weight": weights,
         "identifiers": [] if args.keep_identifiers else None,

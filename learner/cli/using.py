@@ -66,7 +66,9 @@ def export(args: Namespace) -> None:
     if form is None:
         raise ValueError(f"choose a form with --to: {', '.join(EXPORT_SUFFIXES)}.")
     check_output(args.output, [args.model])
-    if is_data_name(args.output):
+    if form == "pla" and Path(args.output or "").suffix.lower() == ".pla":
+        _check_is_no_source(Path(args.output))
+    elif is_data_name(args.output):
         raise ValueError(f"{args.output} names a data file. End -o with {EXPORT_SUFFIXES[form]}.")
     model = learner.load(args.model)
     forms = {
@@ -76,6 +78,16 @@ def export(args: Namespace) -> None:
         "verilog": lambda: model.to_verilog(args.module),
     }
     write((forms.get(form) or getattr(model, f"to_{form}"))(), args.output)
+
+
+def _check_is_no_source(path: Path) -> None:
+    """An export may replace an earlier one, but not the PLA that the model may have come from."""
+    from learner.exports.circuits import PLA_HEADING
+
+    if path.is_file() and not path.read_bytes().startswith(PLA_HEADING.encode()):
+        raise ValueError(
+            f"{path} is a PLA that no export wrote, and would be lost. Choose another."
+        )
 
 
 def columns(args: Namespace) -> None:

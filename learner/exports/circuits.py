@@ -19,6 +19,7 @@ from robdd.formats.netlist import FALSE, TRUE, Netlist
 SIGN_WORDS = {"<=": "le", "!=": "ne", "<": "lt", ">": "gt", "=": "eq", "-": "minus"}
 MAX_SLUG_LENGTH = 40
 MAX_PLA_NODES = 1_000_000
+PLA_HEADING = "# Exported from a decision graph\n"
 
 Meanings = dict[str, str]  # of the ports whose names are not the user's own
 
@@ -56,13 +57,14 @@ def to_pla(model: Fitted) -> str:
     """The circuit of `to_verilog` as an irredundant sum of products for each output.
 
     >>> import learner
-    >>> learner.fit({"a": [0, 1] * 20}, {"f": [1, 0] * 20}).to_pla().splitlines()[2:]
+    >>> learner.fit({"a": [0, 1] * 20}, {"f": [1, 0] * 20}).to_pla().splitlines()[3:]
     ['.ilb a', '.ob f', '.p 1', '0 1', '.e']
     """
     net, _ = circuit(model)
     order = dict.fromkeys(test.column.name for test in model.tests) if has_bits(model) else ()
     bdd = robdd.BDD(order or net.inputs, node_limit=MAX_PLA_NODES)
-    return pla.write(logic.to_pla(bdd, logic.from_netlist(bdd, net), net.inputs)).decode()
+    cubes = logic.to_pla(bdd, logic.from_netlist(bdd, net), net.inputs)
+    return PLA_HEADING + pla.write(cubes).decode()
 
 
 def has_bits(model: Fitted) -> bool:

@@ -1,153 +1,95 @@
-"""Espresso's PLA files, as a row for each point where one output is 0 or 1."""
-
-import re
+"""Espresso's PLA files: a sample as its rows, and a specification as a row for each point."""
 
 import numpy as np
 
+import robdd
 from learner.files.fields import Field, Typed
-from learner.files.source import Options, check_shape, decode
+from learner.files.source import MAX_LABELS, Options, check_shape, decode
 from learner.files.table import Table, named
+from robdd import logic
+from robdd.formats import pla as pla_format
+from robdd.formats.pla import Pla
 
-MAX_POINTS = 1 << 22  # rows that cubes, or the points that are not listed, may stand for
-
-ZERO, ONE, EITHER, NOTHING, WRONG = range(5)
-MEANINGS = {"0": ZERO, "1": ONE, "4": ONE, "-": EITHER, "2": EITHER, "~": NOTHING, "3": NOTHING}
-SYMBOLS = bytes(MEANINGS.get(chr(code), WRONG) for code in range(256))
-TYPES = ("f", "fd", "fr", "fdr")
-UNSUPPORTED = (".mv", ".kiss", ".symbolic", ".symbolic-output", ".label")
+OFF, ON, FREE = range(3)
 
 
-def read_pla(data: bytes, options: Options, output: str | None) -> Table:
-    keywords, body = _split("\n" + decode(data, options.encoding))
-    input_count, output_count = _count(keywords, ".i"), _count(keywords, ".o")
-    check_shape(1, input_count + output_count)
-    inputs = _names(keywords, ".ilb", [f"x{at}" for at in range(input_count)])
-    default = ["y"] if output_count == 1 else [f"y{at}" for at in range(output_count)]
-    outputs = _names(keywords, ".ob", default)
-    chosen = _choose(outputs, output)
-    kind = " ".join(keywords.get(".type", ["fd"]))
-    if kind not in TYPES:
-        raise ValueError(f".type {kind} is not supported. Use one of {', '.join(TYPES)}.")
-    matrix = _matrix(body, input_count, input_count + output_count)
-    cubes, marks = matrix[:, :input_count], matrix[:, input_count + chosen]
-    points, labels = (_listed if "r" in kind else _complete)(cubes, marks, "d" in kind)
+def read_pla(data: bytes, options: Options, output: str | None, most_labels: int | None) -> Table:
+    """The chosen outputs, or all. A specification with more than `most_labels` gets no fields."""
+    pla = _chosen(pla_format.read(decode(data, options.encoding)), output)
+    if not pla.inputs or not pla.outputs:
+        raise ValueError("a PLA file needs the lines '.i N' and '.o N', with N at least 1.")
+    check_shape(1, len(pla.inputs) + len(pla.outputs))
+    points, marks = _symbols(pla.cubes, len(pla.inputs)), _symbols(pla.marks, len(pla.outputs))
+    is_minterms, is_listed = bool((points <= 1).all()), pla.type in ("fr", "fdr")
+    has_free = "d" in pla.type and any("-" in marks for marks in pla.marks)
+    is_sample, notes = is_listed and is_minterms and not has_free, []
+    if not is_sample:
+        count = sum(1 << c.count("-") for c in pla.cubes) if is_listed else 1 << len(pla.inputs)
+        count = min(count, 1 << len(pla.inputs))
+        if "r" not in pla.type and is_minterms and len(points) < count and not marks.any(1).all():
+            notes.append("points that are not listed count as 0. For a sample, add '.type fr'.")
+        if count * len(pla.outputs) <= (most_labels or MAX_LABELS):
+            check_shape(count, len(pla.inputs))
+            points, marks = _points(pla)
+        elif most_labels:
+            return Table({}, (), outputs=tuple(pla.outputs), specification=pla, notes=notes)
+        else:
+            raise ValueError(
+                f"its points are past the limit of {MAX_LABELS:,} for rows. Only an exact fit can "
+                "use such cubes. If the file lists examples, add the line '.type fr'."
+            )
+    if not (is_cared := (marks < FREE).any(1)).all():
+        points, marks = points[is_cared], marks[is_cared]
     fields: list[Field] = [Typed(column) for column in np.ascontiguousarray(points.T)]
-    fields.append(Typed(labels.astype(np.int64)))
-    target, lines = outputs[chosen], range(1, len(labels) + 1)
-    return Table(named([*inputs, target], fields), lines, target, has_one_target=True)
-
-
-def _split(text: str) -> tuple[dict[str, list[str]], str]:
-    """The keyword lines, and the text with only the rows left on their lines."""
-    text = re.sub(r"#.*", "", text)
-    text = re.split(r"\n[ \t]*\.e(?:nd)?\b", text, maxsplit=1)[0]
-    keywords: dict[str, list[str]] = {}
-
-    def keep(match: re.Match[str]) -> str:
-        keyword, *words = match[0].split()
-        if keyword in UNSUPPORTED:
-            raise ValueError(f"{keyword} is not supported. Use binary inputs, with .i and .o.")
-        keywords[keyword] = words
-        return "\n"
-
-    return keywords, re.sub(r"\n[ \t]*\..*", keep, text)
-
-
-def _count(keywords: dict[str, list[str]], keyword: str) -> int:
-    words = keywords.get(keyword, [])
-    if len(words) != 1 or not words[0].isdecimal() or int(words[0]) == 0:
-        raise ValueError(f"a PLA file needs a line '{keyword} N', with N at least 1.")
-    return int(words[0])
-
-
-def _names(keywords: dict[str, list[str]], keyword: str, default: list[str]) -> list[str]:
-    names = keywords.get(keyword, default)
-    if len(names) != len(default):
-        raise ValueError(f"{keyword} has {len(names)} names, but there must be {len(default)}.")
-    return names
-
-
-def _choose(outputs: list[str], output: str | None) -> int:
-    if output in outputs:
-        return outputs.index(output)
-    if output is None and len(outputs) == 1:
-        return 0
-    if output is not None and output.isdecimal() and int(output) < len(outputs):
-        return int(output)
-    shown = ", ".join(outputs[:20]) + ", ..." * (len(outputs) > 20)
-    raise ValueError(f"choose an output with --target, by name or by number from 0: {shown}.")
-
-
-def _matrix(body: str, input_count: int, width: int) -> np.ndarray:
-    """A row of symbols for each cube. A cube may take several lines, but ends with one."""
-    data = body.encode().translate(None, b" \t|") + b"\n"
-    breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-    ends = breaks - np.arange(len(breaks))  # how many symbols there are up to the end of each line
-    symbols = np.frombuffer(data.translate(SYMBOLS, b"\n"), np.uint8)
-    cube_ends = np.arange(width, len(symbols) + width, width)
-    is_whole = ends[np.searchsorted(ends, cube_ends).clip(max=len(ends) - 1)] == cube_ends
-    if not is_whole.all():
-        line = np.searchsorted(ends, is_whole.argmin() * width, side="right")
-        raise ValueError(f"line {line} does not have the {width} symbols that .i and .o call for.")
-    matrix = symbols.reshape(-1, width)
-    is_wrong = matrix == WRONG
-    is_wrong[:, :input_count] |= matrix[:, :input_count] == NOTHING
-    if is_wrong.any():
-        line = np.searchsorted(ends, is_wrong.argmax(), side="right")
-        raise ValueError(f"line {line} has a symbol other than 0, 1 and -, or ~ for an output.")
-    return matrix
-
-
-def _complete(cubes: np.ndarray, marks: np.ndarray, has_free: bool) -> tuple[np.ndarray, ...]:
-    """All points but the don't-cares, for the types in which a point that is not listed is off."""
-    width = cubes.shape[1]
-    if 1 << width > MAX_POINTS:
-        raise ValueError(
-            f"its type makes all 2^{width} points rows, past the limit of {MAX_POINTS:,}. "
-            "If the file lists examples with outputs 0 and 1, add the line '.type fr'."
+    for labels in marks.T.astype(np.int64):
+        is_free = labels >= FREE
+        fields.append(
+            Typed(np.ma.array(labels * ~is_free, mask=is_free) if is_free.any() else labels)
         )
-    truth = np.zeros((2,) * width, np.uint8)
-    for mark in (ONE, EITHER) if has_free else (ONE,):
-        for cube in cubes[marks == mark].tolist():
-            truth[tuple(slice(None) if bit == EITHER else bit for bit in cube)] = mark
-    numbers = np.flatnonzero(truth != EITHER)
-    bits = np.unpackbits(numbers.astype(">u4").view(np.uint8).reshape(-1, 4), axis=1)
-    return bits[:, 32 - width :], truth.ravel()[numbers]
-
-
-def _listed(cubes: np.ndarray, marks: np.ndarray, has_free: bool) -> tuple[np.ndarray, ...]:
-    """The listed points. Plain rows are examples and may repeat; cubes are sets and do not."""
-    is_cared = marks <= ONE
-    is_free = (marks == EITHER) & has_free
-    if not is_free.any() and not (cubes == EITHER).any():
-        return cubes[is_cared], marks[is_cared]
-    points = _expand(
-        np.column_stack([cubes, np.where(is_free, NOTHING, marks)])[is_cared | is_free]
+    return Table(
+        named([*pla.inputs, *pla.outputs], fields),
+        range(1, len(points) + 1),
+        outputs=tuple(pla.outputs),
+        specification=None if is_sample else pla,
+        has_names=pla.has_input_names,
+        notes=notes,
     )
-    packed = np.packbits(points[:, :-1], axis=1)
-    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
-    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-    seen = np.zeros((NOTHING + 1, len(first)), bool)
-    seen[points[:, -1], group] = True
-    if (clash := seen[ZERO] & seen[ONE]).any():
-        point = "".join(map(str, points[first[clash.argmax()], :-1]))
-        raise ValueError(f"the point {point} is both on and off. Correct the cubes that hold it.")
-    return points[first[~seen[NOTHING]], :-1], seen[ONE][~seen[NOTHING]]
 
 
-def _expand(cubes: np.ndarray) -> np.ndarray:
-    """A row for each point of each cube."""
-    free_counts = (cubes == EITHER).sum(axis=1)
-    if np.exp2(free_counts.clip(max=64)).sum() > MAX_POINTS:
-        raise ValueError(
-            f"its cubes stand for more rows than the limit of {MAX_POINTS:,}. List a sample."
-        )
-    sizes = 1 << free_counts
-    check_shape(int(sizes.sum()), cubes.shape[1])
-    points = np.repeat(cubes, sizes, axis=0)
-    choices = np.arange(len(points)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    for position in np.flatnonzero((cubes == EITHER).any(axis=0)):
-        rows = np.flatnonzero(points[:, position] == EITHER)
-        points[rows, position] = choices[rows] & 1
-        choices[rows] >>= 1
-    return points
+def _chosen(pla: Pla, output: str | None) -> Pla:
+    """With only the outputs that are listed by name or by number."""
+    if output is None:
+        return pla
+    place = {str(at): at for at in range(len(pla.outputs))}
+    place |= {name: at for at, name in enumerate(pla.outputs)}
+    names = [output] if output in place else [name.strip() for name in output.split(",")]
+    if not place.keys() >= set(names):
+        shown = ", ".join(pla.outputs[:20]) + ", ..." * (len(pla.outputs) > 20)
+        raise ValueError(f"choose outputs with --target, by name or by number from 0: {shown}.")
+    chosen = list(dict.fromkeys(map(place.__getitem__, names)))
+    marks = ["".join(map(row.__getitem__, chosen)) for row in pla.marks]
+    return pla._replace(outputs=[pla.outputs[at] for at in chosen], marks=marks)
+
+
+def _symbols(rows: list[str], width: int) -> np.ndarray:
+    """A matrix of 0, 1 and `FREE`."""
+    data = "".join(rows).encode().translate(bytes.maketrans(b"01-~", bytes([0, 1, FREE, FREE])))
+    return np.frombuffer(data, np.uint8).reshape(-1, width)
+
+
+def _points(pla: Pla) -> tuple[np.ndarray, np.ndarray]:
+    """In counting order, each point that some output cares about, and what they are there."""
+    bdd = robdd.BDD(pla.inputs)
+    off, on, free = map(bdd.terminal, (OFF, ON, FREE))
+    functions = logic.from_pla(bdd, pla).values()
+    nodes, roots = bdd.to_nodes([bdd.ite(care, bdd.ite(u, on, off), free) for u, care in functions])
+    levels = bdd.vars
+    ends = [(-1, ~k, ~k) for k in (FREE, ON, OFF)]  # so that a terminal's ref is an index too
+    table = np.array([*((levels[name], a, b) for name, a, b in nodes), *ends], np.int32)
+    refs, points = np.array([roots], np.int32), np.zeros((1, 0), np.uint8)
+    for level in range(len(pla.inputs)):
+        onward = np.where(table[:, :1] == level, table[:, 1:], np.r_[: len(nodes), -3:0][:, None])
+        refs = onward.astype(np.int32)[refs].transpose(0, 2, 1).reshape(-1, len(roots))
+        kept = np.flatnonzero((refs != ~FREE).any(1))
+        refs, points = refs[kept], np.column_stack([points[kept >> 1], (kept & 1).astype(np.uint8)])
+    return points, ~refs

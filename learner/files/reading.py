@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from learner.files.layout import without_totals
-from learner.files.source import Options, member, read_bytes, stem_of
+from learner.files.source import MAX_LABELS, Options, member, read_bytes, stem_of
 from learner.files.table import Table, blaming
-from learner.table.spelling import Columns
 
 if TYPE_CHECKING:
     from learner.api import Model
@@ -21,7 +20,7 @@ OTHER_SUFFIXES = {"pq": "parquet", "xlsm": "xlsx", "tab": "tsv", "names": "c45"}
 UNREADABLE = ("xls", "ods", "json", "jsonl", "zip", "feather", "pkl")
 DATA_SUFFIXES = (*FORMATS, *OTHER_SUFFIXES, "data", "test", "cases", "xls", "ods", "feather", "gz")
 
-Examples = tuple[Columns, Any]
+Examples = tuple[Any, Any]
 
 
 def read(
@@ -39,6 +38,7 @@ def read(
     `target` names the labels, or several outputs. By default they are the last column. With `like`,
     a model's columns and its target are read as they were in training. `options` are those of
     `Options`. A file that is wrong or ambiguous raises ValueError, and what was assumed is logged.
+    A PLA with too many points for rows gives its cubes and None, which `fit` takes as well.
 
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -48,8 +48,11 @@ def read(
     >>> X["zip"].tolist(), X["size"].tolist(), y.tolist()
     (['02139', '10001'], [61.5, 48.0], ['yes', 'no'])
     """
-    output = target if isinstance(target, str) else None
-    table = without_totals(open_table(path, Options(**options), output))
+    output = target if isinstance(target, str | None) else ",".join(target)
+    table = open_table(path, Options(**options), output, None if like else MAX_LABELS)
+    if table.specification and not table.fields:
+        return table.specification, None
+    table = without_totals(table)
     targets = table.targets_of(target, like)
     choices = (
         [names] if isinstance(names, str) else names for names in (categorical, numeric, ignore)
@@ -99,9 +102,12 @@ def paths_of(path: str | os.PathLike[str] | None) -> list[Path]:
 
 
 def open_table(
-    path: str | os.PathLike[str], options: Options | None = None, output: str | None = None
+    path: str | os.PathLike[str],
+    options: Options | None = None,
+    output: str | None = None,
+    most_labels: int | None = None,
 ) -> Table:
-    """A file's table, with no column read yet. `output` chooses among those of a PLA file."""
+    """A file's table, with no column read yet. The last two arguments are `read_pla`'s."""
     path, options = Path(path), options or Options()
     kind = options.format or _format_of(path)
     if kind not in FORMATS:
@@ -111,7 +117,7 @@ def open_table(
     module = "delimited" if kind in ("csv", "tsv") else "excel" if kind == "xlsx" else kind
     reader = getattr(import_module(f"learner.files.{module}"), f"read_{module}")
     more: list[Any] = [member(stem_of(path), ".names")] if kind == "c45" else []
-    more += [output] * (kind == "pla")
+    more += [output, most_labels] * (kind == "pla")
     with blaming(path):
         table = reader(read_bytes(path), options, *more)
     return replace(table, options=options, source=str(path))

@@ -11,6 +11,7 @@ from pathlib import Path
 MAX_BYTES = 2 << 30  # of a file, once unpacked
 MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000  # for formats in which a small file can stand for a huge table
+MAX_LABELS = 1 << 22  # points times outputs: a larger PLA is not listed as rows
 
 MAX_DEFLATE_RATIO = 1032
 STANDARD_INPUT = Path("-")

@@ -18,6 +18,7 @@ from learner.table.spelling import Columns, Spelling, tidy
 
 if TYPE_CHECKING:
     from learner.api import Model
+    from robdd.formats.pla import Pla
 
 SAMPLE_ROWS = 60  # that show the file's decimal mark
 
@@ -30,7 +31,11 @@ class Table:
     lines: Sequence[int] | np.ndarray  # where each row stands in the file
     target: str | None = None  # the column that the format marks as the class
     ignored: tuple[str, ...] = ()  # columns that the format marks as no input
-    has_one_target: bool = False  # whether the rows were chosen for `target`, as in a PLA file
+    outputs: tuple[str, ...] = ()  # the only targets, if the rows were chosen for them, as in a PLA
+    specification: "Pla | None" = (
+        None  # the cubes that the rows stand for, unless they are a sample
+    )
+    has_names: bool = True  # whether the inputs' names are the file's own
     weight: str | None = None  # the column that the format marks as the rows' weights
     categorical: Container[str] = ()  # columns that the format marks as categories
     orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories
@@ -74,7 +79,7 @@ class Table:
 
     def target_name(self, target: str | None = None) -> str:
         """The column of labels: the one named, or the format's own, or the last."""
-        if target is None or (self.target and self.has_one_target):
+        if target is None or len(self.outputs) == 1:
             return self.target or self.names[-1]
         return self.locate(target)
 
@@ -101,6 +106,7 @@ class Table:
                 X.spellings[name] = spelling
         y = {name: X.pop(name) for name in targets}
         X.target_name, X.weights = targets[0] if len(y) == 1 else None, self._weights()
+        X.is_specification = self.specification is not None
         X.orders = {n: order for n, order in self.orders.items() if n in X and n not in as_numbers}
         return X, y[targets[0]] if len(y) == 1 else y
 
@@ -112,7 +118,9 @@ class Table:
         for name, target in zip(targets, model.targets, strict=True):
             reader = Reader(self, name, getattr(target, "spelling", None))
             with blaming(self.source):
-                if not target.is_amount:
+                if name in self.outputs and target.labels in ((0,), (1,), (0, 1)):
+                    y[str(target.name)] = self.stored(name)
+                elif not target.is_amount:
                     y[str(target.name)] = reader.as_known(target.labels)
                 else:
                     y[str(target.name)] = reader.as_numbers("should hold amounts")[0]
@@ -122,6 +130,9 @@ class Table:
 
     def targets_of(self, given: str | Sequence[str] | None, model: "Model | None") -> list[str]:
         """The columns of labels: those given, or those that a model learned, or the usual one."""
+        if self.outputs:
+            own = [str(target.name) for target in model.targets] if model else []
+            return own if own and set(own) <= set(self.outputs) else list(self.outputs)
         if given is None and model is not None and self.options.header != 0:
             given = [target.name for target in model.targets if target.name is not None]
             if absent := [name for name in given if self.find(name) is None]:
@@ -137,8 +148,8 @@ class Table:
         if not model.tested_columns:  # any column will do to give the number of rows
             return Columns({model.columns[0].name: np.full(len(self), np.nan)})
         names = {column.name: self.find(column.name) for column in model.tested_columns}
-        inputs = [name for name in self.fields if name not in self.ignored]
-        is_placed = not model.is_named or self.options.header == 0
+        inputs = [name for name in self.fields if name not in (*self.ignored, *self.outputs)]
+        is_placed = not (model.is_named and self.has_names) or self.options.header == 0
         if is_placed and None in names.values() and len(inputs) - len(model.columns) in (0, 1):
             self.note(f"the first {len(model.columns)} columns are taken in their training order.")
             names = {column.name: inputs[column.index] for column in model.tested_columns}

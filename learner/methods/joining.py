@@ -10,16 +10,20 @@ from learner.model import Fitted
 from learner.model.census import Counts
 from learner.model.readouts import Table
 from learner.model.words import wrong_weight
-from learner.table import Column, Test
+from learner.table import Column, Test, Training
+from learner.table.routing import packed_outcomes
 from learner.table.scalars import category_order
 from learner.written import Written
 
 
-def joined(models: Sequence[Fitted]) -> Fitted:
+def joined(models: Sequence[Fitted], first: Training) -> Fitted:
     """The model with these outputs, which shares their equal tests, nodes and parts.
 
-    Assumes that they were fitted in this process, on the same columns.
+    Assumes that they were fitted in this process, on the same columns. The columns' counts are
+    those of the `first` output's rows.
     """
+    if len(models) == 1:
+        return models[0]
     models = [_by_class(model) for model in models]
     columns = tuple(map(_widest, zip(*(model.columns for model in models), strict=True)))
     place: dict[Test, int] = {}
@@ -42,6 +46,10 @@ def joined(models: Sequence[Fitted]) -> Fitted:
             spare = model.census.everyone
             censuses.append(replace(model.census, holds=[holds.get(t, spare) for t in asked]))
     tests = tuple(found[test] for test in asked)
+    census = replace(censuses[0], holds=packed_outcomes(tests, first.cells))
+    by_column: dict[int, list[int]] = {}
+    for number, test in enumerate(tests):
+        by_column.setdefault(test.column.index, []).append(number)
     return replace(
         models[0],
         columns=columns,
@@ -54,7 +62,7 @@ def joined(models: Sequence[Fitted]) -> Fitted:
         notes=_notes(models),
         stopped_early=any(model.stopped_early for model in models),
         is_doubtful=any(model.is_doubtful for model in models),
-        column_counts={},
+        column_counts={index: census.by_outcomes(own) for index, own in by_column.items()},
         censuses=tuple(censuses),
     )
 

@@ -13,7 +13,11 @@ Learn = Callable[[Training, Effort], Fitted]
 
 
 def learn_outputs(trainings: Sequence[Training], learn: Learn, effort: Effort) -> Fitted:
-    """The model of all outputs. Each gets an equal share of the time and nodes that are left."""
+    return joined(learn_each(trainings, learn, effort), trainings[0])
+
+
+def learn_each(trainings: Sequence[Training], learn: Learn, effort: Effort) -> list[Fitted]:
+    """A model for each output, with an equal share of the time and nodes that are left."""
     models: list[Fitted] = []
     for training in trainings:
         left, now = len(trainings) - len(models), time.time()
@@ -24,6 +28,5 @@ def learn_outputs(trainings: Sequence[Training], learn: Learn, effort: Effort) -
             deadline=now + (effort.deadline - now) / left,
             advance=lambda done: effort.advance(done / len(trainings)),
         )
-        model = learn(training, share)
-        models.append(replace(model, targets=(replace(model.target, name=training.target_name),)))
-    return joined(models) if len(models) > 1 else models[0]
+        models.append(learn(training, share))
+    return models

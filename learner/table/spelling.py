@@ -122,11 +122,13 @@ class Columns(dict[str, Any]):
         self.spellings: dict[str, Spelling] = {}  # of each column that was text, the target too
         self.orders: dict[str, tuple[Any, ...]] = {}  # ordered categories, lowest first
         self.weights: Any = None  # of the rows, if the format has them
+        self.is_specification = False  # whether the rows are all the points that matter
 
     def take(self, rows: Any) -> "Columns":
         """Only these rows."""
         part = Columns({name: column[rows] for name, column in self.items()})
         vars(part).update(vars(self), weights=None if self.weights is None else self.weights[rows])
+        part.is_specification = False
         return part
 
 

@@ -1,0 +1,195 @@
+"""The smallest shared ordered graph that is found for functions with don't-cares.
+
+Glossary
+    forest   an ordered graph with a root for each output, whose terminal k + 1 is class k
+    free     terminal 0 of a forest: a point at which any class will do
+"""
+
+import math
+import random
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import robdd
+from learner.budget import Budget
+from learner.graph import Builder, Node
+from learner.objective.length import graph_bits
+from learner.ordering import NODE_WORK
+from learner.written import Written
+
+FREE = ~0
+EXACT_WORK = 8e9
+NODE_LIMIT = 1_000_000
+PATIENCE = 6  # kicks without a gain, for each test, after which the search ends
+DRIFT = 1.03  # the search moves on to an order within this multiple of the best
+HOPE = 1.3  # the search seldom takes off more than this factor
+KICK_GROWTH = 8  # a kick is dropped if the graph grows by more than this factor
+MAX_MERGED_TESTS = 300  # merging recurses once for each test
+
+
+class Forest(NamedTuple):
+    """Nodes, children first, their roots, and the order of the tests from the top down."""
+
+    nodes: Sequence[Node]
+    roots: Sequence[int]
+    order: Sequence[int]
+
+    @classmethod
+    def of(cls, bdd: robdd.BDD, diagrams: Sequence[robdd.Diagram]) -> "Forest":
+        """Of diagrams whose variables are named by their tests' numbers."""
+        nodes, roots = bdd.to_nodes(diagrams)
+        return cls([(int(name), a, b) for name, a, b in nodes], roots, list(map(int, bdd.order)))
+
+    def diagrams(self, order: Sequence[int], limit: int) -> tuple[robdd.BDD, list[robdd.Diagram]]:
+        """The same functions in an order of one's choice. The forest need not keep any."""
+        bdd = robdd.BDD(map(str, order), node_limit=limit)
+        tests = {test: bdd.var(str(test)) for test in order}
+        built: list[robdd.Diagram] = []
+
+        def at(ref: int) -> robdd.Diagram:
+            return built[ref] if ref >= 0 else bdd.terminal(~ref)
+
+        for test, low, high in self.nodes:
+            built.append(bdd.ite(tests[test], at(high), at(low)))
+        return bdd, list(map(at, self.roots))
+
+    def written(self) -> Written:
+        """A forest with no free point, as a graph whose exit k is class k."""
+        nodes = tuple((test, a + (a < 0), b + (b < 0)) for test, a, b in self.nodes)
+        return Written(nodes, tuple(root + (root < 0) for root in self.roots))
+
+
+def shrunk(
+    wanted: Forest, budget: Budget, seeds: Sequence[Forest] = (), bar: float = math.inf
+) -> Forest:
+    """A small forest that agrees with `wanted` wherever that is not free, as each seed does.
+
+    This is an iterated local search (Lourenco, Martin and Stutzle, 2003) over orders. Sifting
+    moves one test at a time, so a kick moves a whole run of them. There is no search if the first
+    forest is far above the `bar`, the size to beat.
+    """
+    has_free = FREE in wanted.roots or any(FREE in node[1:] for node in wanted.nodes)
+    starts = [_filled(wanted, budget) if has_free else wanted, *seeds]
+    best = here = min((_sifted(start, start.order, budget) for start in starts), key=_size)
+    if _size(best) > HOPE * bar:
+        return best
+    rng, idle = random.Random(0), 0
+    while idle < PATIENCE * len(best.order) and not budget.spent and not _is_least(best, has_free):
+        idle += 1
+        order = _kicked(here.order, rng)
+        try:
+            start = here
+            if has_free and rng.random() < 0.5:
+                limit = KICK_GROWTH * len(wanted.nodes) + 100
+                start = _filled(Forest.of(*wanted.diagrams(order, limit)), budget, rng)
+            trial = _sifted(start, order, budget, KICK_GROWTH * _size(start) + 100)
+        except robdd.NodeLimitError:
+            budget.spend(NODE_WORK * KICK_GROWTH * _size(here))
+            continue
+        if _size(trial) <= DRIFT * _size(best):
+            here = trial
+        if _size(trial) < _size(best):
+            best, idle = trial, 0
+    return best
+
+
+def forest_bits(written: Written, column_count: int, class_count: int) -> float:
+    """The length of a graph's code, if each test is named by its column."""
+    names = [math.log2(max(column_count, 1))] * (max(written.asked(), default=0) + 1)
+    return graph_bits(written.nodes, names, class_count)
+
+
+def _size(forest: Forest) -> int:
+    return len(forest.nodes)
+
+
+def _is_least(forest: Forest, has_free: bool) -> bool:
+    """Without don't-cares, each test that matters needs a node."""
+    return _size(forest) <= (1 if has_free else len({test for test, _, _ in forest.nodes}))
+
+
+def _kicked(order: Sequence[int], rng: random.Random) -> list[int]:
+    """The order with one run of tests put elsewhere, as it is or reversed."""
+    start, stop = sorted(rng.sample(range(len(order) + 1), 2))
+    run, rest = list(order[start:stop]), [*order[:start], *order[stop:]]
+    place = rng.randint(0, len(rest))
+    return rest[:place] + run[:: rng.choice((1, -1))] + rest[place:]
+
+
+def _sifted(
+    forest: Forest, order: Sequence[int], budget: Budget, limit: int = NODE_LIMIT
+) -> Forest:
+    bdd, diagrams = forest.diagrams(order, limit)
+    size = bdd.size(diagrams)
+    budget.spend(NODE_WORK * (size + 10) * (len(order) + 10))
+    if not budget.late:
+        bdd.sift(converge=True)
+    return Forest.of(bdd, diagrams)
+
+
+def _filled(forest: Forest, budget: Budget, rng: random.Random | None = None) -> Forest:
+    """A forest with no free point, by merging from the top down whatever does not disagree.
+
+    A function whose two branches agree skips its test, as in restrict (Coudert and Madre, 1990).
+    Those left at a level are merged greedily, across outputs too (Shiple and others, 1994).
+    """
+    level = {test: at for at, test in enumerate(forest.order)}
+    nodes = [(level[test], low, high) for test, low, high in forest.nodes]
+    number = {node: at for at, node in enumerate(nodes)}
+    bottom = len(level)
+
+    def top(u: int) -> int:
+        return nodes[u][0] if u >= 0 else bottom
+
+    def branches(u: int, at: int) -> tuple[int, int]:
+        return nodes[u][1:] if u >= 0 and nodes[u][0] == at else (u, u)
+
+    @cache
+    def union(u: int, v: int) -> int | None:
+        """What both ask for, or None if they disagree somewhere."""
+        if u == v or v == FREE:
+            return u
+        if u == FREE:
+            return v
+        if (at := min(top(u), top(v))) == bottom:
+            return None
+        (a, b), (c, d) = branches(u, at), branches(v, at)
+        if (low := union(a, c)) is None or (high := union(b, d)) is None:
+            return None
+        if low == high:
+            return low
+        if number.setdefault((at, low, high), len(nodes)) == len(nodes):
+            nodes.append((at, low, high))
+        return number[at, low, high]
+
+    waiting: list[dict[int, None]] = [{} for _ in range(bottom + 1)]
+    for root in forest.roots:
+        waiting[top(root)][root] = None
+    steps: list[tuple[int, list[int], int, int]] = []  # a level, its functions, their branches
+    for at in range(bottom):
+        groups: list[tuple[int, list[int]]] = []
+        members = list(waiting[at])
+        if rng:
+            rng.shuffle(members)
+        for u in members:
+            if (skipping := union(*branches(u, at))) is not None:
+                waiting[top(skipping)][skipping] = None
+                steps.append((at, [u], skipping, skipping))
+                continue
+            for place, (v, group) in enumerate(groups):
+                if (both := union(u, v)) is not None:
+                    groups[place] = both, [*group, u]
+                    break
+            else:
+                groups.append((u, [u]))
+        for v, group in groups:
+            low, high = branches(v, at)
+            waiting[top(low)][low] = waiting[top(high)][high] = None
+            steps.append((at, group, low, high))
+    budget.spend(NODE_WORK * (2 * union.cache_info().misses + 10 * len(forest.nodes)))
+    build, made = Builder(), {FREE: ~1}
+    for at, group, low, high in reversed(steps):
+        ref = build.node(forest.order[at], made.get(low, low), made.get(high, high))
+        made.update(dict.fromkeys(group, ref))
+    return Forest(list(build.made), [made.get(root, root) for root in forest.roots], forest.order)
