@@ -15,10 +15,10 @@ from learner.model.readouts import Formula
 from learner.table import Column, Threshold
 
 pytestmark = pytest.mark.filterwarnings("ignore::learner.table.UnseenWarning")
-TAGS = {
-    *"html head meta title style body h1 h2 h3 p div span dl dt dd pre figure figcaption".split(),
-    *"table thead tbody tr th td svg g path polygon polyline circle text".split(),
-}
+TAGS = re.compile(
+    "html|head|meta|title|style|body|h[123]|p|div|span|d[ltd]|pre|figure|figcaption|"
+    "table|thead|tbody|t[rhd]|svg|g|path|polygon|polyline|circle|text"
+)
 
 
 class Page(HTMLParser):
@@ -33,7 +33,7 @@ class Page(HTMLParser):
         self.text = " ".join(self.texts)
 
     def handle_starttag(self, tag, attributes):
-        assert tag in TAGS
+        assert TAGS.fullmatch(tag)
         assert not any(name.startswith(("on", "src", "href", "xlink")) for name, _ in attributes)
         self.open += [tag] * (tag != "meta")
         self.rows += [[]] * (tag == "tr")
