@@ -92,7 +92,7 @@ def score_drift(target: Target, now: np.ndarray, row_count: int) -> Drift | None
     if target.is_amount or is_risk(target):
         name = "predicted amount" if target.is_amount else "risk"
         values = target.leaf_values[:, target.event or 0]
-        places = band_of(values, before)
+        places = band_of(values, before, target.is_amount)
         bands = (values[places == place] for place in range(places.max() + 1))
         texts = [range_text(band.min(), band.max(), target.is_amount) for band in bands]
     else:
@@ -102,13 +102,22 @@ def score_drift(target: Target, now: np.ndarray, row_count: int) -> Drift | None
     return compared(name, texts, before, now, rows)
 
 
+def risk_text(risk: float) -> str:
+    """A share, with two digits however rare it is.
+
+    >>> risk_text(0.00042), risk_text(0.25)
+    ('0.042%', '25%')
+    """
+    return amount_text(100 * risk, 2) + "%" if 1e-6 < risk < 0.00995 else share_text(risk)
+
+
 def range_text(low: float, high: float, is_amount: bool) -> str:
     """A range of amounts or of risks.
 
     >>> range_text(0.021, 0.3, False), range_text(1234.5, 1234.6, True)
     ('2.1% to 30%', '1,230')
     """
-    ends = (amount_text(end, 3) if is_amount else share_text(end) for end in (low, high))
+    ends = (amount_text(end, 3) if is_amount else risk_text(end) for end in (low, high))
     return " to ".join(dict.fromkeys(ends))
 
 

@@ -129,12 +129,17 @@ def _of_amounts(answers: Answers) -> Figures:
     )
 
 
-def band_of(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def band_of(values: np.ndarray, weights: np.ndarray, is_amount: bool) -> np.ndarray:
     """Each leaf's band, rising from 0. Bands have about equal weight, and equal values share one.
 
-    >>> band_of(np.array([0.9, 0.1, 0.1, 0.2]), np.array([1, 50, 48, 1])).tolist()
+    So do risks that agree in their first two digits, which a reader could not tell apart.
+
+    >>> band_of(np.array([0.9, 0.1, 0.1, 0.2]), np.array([1, 50, 48, 1]), False).tolist()
     [2, 0, 0, 1]
     """
+    if not is_amount:
+        places = np.where(values > 0.99, 3, 1 - np.floor(np.log10(values.clip(1e-300))))
+        values = np.rint(values * 10**places) / 10**places
     ranks = np.unique(values, return_inverse=True)[1]
     sums = np.bincount(ranks, weights)
     if len(sums) <= BANDS:
@@ -148,7 +153,7 @@ def _bands(answers: Answers, values: np.ndarray, outcomes: np.ndarray) -> tuple[
     """`values` has each leaf's prediction, and `outcomes` the weighted sum of what came about."""
     weights, rows = answers.by_leaf(answers.weights), answers.by_leaf(answers.rows)
     reached = np.flatnonzero(weights)
-    places, bands = band_of(values[reached], weights[reached]), []
+    places, bands = band_of(values[reached], weights[reached], not answers.labels), []
     for place in range(places.max() + 1):
         own = reached[places == place]
         weight = weights[own].sum()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from learner.evaluation.answers import COVERAGE
-from learner.evaluation.drift import Drift, mean_score, range_text
+from learner.evaluation.drift import Drift, mean_score, range_text, risk_text
 from learner.model.words import (
     WIDTH,
     amount_text,
@@ -194,9 +194,9 @@ def _count(count: float) -> str:
 
 
 def _share(share: float | None) -> str:
-    return (
-        "-" if share is None else f"{share:.1%}" if 0.0005 <= share <= 0.9995 else share_text(share)
-    )
+    if share is None:
+        return "-"
+    return f"{share:.1%}" if 0.01 <= share <= 0.99 else risk_text(share)
 
 
 def _amount(amount: float) -> str:

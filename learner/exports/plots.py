@@ -97,7 +97,9 @@ def band_plot(bands: Sequence[Band], is_amount: bool) -> str:
     if is_amount:
         plot = Square(min(values), max(values), _short)
     else:
-        plot = Square(0, min(1, max(*values, *(high for _, high in spans))), _percent)
+        values += (end for span in spans for end in span)
+        low = min(*values, 0.95)  # so that the axis has room below 100%
+        plot = Square(low, min(1, max(*values, low + 1e-6)), _percent)
     marks = [
         plot.path([(band.expected, end) for end in span], f'stroke="{INK}"')
         for band, span in zip(bands, spans, strict=False)

@@ -11,7 +11,7 @@ from learner.evaluation.drift import LARGE, MODERATE
 from learner.evaluation.sections import Grid
 from learner.exports import pictures, plots
 from learner.exports.colours import HIGH, LOW, Shading
-from learner.exports.report_checks import declared_checks, direction_grid
+from learner.exports.report_checks import declared_checks, direction_grid, range_check
 from learner.exports.sheets import Cell, Sheet, card_sheets, exit_lines, printable, steps
 from learner.model import Fitted
 from learner.model.graph_text import part_lines
@@ -19,7 +19,7 @@ from learner.model.text import model_text, summary
 from learner.model.words import Wording, label_text, share_text
 
 MAX_PICTURE_NODES = 60
-MAX_PICTURE_POINTS = 1000, 1100  # past this width or height, its print would be under 6 points
+MAX_PICTURE_POINTS = 1000, 1100  # past this width or height, its type would print under 6 points
 SHORT_TABLE_ROWS = 22  # a table of so few rows is not broken across pages
 MAX_DETAILED_OUTPUTS = 10
 BEFORE = "#a8a8a8"
@@ -48,9 +48,10 @@ def to_report(model: Fitted, X: Any = None, y: Any = None, sample_weight: Any = 
         _tag("h1", title),
         _tag("p", f"{model.form.capitalize()}: {facts}.", "lead"),
         *(_tag("p", alert, "alert") for alert in alerts),
+        *_headline(found),
         _tag("h2", "The model"),
         *_model(model),
-        *_performance(found),
+        *(_performance(found) if found else ()),
         *(_drift(given) if given else ()),
         *_checks(model, verdicts),
     ]
@@ -69,11 +70,11 @@ def to_report(model: Fitted, X: Any = None, y: Any = None, sample_weight: Any = 
 def _model(model: Fitted) -> Iterator[str]:
     words, written = Wording(model), model.written
     if model.form == "graph":
-        picture = _picture(model)
-        if picture is None:
+        picture, fits = _picture(model)
+        yield picture
+        if not fits:
             yield _pre(model_text(model).split("\n")[2:])
             return
-        yield picture
     else:
         for at in range(len(model.targets)):
             single = model.output(at)
@@ -88,20 +89,20 @@ def _model(model: Fitted) -> Iterator[str]:
     yield from (_tag("p", text) for text in (words.blanks(), *notes) if text)
 
 
-def _picture(model: Fitted) -> str | None:
-    """None without Graphviz, or if the picture could not be read on paper."""
-    if model.n_nodes > MAX_PICTURE_NODES:
-        return None
+def _picture(model: Fitted) -> tuple[str, bool]:
+    """The picture, if any, and whether it can be read on paper. If not, it is for the screen."""
     try:
-        svg = pictures.to_svg(model, has_title=False)
+        svg = pictures.to_svg(model, has_title=False) if model.n_nodes <= MAX_PICTURE_NODES else ""
     except (ImportError, RuntimeError, ValueError):
-        return None
+        svg = ""
     opening = re.search(r'<svg width="(\d+)pt" height="(\d+)pt"\s+(viewBox="[^"]*")[^>]*>', svg)
-    if opening is None or any(int(opening[k + 1]) > MAX_PICTURE_POINTS[k] for k in (0, 1)):
-        return None
+    if opening is None:
+        return "", False
+    fits = all(int(opening[k + 1]) <= MAX_PICTURE_POINTS[k] for k in (0, 1))
     drawing = re.sub(r'<!--.*?-->\n|<title>.*?</title>\n| id="\w+"', "", svg[opening.end() :])
-    size = f'width="{opening[1]}pt" height="{opening[2]}pt" {opening[3]}'
-    return f'<figure><svg {size} role="img" aria-label="The model">{drawing}</figure>'
+    size = f'width="{opening[1]}" height="{opening[2]}" {opening[3]}'
+    tag = "<figure>" if fits else '<figure class="screen">'
+    return f'{tag}<svg {size} role="img" aria-label="The model">{drawing}</figure>', fits
 
 
 def _sheets(model: Fitted) -> Iterator[str]:
@@ -124,31 +125,39 @@ def _sheets(model: Fitted) -> Iterator[str]:
         yield from (_tag("p", sentence) for sentence in sentences)
         yield from map(_table, others)
     else:
-        yield _picture(model) or _pre(model_text(model).split("\n")[2:])
+        picture, fits = _picture(model)
+        yield picture if fits else _pre(model_text(model).split("\n")[2:])
 
 
-def _performance(found: Evaluation | None) -> Iterator[str]:
-    yield _tag("h2", "How well it predicts")
+def _headline(found: Evaluation | None) -> Iterator[str]:
     if found is None:
-        yield _tag("p", "Not measured: the report was made without labelled rows.")
+        yield _tag("p", "Its accuracy is not measured here, as no labelled rows were given.")
         return
     rows = f"{found.rows:,.0f}"
-    lead = f"On the {rows} rows that were given for this report."
+    lead = f"On the {rows} rows that were given for this report:"
     if found.title == "Training":
-        lead = f"On the {rows} training rows, which flatter a model. New rows are the real test."
-    yield _tag("p", lead, "lead")
+        lead = f"On the {rows} training rows, which flatter a model:"
+    yield from (_tag("p", lead), _tiles(found))
+
+
+def _tiles(found: Evaluation) -> str:
+    tiles = (_tag("dt", name) + _tag("dd", text) for name, text in sections.key_figures(found))
+    return "<dl>" + "".join(f"<div>{tile}</div>" for tile in tiles) + "</dl>"
+
+
+def _performance(found: Evaluation) -> Iterator[str]:
+    rows = "training" if found.title == "Training" else "given"
+    yield _tag("h2", f"How well it predicts the {rows} rows")
     yield from _figures(found)
     yield _grid(sections.output_grid(found))
     if len(found.outputs) <= MAX_DETAILED_OUTPUTS:
         for name, single in found.outputs.items():
             if single.error != 0:
-                yield _tag("h3", name)
+                yield from (_tag("h3", name), _tiles(single))
                 yield from _figures(single)
 
 
 def _figures(found: Evaluation) -> Iterator[str]:
-    tiles = (_tag("dt", name) + _tag("dd", text) for name, text in sections.key_figures(found))
-    yield "<dl>" + "".join(f"<div>{tile}</div>" for tile in tiles) + "</dl>"
     target, bands = found.target, sections.band_grid(found)
     if target is None:
         return
@@ -210,6 +219,8 @@ def _checks(model: Fitted, verdicts: list[tuple[bool, str]]) -> Iterator[str]:
         if grid := direction_grid(model.output(at)):
             yield _tag("h3", "What each column does" + f" to {target.name}" * bool(model.outputs))
             yield _grid(grid)
+        if text := range_check(model.output(at)):
+            yield _tag("p", text)
     if len(model.targets) > MAX_DETAILED_OUTPUTS:
         yield _tag("p", f"Only the first {MAX_DETAILED_OUTPUTS} outputs are listed.")
     tested = {column.index for column in model.tested_columns}

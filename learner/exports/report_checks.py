@@ -1,12 +1,13 @@
 """The claims that a report proves of every possible row."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from learner.evaluation.sections import MAX_MATRIX_CLASSES, Grid
 from learner.model import Fitted
-from learner.model.words import label_text
-from learner.reasons import check_monotone
+from learner.model.words import amount_text, is_risk, label_text, share_text
+from learner.reasons import bounds, check_monotone
 from learner.table import Column
 
 # By whether the answer never falls as the column rises, and whether it never rises.
@@ -32,39 +33,57 @@ def declared_checks(model: Fitted) -> Iterator[tuple[bool, str]]:
                 yield False, f"{owner}The direction of {column.name} is {UNDECIDED}."
 
 
+def range_check(model: Fitted) -> str | None:
+    """The least and the greatest risk or amount that any row can get."""
+    target = model.target
+    if not model.tests or not (target.is_amount or is_risk(target)):
+        return None
+    try:
+        found = bounds(model)
+    except MemoryError:
+        return f"The range of the predictions is {UNDECIDED}."
+    if target.is_amount:
+        ends = (amount_text(end, 6) for end in (found.least, found.greatest))
+        return f"Predictions range from {' to '.join(ends)}."
+    return f"Risks range from {share_text(found.least)} to {share_text(found.greatest)}."
+
+
 def direction_grid(model: Fitted) -> Grid | None:
     """Which way the answer moves as each tested column rises and all else stays the same."""
-    target = model.target
-    labels: tuple[Any, ...] = (None,)
-    title = "the amount"
-    if not target.is_amount and target.event is not None:
-        title = f"the risk of {label_text(model.event)}"
-    elif not target.is_amount:
-        labels, title = target.labels[:MAX_MATRIX_CLASSES], "the chance of a class"
+    target, title = model.target, "the amount"
+    if not target.is_amount:
+        title = (
+            f"the risk of {label_text(model.event)}" if is_risk(target) else "the prediction moves"
+        )
     rows, unordered = [], []
     for column in model.tested_columns:
         if column.kind != "category" or column.is_ranked:
-            rows.append([column.name, _way(model, column, labels)])
+            rows.append([column.name, _way(model, column)])
         elif len(pair := column.categories) == 2 and not column.is_partial:
             step = f"{column.name}, from {' to '.join(map(column.text, pair))}"
-            rows.append([step, _way(model, column, labels, pair)])
+            rows.append([step, _way(model, column, pair)])
         else:
             unordered.append([column.name, "(its categories have no order)"])
     rows += unordered
     return Grid([["as this column rises", title], *rows], (0, 1)) if rows else None
 
 
-def _way(model: Fitted, column: Column, labels: tuple[Any, ...], order: Any = None) -> str:
-    by_way: dict[str, list[Any]] = {}
+def _way(model: Fitted, column: Column, order: Any = None) -> str:
+    def ways(label: Any, on: str) -> tuple[bool, bool]:
+        check = partial(check_monotone, model, column.key, label, order=order, on=on)
+        return check(increasing=True).holds, check(increasing=False).holds
+
+    target = model.target
     try:
-        for label in labels:
-            rises, falls = (
-                check_monotone(model, column.key, label, increasing=way, order=order).holds
-                for way in (True, False)
-            )
-            by_way.setdefault(WAYS[rises, falls], []).append(label)
+        if target.is_amount or is_risk(target):
+            return WAYS[ways(None, "risk")]
+        labels = target.labels[:MAX_MATRIX_CLASSES] if target.event is None else [model.event]
+        found = {label_text(label): ways(label, "label") for label in labels}
     except MemoryError:
         return UNDECIDED
-    if len(by_way) == 1:
-        return next(iter(by_way))
-    return "; ".join(f"{way} for {', '.join(map(label_text, own))}" for way, own in by_way.items())
+    moves = [
+        f"only {words} {', '.join(names)}"
+        for words, wanted in (("towards", (True, False)), ("away from", (False, True)))
+        if (names := [name for name, way in found.items() if way == wanted])
+    ]
+    return "; ".join(moves) or ("both ways" if (False, False) in found.values() else "not at all")

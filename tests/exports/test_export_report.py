@@ -85,6 +85,7 @@ def test_a_card_and_its_checks_need_no_graphviz(monkeypatch):
     for row in ["debt", "only rises"], ["income", "only falls"], ["age", "can rise or fall"]:
         assert row in page.rows
     assert "cannot change any answer shoe." in page.text
+    assert "Risks range from 4.7% to 82%." in page.text
     assert page.svgs == 2 and "training rows" in page.text and "Drift" not in page.text
 
 
@@ -127,6 +128,7 @@ def test_several_outputs():
     page = Page(learner.fit(X, y).to_report(X, y))
     assert ["carry", "0.00%"] in [row[:2] for row in page.rows]
     assert "What each column does to carry" in page.text
+    assert ["x0", "only towards 1"] in page.rows and ["x0", "both ways"] in page.rows
 
 
 @pytest.mark.parametrize(
