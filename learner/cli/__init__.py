@@ -14,7 +14,10 @@ from learner.cli.output import note
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 # Keywords that the library's messages name, and that are options here.
-KEYWORD = re.compile(r"(?<!['\w/])(max_rules|max_nodes|node_limit|time_limit|graph_weight)\b(=?)")
+KEYWORD = re.compile(
+    r"(?<!['\w/-])(max_rules|max_nodes|node_limit|time_limit|graph_weight|min_rows|at_least|at_most"
+    r"|(?:task|form|event|cutoff|on)(?==))\b(=?)"
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -70,6 +73,4 @@ def _one_line(error: Exception | str) -> str:
     if isinstance(error, MemoryError) and not str(error):
         return "out of memory. Use fewer rows or columns."
     message = " ".join(str(error).splitlines()).replace(" must be None or ", " must be ")
-    return KEYWORD.sub(
-        lambda match: f"--{match[1].replace('_', '-')}{' ' * bool(match[2])}", message
-    )
+    return KEYWORD.sub(lambda m: f"--{m[1].replace('_', '-')}{' ' * bool(m[2])}", message)

@@ -1,7 +1,9 @@
 """The commands and their options. Each command names the function that runs it."""
 
 import argparse
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NoReturn
 
 # For each export, the suffix of a file that asks for it.
@@ -44,25 +46,44 @@ def at_least(least: int) -> Callable[[str], int]:
     return integer
 
 
+def cutoff_of_costs(text: str) -> float:
+    """The risk from which predicting the event costs less, in the mean, than not doing so.
+
+    >>> cutoff_of_costs("9,1")
+    0.1
+    """
+    with suppress(ValueError):
+        miss, alarm = map(float, text.split(","))
+        if 0 < miss < math.inf and 0 < alarm < math.inf:
+            return alarm / (miss + alarm)
+    raise argparse.ArgumentTypeError("must be two numbers above 0, such as 9,1")
+
+
 def parser() -> Parser:
     top = Parser(prog="learner", description="Learn, read and ship small decision graphs.")
     top.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
     for run, summary, *groups in (
-        ("learning.fit", "learn a graph from a file", _fit, _learning, _reading),
-        ("using.predict", "label each row of a file", _model, _data, _predict, _output, _reading),
+        ("learning.fit", "learn a model from a file", _fit, _learning, _reading),
+        ("using.predict", "give each row of a file its label, risk or amount",
+         _model, _data, _predict, _output, _reading),
         ("evaluation.evaluate", "score a model on a labelled file",
          _model, _data, _evaluate, _reading),
-        ("using.show", "print a model", _model, _show),
-        ("using.export", "write a model as a picture, rules or code", _model, _export, _output),
+        ("using.show", "print a model", _model, _show, _which),
+        ("using.export", "write a model as a picture, rules, code or a report",
+         _model, _export, _output, _which),
         ("using.columns", "show how a file is read", _data, _column_choice, _reading),
-        ("questions.explain", "say why rows get their labels", _model, _rows, _limit, _reading),
-        ("questions.counterfactual", "find the fewest changes that give another label",
-         _model, _rows, _counterfactual, _limit, _reading),
+        ("questions.explain", "say why rows get their predictions",
+         _model, _rows, _label, _limit, _reading),
+        ("questions.counterfactual", "find the fewest changes that give another prediction",
+         _model, _rows, _counterfactual, _levels, _limit, _reading),
         ("questions.shap", "give each column's exact share of each prediction",
-         _model, _data, _shap, _output, _limit, _reading),
-        ("questions.diff", "show where two models disagree", _model, _diff, _limit),
-        ("questions.check", "prove or refute a claim about a model", _model, _check, _limit),
+         _model, _data, _shap, _label, _output, _limit, _reading),
+        ("questions.diff", "show where two models disagree", _model, _diff, _which, _limit),
+        ("questions.check", "prove or refute a claim about a model",
+         _model, _check, _label, _levels, _which, _limit),
+        ("questions.bounds", "give the least and greatest risk or amount",
+         _model, _bounds, _label, _which, _limit),
         ("learning.c45", "run on C4.5's files with C4.5's flags", _c45, _learning),
     ):  # fmt: skip
         name, description = run.partition(".")[2], f"{summary[0].upper()}{summary[1:]}."
@@ -75,6 +96,18 @@ def parser() -> Parser:
 
 def _model(command: Parser) -> None:
     command.add_argument("model", metavar="MODEL", help="a file that 'learner fit -o' wrote")
+    _cutoff(command)
+
+
+def _cutoff(command: Parser) -> None:
+    add = command.add_mutually_exclusive_group().add_argument
+    add("--cutoff", type=float, metavar="RISK", help="predict the event from this risk up")
+    add("--costs", type=cutoff_of_costs, dest="cutoff", metavar="MISS,ALARM",
+        help="choose the cutoff from what a missed event and a false alarm cost")  # fmt: skip
+
+
+def _which(command: Parser) -> None:
+    command.add_argument("--target", metavar="OUTPUT", help="one of a model's several outputs")
 
 
 def _data(command: Parser) -> None:
@@ -97,7 +130,9 @@ def _column_choice(command: Parser) -> None:
 
 def _reading(command: Parser) -> None:
     add = command.add_argument_group("reading files").add_argument
-    add("--target", metavar="COLUMN", help="the labels, or a PLA's output (default: the last)")
+    add(
+        "--target", metavar="A,B", help="what to predict (default: the model's, or the last column)"
+    )
     add("--format", help="csv, tsv, parquet, xlsx, arff, c45 or pla (default: by the suffix)")
     add("--encoding", help="such as cp1252 or utf-16 (default: UTF-8)")
     add("--separator", metavar="CHAR", help="between cells (default: one of , ; | and tab)")
@@ -122,11 +157,18 @@ def _evaluate(command: Parser) -> None:
 
 
 def _learning(command: Parser) -> None:
+    _cutoff(command)
     add = command.add_argument_group("learning").add_argument
     add("-o", "--output", metavar="MODEL", help="save the model as JSON")
     add("--cv", type=at_least(2), metavar="K", help="also cross-validate, with K stratified folds")
     add("--seed", type=at_least(0), default=0, help="for dealing the rows into folds")
     add("--method", choices=("auto", "smog"), default="auto", help="smog is the 1996 algorithm")
+    add("--form", choices=("auto", "graph", "rules", "card"), default="auto", help="of the model")
+    add("--task", choices=("auto", "classes", "amount"), default="auto", help="what the target is")
+    add("--event", metavar="LABEL", help="the class whose risk is shown (default: 1 or the rarer)")
+    add("--monotone", action="append", default=[], metavar="A=up,B=down",
+        help="which way the risk or amount must move as each column rises")  # fmt: skip
+    add("--min-rows", type=at_least(1), metavar="N", help="the fewest rows behind a leaf or line")
     add("--max-nodes", type=at_least(0), metavar="N", help="the most decision nodes to allow")
     add("--exact", action=argparse.BooleanOptionalAction, help="get no training row wrong")
     add("--graph-weight", type=float, metavar="W", help="higher gives smaller graphs")
@@ -151,6 +193,9 @@ def _c45(command: Parser) -> None:
 
 def _predict(command: Parser) -> None:
     command.add_argument("--proba", action="store_true", help="add each class's probability")
+    command.add_argument("--risk", action="store_true", help="add the event's probability")
+    command.add_argument("--interval", type=float, nargs="?", const=0.9, metavar="SHARE",
+        help="add the ends of a range that holds this share of amounts (0.9)")  # fmt: skip
     _names(command, "--keep", "columns of DATA to copy to the output, such as an ID")
     command.add_argument("--keep-all", action="store_true", help="copy all columns of DATA")
 
@@ -172,7 +217,7 @@ def _export(command: Parser) -> None:
     add("--to", "--format", choices=EXPORT_SUFFIXES, help="(default: by the suffix of -o)")
     add("--table", default="t", help="the table that the SQL reads (default: t)")
     add("--schema", help="the schema of that table")
-    add("--dialect", default="sqlite", help="sqlite (the default) or duckdb")
+    add("--dialect", default="sqlite", help="sqlite (the default), duckdb, postgresql or spark")
     add("--module", default="model", help="the name of the Verilog module")
     _max_rules(command, 2000)
 
@@ -190,6 +235,19 @@ def _limit(command: Parser) -> None:
     command.add_argument("--node-limit", type=at_least(1), metavar="N", help=summary)
 
 
+def _label(command: Parser) -> None:
+    command.add_argument("--label", help="the class that this is about")
+
+
+def _levels(command: Parser) -> None:
+    command.add_argument("--at-least", type=float, metavar="X", help="the least risk or amount")
+    command.add_argument("--at-most", type=float, metavar="X", help="the greatest risk or amount")
+
+
+def _bounds(command: Parser) -> None:
+    command.add_argument("--where", metavar="CONDITIONS", help="such as 'age > 30 and job = a'")
+
+
 def _counterfactual(command: Parser) -> None:
     command.add_argument("--to", metavar="LABEL", help="the label wanted (default: any other)")
     _names(command, "--fixed", "columns that may not change")
@@ -198,7 +256,6 @@ def _counterfactual(command: Parser) -> None:
 def _shap(command: Parser) -> None:
     add = command.add_argument
     add("--background", metavar="FILE", help="rows to compare with (default: 100 rows of DATA)")
-    add("--label", help="only this class")
     add("--mean", action="store_true", help="rank the columns by mean absolute value instead")
 
 
@@ -209,9 +266,11 @@ def _diff(command: Parser) -> None:
 
 def _check(command: Parser) -> None:
     claim = command.add_mutually_exclusive_group(required=True).add_argument
-    claim("--monotone", metavar="COLUMN", help="as COLUMN rises, no row loses --label")
-    claim("--ignores", metavar="COLUMN", help="COLUMN never changes the prediction")
-    claim("--implies", metavar="CONDITIONS", help="rows with 'age > 30 and job = a' get --label")
-    command.add_argument("--label", help="the class that the claim is about")
-    command.add_argument("--decreasing", action="store_true", help="no row gains --label instead")
+    claim("--monotone", metavar="COLUMN", help="as COLUMN rises, no risk or amount falls")
+    claim("--ignores", metavar="COLUMN", help="COLUMN never changes the risk or amount")
+    claim("--implies", metavar="CONDITIONS", help="such rows get --label, or keep to a limit")
+    command.add_argument(
+        "--on", choices=("risk", "label"), default="risk", help="what may not move"
+    )
+    command.add_argument("--decreasing", action="store_true", help="none rises instead")
     command.add_argument("--order", metavar="A,B", help="COLUMN's categories, lowest first")

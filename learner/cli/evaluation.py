@@ -26,7 +26,7 @@ def evaluate(args: Namespace) -> None:
     check_output(args.output, [args.model, *files.paths_of(args.data)])
     if args.output and Path(args.output).suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"the report is a web page, so name it report.html, not {args.output}.")
-    model, table = learner.load(args.model), inputs.open_table(args.data, args)
+    model, table = inputs.load_model(args), inputs.open_table(args.data, args)
     X, y = inputs.examples_like(table, args.target, model)
     if args.output:
         write(model.to_report(X, y, X.weights), args.output)

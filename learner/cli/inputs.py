@@ -9,11 +9,33 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import learner
 from learner import files
 from learner.cli.output import counted, note
 
 if TYPE_CHECKING:
     from learner import Model
+
+
+def load_model(args: Namespace) -> "Model":
+    """The model as --cutoff and --costs have it, or the one of its outputs that --target names."""
+    model = learner.load(args.model)
+    names = listed(filter(None, [args.target]), model.outputs or ())
+    if model.outputs and len(names) == 1:
+        model = model.output(one_of(names[0], model.outputs, "output"))
+    return model if args.cutoff is None else model.with_cutoff(args.cutoff)
+
+
+def load_single(args: Namespace) -> "Model":
+    """As `load_model`, for a question that is about one output."""
+    model = load_model(args)
+    if model.outputs:
+        raise ValueError(f"choose an output with --target: {', '.join(model.outputs)}.")
+    return model
+
+
+def label(text: str | None, model: "Model") -> Any:
+    return None if text is None else one_of(text, model.labels)
 
 
 def open_table(path: str, args: Namespace, most_labels: int | None = None) -> files.Table:
@@ -82,12 +104,17 @@ def column_choices(table: files.Table, args: Namespace) -> list[list[str]]:
     return [listed(names, table.names) for names in (args.categorical, args.numeric, args.ignore)]
 
 
-def one_of(text: str | None, values: Sequence[Any], noun: str = "label") -> Any:
+def one_of(
+    text: str | None, values: Sequence[Any], noun: str = "label", owner: str = "the model"
+) -> Any:
     """The value that `text` spells, or None for None."""
     if text is None:
         return None
     for value in values:
         if text in (str(value), files.spell(value)):
             return value
+    close = [value for value in values if files.spell(value).casefold() == text.casefold()]
+    if len(close) == 1:
+        return close[0]
     shown = ", ".join(map(files.spell, values[:20])) + ", ..." * (len(values) > 20)
-    raise ValueError(f"the model has no {noun} {text!r}. Use one of: {shown}.")
+    raise ValueError(f"{owner} has no {noun} {text!r}. Use one of: {shown}.")

@@ -16,32 +16,28 @@ from learner.cli.output import check_output, counted, is_standard, note
 from learner.cli.using import describe, is_data_name
 
 LISTED_LABELS = 1 << 16  # a larger PLA is fitted from its cubes, where the options allow that
+DIRECTIONS = {"up": 1, "down": -1, "1": 1, "+1": 1, "-1": -1}
 
 
 def fit(args: Namespace) -> None:
     _check_model_path(args.output, [*files.paths_of(args.data), *files.paths_of(args.test)])
-    needs_rows = args.cv or args.test or args.ignore or args.categorical or args.method != "auto"
-    needs_rows = needs_rows or args.exact is False or args.graph_weight is not None
-    needs_rows = needs_rows or (args.max_nodes is not None and not args.exact)
+    needs_rows = _needs_rows(args)
     table = inputs.open_table(args.data, args, None if needs_rows else LISTED_LABELS)
     if table.specification and not needs_rows and (len(table.outputs) > 1 or not table.fields):
         return _fit_cubes(table, args)
-    test = (
-        inputs.open_table(args.test, Namespace(**vars(args) | {"weight": None}))
-        if args.test
-        else None
-    )
+    unweighted = Namespace(**vars(args) | {"weight": None})
+    test = inputs.open_table(args.test, unweighted) if args.test else None
     targets = inputs.targets(table, args.target)
     X, y = _examples(table, targets, args)
-    target, weights = targets[0], X.weights
+    outputs = y if isinstance(y, dict) else {targets[0]: y}
     if test is not None:  # before the wait
-        test.target_name(target)
+        test.targets_of(targets, None)
     fold_columns = evaluation.fold_columns(table, targets, args)
-    if args.cv and args.cv > len(y):
-        raise ValueError(f"--cv {args.cv} needs a row for each fold, but there are {len(y)}.")
+    if args.cv and args.cv > (row_count := len(outputs[targets[0]])):
+        raise ValueError(f"--cv {args.cv} needs a row for each fold, but there are {row_count}.")
     if getattr(args, "verbosity", 0) > 0:
-        print(describe(X | {target: y}), end="\n\n")
-    settings = _settings(args, weights)
+        print(describe(X | outputs), end="\n\n")
+    settings = _settings(args, X.weights) | _wishes(args, table, outputs)
     model = learner.fit(X, y, **settings)
     if args.output:
         model.save(args.output)
@@ -50,9 +46,17 @@ def fit(args: Namespace) -> None:
         note("to learn from identifiers too, add --keep-identifiers.")
     evaluation.show("Training", model, X, y)
     if test is not None:
-        evaluation.show("Test", model, *inputs.examples_like(test, target, model))
+        evaluation.show("Test", model, *inputs.examples_like(test, None, model))
     if args.cv:
         evaluation.cross_validate(model, X, y, settings, args, fold_columns)
+
+
+def _needs_rows(args: Namespace) -> bool:
+    """Whether some option asks for more than the exact function of a PLA's cubes."""
+    lists = args.cv, args.test, args.ignore, args.categorical, args.monotone
+    values = args.graph_weight, args.event, args.min_rows, None if args.exact else args.max_nodes
+    is_usual = args.method == "auto" and args.exact is not False
+    return any(lists) or any(value is not None for value in values) or not is_usual
 
 
 def _fit_cubes(table: files.Table, args: Namespace) -> None:
@@ -83,39 +87,57 @@ def _check_model_path(output: str | None, sources: list[Path]) -> None:
 
 
 def _examples(table: files.Table, targets: list[str], args: Namespace) -> tuple[files.Columns, Any]:
-    target = targets[0]
+    categorical, numeric, ignore = inputs.column_choices(table, args)
+    numeric += targets * (args.task == "amount")
     with inputs.noting(table):
         table = inputs.labelled(table, *targets)
-        X, y = table.examples(targets, *inputs.column_choices(table, args))
+        X, y = table.examples(targets, categorical, numeric, ignore)
+    names = ", ".join(repr(name[:40]) for name in targets)
     if not X:
         raise ValueError(
-            f"{table.source} has no column to learn from beside {target[:40]!r}. "
+            f"{table.source} has no column to learn from beside {names}. "
             "If its columns were not told apart, give --separator or --format."
         )
-    _check_labels(y, target)
-    shape = f"{counted(len(y), 'row')} of {counted(len(X), 'column')}"
-    note(f"learning {target!r} from {shape} in {table.source}")
+    if args.task == "auto" and not isinstance(y, dict) and y.dtype.kind in "OM":
+        _check_labels(y, targets[0])
+    shape = f"{counted(len(table), 'row')} of {counted(len(X), 'column')}"
+    note(f"learning {names} from {shape} in {table.source}")
     return X, y
 
 
 def _check_labels(y: np.ndarray, target: str) -> None:
-    """Refuse a column that is plainly not one of classes, which the last one often is not."""
+    """Refuse names or dates that hardly repeat, which the last column often holds."""
     values = set(y.tolist())
-    has_fractions = any(isinstance(value, float) and not value.is_integer() for value in values)
-    if has_fractions or len(values) > max(50, len(y) // 2):
+    if len(values) > max(50, len(y) // 2) and not isinstance(y[0], int | float):
         raise ValueError(
-            f"column {target!r} has {len(values):,} different values in {len(y):,} rows"
-            f"{', with fractions' * has_fractions}, so it does not look like classes. Name the "
-            "labels with --target" + ", or name it in --categorical." * has_fractions
+            f"column {target!r} has {len(values):,} different values in {len(y):,} rows, so it "
+            "does not look like classes. Name the labels with --target, or add --task classes."
         )
+
+
+def _wishes(args: Namespace, table: files.Table, outputs: dict[str, Any]) -> dict[str, Any]:
+    """The keywords of `learner.fit` that name a label or a column."""
+    wishes: dict[str, Any] = {}
+    if args.event is not None:
+        labels = dict.fromkeys(label for y in outputs.values() for label in y.tolist())
+        wishes["event"] = inputs.one_of(args.event, list(labels), owner=table.source)
+    known = {f"{name}={word}" for name in table.names for word in DIRECTIONS}
+    for text in inputs.listed(args.monotone, known):
+        name, _, word = text.rpartition("=")
+        if not name or word.strip() not in DIRECTIONS:
+            raise ValueError(f"--monotone takes COLUMN=up or COLUMN=down, not {text!r}.")
+        wishes.setdefault("monotone", {})[table.locate(name)] = DIRECTIONS[word.strip()]
+    return wishes
 
 
 def _settings(args: Namespace, weights: np.ndarray | None) -> dict[str, Any]:
     """The keywords of `learner.fit`."""
     if args.jobs == 0:
         raise ValueError("--jobs must be 1 or more, or -1 for one process a core.")
-    names = ("method", "graph_weight", "max_nodes", "time_limit", "class_weight", "exact")
-    return {name: getattr(args, name) for name in names} | {
+    names: tuple[str, ...] = ("method", "graph_weight", "max_nodes", "time_limit", "class_weight")
+    names += ("form", "task", "cutoff", "min_rows", "exact")
+    given = {name: getattr(args, name) for name in names}
+    return {name: value for name, value in given.items() if value not in (None, "auto")} | {
         "sample_weight": weights,
         "identifiers": [] if args.keep_identifiers else None,
         "n_jobs": args.jobs,

@@ -17,19 +17,26 @@ REFUTED = 1  # the exit status when models differ or a claim is false, as with d
 
 
 def explain(args: Namespace) -> None:
-    model = learner.load(args.model)
+    model = inputs.load_single(args)
+    label = inputs.label(args.label, model)
     for heading, row in _rows(model, args):
-        print(f"{heading}{model.explain(row, node_limit=args.node_limit)}")
+        print(f"{heading}{model.explain(row, label, node_limit=args.node_limit)}")
 
 
 def counterfactual(args: Namespace) -> None:
-    model = learner.load(args.model)
-    wanted = inputs.one_of(args.to, model.classes)
+    model, aim = inputs.load_single(args), _levels(args)
+    wanted = inputs.label(args.to, model)
     fixed = inputs.listed(args.fixed, [column.name for column in model.columns])
-    goal = "another label" if args.to is None else args.to
+    limits = " and ".join(f"{key.replace('_', ' ')} {value:g}" for key, value in aim.items())
+    goal = limits or args.to or "another label"
     for heading, row in _rows(model, args):
-        found = model.counterfactual(row, wanted, fixed, node_limit=args.node_limit)
+        found = model.counterfactual(row, wanted, fixed, **aim, node_limit=args.node_limit)
         print(heading, f"No allowed change gives {goal}." if found is None else found, sep="")
+
+
+def _levels(args: Namespace) -> dict[str, float]:
+    given = {"at_least": args.at_least, "at_most": args.at_most}
+    return {key: value for key, value in given.items() if value is not None}
 
 
 def _rows(model: "learner.Model", args: Namespace) -> Iterator[tuple[str, dict[Any, Any]]]:
@@ -63,22 +70,26 @@ def _setting(text: str, model: "learner.Model") -> tuple[str, str]:
 def shap(args: Namespace) -> None:
     sources = [args.model, *files.paths_of(args.data), *files.paths_of(args.background)]
     check_output(args.output, sources)
-    model = learner.load(args.model)
-    labels = model.classes if args.label is None else [inputs.one_of(args.label, model.classes)]
+    model = inputs.load_single(args)
+    label = inputs.label(args.label, model)
     X = _inputs(args.data, model, args)
     background = _inputs(args.background, model, args) if args.background else _sample(X)
     values = model.shap_values(X, background, node_limit=args.node_limit)
-    values = values[:, : len(model.features), [model.classes.index(label) for label in labels]]
+    if model.task == "amount":
+        labels, values = [None], values[:, :, None]
+    else:
+        labels = model.classes if args.label is None else [label]
+        values = values[:, :, [model.classes.index(label) for label in labels]]
+    values = values[:, : len(model.features)]
     names = np.array([str(key) for key in model.features], dtype=object)
     if args.mean:
         means = np.abs(values).mean(axis=(0, 2))
         order = np.argsort(-means, kind="stable")
         write_table({"column": names[order], "mean_abs_shap": means[order]}, args.output)
         return
-    result = {
-        "row": np.repeat(np.arange(1, len(values) + 1), len(labels)),
-        "class": np.tile(np.array(labels, dtype=object), len(values)),
-    }
+    result = {"row": np.repeat(np.arange(1, len(values) + 1), len(labels))}
+    if model.task != "amount":
+        result["class"] = np.tile(np.array(labels, dtype=object), len(values))
     result |= {f"shap({name})": values[:, at].ravel() for at, name in enumerate(names)}
     write_table(result, args.output)
 
@@ -98,27 +109,35 @@ def _sample(X: files.Columns) -> files.Columns:
 
 
 def diff(args: Namespace) -> int:
-    model, other = learner.load(args.model), learner.load(args.other)
+    model = inputs.load_model(args)
+    other = inputs.load_model(Namespace(**vars(args) | {"model": args.other}))
     difference = model.diff(other, max_rules=args.max_rules, node_limit=args.node_limit)
     print(difference)
     return 0 if difference.equivalent else REFUTED
 
 
+def bounds(args: Namespace) -> None:
+    model = inputs.load_single(args)
+    print(model.bounds(args.where, inputs.label(args.label, model), node_limit=args.node_limit))
+
+
 def check(args: Namespace) -> int:
-    model = learner.load(args.model)
-    label, limit = inputs.one_of(args.label, model.classes), args.node_limit
+    model, levels = inputs.load_single(args), _levels(args)
+    label, limit = inputs.label(args.label, model), args.node_limit
+    if args.implies is None and levels:
+        raise ValueError("--at-least and --at-most go with --implies.")
     if args.monotone is None and (args.decreasing or args.order):
         raise ValueError("--decreasing and --order go with --monotone.")
     if args.ignores is not None:
-        verdict = model.check_ignores(args.ignores, node_limit=limit)
+        verdict = model.check_ignores(args.ignores, on=args.on, node_limit=limit)
     elif args.implies is not None:
-        if args.label is None:
-            raise ValueError("--implies needs --label, the class that the conditions should give.")
-        verdict = model.check_implies(args.implies, label, node_limit=limit)
+        if args.label is None and not levels:
+            raise ValueError("--implies needs a claim: --label, --at-least or --at-most.")
+        verdict = model.check_implies(args.implies, label, **levels, node_limit=limit)
     else:
         order, rises = _order(model, args.monotone, args.order), not args.decreasing
         verdict = model.check_monotone(
-            args.monotone, label, increasing=rises, order=order, node_limit=limit
+            args.monotone, label, increasing=rises, order=order, on=args.on, node_limit=limit
         )
     print(verdict)
     return 0 if verdict.holds else REFUTED

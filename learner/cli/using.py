@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ KINDS = {"b": "boolean", "i": "number", "u": "number", "f": "number", "M": "date
 
 def predict(args: Namespace) -> None:
     check_output(args.output, [args.model, *files.paths_of(args.data)])
-    model, table = learner.load(args.model), inputs.open_table(args.data, args)
+    model, table = inputs.load_model(args), inputs.open_table(args.data, args)
     with inputs.noting(table):
         X = table.inputs_like(model)
     if len(gaps := np.flatnonzero(np.diff(table.lines) > 1)) and not (args.keep or args.keep_all):
@@ -32,15 +32,32 @@ def predict(args: Namespace) -> None:
         table.names if args.keep_all else map(table.locate, inputs.listed(args.keep, table.names))
     )
     result = {name: table.stored(name) for name in kept}
-    added = {"prediction": model.predict(X)}
+    copied = set(result)
+    for single in map(model.output, range(len(model.targets))):
+        suffix = f"_{single.target.name}" if model.outputs else ""
+        for name, column in _answers(single, X, args):
+            name += suffix
+            while name in result:
+                name += "_new"
+            result[name] = column
+    write_table(result, args.output, copied)
+
+
+def _answers(model: "learner.Model", X: Any, args: Namespace) -> Iterator[tuple[str, np.ndarray]]:
+    yield "prediction", model.predict(X)
+    event = model.target.event
+    if args.risk:
+        if event is None:
+            raise ValueError("the model has no event, and so no risk. See --proba and --interval.")
+        yield "risk", model.predict_proba(X)[:, event]
     if args.proba:
-        names = [f"p({files.spell(label)})" for label in model.classes]
-        added.update(zip(names, model.predict_proba(X).T, strict=True))
-    for name, column in added.items():
-        while name in result:
-            name += "_new"
-        result[name] = column
-    write_table(result, args.output, kept=set(result) - set(added))
+        chances = model.predict_proba(X).T
+        yield from zip((f"p({files.spell(c)})" for c in model.classes), chances, strict=True)
+    if args.interval is not None:
+        yield from zip(("low", "high"), model.predict_interval(X, args.interval).T, strict=True)
+    is_flat = event is not None and model.n_nodes and len(set(model.leaf_labels)) == 1
+    if is_flat and not (args.risk or args.proba):
+        note("the risk varies, but never enough to change the label. Add --risk, or a --cutoff.")
 
 
 def write_table(columns: dict[str, Any], output: str | None, kept: Container[str] = ()) -> None:
@@ -51,7 +68,7 @@ def write_table(columns: dict[str, Any], output: str | None, kept: Container[str
 
 
 def show(args: Namespace) -> None:
-    model = learner.load(args.model)
+    model = inputs.load_model(args)
     print(model.to_rules(args.max_rules) if args.rules else model)
 
 
@@ -70,7 +87,7 @@ def export(args: Namespace) -> None:
         _check_is_no_source(Path(args.output))
     elif is_data_name(args.output):
         raise ValueError(f"{args.output} names a data file. End -o with {EXPORT_SUFFIXES[form]}.")
-    model = learner.load(args.model)
+    model = inputs.load_model(args)
     forms = {
         "text": lambda: str(model),
         "rules": lambda: str(model.to_rules(args.max_rules)),

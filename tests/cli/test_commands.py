@@ -285,3 +285,34 @@ def test_naming_standard_output_does_not_replace_its_file(run, monkeypatch):
 def test_reading_the_arguments_imports_no_numpy():
     code = "import sys, learner.cli as c; c.main([]); sys.exit('numpy' in sys.modules)"
     assert python("-c", code).returncode == 0
+
+
+def test_risks_and_cutoffs(run, saved_model):
+    X, _ = learner.files.read("loans.csv")
+    rows = table(run("predict m.json loans.csv --risk").out)
+    assert [float(row["risk"]) for row in rows] == saved_model.predict_proba(X)[:, 1].tolist()
+    out, err = run("predict m.json loans.csv --costs 100000,1")
+    assert set(out.split()[1:]) == {"grant"} and "Add --risk" in err
+    assert run("show m.json --costs 3,1").out == f"{saved_model.with_cutoff(0.25)}\n"
+
+
+def test_questions_about_the_risk(run, saved_model):
+    assert run("bounds m.json --where age<30").out == f"{saved_model.bounds('age<30')}\n"
+    run("check m.json --implies age<30 --at-most 0.1")
+    run("check m.json --implies age<50 --at-most 0.1", status=1)
+    run("check m.json --ignores age --cutoff 0.00001", status=1)
+    run("check m.json --ignores age --cutoff 0.00001 --on label")
+    assert "age: 20 -> 41" in run("counterfactual m.json loans.csv --row 1 --at-least 0.9").out
+    assert "gives at least 1." in run("counterfactual m.json loans.csv --row 1 --at-least 1").out
+
+
+def test_several_targets(run):
+    rows = [(a, b, a ^ b, a & b) for a, b in product((0, 1), repeat=2)] * 20
+    Path("t.csv").write_text("a,b,s,c\n" + "".join(",".join(map(str, row)) + "\n" for row in rows))
+    run("fit t.csv --target s,c --test t.csv -o add.json")
+    found = table(run("predict add.json t.csv --keep-all").out)
+    assert all((r["prediction_s"], r["prediction_c"]) == (r["s"], r["c"]) for r in found)
+    assert run("predict add.json t.csv --target c").out.split()[:5] == ["prediction", *"0001"]
+    assert "--target" in run("explain add.json t.csv", status=2).err
+    run("check add.json --target c --monotone a")
+    run("check add.json --target s --monotone a", status=1)
