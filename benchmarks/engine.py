@@ -1,92 +1,137 @@
 """Time robdd beside dd.autoref and dd.cudd, and print the tables of docs/robdd-speed.md.
 
-    python benchmarks/engine.py build [WORD ...]     # only the workloads that contain a word
-    python benchmarks/engine.py sift [WORD ...]
+    python benchmarks/engine.py build [WORD ...] [--logic FOLDER]    # no reordering
+    python benchmarks/engine.py reorder [WORD ...] --logic FOLDER    # automatic reordering
+    python benchmarks/engine.py sift [WORD ...] [--logic FOLDER]     # one pass, and convergence
     python benchmarks/engine.py memory
 
-Automatic reordering is off in all three. A time is the best of up to five runs in a new manager,
-whose creation is not timed. The packages must agree on every solution count.
+Words choose the workloads whose name or kind contains one. The folder holds AIGER, PLA and DIMACS
+files. A time is the least processor time of up to five runs in a new manager, whose creation is
+not timed. The packages must agree on every solution count.
 """
 
 import argparse
 import gc
 import random
+import time
 import tracemalloc
+from functools import partial
+from pathlib import Path
 from statistics import geometric_mean
 
 import dd.autoref
 import dd.cudd
-from engine_workloads import BUILDING, SIFTING, multiplier, variables
-from report import print_row, print_table, timed
+from engine_workloads import BUILDING, SIFTING, from_folder, multiplier, variables
+from report import print_row, print_table
 
 import robdd
 
 PACKAGES = (robdd, dd.autoref, dd.cudd)
+SIFTERS = (robdd, dd.cudd)  # dd.autoref takes minutes to reorder a netlist
 
 
-def manager(package):
+def manager(package, reordering=False):
     bdd = package.BDD()
-    bdd.configure(reordering=False)
+    bdd.configure(reordering=reordering)
     return bdd
 
 
-def best_time(prepare, budget=0.5, runs=5):
+def best_time(prepare, budget=0.3, runs=5):
     """The least seconds taken by the call that `prepare()` returns, and its last result."""
     times = []
     while len(times) < runs and sum(times) < budget:
         result = None
         call = prepare()
         gc.collect()
-        seconds, result = timed(call)
-        times.append(seconds)
+        start = time.process_time()
+        result = call()
+        times.append(time.process_time() - start)
     return min(times), result
 
 
-def compare(workloads, measure, *extra_columns):
-    """`measure(package, workload)` gives the seconds, then the counts, then any extra cells."""
-    columns = "robdd ms", "autoref ms", "CUDD ms", "autoref / robdd", "robdd / CUDD"
-    print_table(["Workload", *columns, *extra_columns])
-    gains, gaps = [], []
-    for name, workload in workloads.items():
-        seconds, counts, *extras = zip(*(measure(p, workload) for p in PACKAGES), strict=True)
-        if not counts[0] == counts[1] == counts[2]:
-            raise AssertionError(f"{name}: the packages disagree: {counts}")
-        gains.append(seconds[1] / seconds[0])
-        gaps.append(seconds[0] / seconds[2])
-        cells = [f"{1000 * each:,.1f}" for each in seconds]
-        print_row(name, *cells, f"{gains[-1]:.1f}", f"{gaps[-1]:.1f}", *sum(extras, ()))
-    means = (f"**{geometric_mean(ratios):.1f}**" for ratios in (gains, gaps))
-    print_row("Geometric mean", "", "", "", *means, *[""] * len(extra_columns))
+def compare(kinds, measure, columns, ratios):
+    """`measure(workload)` gives a figure for each column; `ratios` pair the columns' numbers."""
+    print_table(["Workload", *columns, *(f"{columns[a]} / {columns[b]}" for a, b in ratios)])
+
+    def print_mean(name, rows):
+        means = (f"**{geometric_mean(column):.2f}**" for column in zip(*rows, strict=True))
+        print_row(f"Geometric mean of {len(rows)} {name}", *[""] * len(columns), *means)
+
+    every_row = []
+    for kind, workloads in kinds.items():
+        for name, workload in workloads.items():
+            figures = measure(workload)
+            every_row.append([figures[a] / figures[b] for a, b in ratios])
+            cells = (f"{round(figure, 1):,}" for figure in figures)
+            print_row(name, *cells, *(f"{ratio:.2f}" for ratio in every_row[-1]))
+        print_mean(kind, every_row[-len(workloads) :])
+    if len(kinds) > 1:
+        print_mean("workloads", every_row)
 
 
-def solution_counts(roots):
-    return [f"{float(f.bdd.count(f)):.10g}" for f in roots]  # CUDD counts in floating point
+def race(packages, prepare, runs=5):
+    """Each package's milliseconds and nodes. `prepare(package)` gives the call to time."""
+    times, sizes, counts = [], [], []
+    for package in packages:
+        seconds, roots = best_time(partial(prepare, package), runs=runs)
+        times.append(1000 * seconds)
+        sizes.append(plain_size(roots))
+        counts.append([f"{float(f.bdd.count(f)):.8g}" for f in roots])  # CUDD counts in floats
+        del roots
+    if any(each != counts[0] for each in counts):
+        raise AssertionError(f"the packages disagree: {counts}")
+    return times, sizes
 
 
-def measure_building(package, workload):
-    def prepare():
-        bdd = manager(package)
-        return lambda: workload(bdd)
+def plain_size(roots):
+    """The distinct functions under the roots, so that complement edges make no difference."""
+    if isinstance(roots[0], robdd.Function):
+        return roots[0].bdd.size(roots)
+    seen, stack = set(), list(roots)
+    while stack:
+        if (u := stack.pop()) not in seen:
+            seen.add(u)
+            if u.var is not None:
+                stack += (~u.low, ~u.high) if u.negated else (u.low, u.high)
+    return len(seen)
 
-    seconds, roots = best_time(prepare)
-    return seconds, solution_counts(roots)
+
+def build(kinds):
+    def measure(workload):
+        return race(PACKAGES, lambda package: partial(workload, manager(package)))[0]
+
+    compare(kinds, measure, ["robdd ms", "autoref ms", "CUDD ms"], [(1, 0), (0, 2)])
 
 
-def measure_sifting(package, workload):
-    """Sizes are comparable because each package's final order is rebuilt and counted in robdd."""
+def reorder(kinds):
+    def measure(workload):
+        times, sizes = race(SIFTERS, lambda package: partial(workload, manager(package, True)))
+        return *times, *sizes
 
-    def prepare():
-        bdd = manager(package)
-        roots = workload(bdd)
-        return lambda: package.reorder(bdd) or roots
+    compare(kinds, measure, ["robdd ms", "CUDD ms", "robdd nodes", "CUDD nodes"], [(0, 1), (2, 3)])
 
-    seconds, roots = best_time(prepare, runs=3)
-    judge = robdd.BDD(roots[0].bdd.var_levels)
-    rebuilt = workload(judge)
-    judge.collect_garbage()
-    if solution_counts(rebuilt) != solution_counts(roots):
-        raise AssertionError("sifting changed a function")
-    return seconds, solution_counts(roots), f"{len(judge):,}"
+
+def sift(kinds):
+    def converge(package, bdd):
+        if package is robdd:
+            return bdd.sift(converge=True)
+        before = float("inf")
+        while len(bdd) < before:
+            before = len(bdd)
+            bdd.reorder()
+
+    def measure(workload):
+        def prepare(improve, package):
+            bdd = manager(package)
+            roots = workload(bdd)
+            return lambda: improve(package, bdd) or roots
+
+        times, sizes = race(PACKAGES, partial(prepare, lambda package, bdd: bdd.reorder()), 3)
+        return *times, sizes[0], sizes[2], *race(SIFTERS, partial(prepare, converge), 1)[1]
+
+    columns = ["robdd ms", "autoref ms", "CUDD ms", "robdd nodes", "CUDD nodes"]
+    columns += ["robdd converged", "CUDD converged"]
+    compare(kinds, measure, columns, [(1, 0), (0, 2), (3, 4), (5, 6)])
 
 
 def memory():
@@ -127,17 +172,27 @@ def churn(bdd, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("table", choices=["build", "sift", "memory"])
+    parser.add_argument("table", choices=["build", "reorder", "sift", "memory"])
     parser.add_argument("words", nargs="*", default=[""])
+    parser.add_argument("--logic", type=Path, metavar="FOLDER")
     args = parser.parse_args()
+    files = from_folder(args.logic, as_listed=args.table != "build") if args.logic else {}
 
-    def chosen(workloads):
-        return {k: v for k, v in workloads.items() if any(word in k for word in args.words)}
+    def chosen(kinds):
+        kept = {
+            kind: {k: v for k, v in workloads.items() if any(w in k + kind for w in args.words)}
+            for kind, workloads in kinds.items()
+        }
+        if not any(kept.values()):
+            parser.error("no workload is left; give --logic FOLDER, or other words")
+        return {kind: workloads for kind, workloads in kept.items() if workloads}
 
     if args.table == "build":
-        compare(chosen(BUILDING), measure_building)
-    elif args.table == "sift":
-        compare(chosen(SIFTING), measure_sifting, "robdd nodes", "autoref nodes", "CUDD nodes")
+        build(chosen({"formulas": BUILDING, **files}))
+    elif args.table == "reorder":  # a PLA seldom grows enough to set it off
+        reorder(chosen(files | {"PLAs": {}}))
+    elif args.table == "sift":  # in its listed order, the others may not fit in memory
+        sift(chosen({"formulas": SIFTING, "PLAs": files.get("PLAs", {})}))
     else:
         memory()
 

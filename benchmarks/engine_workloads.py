@@ -6,6 +6,9 @@ Each takes an empty manager and returns the functions that it built.
 import random
 from functools import partial
 
+from robdd import first_order
+from robdd.formats import aiger, dimacs, pla
+
 
 def variables(bdd, names):
     names = list(names)
@@ -121,6 +124,66 @@ def disjoint_sums(bdd, groups, pairs):
         for x, y in zip(xs[:pairs], xs[pairs:], strict=True):
             results[-1] |= x & y
     return results
+
+
+def netlist(bdd, net, order):
+    """Gate by gate with `&` and `~`, dropping each function after its last use."""
+    names = list(net.inputs)
+    bdd.declare(*(names[at] for at in order))
+    signals = [bdd.false, *map(bdd.var, names)]
+    last_use = {operand >> 1: gate for pair, gate in net.gates.items() for operand in pair}
+    last_use.update((literal >> 1, None) for literal in net.outputs.values())
+
+    def function(literal):
+        return ~signals[literal >> 1] if literal & 1 else signals[literal >> 1]
+
+    for (a, b), gate in net.gates.items():
+        signals.append(function(a) & function(b))
+        for signal in (a >> 1, b >> 1):
+            if last_use[signal] == gate:
+                signals[signal] = None
+    return [function(literal) for literal in net.outputs.values()]
+
+
+def sums_of_cubes(bdd, table, order):
+    bdd.declare(*(table.inputs[at] for at in order))
+    outputs = [bdd.false] * len(table.outputs)
+    for bits, marks in zip(table.cubes, table.marks, strict=True):
+        pairs = zip(table.inputs, bits, strict=True)
+        cube = bdd.cube({name: bit == "1" for name, bit in pairs if bit != "-"})
+        outputs = [f | cube if mark == "1" else f for f, mark in zip(outputs, marks, strict=True)]
+    return outputs
+
+
+def clauses(bdd, cnf, order):
+    xs = dict(zip(order, variables(bdd, (f"x{at}" for at in order)), strict=True))
+    formula = bdd.true
+    for literals in cnf.clauses:
+        clause = bdd.false
+        for k in literals:
+            clause |= xs[k - 1] if k > 0 else ~xs[-k - 1]
+        formula &= clause
+    return [formula]
+
+
+def from_folder(folder, as_listed=False):
+    """By kind, a workload for each logic file: in `load`'s first order, or else in the file's."""
+    kinds = {"netlists": {}, "PLAs": {}, "CNF files": {}}
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".aig", ".aag"):
+            kind, build, data = "netlists", netlist, aiger.read(path.read_bytes())
+            order = first_order.for_netlist(data)
+        elif path.suffix == ".pla":
+            kind, build, data = "PLAs", sums_of_cubes, pla.read(path.read_bytes())
+            order = first_order.for_cubes(data.cubes, len(data.inputs))
+        elif path.suffix in (".cnf", ".dimacs"):
+            kind, build, data = "CNF files", clauses, dimacs.read(path.read_bytes())
+            order = first_order.for_clauses(data.clauses, len(data.variables))
+        else:
+            continue
+        order = sorted(order) if as_listed else order
+        kinds[kind][path.stem] = lambda bdd, build=build, given=(data, order): build(bdd, *given)
+    return {kind: workloads for kind, workloads in kinds.items() if workloads}
 
 
 BUILDING = {

@@ -45,8 +45,7 @@ class BDD:
         self._store = Store()
         self._handles: dict[type, dict[int, ref[Any]]] = {Function: {}, Diagram: {}}
         self._pinned: dict[Handle, int] = {}
-        self._collect_at = upkeep.FIRST_COLLECTION
-        self._reorder_at = upkeep.FIRST_REORDERING
+        self._collected_size = self._sifted_size = 0  # as each last left it
         self._reordering = bool(reordering)
         self.node_limit = node_limit
         if isinstance(levels, Mapping):

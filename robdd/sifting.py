@@ -9,13 +9,20 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from robdd.reordering import Reordering
 from robdd.store import PAIR, Store
 
-MAX_GROWTH = 1.2  # a variable turns back once the diagram is this much larger than its best
-SETTLING_GROWTH = 1.02  # the same, when a pass comes back to it
+# A move turns back once the diagram is this many times the least that it has been on the way.
+MAX_GROWTH = 1.2  # for a variable
+SETTLING_GROWTH = 1.02  # for a variable, when a pass comes back to it
+GROUP_GROWTH = 1.1  # for a symmetric group, whose trial moves cost more
+BLOCK_GROWTH = 1.3  # for any run of neighbours, when passes gain no more
+TURNING_GROWTH = 2  # for turning the order over within a pass
+REVERSING_GROWTH = 4  # for reversing it to start again
 SETTLING_REACH = 4  # levels
+MAX_BLOCK = 4  # variables
 MAX_SIFTED = 1000  # a pass moves only this many of the widest variables
 MAX_SWAPS = 1_000_000
 SUPPORT_BITS = 1024  # supports are hashed into this many bits; a clash only costs time
@@ -27,7 +34,10 @@ def sift(s: Store, roots: list[int], converge: bool, max_swaps: int) -> Store:
     """The nodes of `s`, which holds no garbage, in a better order; or else `s` itself."""
     sifting = Sifting(s, roots, max_swaps)
     before = sifting.size
-    sifting.run(converge)
+    if converge:
+        sifting = sifting.converge()
+    else:
+        sifting.make_pass()
     if sifting.size == before:
         return s
     names = s.names[:]
@@ -46,21 +56,49 @@ class Sifting(Reordering):
         self.swaps_left = max_swaps
         self.identity: list[int] = []
 
-    def run(self, converge: bool) -> None:
-        """A pass sifts each variable, widest first, tries turning the order over, and then lets
-        each variable settle among its new neighbours."""
-        while True:
-            before = self.size
-            widest = sorted(self.order, key=lambda x: -len(self.tables[x]))[:MAX_SIFTED]
-            for x in widest:
-                self._sift(x, len(self.order), MAX_GROWTH)
-            self._turn_over()
-            if self.size == before:
+    def converge(self) -> Sifting:
+        """Descend, and then again from the reverse order, for as long as that ends lower."""
+        best = self
+        best._descend()
+        while not best._finished():
+            trial = best.fork()
+            if sum(1 for _ in trial._lifts(REVERSING_GROWTH)) < len(self.order) - 1:
                 break
+            trial._descend()
+            if trial.size >= best.size:
+                break
+            best = trial
+        return best
+
+    def _descend(self) -> None:
+        while self.make_pass() or self._sift_blocks():
+            pass
+
+    def make_pass(self) -> bool:
+        """Sift each variable, widest first; try turning the order over; sift each symmetric group;
+        and let each variable settle among its new neighbours. Returns whether that gained."""
+        before = self.size
+        widest = sorted(self.order, key=lambda x: -len(self.tables[x]))[:MAX_SIFTED]
+        for x in widest:
+            self._sift(x, len(self.order), MAX_GROWTH)
+        self._turn_over()
+        for group in self._groups():
+            self._sift_block(group, GROUP_GROWTH)
+        if self.size < before:
             for x in widest:
                 self._sift(x, SETTLING_REACH, SETTLING_GROWTH)
-            if not converge:
-                break
+        return self.size < before
+
+    def _sift_blocks(self) -> bool:
+        """Sift every run of neighbours, of the least length at which that gains."""
+        before = self.size
+        for length in range(2, MAX_BLOCK + 1):
+            for x in self.order[:MAX_SIFTED]:
+                if len(block := self.order[self.places[x] : self.places[x] + length]) == length:
+                    self._sift_block(block, BLOCK_GROWTH)
+            if self.size < before:
+                return True
+        return False
 
     def _find_partners(self) -> list[int]:
         """For each variable, the bit set of those that share a root's support with it."""
@@ -93,10 +131,9 @@ class Sifting(Reordering):
             least = self.size
             for distance, (size, bound) in enumerate(sizes, 1):
                 self.swaps_left -= 1
-                if size < least:
-                    least = size
-                    if size < best:
-                        best, target = size, start + step * distance
+                least = min(least, size)
+                if size < best:
+                    best, target = size, start + step * distance
                 if bound >= best or size > growth * least or distance == reach:
                     break
                 if self.swaps_left <= 0:
@@ -196,9 +233,64 @@ class Sifting(Reordering):
                 size += len(table) - hope - gone
             yield size, size - above - width + 1
 
+    def _groups(self) -> list[list[int]]:
+        """The runs of two or more neighbours that are symmetric."""
+        groups = [[x] for x in self.order[:1]]
+        for x, y in pairwise(self.order):
+            if self._are_symmetric(x, y):
+                groups[-1].append(y)
+            else:
+                groups.append([y])
+        return [group for group in groups if len(group) > 1]
+
+    def _are_symmetric(self, x: int, y: int) -> bool:
+        """Whether only x leads to y, which lies just below it, and each node of x has two equal
+        cofactors that differ in both (Panda and Somenzi 1995).
+
+        Roots are let off: a program often holds the variables themselves.
+        """
+        var, low, high, roots = self.var, self.low, self.high, self.roots
+        edges = 0
+        for u in self.tables[x].values():
+            a = b = low[u]
+            c = d = high[u]
+            if var[a] == y:
+                a, b, edges = low[a], high[a], edges + 1
+            if var[c] == y:
+                c, d, edges = low[c], high[c], edges + 1
+            if b != c and a != d and u not in roots:
+                return False
+        return 0 < edges == sum(self.refs[u] - (u in roots) for u in self.tables[y].values())
+
+    def _sift_block(self, block: list[int], growth: float) -> None:
+        """Move neighbours together to their best place, which is found by swaps on a copy."""
+        start, length = self.places[block[0]], len(block)
+        if self._finished() or self.order[start : start + length] != block:
+            return
+        best, target = self.size, start
+        for step, end in (1, len(self.order) - length), (-1, 0):
+            trial, least = self.fork(), self.size
+            for top in range(start, end, step):
+                trial._shift(top, length, step)
+                self.swaps_left -= length
+                least = min(least, trial.size)
+                if trial.size < best:
+                    best, target = trial.size, top + step
+                if trial.size > min(growth * least, 2 * self.s.limit) or self.swaps_left <= 0:
+                    break
+        step = 1 if target > start else -1
+        for top in range(start, target, step):
+            self._shift(top, length, step)
+
+    def _shift(self, top: int, length: int, step: int) -> None:
+        """Move a block by one place: the variable in its way crosses it."""
+        if step > 0:
+            self._move(top + length, top)
+        else:
+            self._move(top - 1, top + length - 1)
+
     def _turn_over(self) -> None:
-        """Lift the last variable to the top, the next last to second place and so on, and keep
-        the best stage.
+        """Keep the best stage of reversing the order.
 
         Roots that extend one chain, such as an adder's carries, share nodes only if their common
         end is at the bottom, and no single variable gains by starting that change. The sign of
@@ -208,18 +300,26 @@ class Sifting(Reordering):
             return
         if len(self.tables[self.order[0]]) <= max(2, self.size / len(self.order) / 2):
             return
-        trial, last = self.fork(), len(self.order) - 1
-        least, lifted = self.size, 0
-        steps = ((top, place) for top in range(last) for place in range(last, top, -1))
-        for top, place in steps:
-            trial._move(place, place - 1)
-            self.swaps_left -= 1
-            if self.swaps_left < 0 or trial.size > min(2 * least, 2 * self.s.limit):
-                break
-            if place - 1 == top and trial.size < least:
-                least, lifted = trial.size, top + 1
+        trial = self.fork()
+        _, lifted = min(
+            (size, count) for count, size in enumerate([self.size, *trial._lifts(TURNING_GROWTH)])
+        )
+        self.swaps_left = trial.swaps_left
         for top in range(lifted):
-            self._move(last, top)
+            self._move(len(self.order) - 1, top)
+
+    def _lifts(self, growth: float) -> Iterator[int]:
+        """Lift the last variable to the top, the next to second place and so on, giving the size
+        after each."""
+        last, least = len(self.order) - 1, self.size
+        for top in range(last):
+            for place in range(last, top, -1):
+                self._move(place, place - 1)
+                self.swaps_left -= 1
+                if self.swaps_left < 0 or self.size > min(growth * least, 2 * self.s.limit):
+                    return
+            least = min(least, self.size)
+            yield self.size
 
     def _move(self, place: int, target: int) -> None:
         order = self.order

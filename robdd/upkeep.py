@@ -69,21 +69,26 @@ def collect(bdd: BDD) -> list[int]:
     """Collect garbage, and return the roots."""
     held = roots(bdd)
     bdd._store.collect(held)
-    bdd._collect_at = max(FIRST_COLLECTION, 2 * len(bdd._store))
+    bdd._collected_size = len(bdd._store)
     return held
 
 
 def sift(bdd: BDD, converge: bool, max_swaps: int) -> None:
     bdd._store = sifting.sift(bdd._store, collect(bdd), converge, max_swaps)
-    bdd._reorder_at = max(FIRST_REORDERING, 2 * len(bdd._store))
+    bdd._collected_size = bdd._sifted_size = len(bdd._store)
 
 
 def _tidy(bdd: BDD) -> Store:
-    """Bound the garbage and the computed tables, and reorder if that is due."""
+    """Bound the garbage and the computed tables, and sift if the live nodes have doubled.
+
+    Only a collection tells how many are live, so they come sooner when sifting may be due.
+    """
     s = bdd._store
-    if len(s) > bdd._collect_at or (bdd._reordering and len(s) > 2 * bdd._reorder_at):
+    reorder_at = max(FIRST_REORDERING, 2 * bdd._sifted_size) if bdd._reordering else float("inf")
+    collect_at = max(FIRST_COLLECTION, 2 * bdd._collected_size)
+    if len(s) > min(collect_at, max(reorder_at, 1.5 * bdd._collected_size)):
         bdd.collect_garbage()
-        if bdd._reordering and len(s) > bdd._reorder_at:
+        if len(s) > reorder_at:
             bdd.sift()
     elif sum(map(len, s.caches)) > max(MAX_CACHED, 2 * len(s)):
         s.clear_caches()
