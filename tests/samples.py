@@ -1,5 +1,7 @@
 """Small packed samples and graphs, and slow row-by-row answers to check the fast ones against."""
 
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import strategies as st
 
@@ -9,7 +11,7 @@ from learner.table import encode, read_training
 
 def sample_of(X, y, weights=None):
     """The sample of a 0/1 matrix with no constant column; test i is column i."""
-    return encode(read_training(np.asarray(X, bool), y, weights))[1]
+    return encode(replace(read_training(np.asarray(X, bool), y, weights), unit=1.0))[1]
 
 
 def random_bits(seed, rows, columns):

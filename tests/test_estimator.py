@@ -67,8 +67,8 @@ def test_raw_frames_in_model_selection(raw):
     "make", [pl.DataFrame, pa.table, lambda d: list(zip(*d.values(), strict=True))]
 )
 def test_other_tables_keep_their_types(make):
-    columns = {"size": list(range(60)), "town": ["Bath", "Hull", None] * 20}
-    y = [size > 29 for size in columns["size"]]
+    columns = {"size": list(range(0, 600, 10)), "town": ["Bath", "Hull", None] * 20}
+    y = [size > 290 for size in columns["size"]]
     classifier = DecisionGraphClassifier().fit(make(columns), y)
     assert classifier.model_.n_nodes == 1
     assert classifier.predict(make(columns)).tolist() == y

@@ -172,7 +172,9 @@ def test_weights_of_any_size_learn_a_clean_rule(weight, method):
 def test_a_small_class_weight_equals_that_weight_on_each_row():
     table, y = applicants(150)
     by_row = learner.fit(table, y, sample_weight=np.where(y == "grant", 3, 1))
-    assert str(learner.fit(table, y, class_weight={"grant": 3})) == str(by_row)
+    by_class = learner.fit(table, y, class_weight={"grant": 3})
+    assert by_class.tests == by_row.tests
+    assert by_class.leaf_counts.tolist() == by_row.leaf_counts.tolist()
 
 
 def risk_groups():

@@ -41,10 +41,7 @@ def assemble(training: Training, tests: Sequence[Test], solution: Solution) -> F
     written, tests = solution.written.renumbered(numbers.__getitem__), tuple(place)
     columns, tests = for_model(training, tests)
     holds = packed_outcomes(tests, training.cells)
-    weights = np.ones(training.row_count) if training.weights is None else training.weights
-    is_plain = training.weights is None and training.count_unit == 1
-    shown = None if is_plain else weights * training.count_unit
-    census = Census(holds, training.labels, training.class_count, shown)
+    census = Census(holds, training.labels, training.class_count, training.row_weights)
 
     readout = solution.readout or Table(
         np.eye(len(solution.labels)), solution.cuts, solution.period

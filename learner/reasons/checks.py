@@ -140,7 +140,7 @@ def check_ignores(
     With `on="label"` only the label counts. For an amount, the amount does.
 
     >>> import learner
-    >>> table = {"age": range(60), "sex": ["f", "m"] * 30}
+    >>> table = {"age": [20] * 30 + [60] * 30, "sex": ["f", "m"] * 30}
     >>> model = learner.fit(table, ["young"] * 30 + ["old"] * 30)
     >>> check_ignores(model, "sex").holds, check_ignores(model, "age").labels
     (True, ('young', 'old'))

@@ -50,7 +50,7 @@ def shap_values(
     they add up to `predict` in the same way, and the array is (rows, columns of X).
 
     >>> import learner
-    >>> table = {"age": range(60), "noise": [0, 1] * 30}
+    >>> table = {"age": [20] * 30 + [60] * 30, "noise": [0, 1] * 30}
     >>> model = learner.fit(table, ["young"] * 30 + ["old"] * 30)
     >>> shap_values(model, {"age": [5], "noise": [1]}, table).round(1).tolist()
     [[[-0.5, 0.5], [0.0, 0.0]]]

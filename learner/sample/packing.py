@@ -43,7 +43,7 @@ class Layout:
             )
 
 
-def _mix(keys: np.ndarray) -> np.ndarray:
+def mix(keys: np.ndarray) -> np.ndarray:
     """The output function of the SplitMix64 generator (Steele, Lea and Flood, 2014)."""
     keys = keys + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
@@ -53,17 +53,22 @@ def _mix(keys: np.ndarray) -> np.ndarray:
     return keys
 
 
+def column_factors(numbers: np.ndarray) -> np.ndarray:
+    """For each of these columns, an odd number by which its part of a row's hash is multiplied."""
+    return mix(numbers) | np.uint64(1)
+
+
 def row_keys(columns: Iterable[np.ndarray], row_count: int) -> np.ndarray:
     """A hash of each row, given columns of small whole numbers."""
     columns = list(columns)
     keys = np.zeros(row_count, np.uint64)
-    factors = _mix(np.arange(len(columns), dtype=np.uint64)) | np.uint64(1)
+    factors = column_factors(np.arange(len(columns), dtype=np.uint64))
     step = BLOCK_BYTES // 16
     for start in range(0, row_count, step):
         block = keys[start : start + step]
         for codes, factor in zip(columns, factors, strict=True):
             block += codes[start : start + step].astype(np.uint64) * factor
-        block[:] = _mix(block)
+        block[:] = mix(block)
     return keys
 
 
@@ -74,13 +79,13 @@ def lay_out(keys: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) ->
     >>> layout.rows.tolist(), layout.word_classes.tolist(), layout.word_weights.tolist()
     ([3, 1], [0, 1], [1, 1])
     """
-    rows, merged = _merge(keys, labels, weights)
-    common = 1 if merged.min() == 1 else int(np.gcd.reduce(merged))
-    merged //= common
-    if merged.max() > 1:
-        rows, merged = _spread(rows, merged, keys, labels)
+    rows, totals = merged(_by_class(keys, labels), weights)
+    common = 1 if totals.min() == 1 else int(np.gcd.reduce(totals))
+    totals //= common
+    if totals.max() > 1:
+        rows, totals = _spread(rows, totals, keys, labels)
     classes = labels[rows]
-    starts = _run_starts(classes, merged)
+    starts = _run_starts(classes, totals)
     sizes = np.diff(starts, append=len(rows))
     words = -(-sizes // 64)
     slots, is_row = np.zeros(64 * words.sum(), np.intp), np.zeros(64 * words.sum(), bool)
@@ -91,7 +96,7 @@ def lay_out(keys: np.ndarray, labels: np.ndarray, weights: np.ndarray | None) ->
         slots,
         np.packbits(is_row, bitorder="little").view(np.uint64),
         classes[starts].astype(np.intp).repeat(words),
-        merged[starts].repeat(words),
+        totals[starts].repeat(words),
         common,
     )
 
@@ -110,11 +115,8 @@ def _run_starts(*columns: np.ndarray) -> np.ndarray:
     return np.flatnonzero(is_start)
 
 
-def _merge(
-    keys: np.ndarray, labels: np.ndarray, weights: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """One row for each distinct one, by class and then by key, and its total weight."""
-    keys = _by_class(keys, labels)
+def merged(keys: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """One row for each distinct key, in the order of the keys, and its total weight."""
     order = keys.argsort()
     starts = _run_starts(keys[order])
     if weights is None:
@@ -135,7 +137,7 @@ def _spread(
     if repeated_words <= REPEAT_FACTOR * min(plane_words, group_words):
         copy_numbers = np.arange(weights.sum()) - (weights.cumsum() - weights).repeat(weights)
         rows = rows.repeat(weights)
-        shuffled = _by_class(_mix(keys[rows] + copy_numbers.astype(np.uint64)), labels[rows])
+        shuffled = _by_class(mix(keys[rows] + copy_numbers.astype(np.uint64)), labels[rows])
         return rows[shuffled.argsort()], np.ones(len(rows), np.int64)
     if plane_words < group_words:
         planes = [rows[weights >> bit & 1 == 1] for bit in bits]

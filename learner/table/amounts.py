@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from learner.table.cells import Cells, read_cells
-from learner.table.histogram import quantiles
+from learner.table.quantiles import quantiles
 from learner.table.scalars import TIME_UNITS
 
 TASKS = ("auto", "classes", "amount")
@@ -104,7 +104,8 @@ def bands(amounts: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, 
         tops, inverse = np.unique(amounts, return_inverse=True)
         counts = np.bincount(inverse, weights).astype(np.int64)
     if len(tops) > BANDS:
-        tops = tops[np.append(quantiles(counts.cumsum(), BANDS - 1), -1)]
+        gaps = quantiles(np.append(0, counts.cumsum()), np.array([0, len(tops)]), BANDS - 1)
+        tops = tops[np.append(gaps, -1)]
     labels = np.zeros(len(amounts), np.uint8)
     for top in tops[:-1]:
         labels += amounts > top

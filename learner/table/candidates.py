@@ -1,25 +1,26 @@
 """The readable tests that the default method chooses from, and the bits that name each."""
 
 import math
+from collections.abc import Iterator
 from functools import cache
 from itertools import combinations
 
 import numpy as np
 
-from learner.sample.kernel import split_bits
+from learner.sample.kernel import entropy_bits, split_bits
 from learner.table.column import Column
-from learner.table.families import Cuts, Offer, Sets, bin_values, category_bins
-from learner.table.histogram import Histogram, class_weights, entropy_cuts, histogram, quantiles
+from learner.table.families import Cuts, Offer, Sets, category_bins
+from learner.table.histogram import Histogram, entropy_cuts, histograms
+from learner.table.quantiles import quantiles
 from learner.table.training import Training
 
 ALL_GAPS_UP_TO = 32  # a column with no more gaps between its values has a threshold in each
 QUANTILES = 26  # thresholds at weighted quantiles; the 27ths include the coarse 9ths
 COARSE_QUANTILES = 8  # these and the entropy cuts have short names: few rows cannot justify more
 FINE_SHARE = 0.1  # of the code space, for the other thresholds
-LARGE_QUANTILES = 17  # on large tables, where memory counts and thresholds are moved afterwards
-LARGE_ROWS = 250_000
 ENTROPY_CUTS = 6  # at most this many more thresholds, where they tell most about the class
 GRID_GAPS = 1024  # the resolution at which those are looked for
+GRID_CELLS = 1 << 19  # which is coarser where gaps times classes times columns would pass this
 MISSING_BITS = 2.0  # "is missing" is cheaper than any threshold that would only imitate it
 BLANK_SIDE_BITS = 1.0  # to say which way a threshold sends blanks
 
@@ -33,59 +34,71 @@ RATE_PRIOR_ROWS = 2.0  # pulls the rate of a rare category towards that of the t
 MAX_COUNTS = 1 << 19  # categories times classes; rarer categories than fit are never named
 
 
-def offer(training: Training, column: Column) -> Offer | None:
-    """The default method's tests on one column, or None if the column is constant."""
-    if column.is_ordered or column.is_ranked:
-        return _offer_cuts(training, column)
-    return _offer_sets(training, column)
+def offers(training: Training) -> Iterator[Offer | None]:
+    """The default method's tests on each column that varies, in no particular order."""
+    ordered = []
+    for column in (training.columns[index] for index in training.cells):
+        if not (column.is_ordered or column.is_ranked):
+            yield _offer_sets(training, column)
+        elif column.kind == "integer" and column.high - 1 == column.low and not column.has_blanks:  # type: ignore[operator]
+            yield _offer_pair(training, column)
+        else:
+            ordered.append(column)
+    gaps = GRID_CELLS // (training.class_count * len(ordered) or 1)
+    for found in histograms(training, ordered, min(max(gaps, 2 * ALL_GAPS_UP_TO), GRID_GAPS)):
+        yield from _offer_cuts(found)
 
 
-def _offer_cuts(training: Training, column: Column) -> Offer | None:
-    cells = training.cells[column.index].contiguous()
-    low, high = column.low, column.high
-    if column.is_ranked and cells.data.max() >= 0:
-        low, high = cells.data.min(), cells.data.max()
-    if low is None or (low == high and not column.has_blanks):
-        return None
-    blanks = cells.blanks() if column.has_blanks else None
-    if column.kind == "integer" and high == low + 1 and blanks is None:
-        is_high = cells.data != column.low
-        lows, highs = np.array([column.low]), np.array([column.high])
-        tests = Cuts(column, lows, highs, np.array([2 * training.weigh(is_high) <= training.total]))
-        return Offer(tests, is_high.view(np.uint8), np.zeros(1))
-    found = histogram(training, cells.data, blanks, GRID_GAPS)
+def _offer_pair(training: Training, column: Column) -> Offer:
+    """The one threshold between two neighbouring whole numbers."""
+    is_high = training.cells[column.index].data != column.low
+    blank_is_low = np.array([2 * training.weigh(is_high) <= training.total])
+    tests = Cuts(column, np.array([column.low]), np.array([column.high]), blank_is_low)
+    return Offer(tests, is_high.view(np.uint8), np.zeros(1))
+
+
+def _offer_cuts(found: Histogram) -> Iterator[Offer]:
     gaps, is_coarse = _choose_gaps(found)
-    below = found.below[:, gaps]
-    if blanks is None:
-        blank_is_low = 2 * below.sum(axis=0) >= found.known.sum()
-    else:
-        totals = found.known + found.blank
-        blank_is_low = split_bits(totals, below + found.blank[:, None]) <= split_bits(totals, below)
-    tests = Cuts(column, found.lows[gaps], found.highs[gaps], blank_is_low)
-    bits = np.full(len(tests), math.log2(len(tests)))
-    if not is_coarse.all():
-        shares = np.where(is_coarse, (1 - FINE_SHARE) / is_coarse.sum(), FINE_SHARE / len(gaps))
-        bits[: len(gaps)] = -np.log2(shares)
-    if blanks is not None:
-        bits[:-1] += BLANK_SIDE_BITS
-        bits[-1] = min(bits[-1], MISSING_BITS)
-    return Offer(tests, bin_values(cells.data, blanks, tests.lows), bits)
+    owners, training = found.owners(gaps), found.training
+    has_blanks = np.array([column.has_blanks for column in found.columns])
+    below = found.evidence(found.starts[owners], gaps + 1)
+    above = found.evidence(gaps + 1, found.starts[owners + 1])
+    blank_is_low = below.sum(axis=0) >= above.sum(axis=0)
+    if has_blanks.any():
+        totals = np.bincount(training.labels, training.weights, training.class_count)
+        blank = (totals[:, None] - np.diff(found.before[:, found.starts]))[
+            :, owners
+        ] * training.unit
+        low, high = entropy_bits(below), entropy_bits(above)
+        is_better = entropy_bits(below + blank) + high <= low + entropy_bits(above + blank)
+        blank_is_low = np.where(has_blanks[owners], is_better, blank_is_low)
+    counts, coarse_counts = np.bincount(owners)[owners], np.bincount(owners, is_coarse)[owners]
+    shares = np.where(is_coarse, (1 - FINE_SHARE) / coarse_counts, FINE_SHARE / counts)
+    shares = np.where(coarse_counts == counts, 1 / (counts + has_blanks[owners]), shares)
+    all_bits = BLANK_SIDE_BITS * has_blanks[owners] - np.log2(shares)
+    varies = (np.diff(found.starts) + has_blanks > 1).tolist()
+    for column, is_varied, (part, lows, highs, bins) in zip(
+        found.columns, varies, found.cut(gaps), strict=True
+    ):
+        bits = all_bits[part]
+        if column.has_blanks:
+            bits = np.append(bits, min(math.log2(len(bits) + 1), MISSING_BITS))
+        if is_varied:
+            yield Offer(Cuts(column, lows, highs, blank_is_low[part]), bins, bits)
 
 
 def _choose_gaps(found: Histogram) -> tuple[np.ndarray, np.ndarray]:
     """The gaps that get a threshold, and which of them are the coarse ones with short names."""
-    if len(found.lows) <= COARSE_QUANTILES:
-        return np.arange(len(found.lows)), np.ones(len(found.lows), bool)
-    total = found.known.sum()
-    cumulative = np.append(found.below.sum(axis=0), total)
-    coarse = {*quantiles(cumulative, COARSE_QUANTILES).tolist()}
-    coarse.update(entropy_cuts(found, ENTROPY_CUTS, forced=1))
-    if len(found.lows) <= ALL_GAPS_UP_TO:
-        fine = list(range(len(found.lows)))
-    else:
-        fine = quantiles(cumulative, QUANTILES if total < LARGE_ROWS else LARGE_QUANTILES).tolist()
-    gaps = sorted(coarse.union(fine))
-    return np.array(gaps), np.array([gap in coarse for gap in gaps])
+    sizes, earlier = np.diff(found.starts), found.before.sum(axis=0)
+    gap_counts = (sizes - 1).repeat(sizes)
+    is_coarse, is_chosen = gap_counts <= COARSE_QUANTILES, gap_counts <= ALL_GAPS_UP_TO
+    if not is_coarse.all():
+        is_coarse[quantiles(earlier, found.starts, COARSE_QUANTILES)] = True
+        is_coarse[entropy_cuts(found, ENTROPY_CUTS, is_forced=True)] = True
+        is_chosen[quantiles(earlier, found.starts, QUANTILES)] = True
+        is_chosen |= is_coarse
+    is_chosen[found.starts[1:][sizes > 0] - 1] = False
+    return is_chosen.nonzero()[0], is_coarse[is_chosen]
 
 
 def _offer_sets(training: Training, column: Column) -> Offer | None:
@@ -104,7 +117,9 @@ def _offer_sets(training: Training, column: Column) -> Offer | None:
         used = used[np.sort(heaviest)]
         position = np.full(bin_count, len(used))
         position[used] = np.arange(len(used))
-        counts = class_weights(training, position[bins], len(used) + 1) * float(training.unit)
+        places = training.labels.astype(np.intp) * (len(used) + 1) + position[bins]
+        whole = np.bincount(places, training.weights, training.class_count * (len(used) + 1))
+        counts = whole.reshape(training.class_count, -1) * float(training.unit)
         if training.amounts is None:
             rates = _class_rates(counts[:, :-1], counts.sum(axis=1))
         else:

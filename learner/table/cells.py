@@ -46,15 +46,20 @@ class Cells:
             mask = np.isnan(self.data)
         return mask if mask is not None and mask.any() else None
 
-    def as_categories(self) -> "Cells":
-        """The same cells with each distinct value as a category."""
-        if self.family == "category":
-            return self
+    def ranks(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct values in order, and each row's place among them, or -1 for a blank."""
         blanks = self.blanks()
         known = slice(None) if blanks is None else ~blanks
         values, inverse = np.unique(self.data[known], return_inverse=True)
         codes = np.full(len(self), -1, np.int32)
         codes[known] = inverse
+        return values, codes
+
+    def as_categories(self) -> "Cells":
+        """The same cells with each distinct value as a category."""
+        if self.family == "category":
+            return self
+        values, codes = self.ranks()
         levels = [as_category(self.family, value) for value in values.tolist()]
         return Cells("category", codes, levels=levels)
 

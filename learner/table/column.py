@@ -1,5 +1,6 @@
 """What a model remembers of one training column, and how it reads new values of it."""
 
+import inspect
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -147,7 +148,8 @@ class Column:
         if unseen := [value for value in values if value is not None and value not in self.known]:
             fate = "counts as above all levels" if self.is_ranked else "is in no listed set"
             message = f"Column {self.key!r} holds {listing(unseen)}, which training did not."
-            warnings.warn(f"{message} Such a value {fate}.", UnseenWarning, stacklevel=2)
+            message += f" Such a value {fate}."
+            warnings.warn(message, UnseenWarning, stacklevel=_callers_level())
 
     def mismatch(self, family: str, value: Any) -> ValueError:
         """The error for a value that the training values cannot be compared with."""
@@ -183,6 +185,14 @@ class Column:
             return repr(value).removesuffix(".0")
         could_be_number = "number" in self.families
         return repr(value) if could_be_number or value in ("missing", "unseen") else quoted(value)
+
+
+def _callers_level() -> int:
+    """The level of the stack at which a warning names the user's own line."""
+    level, frame = 0, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("learner."):
+        level, frame = level + 1, frame.f_back
+    return level
 
 
 def quoted(text: str) -> str:

@@ -54,7 +54,7 @@ def _short_float(low: Number, high: Number) -> Number:
             cut = float(exact)
             if low <= cut < high and not _rounds_up_to(cut, high):
                 return cut
-    return low
+    return low + 0  # never -0.0
 
 
 def _rounds_up_to(cut: float, high: Number) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from learner.sample.packed import Sample
 from learner.sample.packing import Layout, lay_out, row_keys
 from learner.table import candidates, codes
 from learner.table.families import Cuts, Sets
+from learner.table.subsampling import subsample
 from learner.table.tests import Test
 from learner.table.training import Training
 
@@ -36,8 +37,12 @@ class Tests(Sequence[Test]):
         return self.families[family].test(number - int(self.starts[family]))
 
 
-def encode(training: Training, method: str = "auto") -> tuple[Tests, Sample]:
+def encode(
+    training: Training, method: str = "auto", every_row: bool = False
+) -> tuple[Tests, Sample]:
     """The readable tests for "auto" or the paper's code bits for "smog", and their sample.
+
+    Of a very large table, "auto" packs only a subsample, unless `every_row` is asked for.
 
     >>> from learner.table import read_training
     >>> training = read_training({"age": [20, 30, 50], "pet": ["cat", "dog", "cat"]}, [0, 0, 1])
@@ -45,9 +50,9 @@ def encode(training: Training, method: str = "auto") -> tuple[Tests, Sample]:
     >>> [str(test) for test in tests], sample.vectors.shape
     (['age <= 24', 'age <= 40', 'pet = dog'], (3, 2))
     """
-    make_offer = codes.offer if method == "smog" else candidates.offer
-    found = (make_offer(training, training.columns[index]) for index in training.cells)
-    offers = [offer for offer in found if offer is not None]
+    training, rows = (training, None) if every_row or method == "smog" else subsample(training)
+    found = (codes if method == "smog" else candidates).offers(training)
+    offers = sorted(filter(None, found), key=lambda offer: offer.tests.column.index)
     contents = [offer.bins for offer in offers]
     if training.amounts is not None:
         contents += list(training.amounts.view(np.uint32).reshape(-1, 2).T)
@@ -66,4 +71,5 @@ def encode(training: Training, method: str = "auto") -> tuple[Tests, Sample]:
         *(training.class_count, bits, columns, training.unit * layout.common_weight),
         amounts=None if training.amounts is None else layout.spread(training.amounts),
     )
+    layout = layout if rows is None else replace(layout, slots=rows[layout.slots])
     return Tests([offer.tests for offer in offers], starts, layout), sample

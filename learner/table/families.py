@@ -12,23 +12,6 @@ from learner.table.column import Column
 from learner.table.decimals import short_cut
 from learner.table.tests import InSet, IsMissing, Test, Threshold
 
-COMPARE_ROWS = 1000  # from this many rows on, a comparison for each cut beats a binary search
-
-
-def bin_values(values: np.ndarray, blanks: np.ndarray | None, lows: np.ndarray) -> np.ndarray:
-    """How many of `lows` each value is above, or one more than all of them for a blank."""
-    dtype = np.min_scalar_type(len(lows) + 1)
-    if len(values) < COMPARE_ROWS < len(lows) * 500 or len(lows) > 200:
-        bins = lows.searchsorted(values).astype(dtype)
-    else:
-        bins = np.zeros(len(values), dtype)
-        for start in range(0, len(values), 1 << 14):
-            above = values[start : start + (1 << 14)] > lows[:, None]
-            np.add.reduce(above.view(np.uint8), out=bins[start : start + (1 << 14)])
-    if blanks is not None:
-        bins[blanks] = len(lows) + 1
-    return bins
-
 
 @dataclass(frozen=True, eq=False)
 class Cuts:

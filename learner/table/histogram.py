@@ -1,158 +1,155 @@
-"""Class weights along an ordered column, and the cuts that they suggest."""
+"""Class weights along ordered columns, and the cuts that they suggest, many columns at a time.
 
-import heapq
+Glossary
+    step  one distinct value of a column, or a run of them. The steps of all columns stand in one
+          row, column after column, so that each operation is one call for them all.
+    gap   the place after a step that is not its column's last; it has the step's number
+"""
+
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from learner.sample.kernel import entropy_bits
+from learner.table.column import Column
+from learner.table.quantiles import quantiles
+from learner.table.scanning import EXACT
+from learner.table.training import Training
 
-if TYPE_CHECKING:
-    from learner.table.training import Training
-
-SORT_BY_CLASS_ROWS = 2000  # with this many rows a class, sorting each class beats one argsort
+GROUP_CELLS = 1 << 16  # rows, or steps times classes, over all the columns that are taken at once
 
 
 @dataclass(frozen=True, eq=False)
 class Histogram:
-    """Gap `k` lies between the neighbouring training values `lows[k]` and `highs[k]`."""
+    training: Training
+    columns: Sequence[Column]
+    starts: np.ndarray  # (columns + 1,): each column's first step, then the number of steps
+    order: np.ndarray  # column * rows + row, for the cells that are not blank, by column and value
+    bounds: np.ndarray  # (steps + 1,): where each step starts in `order`
+    before: np.ndarray  # int64 (classes, steps + 1): the whole weight of all earlier steps
 
-    lows: np.ndarray
-    highs: np.ndarray
-    below: np.ndarray  # (classes, gaps): the evidence at or below each gap
-    known: np.ndarray  # (classes,): the evidence that is not blank
-    blank: np.ndarray  # (classes,)
+    def owners(self, gaps: np.ndarray) -> np.ndarray:
+        """The column of each gap."""
+        return self.starts.searchsorted(gaps, "right") - 1
+
+    def evidence(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """(classes, spans): the evidence in each span of steps."""
+        return (self.before.take(stops, 1) - self.before.take(starts, 1)) * float(
+            self.training.unit
+        )
+
+    def cut(self, gaps: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
+        """For each column, its part of `gaps`, the values on either side of them, and its bins."""
+        row_count, firsts = self.training.row_count, gaps.searchsorted(self.starts)
+        counts = np.diff(firsts)
+        kind = np.min_scalar_type(counts.max() + 1)
+        by_step = gaps.searchsorted(np.arange(self.starts[-1])) - firsts[:-1].repeat(
+            np.diff(self.starts)
+        )
+        bins = (counts + 1).astype(kind).repeat(row_count)
+        bins[self.order] = by_step.astype(kind).repeat(np.diff(self.bounds))
+        lower, upper = (self.order[self.bounds[gaps + 1] - side] % row_count for side in (1, 0))
+        ends = firsts.tolist()
+        for at, (column, own) in enumerate(
+            zip(self.columns, bins.reshape(-1, row_count), strict=True)
+        ):
+            part, values = slice(ends[at], ends[at + 1]), self.training.cells[column.index].data
+            yield part, values[lower[part]], values[upper[part]], own
 
 
-def class_weights(
-    training: "Training", codes: np.ndarray, code_count: int, rows: np.ndarray | slice = slice(None)
-) -> np.ndarray:
-    """(classes, codes): the whole weight of `rows`, which have these codes."""
-    cells = training.labels[rows].astype(np.intp) * code_count + codes
+def histograms(training: Training, columns: Sequence[Column], max_gaps: int) -> Iterator[Histogram]:
+    """Every gap between distinct values, or about `max_gaps` a column at weighted quantiles."""
+    rows = training.row_count
+    width = max(1, GROUP_CELLS // max(rows, min(rows, max_gaps) * training.class_count))
+    for first in range(0, len(columns), width):
+        yield _histogram(training, columns[first : first + width], max_gaps)
+
+
+def _histogram(training: Training, columns: Sequence[Column], max_gaps: int) -> Histogram:
+    values = np.empty((len(columns), training.row_count))
+    for own, column in zip(values, columns, strict=True):
+        _fill(own, training, column)
+    rows = values.argsort(axis=1)
+    order = (rows + np.arange(0, values.size, training.row_count)[:, None]).ravel()
+    rows, ordered = rows.ravel(), values.take(order)
+    is_first = np.empty(len(order), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    is_first[:: training.row_count] = True
+    if any(column.has_blanks for column in columns):
+        is_known = ordered < np.inf
+        rows, order, is_first = rows[is_known], order[is_known], is_first[is_known]
+    bounds = np.append(is_first.nonzero()[0], len(order))
+    starts = (order[bounds[:-1]] // training.row_count).searchsorted(np.arange(len(columns) + 1))
     weights = None if training.weights is None else training.weights[rows]
-    return np.bincount(cells, weights, training.class_count * code_count).reshape(-1, code_count)
+    if (is_fine := np.diff(starts) > max_gaps + 1).any():
+        earlier = bounds if weights is None else np.append(0, weights.cumsum())[bounds]
+        is_kept = np.append(~is_fine.repeat(np.diff(starts)), True)
+        is_kept[quantiles(earlier, starts, max_gaps) + 1] = is_kept[starts] = True
+        kept = is_kept.nonzero()[0]
+        bounds, starts = bounds[kept], kept.searchsorted(starts)
+    places = np.arange(1, len(bounds)).repeat(np.diff(bounds))
+    places += training.labels[rows] * np.intp(len(bounds))
+    counts = np.bincount(places, weights, training.class_count * len(bounds))
+    before = counts.reshape(-1, len(bounds)).cumsum(axis=1, dtype=np.int64)
+    return Histogram(training, columns, starts, order, bounds, before)
 
 
-def histogram(
-    training: "Training", values: np.ndarray, blanks: np.ndarray | None, max_gaps: int
-) -> Histogram:
-    """Every gap between distinct values, or about `max_gaps` of them at weighted quantiles."""
-    is_large = training.row_count > SORT_BY_CLASS_ROWS * training.class_count
-    count = _count_by_class if is_large and training.weights is None else _count_in_order
-    ordered, ends, below = count(training, values, blanks, max_gaps)
-    blank = np.zeros(training.class_count)
-    if blanks is not None:
-        blank = class_weights(training, np.zeros(1, np.intp), 1, blanks)[:, 0] * training.unit
-    below, gaps = below * float(training.unit), ends[:-1]
-    return Histogram(ordered[gaps], ordered[gaps + 1], below[:, :-1], below[:, -1], blank)
+def _fill(floats: np.ndarray, training: Training, column: Column) -> None:
+    """Write finite floats in the order of a column's values, and infinity for its blanks."""
+    cells = training.cells[column.index]
+    is_exact = max(-(column.low or 0), column.high or 0) < EXACT
+    floats[:] = cells.data if is_exact else cells.ranks()[1]
+    if column.has_blanks and (blanks := cells.blanks()) is not None:
+        floats[blanks] = np.inf
 
 
-def _count_in_order(
-    training: "Training", values: np.ndarray, blanks: np.ndarray | None, max_gaps: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sorted values, where each cell ends among them, and each class's weight up to there."""
-    if blanks is None:
-        order = values.argsort()
-    else:
-        rows = np.flatnonzero(~blanks)
-        order = rows[values[rows].argsort()]
-    ordered = values[order]
-    ends = _cell_ends(
-        ordered, None if training.weights is None else training.weights[order], max_gaps
-    )
-    is_start = np.zeros(len(order), np.intp)
-    is_start[ends[:-1] + 1] = 1
-    counts = class_weights(training, is_start.cumsum(), len(ends), order)
-    return ordered, ends, counts.cumsum(axis=1)
+def entropy_cuts(found: Histogram, limit: float = math.inf, is_forced: bool = False) -> np.ndarray:
+    """The gaps that Fayyad and Irani's (1993) recursive splitting picks, ascending.
 
-
-def _count_by_class(
-    training: "Training", values: np.ndarray, blanks: np.ndarray | None, max_gaps: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The same as `_count_in_order` for rows of weight 1, without its slow argsort."""
-    groups = [rows if blanks is None else rows[~blanks[rows]] for rows in training.class_rows]
-    ordered = np.empty(sum(map(len, groups)), values.dtype)
-    parts = np.split(ordered, np.cumsum([len(rows) for rows in groups[:-1]], dtype=np.intp))
-    for rows, part in zip(groups, parts, strict=True):
-        values.take(rows, out=part, mode="clip").sort()
-    ordered = np.sort(ordered, kind="stable" if len(parts) <= 2 else None)  # stable merges runs
-    ends = _cell_ends(ordered, None, max_gaps)
-    return ordered, ends, np.array([part.searchsorted(ordered[ends], "right") for part in parts])
-
-
-def _cell_ends(ordered: np.ndarray, weights: np.ndarray | None, max_gaps: int) -> np.ndarray:
-    """The last position of each distinct value, thinned to about `max_gaps` + 1."""
-    is_end = np.empty(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_end[:-1])
-    is_end[-1] = True
-    ends = is_end.nonzero()[0]
-    if len(ends) <= max_gaps + 1:
-        return ends
-    cumulative = ends + 1 if weights is None else weights.cumsum()[ends]
-    return ends[np.append(quantiles(cumulative, max_gaps), -1)]
-
-
-def quantiles(cumulative: np.ndarray, count: int) -> np.ndarray:
-    """About `count` of the gaps between cells with these running weights, evenly spread.
-
-    A heavy cell counts for one share only, so a column of mostly zeros keeps cuts in its tail.
-
-    >>> quantiles(np.arange(1, 13), 3).tolist()
-    [2, 5, 8]
+    A column keeps its best `limit`. If `is_forced`, its first need not pass the stopping rule, but
+    is then not split further.
     """
-    shares = np.arange(1, count + 1) / (count + 1)
-    targets = shares * cumulative[-1]
-    if cumulative.dtype.kind == "i":  # or numpy would convert all of it to floats
-        targets = np.ceil(targets).astype(cumulative.dtype)
-    gaps = cumulative.searchsorted(targets)
-    if (gaps[1:] == gaps[:-1]).any():
-        masses = np.diff(cumulative, prepend=0).astype(float)
-        for _ in range(4):
-            masses = np.minimum(masses, masses.sum() / (count + 1))
-        cumulative = masses.cumsum()
-        gaps = cumulative.searchsorted(shares * cumulative[-1])
-    gaps = np.minimum(gaps, len(cumulative) - 2)
-    return np.concatenate([gaps[:1], gaps[1:][gaps[1:] != gaps[:-1]]])
+    starts, stops = found.starts[:-1], found.starts[1:]
+    merits = np.full(len(starts), np.inf)  # the least gain on the way to a span
+    chosen, ranks = [np.zeros(0, np.intp)], [np.zeros(0)]
+    while len(chosen) <= limit and (is_open := stops - starts > 1).any():
+        starts, stops, merits = starts[is_open], stops[is_open], merits[is_open]
+        middles = _best_splits(found, starts, stops)
+        spans = (starts, stops), (starts, middles), (middles, stops)
+        counts = np.stack([found.evidence(*span) for span in spans], axis=1)
+        bits = entropy_bits(counts)
+        gains = bits[0] - bits[1] - bits[2]
+        pays, merits = gains > _cut_prices(counts, bits), np.minimum(merits, gains)
+        is_chosen = pays | (is_forced and len(chosen) == 1)
+        chosen.append(middles[is_chosen] - 1)
+        ranks.append(-merits[is_chosen])
+        starts, stops = (
+            np.append(starts[pays], middles[pays]),
+            np.append(middles[pays], stops[pays]),
+        )
+        merits = np.tile(merits[pays], 2)
+    gaps = np.concatenate(chosen)
+    gaps = gaps[np.lexsort((np.concatenate(ranks), found.owners(gaps)))]
+    owners = found.owners(gaps)
+    return np.sort(gaps[np.arange(len(gaps)) - owners.searchsorted(owners) < limit])
 
 
-def entropy_cuts(found: Histogram, limit: float = math.inf, forced: int = 0) -> list[int]:
-    """The gaps that Fayyad and Irani's (1993) recursive splitting picks, best first.
-
-    The first `forced` of them need not pass its stopping rule, but are then not split further.
-    """
-    edges = np.zeros((len(found.known), len(found.lows) + 2))
-    edges[:, 1:-1], edges[:, -1] = found.below, found.known
-    chosen: list[int] = []
-    waiting: list[tuple[float, int, int, int]] = []
-    spans = [(0, edges.shape[1] - 1)]
-    while len(chosen) < limit:
-        for start, stop in (span for span in spans if span[1] - span[0] > 1):
-            sides = np.empty((len(edges), 2, stop - start))
-            np.subtract(edges[:, start:stop], edges[:, start, None], out=sides[:, 0])
-            np.subtract(edges[:, stop, None], edges[:, start:stop], out=sides[:, 1])
-            bits = entropy_bits(sides)
-            at = 1 + int((bits[0, 1:] + bits[1, 1:]).argmin())
-            counts = sides[:, 1, 0].tolist(), sides[:, 0, at].tolist(), sides[:, 1, at].tolist()
-            parts = bits.item(1, 0), bits.item(0, at), bits.item(1, at)
-            gain = parts[0] - parts[1] - parts[2]
-            if gain > _cut_price(counts, parts):
-                heapq.heappush(waiting, (-gain, start, start + at, stop))
-            elif len(chosen) < forced:
-                chosen.append(start + at - 1)
-        if not waiting:
-            break
-        _, start, middle, stop = heapq.heappop(waiting)
-        chosen.append(middle - 1)
-        spans = [(start, middle), (middle, stop)]
-    return chosen
+def _best_splits(found: Histogram, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """For each span, the first step of the upper part that leaves least entropy."""
+    sizes = stops - starts - 1
+    firsts = sizes.cumsum() - sizes
+    middles = np.arange(sizes.sum()) + (starts + 1 - firsts).repeat(sizes)
+    below = found.evidence(starts.repeat(sizes), middles)
+    bits = entropy_bits(below) + entropy_bits(found.evidence(middles, stops.repeat(sizes)))
+    best = np.flatnonzero(bits == np.minimum.reduceat(bits, firsts).repeat(sizes))
+    return middles[best[best.searchsorted(firsts)]]
 
 
-def _cut_price(counts: Sequence[list[float]], bits: Sequence[float]) -> float:
-    """The bits that a cut must save, given the counts and bits of a span and of its two sides."""
-    classes, sizes = [len(part) - part.count(0) for part in counts], [sum(part) for part in counts]
-    whole, low, high = (k * b / max(n, 1e-9) for k, b, n in zip(classes, bits, sizes, strict=True))
-    choices = math.log2(max(sizes[0] - 1, 1)) + math.log2(max(3 ** classes[0] - 2, 1))
-    return max(choices - (whole - low - high), 1e-6)
+def _cut_prices(counts: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    """The bits that each cut must save, given the counts and bits of a span and its two sides."""
+    classes, sizes = np.count_nonzero(counts, axis=0), counts.sum(axis=0)
+    whole, low, high = classes * bits / np.maximum(sizes, 1e-9)
+    parts = classes[0] * math.log2(3) + np.log2(1 - 2 * 3.0 ** -classes[0])  # log2(3**k - 2)
+    return np.maximum(np.log2(np.maximum(sizes[0] - 1, 1)) + parts - (whole - low - high), 1e-6)

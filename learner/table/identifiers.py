@@ -1,75 +1,53 @@
 """The rule that spots a column which names rows and says nothing about them.
 
-A column is an identifier if it has at least `MIN_VALUES` values, nearly every row has its own, and
-
-- it holds text or categories; or
-- it holds whole numbers and its name says identifier (`id`, `customer_id`, `uuid`); or
-- it holds whole numbers that fill half their range, and its name suggests a count of rows (`row`,
-  `case_no`, `index`).
-
-Values alone never condemn a numeric column: 1, 2, 3, ... may as well be days or doses.
+Its values decide, and never its name or the order of the rows. Nearly every row has its own, and
+they are text, or whole numbers that lie too close together to have missed each other by chance.
 """
 
-import re
-from collections.abc import Sequence
+import math
 
 import numpy as np
 
-from learner.sample.packing import row_keys
 from learner.table.cells import Cells
+from learner.table.column import Column
 
-MIN_VALUES = 10
+MIN_NAMES = 10
 MIN_DISTINCT_SHARE = 0.9
-MIN_FILL = 0.5
-
-_COUNTED = (
-    "row|line|record|rec|case|sample|obs|observation|instance|entry|item|example|subject|patient|"
-    "customer|user|client|account|order|ticket|invoice|serial|seq|sequence|index|idx|"
-    "no|nr|num|number|unnamed"
-)
-_NUMBERED = "employee|student|person|passenger|member|participant|respondent|product|transaction"
-# Both match a name's words in lower case, with single spaces and no digits.
-SAYS_IDENTIFIER = re.compile(
-    rf"(.* )?(({_COUNTED}|{_NUMBERED})?id|identifier|uid|uuid|guid|pk|key|rownum|rownames?)|id .*"
-)
-SUGGESTS_COUNTER = re.compile(
-    rf"({_COUNTED})( ?({_COUNTED}))?|({_NUMBERED}) ?(num|number)|.* (no|nr)|index level"
-)
+MIN_CLASHES = 7  # that chance would give; it gives none once in a thousand times
 
 
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
+def names_rows(cells: Cells, row_count: float) -> bool:
+    """Whether nearly each of so many rows has a category of its own.
 
-
-def is_identifier(
-    name: str, cells: Cells, table: Sequence[Cells], copies: np.ndarray | None
-) -> bool:
-    """Apply the rule to one column of `table`, whose rows each stand for `copies` rows.
-
-    >>> numbers = Cells("number", np.arange(100))
-    >>> [is_identifier(name, numbers, [numbers], None) for name in ("PassengerId", "row", "age")]
-    [True, True, False]
+    >>> [names_rows(Cells("category", np.arange(12), levels=range(12)), n) for n in (12, 40)]
+    [True, False]
     """
-    is_category = cells.family == "category"
-    if is_category and len(cells.levels) < MIN_VALUES:
+    if len(cells.levels) < MIN_NAMES or cells.is_ranked:
         return False
-    is_named = SAYS_IDENTIFIER.fullmatch(_words(name))
-    may_count = name.strip() in ("", "#") or SUGGESTS_COUNTER.fullmatch(_words(name))
-    if not (is_category or (cells.family == "number" and (is_named or may_count))):
+    used = np.count_nonzero(np.bincount(cells.data.astype(np.intp) + 1)[1:])
+    return bool(used >= max(MIN_NAMES, MIN_DISTINCT_SHARE * row_count * _known_share(cells)))
+
+
+def counts_rows(column: Column, cells: Cells, row_count: float) -> bool:
+    """Whether a column counts so many rows off, though some may have been dropped since.
+
+    >>> column = Column("n", 0, "integer", low=1, high=199)
+    >>> counts_rows(column, Cells("number", np.r_[1:100, 101:200:2]), 149)
+    True
+    """
+    if column.kind != "integer" or column.low is None or column.high is None:
+        return False
+    room = min(column.high - column.low + 1, 2**64)
+    row_count *= _known_share(cells) if column.has_blanks else 1
+    clashes = row_count + room * math.expm1(-row_count / room)
+    if room < MIN_DISTINCT_SHARE * row_count or clashes < MIN_CLASHES:
         return False
     blanks = cells.blanks()
-    known = slice(None) if blanks is None else ~blanks
-    values = np.unique(cells.data[known])
-    if len(values) < MIN_VALUES:
-        return False
-    if not is_category:
-        if not all(value % 1 == 0 for value in values.tolist()):
-            return False
-        if not is_named and len(values) < MIN_FILL * (int(values[-1]) - int(values[0])):
-            return False
-    row_count = len(cells.data[known]) if copies is None else copies[known].sum()
-    if (is_named or may_count) and len(table) > 1 and len(values) < MIN_DISTINCT_SHARE * row_count:
-        # Exact copies of a row, or a weight that stands for them, do not hide a named identifier.
-        codes = (other.as_categories().data + 1 for other in table)
-        row_count = len(np.unique(row_keys(codes, len(cells))[known]))
-    return bool(len(values) >= MIN_DISTINCT_SHARE * row_count)
+    ordered = np.sort(cells.data if blanks is None else cells.data[~blanks])
+    repeats = row_count - 1 - np.count_nonzero(ordered[1:] != ordered[:-1])
+    return bool(repeats <= (clashes - MIN_CLASHES) / 4)
+
+
+def _known_share(cells: Cells) -> float:
+    blanks = cells.blanks()
+    return 1.0 if blanks is None else 1 - np.count_nonzero(blanks) / len(cells)

@@ -1,7 +1,7 @@
 """The training table: checked, typed and weighted, but still in raw values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,19 +10,17 @@ import numpy as np
 from learner.graph import Graph
 from learner.table import weights as weighing
 from learner.table.amounts import as_numbers, bands, is_amount, read_amounts
-from learner.table.cells import Cells, as_dates
-from learner.table.column import Column, Kind
+from learner.table.cells import Cells
+from learner.table.column import Column
+from learner.table.copies import excess
+from learner.table.describing import describe
 from learner.table.frames import Frame, Key, as_key, read_frame, refuse_duplicates
-from learner.table.identifiers import is_identifier
 from learner.table.labels import label_column, read_labels
-from learner.table.matching import DECIMAL
 from learner.table.routing import as_mask, outcome_sets, reach_sets
-from learner.table.scalars import DAY, TIME_RANGE, category_order
 from learner.table.spelling import Columns, Spelling
-from learner.table.tests import Test, conform
+from learner.table.tests import Test
 
-# A column with this many numbers and so few words is a numeric one with placeholders in it.
-MIN_NUMBERS, MAX_PLACEHOLDERS = 20, 3
+NOTED_EXCESS = 1.9  # the model says so if about half of the weight, or more, is no evidence
 MAX_SPARSE_CELLS = 2**31  # each takes a byte or more while a sparse matrix is learned from
 
 Rows = np.ndarray | slice
@@ -43,8 +41,10 @@ class Training:
     notes: tuple[str, ...]
     amounts: np.ndarray | None = None  # float64; the classes are then bands, named by their tops
     target_name: str | None = None
-    row_weights: np.ndarray | None = None  # float64: `sample_weight` as given, for printed sums
+    row_weights: np.ndarray | None = None  # float64: the caller's own weights, for printed sums
     target_spelling: Spelling | None = None
+    row_keys: np.ndarray | None = None  # uint64: a hash of each row's cells
+    has_copies: bool = False
 
     @property
     def row_count(self) -> int:
@@ -59,11 +59,10 @@ class Training:
         """The sum of the whole weights."""
         return self.row_count if self.weights is None else int(self.weights.sum())
 
-    @cached_property
-    def class_rows(self) -> list[np.ndarray]:
-        """The row numbers of each class."""
-        ends = np.bincount(self.labels).cumsum()
-        return np.split(self.labels.argsort(kind="stable"), ends[:-1])
+    @property
+    def copy_keys(self) -> np.ndarray | None:
+        """A number that copies of a row share, or None if rows that agree are independent draws."""
+        return self.row_keys if self.has_copies else None
 
     def weigh(self, mask: np.ndarray) -> int:
         return int(np.count_nonzero(mask) if self.weights is None else self.weights @ mask)
@@ -111,35 +110,43 @@ def read_training(
         whole = None if weights is None else weighing.whole_weights(weights[kept])[0]
         classes, labels = bands(amounts, whole)
     else:
-        kept, classes, labels, factors = _read_classes(targets, kept, class_weight)
+        kept, classes, labels, factors = _read_classes(targets, kept, weights, class_weight)
     weights = None if weights is None else weights[kept]
     table = [frame.cells(position).take(kept) for position in range(frame.width)]
+    is_auto = isinstance(identifiers, str) and identifiers == "auto" and "auto" not in keys
+    listed = (
+        None if identifiers is None or is_auto else _positions(identifiers, keys, "identifiers")
+    )
     forced = _positions(categorical, keys, "categorical")
-    spellings = [described.spellings.get(str(key)) for key in keys]
-    for index, found in enumerate(table):
-        if index in forced:
-            table[index] = replace(found, is_ranked=False)
-        elif found.levels and not found.is_ranked and (dates := as_dates(found)) is not None:
-            table[index], spellings[index] = dates, spellings[index] or Spelling()
-    if isinstance(identifiers, str) and identifiers == "auto" and "auto" not in keys:
-        identifiers = None
-    left_out, notes = _find_identifiers(identifiers, keys, table, weights)
-    columns, cells = [], {}
-    for index, (key, found) in enumerate(zip(keys, table, strict=True)):
-        if index not in forced and (identifiers is None or index not in left_out):
-            notes += _remarks(key, found)
-        if index in left_out:
-            kind: Kind = "category" if found.family == "category" else "float"
-            columns.append(Column(key, index, kind))
-            continue
-        column, cells[index] = _describe(key, index, found, index in forced)
-        columns.append(replace(column, spelling=spellings[index]) if spellings[index] else column)
-    weighed = _weigh(weights, labels, class_weight is not None, factors)
-    is_named = frame.keys is not None or feature_names is not None
+    whole, unit = (None, 1.0) if weights is None else weighing.whole_weights(weights)
+    total = int(whole.sum()) if whole is not None and unit == 1 else len(labels)
+    found = describe(keys, table, described.spellings, forced, listed, total)
+    usable = list(found.cells.values())
+    overstated, has_copies = excess(usable, found.keys, labels, amounts, whole, unit)
+    weighed = weighing.weigh(weights, whole, unit / overstated, labels, factors)
+    if overstated >= NOTED_EXCESS:
+        evidence = len(labels) if whole is None else whole.sum() * unit
+        target_notes.append(
+            "Copies and weights add no evidence, so the rows count as about "
+            f"{float(f'{evidence / overstated:.2g}'):,.0f} independent ones."
+        )
     name = _target_name(X, y)
     return Training(
-        *(tuple(columns), cells, classes, labels, *weighed, is_named, (*notes, *target_notes)),
-        *(amounts, name, weights, described.spellings.get(name or "")),
+        columns=found.columns,
+        cells=found.cells,
+        class_array=classes,
+        labels=labels,
+        weights=weighed.whole,
+        unit=weighed.unit,
+        count_unit=weighed.count_unit,
+        is_named=frame.keys is not None or feature_names is not None,
+        notes=(*found.notes, *target_notes),
+        amounts=amounts,
+        target_name=name,
+        row_weights=weighed.shown,
+        target_spelling=described.spellings.get(name or ""),
+        row_keys=found.keys,
+        has_copies=has_copies,
     )
 
 
@@ -186,26 +193,17 @@ def _weighted_rows(sample_weight: Any, row_count: int) -> tuple[Rows, np.ndarray
 
 
 def _read_classes(
-    targets: np.ndarray, kept: Rows, class_weight: Any
+    targets: np.ndarray, kept: Rows, weights: np.ndarray | None, class_weight: Any
 ) -> tuple[Rows, np.ndarray, np.ndarray, np.ndarray | None]:
     """The rows whose class has weight too, their classes and labels, and the class factors."""
     classes, labels = read_labels(targets[kept])
     factors = weighing.class_factors(class_weight, list(classes.tolist()))
+    if isinstance(class_weight, str):
+        factors = weighing.balancing_factors(labels, None if weights is None else weights[kept])
     if factors is not None and not factors.all():
         kept = np.arange(len(targets))[kept][factors[labels] > 0]
         (classes, labels), factors = read_labels(targets[kept]), factors[factors > 0]
     return kept, classes, labels, factors
-
-
-def _weigh(
-    weights: np.ndarray | None, labels: np.ndarray, by_class: bool, factors: np.ndarray | None
-) -> tuple[np.ndarray | None, float, float]:
-    whole, unit = (None, 1.0) if weights is None else weighing.whole_weights(weights)
-    count_unit = unit
-    if by_class:
-        whole = np.ones(len(labels), np.int64) if whole is None else whole
-        whole, unit, count_unit = weighing.weigh_classes(whole, unit, labels, factors)
-    return None if whole is None or (whole == 1).all() else whole, unit, count_unit
 
 
 def _listed(names: Any) -> list[Any]:
@@ -229,89 +227,6 @@ def _positions(chosen: Any, keys: list[Key], keyword: str) -> set[int]:
             f"{keys[:20]}{' and so on' * (len(keys) > 20)}."
         )
     return {position_of[as_key(item)] for item in items}
-
-
-def _find_identifiers(
-    identifiers: Any, keys: list[Key], table: list[Cells], weights: np.ndarray | None
-) -> tuple[set[int], list[str]]:
-    if identifiers is None:
-        copies = weights if weights is not None and weighing.is_whole(weights) else None
-        found = [at for at, c in enumerate(table) if is_identifier(str(keys[at]), c, table, copies)]
-        reason = ": nearly every row has its own value. Pass identifiers=[] to use it."
-    else:
-        found, reason = sorted(_positions(identifiers, keys, "identifiers")), ", as asked."
-    return set(found), [f"Left out {keys[at]!r} as an identifier{reason}" for at in found]
-
-
-def _describe(key: Key, index: int, cells: Cells, is_categorical: bool) -> tuple[Column, Cells]:
-    if cells.family == "boolean":
-        column = Column(key, index, "boolean", (False, True), has_blanks=cells.blanks() is not None)
-        return column, conform(column, cells)
-    if is_categorical or cells.family == "category":
-        cells = cells if cells.is_ranked else _sort_categories(cells.as_categories())
-        column = Column(key, index, "category", tuple(cells.levels), is_ranked=cells.is_ranked)
-        return replace(column, has_blanks=cells.blanks() is not None), cells
-    dense = cells.contiguous()
-    blanks = dense.blanks()
-    values = dense.data if blanks is None else dense.data[~blanks]
-    if not len(values):
-        return Column(key, index, "float", has_blanks=True), cells
-    low, high = values[[values.argmin(), values.argmax()]].tolist()
-    kind = _ordered_kind(cells.family, values, max(abs(low), abs(high)))
-    if cells.family != "number" and not TIME_RANGE[0] <= low <= high <= TIME_RANGE[1]:
-        raise ValueError(f"Column {key!r} has times outside the years 1 to 9999. Blank them out.")
-    if kind == "integer":
-        low, high = int(low), int(high)
-    elif kind == "float":
-        low, high = low + 0, high + 0  # -0.0 and 0.0 tie, so row order would choose between them
-    return Column(key, index, kind, (), low, high, blanks is not None), cells
-
-
-def _ordered_kind(family: str, values: np.ndarray, magnitude: float) -> Kind:
-    if family == "datetime":
-        return "datetime" if (values % DAY).any() else "date"
-    if family != "number":
-        return "zoned" if family == "zoned" else "duration"
-    if values.dtype.kind == "O":
-        return "integer" if all(value % 1 == 0 for value in values) else "float"
-    if values.dtype.kind == "f":
-        is_whole = magnitude < 2**64 and values[0] % 1 == 0 and weighing.is_whole(values)
-        return "integer" if is_whole else "float"
-    return "integer"
-
-
-def _sort_categories(cells: Cells) -> Cells:
-    """Codes into the sorted list of the categories that occur."""
-    levels = cells.levels
-    is_used = np.zeros(len(levels) + 1, bool)
-    is_used[cells.data] = True
-    used = np.flatnonzero(is_used[:-1]).tolist()
-    used.sort(key=lambda code: category_order(levels[code]))
-    recode = np.full(len(levels) + 1, -1, np.min_scalar_type(-len(levels) - 2))
-    recode[used] = np.arange(len(used))
-    return Cells("category", recode[cells.data], levels=[levels[code] for code in used])
-
-
-def _remarks(key: Key, cells: Cells) -> list[str]:
-    """Notes on a column that is not read as its owner may expect."""
-    if cells.is_rounded:
-        return [f"Column {key!r} has times finer than a microsecond; thresholds are not finer."]
-    words = [level for level in cells.levels if isinstance(level, str)]
-    number_count = len(cells.levels) - len(words)
-    if not number_count:
-        if (
-            len(words) >= MIN_NUMBERS
-            and all(word == "nan" or DECIMAL.fullmatch(word) for word in words)
-            and "." in "".join(words)
-        ):
-            return [f"Column {key!r} holds numbers as text. Convert it to get thresholds."]
-        return []
-    if 0 < len(words) <= MAX_PLACEHOLDERS and number_count >= MIN_NUMBERS:
-        raise ValueError(
-            f"Column {key!r} holds numbers and also the text {sorted(words)}. Replace that text "
-            "with None if it marks a blank, or name the column in `categorical`."
-        )
-    return [f"Column {key!r} mixes numbers and text, so each value is a category."] if words else []
 
 
 def count_classes(

@@ -1,21 +1,26 @@
 """Row and class weights as whole numbers, whose sums do not depend on the order of the rows.
 
-A weight counts as that many rows. Weights that average less than 1 are scaled up to average 1, and
-those that sum to more than `MAX_TOTAL` down to that sum. Fractional weights are rounded to
-`SIGNIFICANT_BITS` bits. Class weights multiply the row weights, and the total is then held between
-1 and `MAX_INFLATION` times what it was.
+Whole weights stay as they are, and others are rounded to `SIGNIFICANT_BITS` bits. Class weights
+multiply the row weights, and only their ratio matters.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 SIGNIFICANT_BITS = 6
 RANGE_BITS = 10  # a fractional weight is at least 2**-10 of the mean
-MAX_INFLATION = 10
-MAX_COPIES = 5  # a class weight above this states a preference, and adds no evidence
 MAX_TOTAL = 2**36  # so that sums stay exact and description lengths finite
+
+
+class Weighed(NamedTuple):
+    """The fields of `Training` that hold weights. None stands for all ones."""
+
+    whole: np.ndarray | None
+    unit: float
+    count_unit: float
+    shown: np.ndarray | None
 
 
 def read_sample_weight(sample_weight: Any, row_count: int) -> np.ndarray:
@@ -78,8 +83,9 @@ def whole_weights(weights: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def _summable(weights: np.ndarray) -> np.ndarray:
-    """The weights, scaled exactly if their sum could overflow. They then still pass `MAX_TOTAL`."""
-    return weights * 2.0**-400 if weights.max() > 2.0**500 else weights
+    """The weights, scaled exactly if sums or ratios of them could overflow."""
+    exponent = int(np.frexp(weights.max())[1])
+    return np.ldexp(weights, -400 * int(np.sign(exponent))) if abs(exponent) > 500 else weights
 
 
 def is_whole(weights: np.ndarray) -> bool:
@@ -95,22 +101,37 @@ def _rounded(weights: np.ndarray, mean: float) -> np.ndarray:
     return rounded // np.gcd.reduce(rounded)
 
 
-def weigh_classes(
-    weights: np.ndarray, unit: float, labels: np.ndarray, factors: np.ndarray | None
-) -> tuple[np.ndarray, float, float]:
-    """Whole weights times each class's factor, and what a 1 is as evidence and in counts.
+def balancing_factors(labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """The factors that give each class the same total."""
+    return 1 / np.bincount(labels, None if weights is None else whole_weights(weights)[0])
 
-    Without factors, all classes weigh the same. If a rare row were evidence of twenty, it would pay
-    for nodes of its own, so the evidence is then the effective sample size (Kish, 1965).
+
+def weigh(
+    given: np.ndarray | None,
+    whole: np.ndarray | None,
+    unit: float,
+    labels: np.ndarray,
+    factors: np.ndarray | None,
+) -> Weighed:
+    """Row weights, `given` and as `whole` ones of `unit` rows each, times their classes' factors.
+
+    If a rare row were evidence of twenty it would pay for nodes of its own, so the factors leave
+    the effective sample size (Kish, 1965) as the evidence. The least factor is shown as 1.
     """
-    totals = np.bincount(labels, weights)
-    total, is_balanced = float(totals.sum()), factors is None
-    factors = total / len(totals) / totals if factors is None else _summable(factors)
-    wanted = float(factors @ totals)
-    is_exact = is_whole(factors) and wanted <= MAX_TOTAL
-    whole = factors.astype(np.int64) if is_exact else _rounded(factors, wanted / total)
-    weighed = float(whole @ totals)
-    counted = min(max(wanted, total), MAX_INFLATION * total) / weighed
-    is_copies = not is_balanced and wanted >= total and factors.max() <= MAX_COPIES
-    evidence = counted if is_copies else weighed / float(whole.astype(float) ** 2 @ totals)
-    return weights * whole[labels], unit * evidence, unit * counted
+    shown = None if given is None else _summable(given)
+    if factors is not None and factors.min() < factors.max():
+        ratios = 1 / np.maximum(factors / factors.max(), 1 / MAX_TOTAL)
+        ratios = np.array([float(f"{ratio:.12g}") for ratio in ratios.max() / ratios])
+        totals = np.bincount(labels, whole)
+        wanted = float(ratios @ totals)
+        is_exact = is_whole(ratios) and wanted <= MAX_TOTAL
+        steps = ratios.astype(np.int64) if is_exact else _rounded(ratios, wanted / totals.sum())
+        unit *= float(steps @ totals) / float(steps.astype(float) ** 2 @ totals)
+        whole = steps[labels] * (1 if whole is None else whole)
+        shown = ratios[labels] * (1 if shown is None else shown)
+    if shown is None or whole is None or (shown == 1).all():
+        return Weighed(None, unit, 1.0, None)
+    # On this grid sums are exact, so they do not depend on the order of the rows.
+    grid = 2.0 ** (int(np.frexp(shown.max() * len(shown))[1]) - 52)
+    shown = np.rint(shown / grid).clip(min=1) * grid
+    return Weighed(None if (whole == 1).all() else whole, unit, shown.sum() / whole.sum(), shown)

@@ -55,7 +55,9 @@ def test_a_row_called_total_gets_a_prediction(predict):
 
 
 def test_evaluate_scores_the_column_that_was_learned(command):
-    Path("t.csv").write_text("a,y,old\n" + "".join(f"{n},{n // 50},{n % 2}\n" for n in range(100)))
+    Path("t.csv").write_text(
+        "a,y,old\n" + "".join(f"{10 * n},{n // 50},{n % 2}\n" for n in range(100))
+    )
     command("fit t.csv --target y -o m.json")
     assert " 0 of 100" in command("evaluate m.json t.csv").out
     Path("new.csv").write_text("a,old\n1,1\n")

@@ -73,7 +73,7 @@ def test_vectors_hold_each_tests_outcome_on_each_row(seed, method, heaviest):
     tests, expected = list(tests), Counter()
     for row, label in enumerate(training.labels):
         expected[label, tuple(t.holds(table[t.column.key][row]) for t in tests)] += weights[row]
-    assert packed_rows(sample) == expected
+    assert packed_rows(sample) == pytest.approx({k: w * training.unit for k, w in expected.items()})
     assert len(set(tests)) == len(tests) == len(sample.test_bits)
     assert sample.test_columns.tolist() == [test.column.index for test in tests]
     assert (np.diff(sample.word_classes) >= 0).all()
@@ -165,7 +165,7 @@ def test_the_subset_that_decides_the_class_is_offered():
 def test_smog_shows_code_bits_in_the_original_attributes():
     x = np.arange(120)
     table = {"x": x, "noise": x * 7 % 10 + 0.5, "c": list("abc") * 40, "gap": [1.5, None] * 60}
-    tests, sample = encode(read_training(table, x // 30 % 2), "smog")
+    tests, sample = encode(read_training(table, x // 30 % 2, identifiers=[]), "smog")
     assert [str(test) for test in tests] == [
         *("x > 59", "29 < x <= 59 or x > 89", "c = c", "c = b", "gap is missing")
     ]

@@ -14,49 +14,47 @@ def is_left_out(name, values, **options):
     return 0 not in read_training({name: values, "noise": NOISE}, LABELS, **options).cells
 
 
+@pytest.mark.parametrize("name", ["id", "S/N", "编号", "x0"])
 @pytest.mark.parametrize(
-    ("name", "values"),
+    "values",
     [
-        ("anything", [f"gene-{k}" for k in COUNT.clip(max=ROWS - 4)]),
-        ("id", COUNT),
-        ("PassengerId", COUNT * 1000 + 7),
-        ("customer_ID", COUNT.astype(float)),
-        ("userid", COUNT),
-        ("passengerid", COUNT),
-        ("EmployeeNumber", COUNT),
-        ("__index_level_0__", COUNT),
-        ("Unnamed: 0", COUNT),
-        ("row_number", COUNT * 3 // 2),
-        ("index", COUNT),
-        ("", COUNT),
+        [f"gene-{k}" for k in COUNT.clip(max=ROWS - 4)],
+        COUNT,
+        COUNT + 70_000.0,
+        COUNT.clip(max=ROWS - 4),
+        np.sort(np.random.default_rng(0).choice(4 * ROWS, ROWS, replace=False)),
     ],
 )
-def test_identifiers_are_left_out(name, values):
+def test_identifiers_are_left_out_whatever_their_name(name, values):
     assert is_left_out(name, values)
 
 
 @pytest.mark.parametrize(
-    ("name", "values"),
+    "values",
     [
-        ("day", COUNT),
-        ("x0", COUNT),
-        ("paid", COUNT),
-        ("atomic_number", COUNT),
-        ("product", COUNT),
-        ("price_index", COUNT),
-        ("index", COUNT * 37),
-        ("id", COUNT / 7),
-        ("store_id", COUNT // 5),
-        ("city", [f"city {k}" for k in COUNT // 5]),
-        ("when", COUNT.astype("M8[D]")),
+        COUNT * 37,
+        COUNT / 7,
+        COUNT // 5,
+        np.random.default_rng(0).integers(0, 2 * ROWS, ROWS),
+        [f"city {k}" for k in COUNT // 5],
+        COUNT.astype("M8[D]"),
+        COUNT.astype("M8[D]").astype(str),
     ],
 )
-def test_ordinary_columns_are_kept(name, values):
-    assert not is_left_out(name, values)
+def test_ordinary_columns_are_kept_whatever_their_name(values):
+    assert not is_left_out("id", values)
 
 
-def test_weights_do_not_hide_a_named_identifier():
-    assert is_left_out("id", COUNT, sample_weight=np.full(ROWS, 3))
+def test_a_count_is_kept_if_there_is_nothing_else():
+    assert learner.fit({"day": COUNT, "site": ["a"] * ROWS}, LABELS).features == ["day"]
+
+
+@pytest.mark.parametrize("values", [COUNT, COUNT.astype(str)])
+def test_copies_hide_no_identifier_but_a_lookup_table_keeps_its_key(values):
+    assert is_left_out("x", values, sample_weight=np.full(ROWS, 3))
+    for others, is_kept in (NOISE, False), (COUNT % 2, True):
+        table = {"x": values.repeat(3), "other": others.repeat(3)}
+        assert (0 in read_training(table, LABELS.repeat(3)).cells) == is_kept
 
 
 def test_the_model_reports_what_it_left_out_and_the_keyword_overrides_the_rule():

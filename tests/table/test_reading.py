@@ -234,30 +234,12 @@ def class_totals(y, **options):
     return learner.fit(np.zeros((len(y), 1)), y, **options).leaf_counts[0]
 
 
-def test_small_weights_are_scaled_to_average_one():
-    y = np.arange(100) < 20
-    assert class_totals(y, sample_weight=np.full(100, 0.01)).tolist() == [80, 20]
+def test_counts_are_sums_of_the_callers_own_weights():
+    y, weights = np.arange(100) < 20, np.random.default_rng(0).dirichlet(np.ones(100))
     assert class_totals(y, sample_weight=np.full(100, 2.5)).tolist() == [200, 50]
-    weights = np.random.default_rng(0).dirichlet(np.ones(100))
-    assert class_totals(y, sample_weight=weights) == pytest.approx(
-        100 * np.bincount(y, weights), 0.01
-    )
-
-
-def test_class_weights_shift_the_counts_without_inflating_them_much():
-    y = np.arange(100) < 20
-    assert class_totals(y, class_weight="balanced") == pytest.approx([50, 50], 0.02)
-    assert class_totals(y, class_weight={True: 3}).tolist() == [80, 60]
-    heavy, light = class_totals(y, class_weight={False: 1000, True: 0.0001})
-    assert (heavy + light, light < 1) == (pytest.approx(1000), True)
-
-
-@pytest.mark.parametrize(
-    ("class_weight", "evidence"), [({True: 4}, 160), ("balanced", 64), ({True: 8}, 240**2 / 1360)]
-)
-def test_large_or_balanced_class_weights_give_the_effective_sample_size(class_weight, evidence):
-    training = read_training(np.zeros((100, 1)), np.arange(100) < 20, class_weight=class_weight)
-    assert encode(training)[1].total == pytest.approx(evidence)
+    assert class_totals(y, sample_weight=weights) == pytest.approx(np.bincount(y, weights))
+    assert class_totals(y, class_weight="balanced").tolist() == [80, 80]
+    assert class_totals(y, class_weight={False: 0.1, True: 0.3}).tolist() == [80, 60]
 
 
 def test_a_row_of_weight_zero_leaves_no_trace():

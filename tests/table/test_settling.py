@@ -13,7 +13,7 @@ BIT = X % 2
 
 def settled(y, nodes, **options):
     """Settle a graph on the tests x <= 650, x <= 200 and bit <= 0."""
-    training = read_training({"x": X, "bit": BIT}, y)
+    training = read_training({"x": X, "bit": BIT}, y, identifiers=[])
     x, bit = training.columns
     tests = [Threshold(x, (650,)), Threshold(x, (200,)), Threshold(bit, (0,))]
     tests, graph = settle(training, tests, Graph(nodes, len(nodes) - 1), **options)

@@ -1,0 +1,30 @@
+"""Weighted quantiles of many columns at once, in whole numbers so that no rounding differs."""
+
+import numpy as np
+
+FINENESS = 64  # parts of a whole weight, to which a heavy step's share is rounded
+
+
+def quantiles(earlier: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
+    """About `count` evenly spread gaps in each column, ascending. See `histogram` for the terms.
+
+    `earlier` is the weight before each step, and then that of all. A heavy step counts for one
+    share only, so a column of mostly zeros keeps cuts in its tail.
+
+    >>> quantiles(np.arange(13), np.array([0, 12]), 3).tolist()
+    [2, 5, 8]
+    """
+    sizes = np.diff(starts)
+    masses = np.diff(earlier)
+    if (masses > (np.diff(earlier[starts]) / (count + 1)).repeat(sizes)).any():
+        earlier, masses = earlier * FINENESS, masses * FINENESS
+        shares = -(-np.diff(earlier[starts]) // (count + 1))
+        for _ in range(4):
+            masses = np.minimum(masses, shares.repeat(sizes))
+            earlier = np.append(0, masses.cumsum())
+            shares = -(-np.diff(earlier[starts]) // (count + 1))
+    firsts, stops = starts[:-1][sizes > 1, None], starts[1:][sizes > 1, None]
+    totals = earlier[stops] - earlier[firsts]
+    targets = earlier[firsts] - (-totals * np.arange(1, count + 1) // (count + 1))
+    gaps = np.minimum(earlier.searchsorted(targets) - 1, stops - 2).ravel()
+    return gaps[np.diff(gaps, prepend=-1) > 0]
