@@ -3,6 +3,7 @@
 Arrays pass through their buffers, because pyarrow's own conversions import pandas.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,10 +15,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from learner.files.fields import Declared, Plain, Text
+from learner.files import marks
+from learner.files.fields import Declared, Text
 from learner.table.spelling import OTHER_BLANKS, tidy
 
 MAX_ROW_BYTES = 1 << 22
+INTEGER, FLOAT, MOMENT = pa.int64(), pa.float64(), pa.timestamp("us")
+# A conversion that fails has still read the whole column, so its first cells must look right.
+FIRST_CELLS = 20
+LOOKS = {
+    INTEGER: re.compile(r"-?\d+"),
+    FLOAT: re.compile(r"[-+.\deE]+"),
+    MOMENT: re.compile(r"\d{4}-\d\d-\d\d[\dT :.]*"),
+}
 
 
 def split(
@@ -49,9 +59,10 @@ def split(
         ) from None
 
 
-def view(array: pa.Array | pa.ChunkedArray, dtype: type) -> np.ndarray:
+def view(array: pa.Array | pa.ChunkedArray, dtype: Any) -> np.ndarray:
     """The numbers or booleans of an array. What stands in place of a null is not defined."""
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     if dtype is bool:
         return view(array.cast(pa.uint8()), np.uint8).view(bool)
     return np.frombuffer(array.buffers()[1] or b"", dtype)[array.offset :][: len(array)]
@@ -67,6 +78,16 @@ def _strings(words: Sequence[str]) -> pa.Array:
     offsets = np.cumsum([0, *(len(word.encode()) for word in words)], dtype=np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer("".join(words).encode())]
     return pa.Array.from_buffers(pa.string(), len(words), buffers)
+
+
+class Plain(NamedTuple):
+    """Values that needed no interpreting."""
+
+    values: np.ndarray
+    blanks: tuple[str, ...]
+
+
+BLANK_WORDS = _strings(sorted(OTHER_BLANKS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +107,9 @@ class Strings:
         levels = list(map(self.clean, coded.dictionary.to_pylist()))
         return Text(levels, view(coded.indices, np.int32), self.declared)
 
+    def cells(self, start: int, stop: int) -> list[str | None]:
+        return list(map(self.clean, self.stored[start:stop].to_pylist()))
+
     def take(self, rows: np.ndarray) -> "Strings":
         return replace(self, stored=take(self.stored, rows))
 
@@ -102,47 +126,62 @@ class Strings:
             return None
         if decimal == ",":
             cells = pc.replace_substring(cells, ",", ".")
-        sample = _numbers(cells[:100], pa.int64()) or _numbers(cells[:100], pa.float64())
-        found = sample and (_numbers(cells, sample.type) or _numbers(cells, pa.float64()))
-        if not found or not len(found.values) or (not self.declared and _has_code(found)):
+        found = _converted(cells, INTEGER) or _converted(cells, FLOAT)
+        if not found or (not self.declared and _has_code(found)):
             return None
-        if found.type == pa.int64() and found.is_blank is None:
-            return Plain(found.values, ())
-        if not -(2**53) < found.values.min() <= found.values.max() < 2**53:  # nor is NaN
-            return None
+        is_exact = found.type == INTEGER and found.is_blank is None
+        is_exact = is_exact or -(2**53) < found.values.min() <= found.values.max() < 2**53
+        return self._filled(found, np.float64("nan")) if is_exact else None
+
+    def iso_dates(self) -> Plain | None:
+        """The moments, if all are in ISO 8601 with no zone."""
+        found = None if self.declared else _converted(self.stored, MOMENT)
+        return found and self._filled(found, np.datetime64("NaT", "us"))
+
+    def _filled(self, found: "Converted", blank: np.generic) -> Plain:
         if found.is_blank is None:
             return Plain(found.values, ())
-        values = np.full(len(self.stored), np.nan)
+        values = np.full(len(self.stored), blank)
         values[~view(found.is_blank, bool)] = found.values
-        return Plain(values, map(tidy, self.stored.filter(found.is_blank).unique().to_pylist()))
+        blanks = self.stored.filter(found.is_blank).unique().to_pylist()
+        return Plain(values, tuple(sorted({*map(tidy, blanks)})))
 
 
-class Numbers(NamedTuple):
+class Converted(NamedTuple):
     type: pa.DataType
     values: np.ndarray
     cells: pa.ChunkedArray  # those that are not blank
     is_blank: pa.ChunkedArray | None
 
 
-def _numbers(cells: pa.ChunkedArray, kind: pa.DataType) -> Numbers | None:
-    dtype = np.int64 if kind == pa.int64() else np.float64
-    with suppress(pa.ArrowInvalid):
-        values = view(cells.cast(kind), dtype)
-        if not np.isnan(values).any():
-            return Numbers(kind, values, cells, None)
+def _converted(cells: pa.ChunkedArray, kind: pa.DataType) -> Converted | None:
+    """The cells as this type, if each is one or is blank, and not all are blank."""
+    words = marks.words(map(str.strip, cells[:FIRST_CELLS].to_pylist()))
+    if not len(cells) or not all(map(LOOKS[kind].fullmatch, words)):
+        return None
+    dtype = {INTEGER: "i8", FLOAT: "f8", MOMENT: "M8[us]"}[kind]
+    if len(words) == min(len(cells), FIRST_CELLS):
+        with suppress(pa.ArrowInvalid):
+            values = view(cells.cast(kind), dtype)
+            if kind != FLOAT or not np.isnan(values).any():
+                return Converted(kind, values, cells, None)
     cells = pc.ascii_trim_whitespace(cells)
-    is_blank = pc.is_in(pc.ascii_lower(cells), value_set=_strings(sorted(OTHER_BLANKS)))
-    cells = cells.filter(pc.invert(is_blank))
+    is_blank = pc.is_in(pc.ascii_lower(cells), value_set=BLANK_WORDS)
+    known = cells.filter(pc.invert(is_blank))
     with suppress(pa.ArrowInvalid):
-        return Numbers(kind, view(cells.cast(kind), dtype), cells, is_blank)
+        values = view(known.cast(kind), dtype)
+        is_blank = is_blank if len(known) < len(cells) else None
+        return Converted(kind, values, known, is_blank) if len(known) else None
     return None
 
 
-def _has_code(numbers: Numbers) -> bool:
-    """Whether a number is spelled as CODE or in hexadecimal. Only whole ones can be."""
+def _has_code(numbers: Converted) -> bool:
+    """Whether a number has a zero before it, or is in hexadecimal. Only whole ones can be."""
     values, cells = numbers.values, numbers.cells
-    if numbers.type != pa.int64():
-        cells = take(cells, np.flatnonzero(values == np.rint(values)))
+    if numbers.type != INTEGER:
+        if not len(rows := np.flatnonzero(values == np.rint(values))):
+            return False
+        cells = take(cells, rows)
     elif 0 <= values.min() <= values.max() < 10**10:  # where any other spelling is longer
         powers = (10**power for power in range(1, len(str(values.max()))))
         digit_count = len(values) + sum(np.count_nonzero(values >= power) for power in powers)

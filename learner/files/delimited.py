@@ -33,6 +33,8 @@ def read_delimited(data: bytes, options: Options) -> Table:
     head = _head(start, separator)
     orange = _orange_lines(head) if separator == "\t" else []
     line, names = layout.find_header(head, 1 if orange else options.header)
+    if "\n" in "".join(head.get(line, ())):
+        _check_quotes(data[_end_of_line(data, line - 1) :], separator, line)
     columns, lines = _columns(data, separator, names, _line_after(head, 3 if orange else line))
     table = layout.assemble(names, list(map(Strings, columns)), lines, head, line)
     return replace(_as_orange(table, names, *orange) if orange else table, separator=separator)

@@ -1,10 +1,9 @@
 """The cells of one column as a file holds them, before their meaning is settled."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -12,15 +11,7 @@ from learner.table.scalars import as_category, plain
 
 Declared = Literal["number", "category", "date"] | None
 
-CODE = re.compile(r"^[+-]?0\d+$")  # such as 02139, whose zero a number would lose
 UNCOMPUTED = "#UNCOMPUTED!"  # stands for a formula whose value a workbook does not hold
-
-
-class Plain(NamedTuple):
-    """Numbers that needed no interpreting."""
-
-    values: np.ndarray
-    blanks: Iterable[str]
 
 
 class Field(Protocol):
@@ -30,13 +21,13 @@ class Field(Protocol):
 
     def text(self) -> "Text": ...
 
+    def cells(self, start: int, stop: int) -> list[Any]:
+        """A few rows, as levels of `Text`."""
+
     def take(self, rows: np.ndarray) -> "Field": ...
 
     def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
         """Those of `rows` whose cell is `text`."""
-
-    def plain(self, decimal: str | None) -> Plain | None:
-        """The cells as numbers, if text with this decimal mark gives them at once."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +49,9 @@ class Text:
     def text(self) -> "Text":
         return self
 
+    def cells(self, start: int, stop: int) -> list[Any]:
+        return [self.levels[code] for code in self.codes[start:stop]]
+
     def take(self, rows: np.ndarray) -> "Text":
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         levels = [self.levels[code] for code in used.tolist()]
@@ -66,9 +60,6 @@ class Text:
 
     def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
         return rows[np.array([level == text for level in self.levels], bool)[self.codes[rows]]]
-
-    def plain(self, decimal: str | None) -> None:
-        return None
 
     def first_row(self, level: Any) -> int:
         return int(self.equals(level, np.arange(len(self.codes)))[0])
@@ -90,14 +81,14 @@ class Typed:
         text = Text.of((self.values.astype("M8[us]") if is_fine else self.values).tolist())
         return replace(text, levels=list(map(as_level, text.levels)))
 
+    def cells(self, start: int, stop: int) -> list[Any]:
+        return list(map(as_level, self.values[start:stop].tolist()))
+
     def take(self, rows: np.ndarray) -> "Typed":
         return Typed(self.values[rows], None if self.original is None else self.original.take(rows))
 
     def equals(self, text: str, rows: np.ndarray) -> np.ndarray:
         return self.text().equals(text, rows)
-
-    def plain(self, decimal: str | None) -> None:
-        return None
 
 
 def as_level(value: Any) -> Any:

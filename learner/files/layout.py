@@ -144,12 +144,19 @@ def without_totals(table: Table) -> Table:
     """The table without a last row that is called a total, and has gaps or holds a sum."""
     if len(table) < 2 or table.target is not None:
         return table
-    row = dict(zip(table.names, table.row(len(table) - 1), strict=True))
-    (name, word), *sums = [pair for pair in row.items() if pair[1] != ""] or [("", "")]
-    if not (TOTAL.fullmatch(str(word)) and sums and all(_is_numeric(spell(v)) for _, v in sums)):
+    filled = (
+        (n, v) for n, v in zip(table.names, table.row(len(table) - 1), strict=True) if v != ""
+    )
+    name, word = next(filled, ("", ""))
+    if not TOTAL.fullmatch(str(word)):
+        return table
+    sums = list(filled)
+    if not sums or not all(_is_numeric(spell(value)) for _, value in sums):
         return table
     above = table.take(np.arange(len(table) - 1))
-    is_summary = "" in row.values() or any(_is_sum(above.fields[at], v) for at, v in sums)
+    is_summary = len(sums) + 1 < len(table.fields) or any(
+        _is_sum(above.fields[at], v) for at, v in sums
+    )
     if not is_summary or word in above.fields[name].text().levels:
         return table
     table.note(f"line {table.lines[-1]} is skipped as a row of totals.")

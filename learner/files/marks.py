@@ -70,24 +70,17 @@ def of_numbers(words: Sequence[str], decimal: str | None, blanks: tuple[str, ...
 def of_dates(
     entries: Sequence[Any], order: str | None, trained: Spelling | None
 ) -> tuple[list[datetime | None], Spelling]:
-    """Each entry's moment or None, and their spelling, in which the order may be left open.
-
-    An order from training holds unless a cell refutes it, and then each cell must show its own.
-    """
+    """Each entry's moment or None, and their spelling, in which the order may be left open."""
     matches = [match_date(e) for e in entries if isinstance(e, str) and not ISO.match(e)]
     forms = [match for match in matches if match]
-    short = {int(match["y"]) for match in forms if match.groupdict().get("y")}
+    short = {int(match["y"]) for match in forms if "y" in match.re.groupindex and match["y"]}
     first_year = trained.first_year if trained else _first_year(short)
-    orders = [order] if order else ORDERS[: 1 + any("first" in m.groupdict() for m in forms)]
-    readings = {order: dates(entries, order, first_year) for order in orders}
-    moments = [next(filter(None, found), None) for found in zip(*readings.values(), strict=True)]
-    best = min(values.count(None) for values in readings.values())
-    fitting = [order for order, values in readings.items() if values.count(None) == best]
-    if len(readings) == 2 and trained and trained.dates:
-        order = trained.dates if trained.dates in fitting else None
-    elif len(readings) == 2 and len(fitting) == 1:
-        order = fitting[0]
-    moments = readings[order] if order else moments
+    if order is None:
+        order = _order([m for m in forms if "first" in m.re.groupindex], trained)
+    moments = dates(entries, order or "dmy", first_year)
+    if order is None:
+        pairs = zip(entries, moments, strict=True)
+        moments = [moment or parse_date(str(e), "mdy", first_year) for e, moment in pairs]
     years = [moment.year for moment in moments if moment]
     if years and not trained:
         around = century(years)
@@ -95,6 +88,14 @@ def of_dates(
     examples = {match.string.translate(SHAPE): match for match in forms}.values()
     formats = tuple(sorted({_format(match, order or "dmy") for match in examples}))
     return moments, Spelling(dates=order, formats=formats, first_year=first_year)
+
+
+def _order(forms: list[re.Match[str]], trained: Spelling | None) -> str | None:
+    """An order from training holds unless a cell refutes it, and then each must show its own."""
+    dmy, mdy = (sum(int(match[part]) > 12 for match in forms) for part in ("first", "second"))
+    if trained and trained.dates:
+        return None if (mdy if trained.dates == "dmy" else dmy) else trained.dates
+    return None if not dmy + mdy else "dmy" if dmy >= mdy else "mdy"
 
 
 def century(years: Sequence[int]) -> int | None:

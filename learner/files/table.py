@@ -57,10 +57,9 @@ class Table:
         lines = rows + self.lines[0] if is_range and len(rows) else np.asarray(self.lines)[rows]
         return replace(self, fields=fields, lines=lines)
 
-    def row(self, position: int) -> list[Any]:
+    def row(self, position: int) -> Iterator[Any]:
         """The cells of one row, as levels of `Text`."""
-        texts = (cells.take(np.array([position])).text() for cells in self.fields.values())
-        return [text.levels[0] for text in texts]
+        return (field.cells(position, position + 1)[0] for field in self.fields.values())
 
     def find(self, name: str) -> str | None:
         """The column called `name`, or else the only one that differs in case or spaces."""
@@ -235,10 +234,10 @@ class Table:
     @cached_property
     def _shown_decimals(self) -> set[str]:
         """The marks that the columns of numbers show in the first rows."""
-        rows, shown = np.arange(min(len(self), SAMPLE_ROWS)), set[str]()
+        shown: set[str] = set()
         for cells in self.fields.values():
             if not isinstance(cells, Typed) and not getattr(cells, "declared", None):
-                words = marks.words(cells.take(rows).text().levels)
+                words = marks.words(set(cells.cells(0, SAMPLE_ROWS)))
                 if (found := marks.decimals(words)) - shown and marks.are_numbers(words):
                     shown |= found
         return shown

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from learner.files import marks
-from learner.files.fields import CODE, UNCOMPUTED, Text, spell
+from learner.files.fields import UNCOMPUTED, Text, spell
 from learner.table.cells import exact_array
 from learner.table.spelling import (
     BITS,
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Reading = tuple[np.ndarray, Spelling | None]
 
+CODE = re.compile(r"[+-]?0\d+$")  # such as 02139, whose zero a number would lose
 FEW_LABELS = 20  # up to so many, a word among numbers is one more label
 
 
@@ -60,7 +61,7 @@ class Reader:
 
     def infer(self, is_label: bool = False) -> Reading:
         """The column as the one type that fits all of its cells."""
-        plain = self._plain()
+        plain = self._plain() or self._iso_dates()
         if plain and not (is_label and set(plain[1].blanks) - set(BLANKS)):
             return plain
         if self.text.declared == "number":
@@ -113,6 +114,8 @@ class Reader:
         return array.take(self.text.codes), spelling
 
     def as_dates(self, reason: str) -> Reading:
+        if plain := self._iso_dates():
+            return plain
         moments, spelling = self._dates
         values = self._by_level(moments, reason)
         if spelling.dates is None and spelling.formats:
@@ -168,9 +171,11 @@ class Reader:
 
     def _plain(self) -> tuple[np.ndarray, Spelling] | None:
         """The numbers, if pyarrow can convert them with the mark that `_decimal` would choose."""
-        field = self.table.fields[self.name]
+        field: Any = self.table.fields[self.name]
+        if not hasattr(field, "plain"):
+            return None
         mark = self.table.options.decimal or self.table.decimal(has_commas=False)
-        if getattr(field, "declared", None):
+        if field.declared:
             mark = "."
         elif self.trained and self.trained.decimal not in (None, mark):
             mark = self.table.options.decimal
@@ -178,9 +183,19 @@ class Reader:
             return None
         values = _whole(plain.values)
         is_shown = values.dtype.kind == "f" or self.table.separator == ","
-        spelling = Spelling(tuple(sorted({*plain.blanks})), mark if is_shown else None)
+        spelling = Spelling(plain.blanks, mark if is_shown else None)
         self._note_reading(spelling, values.dtype.kind == "f")
         return values, spelling
+
+    def _iso_dates(self) -> tuple[np.ndarray, Spelling] | None:
+        field: Any = self.table.fields[self.name]
+        if not (plain := hasattr(field, "iso_dates") and field.iso_dates()):
+            return None
+        moments, days = plain.values, plain.values.astype("M8[D]")
+        years = [end(days).astype("M8[Y]").astype(int) + 1970 for end in (np.nanmin, np.nanmax)]
+        spelling = Spelling(plain.blanks, first_year=marks.century(list(map(int, years))))
+        self._note_reading(spelling)
+        return days if np.array_equal(days, moments, equal_nan=True) else moments, spelling
 
     @cached_property
     def _decimal(self) -> str | None:

@@ -66,6 +66,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(variant, saved, values)
         (CLEAN + "Di,1,2\n", "line 5 has 3 cells"),
         (CLEAN + "Di,1,2,5,no\n", "line 5 has 5 cells"),
         (CLEAN + 'Di,1,2,"no\nEd,1,2,no\n', "line 5 has a quote"),
+        ('"a,b\n1,2\n3,4\n', "line 1 has a quote"),
         ("a,a,b\n1,2,3\n", "2 columns are named 'a'"),
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "line 1 looks like data.*--header"),
         ("x,o,win\nx,x,win\no,o,loss\n", "line 1 looks like data"),
