@@ -184,7 +184,7 @@ def _gap_lines(gaps: list[Gap], columns: list[Column]) -> Iterator[str]:
     for gap in reversed(gaps):
         example, measure = gap.example, gap.measure.parting(gap.values)
         scope = "The" if gap is gaps[-1] else "Without such values, the"
-        yield f"{scope} largest gap in {measure.name} is {gap.measure.text(gap.size)}:"
+        yield f"{scope} largest gap in {measure.name} is {gap.measure.gap_text(gap.size)}:"
         answer = " against ".join(map(measure.text, gap.values))
         yield from example_lines([example.row(columns)], example.keys(columns), [answer])
         if example.is_strange:

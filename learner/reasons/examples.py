@@ -146,7 +146,7 @@ def find_gap(
 ) -> Example | None:
     """The row on which `first` is furthest above `second`, if by more than `above`.
 
-    With `is_any` it may be another row with a large gap. It is one on which `avoided` scores 0.
+    With `is_any`, some such row whose scores are far apart. `avoided` scores 0 on it.
     """
     costs, toll = _costs(options)
     ones, twos = first.values.astype(float), second.values.astype(float)
@@ -154,7 +154,15 @@ def find_gap(
     is_one_scale = first.graph.has_points and np.array_equal(ones, twos)
     if is_one_scale and not frontier.can_lead(node_limit):
         return None
-    best = frontier.best(
-        lambda gain, loss: ones[gain] - twos[loss.astype(np.intp)], above, node_limit, is_any
-    )
+
+    def gap(gain: np.ndarray, loss: np.ndarray) -> np.ndarray:
+        return ones[gain] - twos[loss.astype(np.intp)]
+
+    def margin(gain: np.ndarray, loss: np.ndarray) -> np.ndarray:
+        return np.where(gap(gain, loss) > above, gain - loss, -np.inf)
+
+    if is_any:
+        best = frontier.best(margin, -np.inf, node_limit, is_any=True)
+    else:
+        best = frontier.best(gap, above, node_limit)
     return None if best is None else _example(space, options, best.states, first, second)

@@ -54,23 +54,26 @@ class Frontier:
 
     def best(self, worth: Worth, floor: float, limit: int, is_any: bool = False) -> Best | None:
         """The row of the greatest worth above `floor`, or with `is_any` a good one."""
-        found, is_exact = self._sweep(worth, floor, min(BEAM, limit), is_narrow=True)
+        found, is_exact = self._sweep(worth, floor, min(BEAM, limit), "any" if is_any else "narrow")
         if is_exact or (found and is_any):
             return found
-        return self._sweep(worth, found.worth if found else floor, limit)[0] or found
+        return self._sweep(worth, found.worth if found else floor, limit, "exact")[0] or found
 
     def can_lead(self, limit: int) -> bool:
         """Whether some row gains more than it loses. That is one sum, so it takes no front."""
-        found, _ = self._sweep(lambda gain, loss: gain - loss, 0, limit, is_sum=True)
+        found, _ = self._sweep(lambda gain, loss: gain - loss, 0, limit, "sum")
         return found is not None
 
-    def _sweep(
-        self, worth: Worth, floor: float, width: int, is_narrow: bool = False, is_sum: bool = False
-    ) -> tuple[Best | None, bool]:
-        """The best row found, and whether the front always kept within `width`."""
+    def _sweep(self, worth: Worth, floor: float, width: int, mode: str) -> tuple[Best | None, bool]:
+        """The best row found, and whether the front always kept within `width`.
+
+        Past that, "narrow" and "any" drop the least hopeful rows, and "exact" and "sum" give up.
+        "any" settles for the first rows to end, and "sum" counts the gain against the loss.
+        """
         nodes = np.array([[graph.root] for graph in self.graphs])
         gain, loss, trail, is_exact = np.zeros(1, np.int64), np.zeros(1), [], True
         hope = self._hope(worth, nodes, gain, loss)
+        terminal_counts = [[len(graph.ends)] for graph in self.graphs]
         for place, layers in sorted(self.steps.items()):
             if not (hope > floor).any():
                 break
@@ -78,14 +81,16 @@ class Frontier:
                 continue
             states, count = np.flatnonzero(self.costs[place] < np.inf), len(gain)
             nodes, gain, loss = self._step(layers, states, nodes, gain, loss)
-            if is_sum:
+            if mode == "sum":
                 gain, loss = np.zeros_like(gain), loss - gain
             hope = self._hope(worth, nodes, gain, loss)
             kept = np.flatnonzero(hope > floor)
             meeting = np.ravel_multi_index(nodes[:, kept], [graph.size for graph in self.graphs])
             kept = kept[_undominated(meeting, gain[kept], loss[kept])]
+            if mode == "any" and (is_done := (nodes[:, kept] < terminal_counts).all(axis=0)).any():
+                kept = kept[is_done]
             if len(kept) > width:
-                if not is_narrow:
+                if mode in ("exact", "sum"):
                     raise robdd.NodeLimitError
                 kept, is_exact = kept[np.lexsort((loss[kept], -hope[kept]))[:width]], False
             nodes, gain, loss, hope = nodes[:, kept], gain[kept], loss[kept], hope[kept]

@@ -9,7 +9,7 @@ import numpy as np
 from learner.model import Fitted
 from learner.model.readouts import Formula
 from learner.model.target import python_labels
-from learner.model.words import amount_text, is_risk, label_text
+from learner.model.words import amount_text, is_risk, label_text, target_name
 from learner.reasons.names import find_label
 
 DIGITS = 3  # significant ones, of a probability; an amount on a log scale gets one more
@@ -33,6 +33,9 @@ class Measure(NamedTuple):
         nines = int(-np.log10(1 - value)) - 1 if 0.99 < value < 1 else 0  # so that it is not 100%
         return amount_text(100 * value, self.digits + nines, sign) + "%"
 
+    def gap_text(self, gap: float) -> str:
+        return self.text(gap).replace("%", " percentage points")
+
     def parting(self, values: Iterable[float]) -> "Measure":
         """The same measure, with enough digits to tell these values apart."""
         distinct, measure = set(values), self
@@ -46,7 +49,7 @@ def find_measure(model: Fitted, label: Any = None) -> Measure:
     target = model.target
     if target.is_amount and label is None:
         is_log = isinstance(target.readout, Formula) and target.readout.link == "log"
-        name = "the prediction" if target.name is None else f"the predicted {target.name}"
+        name = "the prediction" if target.name is None else f"the predicted {target_name(target)}"
         return Measure(name, target.leaf_values[:, 0], False, DIGITS + 1 if is_log else 12)
     at = target.event if label is None else find_label(model, label)
     if at is None:
@@ -55,8 +58,9 @@ def find_measure(model: Fitted, label: Any = None) -> Measure:
             f"one of {model.classes}."
         )
     word = "risk" if at == target.event and is_risk(target) else "probability"
-    name = f"the {word} of {label_text(model.labels[at])}"
-    return Measure(name, target.leaf_values[:, at], True, DIGITS)
+    is_clear = isinstance(model.labels[at], str) and target.name is None
+    name = f"{target_name(target)} = " * (not is_clear) + label_text(model.labels[at])
+    return Measure(f"the {word} of {name}", target.leaf_values[:, at], True, DIGITS)
 
 
 def has_measure(model: Fitted) -> bool:
@@ -111,4 +115,4 @@ def answer_text(model: Fitted, leaf: int, measure: Measure | None) -> str:
     value = measure.text(measure.values[leaf])
     if not measure.is_share:
         return value
-    return f"{label_text(prediction(model, leaf))} ({measure.name.removeprefix('the ')} {value})"
+    return f"{label_text(prediction(model, leaf))} ({measure.name.removeprefix('the ')}: {value})"
