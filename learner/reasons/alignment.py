@@ -6,7 +6,7 @@ from learner.model import Fitted
 from learner.table.column import TIME_FAMILIES, Column
 from learner.table.domain import Domain, can_hold
 from learner.table.scalars import category_order
-from learner.table.tests import Test
+from learner.table.tests import InSet, Test
 
 
 def align(model: Fitted, other: Fitted) -> tuple[list[Column], list[Domain]]:
@@ -38,6 +38,24 @@ def align(model: Fitted, other: Fitted) -> tuple[list[Column], list[Domain]]:
     return list(columns.values()), [Domain(joint[name], tests[name]) for name in tests]
 
 
+def respelled(model: Fitted, like: Fitted) -> Fitted:
+    """The same model with its categories as `like` spells them, since `predict` takes either."""
+    columns, tests = list(model.columns), list(model.tests)
+    theirs = {column.name: column.respellings for column in like.tested_columns}
+    for old in model.tested_columns:
+        pairs = ((own, theirs.get(old.name, {}).get(f, [])) for f, own in old.respellings.items())
+        spelt = {own[0]: new[0] for own, new in pairs if len(own) == len(new) == 1 and own != new}
+        if spelt and old.kind == "category":
+            column = replace(old, categories=tuple(spelt.get(c, c) for c in old.categories))
+            columns[old.index] = column
+            for at, test in enumerate(tests):
+                if test.column == old and isinstance(test, InSet):
+                    tests[at] = InSet(
+                        column, tuple(spelt.get(c, c) for c in test.categories), test.blank
+                    )
+    return replace(model, columns=tuple(columns), tests=tuple(tests))
+
+
 def _join(one: Column, two: Column) -> Column:
     """The column whose values both can read."""
     is_same_family = TIME_FAMILIES.get(one.kind) == TIME_FAMILIES.get(two.kind)
@@ -46,12 +64,18 @@ def _join(one: Column, two: Column) -> Column:
             f"Column {one.key!r} is of kind {_kind(one)} in one model and {_kind(two)} in the "
             "other, so no row suits both. Give it one type and fit again."
         )
-    both = replace(one, has_blanks=one.has_blanks or two.has_blanks)
+    both = replace(
+        one,
+        has_blanks=one.has_blanks or two.has_blanks,
+        is_partial=one.is_partial or two.is_partial,
+    )
     if "boolean" in (one.kind, two.kind):
         return replace(both, kind="boolean", categories=(False, True), low=None, high=None)
     seen = {c for c in one.categories + two.categories if can_hold(one, c) and can_hold(two, c)}
     if one.kind == two.kind == "category":
-        return replace(both, categories=tuple(sorted(seen, key=category_order)))
+        if one.categories == two.categories:
+            return both
+        return replace(both, categories=tuple(sorted(seen, key=category_order)), is_ranked=False)
     kinds = {column.kind for column in (one, two) if column.is_ordered}
     if "float" in kinds or any(isinstance(category, float) for category in seen):
         kinds = {"float"}

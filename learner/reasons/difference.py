@@ -11,7 +11,7 @@ import numpy as np
 
 from learner.model import Fitted
 from learner.model.words import label_text, wrapped
-from learner.reasons.alignment import align
+from learner.reasons.alignment import align, respelled
 from learner.reasons.compiling import Compiled, compile_together, limited
 from learner.reasons.examples import STRANGE_NOTE, Example, find_gap, options_of, usual_first
 from learner.reasons.measures import Measure, find_measure, prediction
@@ -107,6 +107,7 @@ def diff(
     if models[0].task != models[1].task:
         raise ValueError("One model predicts classes and the other an amount, so they have no gap.")
     is_amount = models[0].target.is_amount
+    models[1] = respelled(models[1], models[0])
     columns, domains = align(*models)
     with limited(node_limit, "Comparing the models in one order of their columns") as limit:
         compiled = compile_together(models, domains, limit)

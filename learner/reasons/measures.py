@@ -85,6 +85,8 @@ def find_aim(model: Fitted, label: Any, at_least: Any, at_most: Any) -> Aim:
     if at_least is None and at_most is None:
         if model.target.is_amount:
             raise ValueError("The model predicts an amount. Give it a limit: at_least or at_most.")
+        if label is None:
+            raise ValueError("Name a label, or give a limit on the risk: at_least or at_most.")
         at = find_label(model, label)
         return Aim(np.array(model.leaf_labels) == at, label_text(model.labels[at]))
     if at_least is not None and at_most is not None:

@@ -30,8 +30,9 @@ def find_column(model: Fitted, name: Any) -> Column:
 
 def find_label(model: Fitted, label: Any) -> int:
     """The position of a label in `model.classes`."""
+    classes = model.target.require_classes("labels")
     with suppress(TypeError, ValueError):
-        return int(match_labels([label], model.class_array)[0])
+        return int(match_labels([label], classes)[0])
     labels = listing(list(model.labels), MAX_LISTED)
     raise ValueError(f"The model has no label {label!r}. Use one of {labels}.")
 

@@ -198,6 +198,14 @@ def test_diff_matches_unnamed_columns_by_position(loans):
         loans.diff(unnamed)
 
 
+def test_diff_matches_categories_as_predict_does():
+    upper = stump(InSet(Column("x", 0, "category", ("Blue", "Red")), ("Red",)))
+    lower = Column("x", 0, "category", ("blue", "green", "red"))
+    assert upper.diff(stump(InSet(lower, ("red",)))).equivalent
+    found = upper.diff(stump(InSet(lower, ("green", "red"))))
+    assert [str(rule) for rule in found.rules] == ["x = green: no -> yes"]
+
+
 def test_diff_across_kinds_of_column():
     number = stump(Threshold(Column("x", 0, "integer", low=0, high=3), (0,), below=False))
     flag = stump(InSet(Column("x", 0, "boolean", (False, True)), (True,)))
