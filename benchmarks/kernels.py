@@ -13,12 +13,12 @@ from bitarray.util import count_and
 from report import best_seconds, print_row, print_table
 
 from learner.budget import Budget
-from learner.objective.length import Code
+from learner.objective import Objective
 from learner.search import moves
 from learner.search.draft import Draft
 from learner.search.scores import Scores
 from learner.starts.tree import grow
-from learner.table import encode, read_training
+from learner.table import enobjective, read_training
 
 ROW_COUNTS = 1000, 10_000, 100_000
 
@@ -29,13 +29,13 @@ def one_pass(move, draft):
 
 def kernels(row_count):
     X, y, _, _ = next(problems.samples("noisy mux11", row_count))
-    sample = encode(read_training(X, y))[1]
-    graph, code = grow(sample, max_nodes=40, ordered=True), Code(sample, 1.0)
-    draft, views = Draft.of(graph, code), sample.test_views
+    sample = enobjective(read_training(X, y))[1]
+    graph, objective = grow(sample, max_nodes=40, ordered=True), Objective(sample, 1.0)
+    draft, views = Draft.of(graph, objective), sample.test_views
     return {
         "32 x 32 popcounts, kernel": lambda: sample.cross(sample.vectors, sample.vectors),
         "32 x 32 popcounts, `count_and`": lambda: [count_and(a, b) for a in views for b in views],
-        "vectors and cost of a graph": lambda: Draft.of(graph, code).reach,
+        "vectors and cost of a graph": lambda: Draft.of(graph, objective).sides,
         "RemoveNode": partial(one_pass, moves.remove_one_node, draft),
         "ReplacePair": partial(one_pass, moves.replace_pair, draft),
         "new node": partial(one_pass, moves.new_node, draft),

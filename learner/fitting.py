@@ -23,7 +23,10 @@ from learner.model import Fitted
 from learner.sample.screening import screened
 from learner.table import Test, Training, encode, read_training
 from learner.table.outputs import read_outputs
+from learner.written import Form
 from robdd.formats.pla import Pla
+
+FORMS: dict[str, Form | None] = {"auto": None, "graph": "graph", "rules": "rules", "card": "card"}
 
 
 def fit(
@@ -31,6 +34,7 @@ def fit(
     y: Any = None,
     *,
     method: str | Smog | Auto = "auto",
+    form: str = "auto",
     graph_weight: float | None = None,
     max_nodes: int | None = None,
     time_limit: float | None = None,
@@ -53,6 +57,7 @@ def fit(
     y : one label for each row, or a table with a column for each output.
     method : "auto", or "smog" for the method of Oliveira and Sangiovanni-Vincentelli (1996),
         whose options are those of `learner.Smog`.
+    form : "auto" for the shortest model, or "graph", "rules" or "card".
     graph_weight : what a bit of graph costs against a bit of errors; more gives a smaller graph.
         By default it follows the number of rows, and is 1 for "smog".
     max_nodes : the most decision nodes that the model may have.
@@ -79,13 +84,17 @@ def fit(
     _check_amount("time_limit", None if time_limit == math.inf else time_limit, numbers.Real)
     if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs):
         raise ValueError(f"n_jobs must be a number of processes, or -1 for all, not {n_jobs!r}.")
+    if not isinstance(form, str) or form not in FORMS:
+        raise ValueError(f'form must be "auto", "graph", "rules" or "card", not {form!r}.')
     deadline = time.time() + (math.inf if time_limit is None else time_limit)
     how, is_guided = _method(method), knowledge is not None or symmetries is not None
     if is_guided and isinstance(how, Smog):
         raise ValueError('knowledge and symmetries need method="auto"; smog cannot use them.')
+    if isinstance(how, Smog) and form not in ("auto", "graph"):
+        raise ValueError(f'form={form!r} needs method="auto"; smog learns graphs only.')
     if exact not in (None, True, False):
         raise ValueError(f"exact must be True, False or None, not {exact!r}.")
-    is_bound = False
+    is_bound = form in ("rules", "card")
     is_free = graph_weight is None and max_nodes is None and isinstance(how, Auto) and not is_bound
     if isinstance(X, Pla):
         if exact is False or is_bound or not isinstance(how, Auto):
@@ -103,7 +112,7 @@ def fit(
 
     trainings = read_outputs(read, y, sample_weight, class_weight)
     with _progress_bar(progress) as advance:
-        effort = Effort(graph_weight, max_nodes, deadline, n_jobs or 1, advance)
+        effort = Effort(graph_weight, max_nodes, deadline, n_jobs or 1, advance, FORMS[form])
         if exact or (exact is None and is_free):
             is_complete = getattr(X, "is_specification", False) or all(
                 map(is_truth_table, trainings)

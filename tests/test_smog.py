@@ -9,7 +9,8 @@ import pytest
 import learner
 from learner.budget import Budget
 from learner.graph import Graph
-from learner.objective.length import Code, exception_bits, paper_graph_bits
+from learner.objective import Objective
+from learner.objective.length import exception_bits, paper_graph_bits
 from learner.ordering import ordered
 from learner.search.draft import Draft
 from learner.search.moves import remove_one_node
@@ -49,7 +50,7 @@ def test_figure_1_the_tree_repeats_a_subtree_and_the_graph_does_not():
     sample = sample_of(POINTS, FIGURE_1)
     tree = grow(sample)
     assert len(tree.nodes) == 6
-    assert len(Draft.of(ordered(tree, Budget()), Code(sample, 1.0, paper=True))) == 4
+    assert len(Draft.of(ordered(tree, Budget()), Objective(sample, 1.0, paper=True))) == 4
     model = learner.fit(POINTS.repeat(8, axis=0), FIGURE_1.repeat(8), method="smog")
     assert model.n_nodes == 4
     assert (model.predict(POINTS) == FIGURE_1).all()
@@ -62,7 +63,7 @@ def test_figure_4_fulfringe_builds_two_ands_and_then_their_or():
         tree = grow(features.sample())
         sizes.append(len(tree.nodes))
         added = [features.add(definition) for definition in fringe_features(tree, negative=0)]
-        tables = (truth_table(features.inline(features.definitions[n])) for n in added if n)
+        tables = (truth_table(features.seed(features.definitions[n]).graph) for n in added if n)
         made.append(sorted(tables))
     x5, x6 = (X1 & X2).tolist(), (X3 & X4).tolist()
     assert sizes == [6, 2, 1]
@@ -101,14 +102,14 @@ def test_the_exception_code_is_equation_5(rows, errors):
 
 def test_restrict_takes_conflicting_rows_as_dont_cares():
     X = np.vstack([POINTS, *[POINTS[:1]] * 3])
-    [seed] = restrict(sample_of(X, [*X4, True, True, True]), Budget())
+    [seed] = restrict(Objective(sample_of(X, [*X4, True, True, True]), 1), Budget())
     assert seed.graph == Graph(((3, ~0, ~1),), 0)
 
 
 def test_remove_node_gains_are_one_node_less_the_added_error_bits():
     X, y = noisy_dnf(0)
     sample = sample_of(X, y)
-    draft = Draft.of(grow(sample, ordered=True, max_nodes=25), Code(sample, 1.0, paper=True))
+    draft = Draft.of(grow(sample, ordered=True, max_nodes=25), Objective(sample, 1.0, paper=True))
     checked = 0
     for gain, edit in remove_one_node(Scores(draft, Budget(), set())):
         if trial := draft.edited(edit):

@@ -18,10 +18,10 @@ from learner.citre.result import Result, python_labels
 from learner.citre.steps import Branch
 from learner.citre.symmetry import Move, read_symmetries, share_tests
 from learner.graph import Graph
-from learner.objective.length import graph_bits
+from learner.objective import Objective, Seed
 from learner.sample import Sample
 from learner.sample.packed import exit_rows
-from learner.starts.start import Seed, Start
+from learner.starts import Start
 from learner.starts.tree import grow
 from learner.table import Test, Training, encode, read_training
 
@@ -141,7 +141,7 @@ def start(
 
     >>> training = read_training({"a": list("xxoo"), "b": list("xoxo")}, [1, 0, 0, 0])
     >>> _, _, sample, seeds = start(training, *encode(training), None, [["b", "a"]])
-    >>> max(len(seed.graph.nodes) for seed in seeds(sample, Budget()))
+    >>> max(len(seed.graph.nodes) for seed in seeds(Objective(sample, 1), Budget()))
     2
     """
     _check_functions(knowledge=knowledge)
@@ -154,18 +154,18 @@ def _seeds(
     tests: Sequence[Test],
     knowledge: Knowledge | None,
     moves: Sequence[Move],
-    sample: Sample,
+    objective: Objective,
     budget: Budget,
 ) -> Iterator[Seed]:
     """The last tree, whole and pruned, each priced as a tree over its features' names."""
-    problem = Problem(sample, tests, knowledge=knowledge, moves=moves)
+    problem = Problem(objective.sample, tests, knowledge=knowledge, moves=moves)
     own = Budget(max(budget.work, START_WORK), budget.deadline)
     *_, last = rounds(problem, Settings(max_nodes=START_NODES), own)
     store = last.store
     # A few symmetric features can make a graph too large to order, so offer small trees as well.
     pruned = [grow(store.sample(), price=PRUNING_PRICE, max_nodes=n) for n in (1, 4, START_NODES)]
     for tree in dict.fromkeys([*pruned, last.tree]):
-        yield Seed(store.inline(tree), graph_bits(tree.nodes, store.bits, sample.class_count))
+        yield store.seed(tree)
 
 
 def _read_operators(operators: Iterable[str]) -> list[str]:

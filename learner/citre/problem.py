@@ -17,9 +17,9 @@ from learner.citre.formulas import (
 )
 from learner.citre.grid import Knowledge
 from learner.citre.symmetry import Move, shape
-from learner.graph import Graph, Node
+from learner.graph import NO, YES, Graph, Node
+from learner.objective.length import OPERATOR_BITS
 from learner.sample import Sample
-from learner.starts.features import FALSE, OPERATOR_BITS, TRUE
 from learner.table import Test
 from learner.table.scalars import category_order
 
@@ -163,7 +163,7 @@ class Problem:
                     no, yes = ask(part, no, yes), ask(part, yes, no)
             return ask(formula.parts[0], no, yes)
 
-        root = ask(formula, FALSE, TRUE)
+        root = ask(formula, NO, YES)
         return Graph(tuple(nodes), root)
 
 

@@ -1,38 +1,39 @@
 """The default method: race many starts, search the most promising, and keep the shortest."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
+import numpy as np
+
+from learner.budget import Budget
 from learner.methods.effort import Effort, Found
-from learner.methods.race import Entry, Race
-from learner.objective.length import Code
+from learner.methods.race import Entry, Race, best
+from learner.objective import Objective, Seed, tuning, usual_weight
 from learner.sample import Sample
 from learner.search.draft import Draft
 from learner.search.loop import Search
 from learner.search.moves import Move, new_node, redirect_edge, remove_node
-from learner.starts.defaults import STAGES
+from learner.starts import Start
+from learner.starts.congruence import congruence
+from learner.starts.fringe import fringe
+from learner.starts.layered import layers, wary_layers
+from learner.starts.linear import votes
 from learner.starts.merging import level_merging
-from learner.starts.start import Start, usual_weight
+from learner.starts.parity import exclusive_ors
+from learner.starts.rules import rules
+from learner.starts.tally import count
+from learner.starts.tree import tree
 
-RACE_WORDS, LOGICAL_RACE_WORDS = 80, 256  # the race runs on a subsample of at most this size
-FINISH_WORDS, FINISH_SHARE = 1024, 16  # its winner is finished on this many, or on one word in 16
-
-# Work for one start, and again for the search from one seed. Yes/no columns get more, since
-# there an exact formula may be waiting to be found.
-LEAST_WORK, ROW_WORK = 1.2e7, 6e3
-LOGICAL_LEAST_WORK, LOGICAL_ROW_WORK = 1e8, 1.5e4
-USUAL_CLASSES = 50  # past this many, the work grows with the classes
-FINISH_ROW_WORK = 2e3
-
-FINALISTS = 2
-FINAL_MARGIN = 1.15  # an unfinished search goes on if it scores within this multiple of the leader
-FOCUS = (-1.6, 0.4, -0.6)  # log2 of the cells of a truth table over the rows that fill it
-EXACTING = ("rules", "fringe")  # starts that do not pay on noisy tables with many thresholds
-NOISY_SHARE, MANY_TESTS = 0.1, 64
-PROOF_ROWS, PROOF_BITS = 200, 3.0  # from this many rows on, a graph must save this many bits
+# A stage runs only if those before it have left something to gain.
+STAGES: tuple[dict[str, Start], ...] = (
+    {"tree": tree, "layers": layers},
+    {"count": count, "congruence": congruence, "votes": votes, "wary layers": wary_layers},
+    {"rules": rules, "fringe": fringe, "exclusive-or": exclusive_ors},
+    {"level merging": level_merging},
+)
 
 
 @dataclass(frozen=True)
@@ -42,79 +43,89 @@ class Auto:
     name: ClassVar[str] = "auto"
     stages: Sequence[Mapping[str, Start]] = STAGES
     moves: tuple[Move, ...] = (remove_node, redirect_edge, new_node)
-    focus: tuple[float, ...] = FOCUS
+    focus: tuple[float, ...] = tuning.FOCUS
 
     def learn(self, sample: Sample, effort: Effort) -> Found:
-        if sample.is_logical:
-            small = sample.thinned(LOGICAL_RACE_WORDS)
-            work = max(LOGICAL_LEAST_WORK, LOGICAL_ROW_WORK * small.row_count)
-        else:
-            small = sample.thinned(RACE_WORDS)
-            work = max(LEAST_WORK, ROW_WORK * small.row_count)
-        work *= max(1, sample.class_count / USUAL_CLASSES)
-        race = self._race(small, effort, work)
+        race = self._race(sample.thinned(round(_by_columns(sample, tuning.RACE_WORDS))), effort)
         entries = self._heats(race, effort)
-        entries += _finals(race, entries, min(entries), effort)
-        best = self._refocused(race, min(entries), effort)
-        best = min([best, *_finals(race, [best], best, effort)])
-        if not _is_proven(race, [best, *entries]):
-            best = race.constant()
-        if small is not sample:
-            large = sample.thinned(max(FINISH_WORDS, sample.word_count // FINISH_SHARE))
-            race = self._race(large, effort, max(work / 2, FINISH_ROW_WORK * large.row_count))
-            bits = best.graph_bits if best.is_formula else math.inf
-            best = min(race.entry(Draft.of(best.graph, race.code), bits), race.final(best))
-        return Found(Draft.of(best.graph, race.code), best.graph_bits)
+        entries += _finals(race, entries, best(entries), effort)
+        entries.append(self._refocused(race, best(entries), effort))
+        entries += _finals(race, entries[-1:], entries[-1], effort)
+        winner, is_doubtful = _against_chance(race, entries)
+        if race.objective.sample is not sample:
+            words, share = tuning.FINISH_WORDS
+            race = self._race(sample.thinned(max(words, int(share * sample.word_count))), effort)
+            race = replace(race, budget=race.budget.share(1 / 3))
+            winner = race.entry(winner.seed)
+            if winner.seed.is_plain and race.objective.form in (None, "graph"):
+                winner = best([winner, race.final(winner)])
+        rivals = [e.seed for e in entries if e.seed.period and len(set(e.seed.labels)) == 1]
+        return Found(winner.seed, race.objective, is_doubtful, rivals)
 
-    def _race(self, sample: Sample, effort: Effort, work: float) -> Race:
-        weight = usual_weight(sample) if effort.graph_weight is None else effort.graph_weight
-        search = Search(self.moves, doubt=2.0)
-        return Race(Code(sample, weight), search, effort.node_limit, effort.budget(work))
+    def _race(self, sample: Sample, effort: Effort) -> Race:
+        rows = max(sample.row_count, _by_columns(sample, tuning.LEAST_ROWS))
+        budget = effort.budget(rows * _by_columns(sample, tuning.ROW_WORK))
+        search = Search(self.moves, doubt=tuning.HOPE_BITS)
+        return Race(effort.objective(sample, usual_weight(sample)), search, budget)
 
     def _heats(self, race: Race, effort: Effort) -> list[Entry]:
-        sample, entries = race.code.sample, [race.constant()]
-        for stage in self.stages:
-            leader = min(entries)
-            if race.is_over(leader) or not sample.test_count or not race.max_nodes:
+        objective = race.objective
+        entries = [race.entry(objective.constant)]
+        for stage in self.stages if objective.sample.test_count and objective.max_nodes else ():
+            leader = best(entries)
+            if race.is_over(leader):
                 break
-            is_noisy = leader.errors > NOISY_SHARE * sample.total
-            is_hopeless = is_noisy and sample.test_count > MANY_TESTS and not sample.is_logical
-            starts = [s for name, s in stage.items() if not (is_hopeless and name in EXACTING)]
-            heats = [partial(race.heat, start, leader.score) for start in starts]
+            heats = [partial(race.heat, start, leader.score) for start in stage.values()]
             entries += [e for heat in effort.run(heats, 0.6 / len(self.stages)) for e in heat]
         return entries
 
     def _refocused(self, race: Race, leader: Entry, effort: Effort) -> Entry:
-        """Start again from the truth table of the tests that matter most to the leader.
+        """Start again from the tests that matter most to the leader.
 
         Local edits cannot mend a bad order, but on few tests the sample is dense enough to choose
-        a good one; the search then brings the other tests back.
+        a good one; the search then brings the other tests back. Rules are sought there as well.
         """
-        sample, tried = race.code.sample, set()
-        for extra in self.focus if sample.is_logical else ():
-            tests = race.weightiest(leader, round(math.log2(sample.row_count) + extra))
-            if not race.is_over(leader) and tests not in tried:
+        if not leader.seed.is_plain or not leader.seed.written.size:
+            return leader
+        asked = sorted(leader.seed.written.asked())
+        leader = best([leader, *race.heat(partial(_among, asked, rules), leader.score)])
+        tried = set()
+        for extra in self.focus:
+            if race.is_over(leader) or not leader.seed.is_plain:
+                break
+            size = round(math.log2(race.objective.sample.row_count) + extra)
+            tests = Draft.of(leader.seed.graph, race.objective).weightiest(size)
+            if tests not in tried:
                 tried.add(tests)
                 entries = race.heat(partial(level_merging, tests=tests), leader.score)
-                leader = min([leader, *entries, *_finals(race, entries, leader, effort)])
+                leader = best([leader, *entries, *_finals(race, entries, leader, effort)])
         return leader
 
 
+def _by_columns(sample: Sample, ends: tuple[float, float]) -> float:
+    """Between a value for columns with many tests and one for yes/no columns, by their shares."""
+    share = np.count_nonzero(sample.column_sizes == 1) / max(sample.column_count, 1)
+    return ends[0] ** (1 - share) * ends[1] ** share
+
+
+def _among(tests: list[int], start: Start, objective: Objective, budget: Budget) -> Iterator[Seed]:
+    return (seed.renumbered(tests) for seed in start(objective.on(tests), budget))
+
+
 def _finals(race: Race, entries: list[Entry], leader: Entry, effort: Effort) -> list[Entry]:
-    close = [e for e in sorted(set(entries))[:FINALISTS] if e.score < FINAL_MARGIN * leader.score]
-    return effort.run([partial(race.final, entry) for entry in close if entry.is_cut_short], 0.1)
+    """More search for the best two entries, if they are close and were cut short."""
+    first = sorted(dict.fromkeys(entries), key=lambda entry: entry.score)[:2]
+    close = [e for e in first if e.is_cut_short and e.score < tuning.MARGIN * leader.score]
+    return effort.run([partial(race.final, entry) for entry in close], 0.1)
 
 
-def _is_proven(race: Race, entries: list[Entry]) -> bool:
-    """Whether some graph compresses the labels by a margin, which chance seldom manages.
-
-    A tiny sample could prove nothing, so there the bar is lowered in proportion to the rows.
-    """
-    if race.code.weight < usual_weight(race.code.sample):
-        return True  # the caller has asked for a closer fit than the rows can justify
-    share, constant = min(1.0, race.code.sample.total / PROOF_ROWS), race.constant()
-    return any(
-        share * (entry.graph_bits - constant.graph_bits + PROOF_BITS)
-        < constant.error_bits - entry.error_bits
-        for entry in entries
-    )
+def _against_chance(race: Race, entries: list[Entry]) -> tuple[Entry, bool]:
+    """The winner, or the constant if no entry is evidence; and whether the winner is doubtful."""
+    objective, winner = race.objective, best(entries)
+    if not winner.seed.written.size or objective.weight < usual_weight(objective.sample):
+        return winner, False  # the caller has asked for a closer fit than the rows can justify
+    if any(objective.is_evidence(entry.bits, entry.errors) for entry in entries):
+        return winner, False
+    if objective.sample.total < tuning.PROOF_ROWS:
+        return winner, True
+    return entries[0], False

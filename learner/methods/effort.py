@@ -7,21 +7,21 @@ from typing import NamedTuple, TypeVar
 
 from learner.budget import Budget
 from learner.extras import require
-from learner.search.draft import Draft
+from learner.objective import Objective, Seed
+from learner.sample import Sample
+from learner.written import Form
 
 T = TypeVar("T")
 MAX_NODES = 1600  # unless the caller sets another limit; it fits a circuit of 5,000 gates
 
 
 class Found(NamedTuple):
-    """A graph, and the shortest description of it that is known."""
+    """A method's model, and the objective by which it was chosen."""
 
-    draft: Draft
-    graph_bits: float
-
-    @property
-    def cost(self) -> float:
-        return self.draft.code.weight * self.graph_bits + self.draft.error_bits
+    seed: Seed
+    objective: Objective
+    is_doubtful: bool = False  # too few rows to tell it from chance
+    rivals: Sequence[Seed] = ()  # which change no label, but may tell more about the risk
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,16 @@ class Effort:
     deadline: float = math.inf
     n_jobs: int = 1
     advance: Callable[[float], object] = float  # told the share of the fit that each task was
+    form: Form | None = None
+    constraint: Callable[[Seed, Sample], bool] | None = None
 
     @property
     def node_limit(self) -> int:
         return MAX_NODES if self.max_nodes is None else self.max_nodes
+
+    def objective(self, sample: Sample, usual_weight: float) -> Objective:
+        weight = usual_weight if self.graph_weight is None else self.graph_weight
+        return Objective(sample, weight, self.node_limit, self.form, self.constraint)
 
     def budget(self, work: float) -> Budget:
         return Budget(work, self.deadline)

@@ -1,19 +1,22 @@
-"""From the graph that a method has found to the model that the caller gets."""
+"""From the seed that a method has found to the model that the caller gets."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from learner.graph import Graph
+from learner.budget import Budget
 from learner.methods import leaves
 from learner.methods.assembly import Solution, assemble
-from learner.methods.auto import Auto
 from learner.methods.effort import Effort, Found
+from learner.methods.lookups import refined
 from learner.model import Fitted
+from learner.objective import Objective, Seed
+from learner.objective.length import NODE_SHAPE_BITS, graph_bits
 from learner.table import Test
 from learner.table.implied import without_implied
 from learner.table.settling import settle
+from learner.table.thresholds import Rows, move_thresholds
 from learner.table.training import Training
-from learner.written import Written
 
 LEAF_WORK = 1e9
 
@@ -21,51 +24,72 @@ LEAF_WORK = 1e9
 def finish(
     training: Training, test_of: Callable[[int], Test], found: Found, effort: Effort, method: str
 ) -> Fitted:
-    """The model of a graph: its leaves, exact thresholds, counts and probabilities."""
-    draft, is_default = found.draft, method == Auto.name
-    graph, budget = draft.graph(), effort.budget(LEAF_WORK)
-    if is_default:
-        graph = leaves.split_by_risk(graph, draft.sample, effort.node_limit, budget)
-    stopped_early = budget.late
-    order, own = _renumbered(graph)
-    tests = [test_of(test) for test in order]
-    if is_default and not stopped_early:
-        tests, own = settle(training, tests, own, is_formula=found.graph_bits < draft.graph_bits)
-        graph = Graph(tuple((order[test], low, high) for test, low, high in own.nodes), own.root)
-        used, own = _renumbered(own)
-        tests = [tests[test] for test in used]
-    graph_bits = found.graph_bits
-    if is_default:
-        # A formula still names the graph, but for the nodes that have been added since.
-        plain = draft.code.graph_bits(dict(enumerate(graph.nodes)), graph.root)
-        graph_bits = min(plain, graph_bits + max(0.0, plain - draft.graph_bits))
-    own, labels = leaves.with_leaves(own)
-    own = without_implied(own, tests, effort.node_limit)
-    model = assemble(training, tests, Solution(Written.of(own), "graph", graph_bits, labels))
-    notes = [] if own.nodes else [_why_constant(found, effort, stopped_early)]
-    return replace(model, notes=(*model.notes, *notes), stopped_early=stopped_early, method=method)
+    """The model of a seed: its exact thresholds, leaves, counts and probabilities."""
+    budget = effort.budget(LEAF_WORK)
+    tests, solution = solve(training, test_of, found, budget)
+    model = assemble(training, tests, solution)
+    notes = [] if model.n_nodes else [_why_constant(found.objective, budget.late)]
+    return replace(
+        model,
+        notes=(*model.notes, *notes),
+        stopped_early=budget.late,
+        method=method,
+        is_doubtful=found.is_doubtful and model.n_nodes > 0,
+    )
 
 
-def _renumbered(graph: Graph) -> tuple[list[int], Graph]:
-    """The tests that a graph asks, in its order, and the graph with their places for numbers."""
-    levels = graph.levels()
-    assert levels is not None
-    nodes = tuple((levels[test], low, high) for test, low, high in graph.nodes)
-    return list(levels), Graph(nodes, graph.root)
+def solve(
+    training: Training, test_of: Callable[[int], Test], found: Found, budget: Budget
+) -> tuple[list[Test], Solution]:
+    """A method's seed, finished on the raw rows, and the tests that its numbers then index."""
+    objective, seed = found.objective, found.seed
+    if not objective.paper:
+        seed = leaves.by_risk([seed, *found.rivals], objective, budget)
+    asked = seed.written.asked()
+    tests = [test_of(test) for test in asked]
+    bits = objective.bits(seed)
+    seed = seed._replace(written=seed.written.renumbered(asked.index))
+    if not objective.paper and not budget.late:
+        seed, tests = _settled(training, tests, seed, objective)
+        if seed.is_plain and seed.bits is None:
+            names = [objective.names[test] for test in asked]
+            bits = graph_bits(seed.written.nodes, names, training.class_count)
+        seed, tests, bits = refined(training, tests, seed, bits, objective, budget)
+    written, labels = leaves.with_leaves(seed)
+    if seed.form == "graph":
+        limit = int(min(objective.max_nodes, 1e9)) - written.size + len(written.nodes)
+        graph = without_implied(written.graph, tests, limit)
+        written = replace(written, nodes=graph.nodes, roots=(graph.root,))
+    return tests, Solution(written, seed.form, bits, labels, seed.cuts, seed.period)
 
 
-def _why_constant(found: Found, effort: Effort, stopped_early: bool) -> str:
-    if not found.draft.errors:
+def _settled(
+    training: Training, tests: list[Test], seed: Seed, objective: Objective
+) -> tuple[Seed, list[Test]]:
+    """A formula keeps its shape, since it speaks for rows that are not in the table."""
+    if not seed.is_plain or seed.bits is not None:
+        move_thresholds(rows := Rows(training, tests), seed.graph)
+        return seed, rows.tests
+    sample = objective.sample
+    node_errors = objective.weight * NODE_SHAPE_BITS / math.log2(sample.total + 2)
+    tests, graph = settle(
+        training, tests, seed.graph, node_errors * training.total / sample.total, NODE_SHAPE_BITS
+    )
+    return Seed.of(graph), tests
+
+
+def _why_constant(objective: Objective, stopped_early: bool) -> str:
+    if not objective.errors(objective.constant):
         cause = "every training row has the same label"
-    elif not found.draft.sample.test_count:
+    elif not objective.sample.test_count:
         cause = "no usable column varies"
-    elif effort.max_nodes == 0:
+    elif objective.max_nodes == 0:
         cause = "max_nodes is 0"
     elif stopped_early:
-        cause = "the time ran out before a better graph was found"
+        cause = "the time ran out before a better one was found"
     else:
         cause = (
-            "no graph was found that explains the labels better than chance could. More rows,"
+            "none was found that explains the labels better than chance could. More rows,"
             " other columns or a lower graph_weight may give one"
         )
     return f"The model is constant because {cause}."

@@ -1,45 +1,65 @@
 """The last step: terminals become leaves with class probabilities, some split by risk."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from learner.budget import Budget
-from learner.graph import Graph
-from learner.objective.length import exception_bits, label_bits
-from learner.sample import Sample
+from learner.objective import Objective, Seed, tuning
+from learner.objective.length import NODE_SHAPE_BITS, exception_bits, label_bits
 from learner.starts.tree import grow
+from learner.written import Written
 
-SHAPE_BITS = 4.0  # what a node adds to the graph code besides its test
 STRENGTHS = 2.0 ** np.arange(0, 13)  # how many rows a label's pooled counts may be worth
-PRIOR_ROWS = 1.0
-DOUBT = 0.15  # rows of unknown class for each bit of graph, which the search has fitted away
 
 
-def split_by_risk(graph: Graph, sample: Sample, max_nodes: float, budget: Budget) -> Graph:
-    """Split each exit where that shortens the per-leaf code by more than the new node costs.
+def by_risk(seeds: Sequence[Seed], objective: Objective, budget: Budget) -> Seed:
+    """The seed whose leaves tell most for its length, once a graph's exits are split by risk.
 
-    Both halves may keep one label, which is why the search, counting errors, cannot see the gain.
+    Both halves of an exit may keep one label, so the search, counting errors, cannot see the gain.
     """
+    split = [_split(seed, objective, budget) if seed.is_plain else seed for seed in seeds]
+    return min(split, key=objective.leaf_score) if len(split) > 1 else split[0]
 
+
+def _split(seed: Seed, objective: Objective, budget: Budget) -> Seed:
     def toll(totals: np.ndarray) -> np.ndarray:
         """A further class frequency costs half a log of the rows (Rissanen); a lone row, a bit."""
         common, lone = (totals > 1).sum(0), ((totals > 0) & (totals <= 1)).sum(0)
-        return SHAPE_BITS + np.maximum(common - 1, 0) * np.log2(totals.sum(0) + 1) / 2 + lone
+        return NODE_SHAPE_BITS + np.maximum(common - 1, 0) * np.log2(totals.sum(0) + 1) / 2 + lone
 
-    return grow(sample, budget, price=1, toll=toll, max_nodes=max_nodes, ordered=True, base=graph)
+    base, limit = seed.graph, objective.max_nodes
+    graph = grow(
+        objective.sample, budget, price=1, toll=toll, max_nodes=limit, ordered=True, base=base
+    )
+    split = Seed.of(graph)
+    if seed.bits is not None:  # a formula still names the graph, but for the nodes added
+        split = Seed.of(
+            graph, bits=seed.bits + objective.bits(split) - objective.bits(Seed.of(base))
+        )
+    return split if objective.allows(split) else seed
 
 
-def with_leaves(graph: Graph) -> tuple[Graph, list[int]]:
-    """The graph with a leaf of its own on each edge into a terminal, and each leaf's class."""
-    labels: list[int] = []
+def with_leaves(seed: Seed) -> tuple[Written, Sequence[int]]:
+    """A seed's written graph with leaves for exits, and each leaf's class.
 
-    def renumbered(ref: int) -> int:
+    A graph has a leaf on each edge into a terminal, and rules have one for each class.
+    """
+    if seed.form == "card":
+        return seed.written, seed.labels
+    leaves: dict[object, tuple[int, int]] = {}
+
+    def leaf(ref: int) -> int:
         if ref >= 0:
             return ref
-        labels.append(~ref)
-        return -len(labels)
+        key = ref if seed.form == "rules" else len(leaves)
+        return leaves.setdefault(key, (~len(leaves), ~ref))[0]
 
-    nodes = tuple((test, renumbered(low), renumbered(high)) for test, low, high in graph.nodes)
-    return Graph(nodes, renumbered(graph.root)), labels
+    graph = seed.written.graph
+    nodes = tuple((test, leaf(low), leaf(high)) for test, low, high in graph.nodes)
+    written = replace(seed.written, nodes=nodes, roots=(leaf(graph.root),))
+    return written, [label for _, label in leaves.values()]
 
 
 def probabilities(counts: np.ndarray, labels: list[int], graph_bits: float) -> np.ndarray:
@@ -51,11 +71,11 @@ def probabilities(counts: np.ndarray, labels: list[int], graph_bits: float) -> n
     classes = counts.shape[1]
     pooled = np.zeros((classes, classes))
     np.add.at(pooled, labels, counts)
-    prior = pooled + PRIOR_ROWS / classes
+    prior = pooled + 1 / classes
     prior = (prior / prior.sum(1, keepdims=True))[labels]
     lengths = [label_bits(counts.T, strength * prior.T).sum() for strength in STRENGTHS]
     smoothed = counts + STRENGTHS[np.argmin(lengths)] * prior
-    doubt = DOUBT * graph_bits / len(counts)
+    doubt = tuning.DOUBT_ROWS * graph_bits / len(counts)
     share = doubt / (counts.sum(1, keepdims=True) + doubt + 2)
     return (1 - share) * smoothed / smoothed.sum(1, keepdims=True) + share / classes
 

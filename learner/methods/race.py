@@ -1,111 +1,93 @@
-"""The race between starts: each seed becomes entries, as a formula and as a searched graph."""
+"""The race between starts: each seed is ranked as it is written, and as a searched graph."""
 
-import math
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from learner.budget import Budget
-from learner.graph import Graph
-from learner.objective.length import Code
-from learner.ordering import ordered, sifted
+from learner.objective import Objective, Seed, tuning
+from learner.ordering import NODE_LIMIT, ordered, sifted
 from learner.search.draft import Draft
 from learner.search.loop import Search
-from learner.starts.start import Seed, Start
+from learner.starts import Start
 
-STRICTNESS = 1.5  # entries are ranked at this multiple of the weight at which they were searched
-NODE_BITS = 0.25  # charged a node in the ranking, so that of two like formulas the smaller wins
-MARGIN = 1.3  # a formula is dropped unseen once it costs this many times the leader
-COMPACT = 3.0  # a graph whose formula is this many times shorter is not worth searching
-SOLVED_BITS, SOLVED_ROW_BITS = 50, 0.03  # a graph this short is not worth beating
-SOLVED_SHARE = 0.0004  # if it gets less than this share of the rows wrong
-FINAL_SHARE = 2.0
 MAX_SEARCHED_NODES = 1600
 
 
 class Entry(NamedTuple):
-    """A graph in the race. Entries are ranked by their fields, in this order."""
+    """A model that the objective allows. If it is a plain graph, it is reduced and ordered."""
 
     score: float
-    graph_bits: float
-    error_bits: float
+    bits: float
     errors: float
-    graph: Graph
-    is_formula: bool
-    is_cut_short: bool  # by its budget, so that more search may help
+    seed: Seed
+    is_cut_short: bool = False  # by its budget, so that more search may help
+
+
+def best(entries: Iterable[Entry]) -> Entry:
+    """Of equal scores the first wins."""
+    return min(entries, key=lambda entry: entry.score)
 
 
 @dataclass(frozen=True)
 class Race:
-    code: Code
+    objective: Objective
     search: Search
-    max_nodes: int
     budget: Budget  # never spent itself: each task takes a share of it
 
-    @property
-    def strict_weight(self) -> float:
-        """A low weight lets a search cross plateaus, but would flatter the largest graph."""
-        return max(self.code.weight, min(1.0, STRICTNESS * self.code.weight))
-
-    def entry(self, draft: Draft, bits: float = math.inf, is_cut_short: bool = False) -> Entry:
-        is_formula, bits = bits < draft.graph_bits, min(bits, draft.graph_bits)
-        score = self.strict_weight * (bits + NODE_BITS * len(draft)) + draft.error_bits
-        graph = draft.graph()
-        return Entry(score, bits, draft.error_bits, draft.errors, graph, is_formula, is_cut_short)
-
-    def constant(self) -> Entry:
-        label = int(self.code.sample.class_totals.argmax())
-        return self.entry(Draft.of(Graph((), ~label), self.code))
+    def entry(self, seed: Seed) -> Entry:
+        bits, errors = self.objective.bits(seed), self.objective.errors(seed)
+        return Entry(self.objective.score(bits, errors, seed.written.size), bits, errors, seed)
 
     def is_over(self, leader: Entry) -> bool:
-        is_short = leader.graph_bits < SOLVED_BITS + SOLVED_ROW_BITS * self.code.sample.total
-        return self.budget.late or (
-            is_short and leader.errors < SOLVED_SHARE * self.code.sample.total
-        )
+        rows, (wrong, bits) = self.objective.sample.total, tuning.SOLVED
+        is_solved = leader.errors < wrong * rows and leader.bits < 50 + bits * rows
+        return self.budget.late or is_solved
 
     def heat(self, start: Start, bar: float) -> list[Entry]:
         """The entries that one start leads to, given the score to beat."""
-        if self.budget.late:
-            return []
-        seeds = start(self.code.sample, self.budget.share(1))
-        return [entry for seed in seeds for entry in self.entries(seed, bar)]
+        entries: list[Entry] = []
+        if not self.budget.late:
+            for seed in start(replace(self.objective, bar=bar), self.budget.share(1)):
+                entries += self.entries(seed, min([bar, *(entry.score for entry in entries)]))
+        return entries
 
     def entries(self, seed: Seed, bar: float) -> Iterator[Entry]:
-        code, budget = self.code, self.budget.share(1)
-        bits = math.inf if seed.formula_bits is None else seed.formula_bits
-        error_bits = code.error_bits(code.sample.errors(seed.graph))
-        if MARGIN * bar < code.weight * bits + error_bits < math.inf:
+        objective, budget = self.objective, self.budget.share(1)
+        formula, limit = None, NODE_LIMIT
+        if not seed.is_plain or seed.bits is not None:
+            formula = self.entry(seed)
+            if not seed.is_plain and objective.allows(seed):
+                yield formula
+                limit = 3 * seed.written.size  # a larger graph would not beat its formula
+            if formula.score > tuning.MARGIN**2 * bar:
+                return
+        if objective.form in ("rules", "card"):
             return
-        graph = ordered(seed.graph, budget)
-        if graph is None:
+        graph = ordered(seed.graph, budget, min(NODE_LIMIT, 10 * limit))
+        if graph is None or len(graph.nodes) > 2 * limit:
             return
-        if self.strict_weight * bits + error_bits < bar:
+        if formula and formula.score < bar:
             graph = sifted(graph, self.budget.share(1))
-        draft = Draft.of(graph, code)
-        if bits < draft.graph_bits and len(draft) <= self.max_nodes:
-            yield self.entry(draft, bits)
-            if draft.graph_bits > COMPACT * bits:
-                return
-        if len(draft) <= max(MAX_SEARCHED_NODES, self.max_nodes):
+        draft = Draft.of(graph, objective)
+        if formula and formula.bits < draft.graph_bits:
+            named = Seed.of(draft.graph(), bits=formula.bits)
+            if objective.allows(named):
+                yield self.entry(named)
+        if len(draft) <= min(limit, max(MAX_SEARCHED_NODES, objective.max_nodes)):
             draft = self.search.run(draft, budget)
-            if len(draft) > self.max_nodes and budget.late:
-                return
-            draft = self.search.within(self.max_nodes, draft, self.budget.share(1))
-            yield self.entry(draft, is_cut_short=budget.spent)
+            if len(draft) <= objective.max_nodes or not budget.late:
+                yield self._searched(self.search.within(draft, self.budget.share(1)), budget)
 
     def final(self, entry: Entry) -> Entry:
-        """Search on from an entry."""
-        search = replace(self.search, max_nodes=self.max_nodes)
-        draft = Draft.of(entry.graph, self.code)
-        budget = self.budget.share(FINAL_SHARE)
-        draft = search.run(draft, budget)
-        return self.entry(draft, is_cut_short=budget.spent)
+        """Search on from an entry that is a plain graph."""
+        search, budget = (
+            replace(self.search, max_nodes=self.objective.max_nodes),
+            self.budget.share(2),
+        )
+        draft = search.run(Draft.of(entry.seed.graph, self.objective), budget)
+        return self._searched(search.within(draft, budget), budget)
 
-    def weightiest(self, entry: Entry, count: int) -> tuple[int, ...]:
-        """The tests of a graph whose outcomes decide most rows."""
-        draft = Draft.of(entry.graph, self.code)
-        decided: Counter[int] = Counter()
-        for ref, (test, low, high) in draft.nodes.items():
-            decided[test] += (draft.reach[ref] & (draft.miss[low] ^ draft.miss[high])).count()
-        return tuple(sorted(test for test, _ in decided.most_common(count)))
+    def _searched(self, draft: Draft, budget: Budget) -> Entry:
+        score = self.objective.score(draft.graph_bits, draft.errors, len(draft))
+        return Entry(score, draft.graph_bits, draft.errors, Seed.of(draft.graph()), budget.spent)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import ClassVar
@@ -10,15 +10,15 @@ from typing import ClassVar
 from learner.budget import Budget
 from learner.graph import Graph
 from learner.methods.effort import Effort, Found
-from learner.objective.length import Code
+from learner.objective import Objective, Seed
 from learner.ordering import ordered, sifted
 from learner.sample import Sample
 from learner.search.draft import Draft
 from learner.search.loop import Search
 from learner.search.moves import remove_one_node, replace_pair
+from learner.starts import Start
 from learner.starts.fringe import fulfringe
 from learner.starts.restrict import restrict
-from learner.starts.start import Seed, Start
 from learner.starts.tree import grow
 
 START_WORK = 2e9
@@ -58,32 +58,36 @@ class Smog:
 
     def learn(self, sample: Sample, effort: Effort) -> Found:
         """Table 3: reduce and sift the start with the shortest description."""
-        code = Code(sample, 1.0 if effort.graph_weight is None else effort.graph_weight, paper=True)
-        draft = self._shortest_start(code, effort)
+        limit = math.inf if effort.max_nodes is None else effort.max_nodes
+        objective = replace(effort.objective(sample, 1.0), max_nodes=limit, paper=True)
+        draft = self._shortest_start(objective, effort)
         moves = remove_one_node, replace_pair
         share = BEST_GAIN_SHARE if self.best_gain else FIRST_GAIN_SHARE
         search = Search(moves, self.best_gain, sift_below=1.0, rescore_below=share, local=True)
         budget = effort.budget(SEARCH_WORK)
-        draft = search.within(effort.max_nodes, search.run(draft, budget), budget)
-        return Found(draft, draft.graph_bits)
+        draft = search.within(search.run(draft, budget), budget)
+        return Found(Seed.of(draft.graph()), objective)
 
-    def _shortest_start(self, code: Code, effort: Effort) -> Draft:
+    def _shortest_start(self, objective: Objective, effort: Effort) -> Draft:
         """Section 4.1, but a graph that a shorter formula names is judged by that formula.
 
         By its graph code alone, fulfringe's start for a DNF loses to a tree that has not seen
         through it, and the paper's errors on its DNF problems are out of reach.
         """
-        sample = code.sample
+        sample = objective.sample
         # Under a time limit there may be no time for the last resort when it is needed.
         reserve = self._ordered_tree(sample, effort) if effort.deadline < math.inf else None
-        tasks = [partial(_seeds, start, sample, effort.budget(START_WORK)) for start in self.starts]
+        tasks = [
+            partial(_seeds, start, objective, effort.budget(START_WORK)) for start in self.starts
+        ]
         found = []
-        for graph, formula_bits in chain.from_iterable(effort.run(tasks)):
-            draft = Draft.of(graph, code)
-            found.append(Found(draft, min(draft.graph_bits, formula_bits or math.inf)))
+        for seed in chain.from_iterable(effort.run(tasks)):
+            draft = Draft.of(seed.graph, objective)
+            bits = min(draft.graph_bits, objective.bits(seed))
+            found.append((objective.cost(bits, draft.errors), draft))
         if found:
-            return min(found, key=lambda candidate: candidate.cost).draft
-        return Draft.of(reserve or self._ordered_tree(sample, effort), code)
+            return min(found, key=lambda candidate: candidate[0])[1]
+        return Draft.of(reserve or self._ordered_tree(sample, effort), objective)
 
     def _ordered_tree(self, sample: Sample, effort: Effort) -> Graph:
         """For when every start passes the node budget, which a tree kept in order cannot."""
@@ -91,20 +95,20 @@ class Smog:
         return grow(sample, budget, entropy_floor=floor, max_nodes=MAX_START_NODES, ordered=True)
 
 
-def _tree(sample: Sample, budget: Budget, entropy_floor: float) -> Iterator[Seed]:
-    yield Seed(grow(sample, budget, entropy_floor=entropy_floor))
+def _tree(objective: Objective, budget: Budget, entropy_floor: float) -> Iterator[Seed]:
+    yield Seed.of(grow(objective.sample, budget, entropy_floor=entropy_floor))
 
 
-def _fulfringe(sample: Sample, budget: Budget) -> Iterator[Seed]:
-    yield fulfringe(sample, budget)
+def _fulfringe(objective: Objective, budget: Budget) -> Iterator[Seed]:
+    yield fulfringe(objective.sample, budget)
 
 
-def _seeds(start: Start, sample: Sample, budget: Budget) -> list[Seed]:
+def _seeds(start: Start, objective: Objective, budget: Budget) -> list[Seed]:
     """A start's graphs, ordered and sifted, without those that pass the node budget."""
     seeds = []
-    for seed in start(sample, budget):
+    for seed in start(objective, budget):
         if graph := ordered(seed.graph, budget, MAX_UNSIFTED_NODES):
             graph = sifted(graph, Budget(START_WORK, budget.deadline))
             if len(graph.nodes) <= MAX_START_NODES:
-                seeds.append(seed._replace(graph=graph))
+                seeds.append(Seed.of(graph, bits=seed.bits))
     return seeds

@@ -1,21 +1,31 @@
-"""Description lengths: the codes for graphs and for the labels given a graph."""
+"""Description lengths: the codes for graphs, rules and tallies, and for the labels given one."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
 from learner.graph import Node
 from learner.sample import Sample
+from learner.written import Rule
 
 LN2 = math.log(2)
+MAX_PERIOD = 8
+NODE_SHAPE_BITS = 4.0  # what a node adds to the graph code besides its test
+# A constructed feature: for each operand whether it is constructed, and one of five operators on
+# operands in no order. These are an and with either sign on each operand, and an exclusive-or.
+OPERATOR_BITS = 2 + math.log2(5) - 1
 
 
 def log2_choose(n: float, k: float) -> float:
     """Bits to say which k of n things; weights make both fractional."""
     return (math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(max(n - k, 0) + 1)) / LN2
+
+
+def log2_factorial(n: int) -> float:
+    """The bits saved by not stating the order of n different things."""
+    return math.lgamma(n + 1) / LN2
 
 
 def count_bits(n: int) -> float:
@@ -75,6 +85,48 @@ def graph_bits(nodes: Collection[Node], test_bits: Sequence[float], class_count:
     return shape + targets + names + reuse
 
 
+def term_bits(tests: Sequence[int], test_bits: Sequence[float]) -> float:
+    """For each literal, in no order: its test, its outcome, and whether another follows."""
+    return sum(test_bits[test] + 2 for test in tests) - log2_factorial(len(tests))
+
+
+def rules_bits(rules: Sequence[Rule], test_bits: Sequence[float], class_count: int) -> float:
+    """The last class, and then runs of rules that each differ in class from what follows them.
+
+    A bit says whether another run follows, and another rule in a run. These keep no order.
+    """
+    bits = 1 + math.log2(class_count)
+    for _, run in groupby(rules, key=lambda rule: rule[1]):
+        terms = [1 + term_bits([test for test, _ in literals], test_bits) for literals, _ in run]
+        bits += 1 + math.log2(class_count - 1) + sum(terms) - log2_factorial(len(terms))
+    return bits
+
+
+def points_bits(sample: Sample, tests: np.ndarray, points: np.ndarray) -> float:
+    """A tally's tests, in no order; the largest size of a point; each one's size and sign.
+
+    One bit says whether the tests lie on different columns, which are then named as a set.
+    """
+    size, columns = len(tests), sample.column_count
+    largest = int(abs(points).max(initial=1))
+    names = 1 + sample.test_bits[tests].sum()
+    if len(set(sample.test_columns[tests].tolist())) == size:
+        names += log2_choose(columns, size) - size * math.log2(max(columns, 1))
+    else:
+        names -= log2_factorial(size)
+    signs = math.log2(size + 1) + log2_choose(size, int((points < 0).sum()))
+    return count_bits(size) + names + count_bits(largest - 1) + size * math.log2(largest) + signs
+
+
+def reading_bits(labels: int, is_periodic: bool, span: int, class_count: int) -> float:
+    """How `span` totals are read: by so many remainders, by one threshold, or by so many bands."""
+    if is_periodic:
+        return 2 + math.log2(MAX_PERIOD) + labels * math.log2(class_count)
+    classes = math.log2(class_count) + (labels - 1) * math.log2(max(class_count - 1, 1))
+    cuts = log2_choose(span - 1, labels - 1)
+    return classes + cuts + (1 if labels == 2 else 2 + math.log2(span))
+
+
 def label_bits(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """Bits to send labels one by one, each predicted from `prior` plus the counts so far.
 
@@ -89,24 +141,3 @@ def _log_gamma(x: np.ndarray) -> np.ndarray:
     """Stirling's series two steps up, which is within 1e-4 for every positive x."""
     z = np.add(x, 2, dtype=float)
     return (z - 0.5) * np.log(z) - z + 0.9189385 + 1 / (12.1 * z) - np.log(x * (z - 1))
-
-
-@dataclass(frozen=True)
-class Code:
-    """What a search minimises on one sample: `weight` times graph bits, plus error bits."""
-
-    sample: Sample
-    weight: float
-    paper: bool = False
-
-    def graph_bits(self, nodes: Mapping[int, Node], root: int) -> float:
-        if self.paper:
-            return paper_graph_bits(nodes, root, self.sample.test_count, self.sample.class_count)
-        return graph_bits(nodes.values(), self._test_bits, self.sample.class_count)
-
-    def error_bits(self, errors: float) -> float:
-        return exception_bits(self.sample.total, errors, self.sample.class_count)
-
-    @cached_property
-    def _test_bits(self) -> list[float]:
-        return self.sample.test_bits.tolist()

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from bitarray import bitarray
 
-from learner.graph import Graph
+from learner.graph import Graph, flow
 from learner.sample.kernel import cross
 
 RARE_WORDS = 16  # a subsample keeps this many of each run of like words, if there is room
@@ -23,30 +23,16 @@ def as_words(vectors: Iterable[bitarray], words: int) -> np.ndarray:
     return np.frombuffer(b"".join(vectors), np.uint64).reshape(-1, words)
 
 
-def select(
-    graph: Graph, vectors: np.ndarray | list[np.ndarray], terminals: np.ndarray
-) -> np.ndarray:
-    """For each row, its bit in the vector of the terminal at which a graph leaves it."""
-    found = {~k: vector for k, vector in enumerate(terminals)}
-    for node, (test, low, high) in enumerate(graph.nodes):
-        found[node] = found[low] ^ (vectors[test] & (found[low] ^ found[high]))
-    return found[graph.root]
-
-
 def exit_rows(
     graph: Graph, vectors: np.ndarray | list[np.ndarray], rows: np.ndarray
 ) -> dict[tuple[int, int], np.ndarray]:
     """The rows on each edge into a terminal, by node and side, from the root down."""
-    reach, exits = {graph.root: rows}, {}
-    for node, (test, *children) in reversed(list(enumerate(graph.nodes))):
-        here = reach.pop(node)
-        passing = here & vectors[test]
-        for side, part in enumerate((here ^ passing, passing)):
-            if children[side] < 0:
-                exits[node, side] = part
-            else:
-                reach[children[side]] = reach.get(children[side], part) | part
-    return exits
+    return {
+        (ref, side): sides[side]
+        for ref, *sides in flow(graph.top_down(), graph.root, vectors, rows)
+        for side in (0, 1)
+        if graph.nodes[ref][1 + side] < 0
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +66,19 @@ class Sample:
         return len(self.rows)
 
     @cached_property
-    def column_count(self) -> int:
-        """How many columns have a test."""
-        return int(np.count_nonzero(np.diff(self.test_columns, prepend=-1)))
+    def column_starts(self) -> np.ndarray:
+        """The first test of each column that has one."""
+        return np.flatnonzero(np.diff(self.test_columns, prepend=-1))
 
     @property
-    def is_logical(self) -> bool:
-        """Whether nearly all columns are yes/no ones, with a single test."""
-        return self.test_count <= 1.25 * self.column_count
+    def column_count(self) -> int:
+        return len(self.column_starts)
+
+    @cached_property
+    def column_sizes(self) -> np.ndarray:
+        """For each test, how many tests its column has: 1 for a yes/no column."""
+        sizes = np.diff(self.column_starts, append=self.test_count)
+        return sizes.repeat(sizes)
 
     @cached_property
     def row_count(self) -> int:
@@ -100,12 +91,45 @@ class Sample:
         return self.rows * (self.word_classes == np.arange(self.class_count)[:, None])
 
     @cached_property
+    def others(self) -> np.ndarray:
+        """The rows that are not of each class, and so those that its terminal gets wrong."""
+        return self.rows ^ self.labels
+
+    @cached_property
     def class_totals(self) -> np.ndarray:
         return self.class_counts(self.rows[None])[:, 0].astype(float)
 
     @cached_property
     def total(self) -> float:
         return float(self.class_totals.sum())
+
+    @cached_property
+    def passing(self) -> np.ndarray:
+        """(classes, tests): the weight for which each test holds."""
+        return self.class_counts(self.vectors)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """The share of the rows for which each test holds."""
+        return self.passing.sum(0) / self.total
+
+    @cached_property
+    def is_threshold(self) -> np.ndarray:
+        """For each test, whether its column has many, of which most hold wherever the last did."""
+        nested = np.zeros(self.test_count, int)
+        nested[1:] = ~(self.vectors[:-1] & ~self.vectors[1:]).any(1)
+        nested[self.column_starts] = 0
+        sizes = self.column_sizes
+        counts = np.add.reduceat(nested, self.column_starts).repeat(sizes[self.column_starts])
+        return (sizes > 3) & (3 * counts > 2 * sizes)
+
+    @cached_property
+    def halving(self) -> np.ndarray:
+        """Guesses at a hidden bit: each column's evenest test, and sets that are nearly as even."""
+        skew = abs(self.shares - 0.5)
+        is_even = (skew < 1 / 6) & ~self.is_threshold
+        is_even[self.first_of_each_column(skew)] = True
+        return is_even
 
     @cached_property
     def test_views(self) -> list[bitarray]:
@@ -178,14 +202,14 @@ class Sample:
         bits[:, self._places] = truth
         return np.packbits(bits, axis=1, bitorder="little").view(np.uint64)
 
+    def sums(self, tests: Sequence[int] | np.ndarray, points: np.ndarray) -> np.ndarray:
+        """For each row, the points of the tests that hold."""
+        return (points.astype(np.float32) @ self.unpacked(tests)).astype(int)
+
     def first_of_each_column(self, keys: np.ndarray) -> np.ndarray:
         """The test of each column whose key is least."""
         order = np.lexsort((keys, self.test_columns))
-        return order[np.flatnonzero(np.diff(self.test_columns, prepend=-1))]
-
-    def errors(self, graph: Graph) -> float:
-        """The weight of the rows that a graph over classes, ordered or not, gets wrong."""
-        return float(self.counts(select(graph, self.vectors, self.rows ^ self.labels)))
+        return order[self.column_starts]
 
     def take(self, tests: Sequence[int] | np.ndarray) -> "Sample":
         """The same rows with only these tests, renumbered."""

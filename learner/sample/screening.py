@@ -17,7 +17,7 @@ def screened(sample: Sample) -> np.ndarray:
     small = sample.thinned(SCREEN_WORDS)
     batches = np.split(small.vectors, range(SCREEN_BATCH, sample.test_count, SCREEN_BATCH))
     bits = np.concatenate([split_bits(small.class_totals, small.class_counts(b)) for b in batches])
-    starts = np.flatnonzero(np.diff(sample.test_columns, prepend=-1))
+    starts = sample.column_starts
     sizes = np.diff(starts, append=sample.test_count)
     best = sample.first_of_each_column(bits)
     # Half of the room goes to the columns in order of merit, and half is spread over all tests.

@@ -1,19 +1,20 @@
 """A light snapshot of an ordered graph on a sample, and the edits that lead to the next one.
 
 Glossary (the smog paper's names in brackets)
-    reach   the rows that pass through a node (w)
+    sides   the rows that pass through a node (w), by the edge on which they leave it
     miss    the rows that a node would get wrong (y xor l)
     level   a test's place in an order that every path keeps
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from bitarray import bitarray
 
-from learner.graph import Graph, Node, find_levels, numbered, reachable
-from learner.objective.length import Code
+from learner.graph import Graph, Node, choose, find_levels, flow, numbered, reachable
+from learner.objective import Objective, Seed
 from learner.sample.packed import as_bits
 
 ENTRY = -1  # the parent of the edge that leads to the root
@@ -39,31 +40,31 @@ class Draft:
 
     def __init__(
         self,
-        code: Code,
+        objective: Objective,
         nodes: dict[int, Node],
         root: int,
         levels: dict[int, int],
         before: "Draft | None" = None,
     ) -> None:
         """Assumes that `nodes` are reachable and keep to `levels`; reduces them."""
-        self.code, self.levels = code, levels
-        self.sample = sample = code.sample
+        self.objective, self.levels = objective, levels
+        self.sample = sample = objective.sample
         self.next_id: int = max(max(nodes, default=0) + 1, before.next_id if before else 0)
         self.nodes, self.root = _reduced(nodes, root, levels)  # lowest level first
         self.miss = self._misses(before)
         self.errors = sample.count(self.miss[self.root])
-        self.graph_bits = code.graph_bits(self.nodes, self.root)
-        self.error_bits = code.error_bits(self.errors)
-        self.cost = code.weight * self.graph_bits + self.error_bits
+        self.graph_bits = objective.graph_bits(self.nodes, self.root)
+        self.error_bits = objective.error_bits(self.errors)
+        self.cost = objective.weight * self.graph_bits + self.error_bits
 
     @classmethod
-    def of(cls, graph: Graph, code: Code) -> "Draft":
+    def of(cls, graph: Graph, objective: Objective) -> "Draft":
         """The draft of a graph whose paths all keep to some order."""
         nodes = reachable(dict(enumerate(graph.nodes)), graph.root)
         levels = find_levels(nodes)
         if levels is None:
             raise ValueError("the graph's paths ask their tests in clashing orders")
-        return cls(code, nodes, graph.root, levels)
+        return cls(objective, nodes, graph.root, levels)
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -76,16 +77,21 @@ class Draft:
     @property
     def node_cost(self) -> float:
         """The mean cost of a node."""
-        return self.code.weight * self.graph_bits / max(1, len(self.nodes))
+        return self.objective.weight * self.graph_bits / max(1, len(self.nodes))
 
     def graph(self) -> Graph:
         return numbered(self.nodes, self.root)
 
+    @cached_property
+    def is_allowed(self) -> bool:
+        """Whether the graph keeps to the objective's constraint, whatever its size."""
+        constraint = self.objective.constraint
+        return constraint is None or constraint(Seed.of(self.graph()), self.sample)
+
     def _misses(self, before: "Draft | None") -> dict[int, bitarray]:
         sample = self.sample
         if before is None:
-            others = sample.rows ^ sample.labels
-            old_nodes, old = {}, {~label: as_bits(rows) for label, rows in enumerate(others)}
+            old_nodes, old = {}, {~label: as_bits(rows) for label, rows in enumerate(sample.others)}
         else:
             old_nodes, old = before.nodes, before.miss
         miss = {ref: old[ref] for ref in range(-sample.class_count, 0)}
@@ -96,20 +102,23 @@ class Draft:
             if old_nodes.get(ref) == node and old[low] is a and old[high] is b:
                 miss[ref] = old[ref]
             else:
-                miss[ref] = a ^ (views[test] & (a ^ b))
+                miss[ref] = choose(views[test], a, b)
         return miss
 
     @cached_property
-    def reach(self) -> dict[int, bitarray]:
-        """Equation 8 of the smog paper, for nodes and for the terminals that some edge leads to."""
-        reach = {self.root: as_bits(self.sample.rows)}
-        views = self.sample.test_views
-        for ref, (test, low, high) in reversed(self.nodes.items()):
-            passing = reach[ref] & views[test]
-            failing = reach[ref] ^ passing
-            reach[low] = reach[low] | failing if low in reach else failing
-            reach[high] = reach[high] | passing if high in reach else passing
-        return reach
+    def sides(self) -> dict[int, tuple[bitarray, bitarray]]:
+        """The rows on each node's low and high edge: equation 8 of the smog paper."""
+        rows, views = as_bits(self.sample.rows), self.sample.test_views
+        edges = flow(reversed(self.nodes.items()), self.root, views, rows)
+        return {ref: (low, high) for ref, low, high in edges}
+
+    def weightiest(self, count: int) -> tuple[int, ...]:
+        """The tests whose outcomes decide most rows."""
+        decided: Counter[int] = Counter()
+        for ref, (test, low, high) in self.nodes.items():
+            failing, passing = self.sides[ref]
+            decided[test] += ((failing | passing) & (self.miss[low] ^ self.miss[high])).count()
+        return tuple(sorted(test for test, _ in decided.most_common(count)))
 
     def allows(self, edit: Edit) -> bool:
         """Whether every edge and node that an edit names is still as it was when it was scored."""
@@ -146,7 +155,7 @@ class Draft:
         )
         nodes = reachable(nodes, root)
         levels = self.levels if in_order else find_levels(nodes)
-        return None if levels is None else Draft(self.code, nodes, root, levels, self)
+        return None if levels is None else Draft(self.objective, nodes, root, levels, self)
 
 
 def _reduced(

@@ -88,20 +88,23 @@ class Search:
         if self.local and trial.error_bits - draft.error_bits > draft.node_cost:
             return False
         fits = len(trial) <= max(self.max_nodes, len(draft))
-        return fits and trial.cost < draft.cost - EPSILON
+        is_better = fits and trial.cost < draft.cost - EPSILON
+        return is_better and (trial.is_allowed or not draft.is_allowed)
 
     def sift(self, draft: Draft, budget: Budget) -> Draft:
         graph = sifted(draft.graph(), budget)
         if len(graph.nodes) == len(draft):
             return draft
-        trial = Draft.of(graph, draft.code)
+        trial = Draft.of(graph, draft.objective)
         return trial if self._prefers(trial, draft) else draft
 
-    def within(self, max_nodes: int | None, draft: Draft, budget: Budget) -> Draft:
-        """The best graph found with at most this many nodes: shrink by stages, mending each."""
-        while max_nodes is not None and len(draft) > max_nodes:
-            goal = max_nodes if budget.spent else max(max_nodes, int(0.7 * len(draft)))
-            stage = replace(self, max_nodes=goal)
+    def within(self, draft: Draft, budget: Budget) -> Draft:
+        """The best graph found that the objective allows: shrink by stages, mending each."""
+        max_nodes = draft.objective.max_nodes
+        while len(draft) > max_nodes or (len(draft) and not draft.is_allowed):
+            is_large = len(draft) > max_nodes
+            goal = max(max_nodes, 0 if budget.spent else int(0.7 * len(draft)))
+            stage = replace(self, max_nodes=goal if is_large else int(0.9 * len(draft)))
             draft = stage.run(stage._shrink(draft, budget.late), budget)
         return draft
 

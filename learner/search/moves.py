@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from learner.objective import tuning
 from learner.search.draft import Edit
 from learner.search.scores import NEVER, Scores, Sites
 
 Proposal = tuple[float, Edit]
 Move = Callable[[Scores], Iterable[Proposal]]
 
-SHORTLIST = 6  # targets tried as children of a new node, besides the site's own and its children
-LEAST_SITES = 16
 PAIR_BATCH = 256
 
 
@@ -49,7 +48,7 @@ def remove_one_node(scores: Scores) -> Iterator[Proposal]:
     for node in np.argsort(
         damage / np.maximum(scores.keeps[0][first:], 1e-9), kind="stable"
     ).tolist():
-        loss = draft.code.error_bits(max(0, draft.errors + damage[node])) - draft.error_bits
+        loss = draft.objective.error_bits(max(0, draft.errors + damage[node])) - draft.error_bits
         into = scores.edges_into[first + node]
         yield draft.node_cost - loss, tuple(scores.redirect(e, scores.refs[best[e]]) for e in into)
 
@@ -75,8 +74,8 @@ def new_node(scores: Scores) -> Iterator[Proposal]:
     ]
     fresh = np.flatnonzero([key not in scores.settled for key in keys])
     # If the budget cannot pay for all sites, it goes to those with most at stake.
-    site_work = SHORTLIST * scores.sample.vectors.size
-    affordable = int(min(len(fresh), max(LEAST_SITES, scores.budget.work / site_work)))
+    site_work = tuning.SHORTLIST * scores.sample.vectors.size
+    affordable = int(min(len(fresh), 16 + max(0, scores.budget.work / site_work)))
     fresh = np.sort(fresh[np.argsort(-sites.price[fresh], kind="stable")[:affordable]])
     sites = sites.take(fresh)
     gains, found = scores.best_nodes(sites, _shortlist(scores, sites))
@@ -113,7 +112,7 @@ def _shortlist(scores: Scores, sites: Sites) -> np.ndarray:
     prices, first = scores.target_prices(sites), scores.first_node
     each = np.arange(len(prices))[:, None]
     wanted = np.zeros(prices.shape, bool)
-    wanted[each, np.argsort(prices, axis=1, kind="stable")[:, :SHORTLIST]] = True
+    wanted[each, np.argsort(prices, axis=1, kind="stable")[:, : tuning.SHORTLIST]] = True
     wanted[each, np.argsort(prices[:, :first], axis=1, kind="stable")[:, :2]] = True
     children = np.array(scores.heads[:-1], int).reshape(-1, 2)
     family = np.vstack([np.arange(first)[:, None].repeat(2, 1), children])

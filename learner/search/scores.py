@@ -14,7 +14,7 @@ import numpy as np
 
 from learner.budget import STEP_WORK, Budget, OutOfTime
 from learner.graph import Node
-from learner.sample.packed import as_words
+from learner.sample.packed import as_bits, as_words
 from learner.search.draft import ENTRY, Draft, Edit, Redirect
 
 NEVER = 1e30  # the price of breaking the order
@@ -59,20 +59,17 @@ class Scores:
         budget.spend(2e5 + 2 * draft.work)
 
     def _set_prices(self, size: int) -> None:
-        draft, code = self.draft, self.draft.code
-        step = 1 + draft.errors / 50
-        fewer = max(0, draft.errors - step)
-        slope = (code.error_bits(fewer + step) - code.error_bits(fewer)) / step
-        self.error_price = max(slope, 0.25)
+        objective = self.draft.objective
+        self.error_price = objective.error_price(self.draft.errors)
         shape = 2 + math.log2(self.sample.class_count)
-        self.test_prices = code.weight * (shape + self.sample.test_bits)
-        repeat = code.weight * (shape + 1 + math.log2(len(self.tests) + 1))
+        self.test_prices = objective.weight * (shape + self.sample.test_bits)
+        repeat = objective.weight * (shape + 1 + math.log2(len(self.tests) + 1))
         uses = np.bincount(self.places, minlength=len(self.tests) + 1)[:-1]
         named = self.test_prices[self.tests]
         self.test_prices[self.tests] = np.minimum(named, repeat)
         own = np.where(uses > 1, self.test_prices[self.tests], named)
         self.node_prices = np.append(own, 0)[self.places]
-        self.join_price = code.weight * max(
+        self.join_price = objective.weight * max(
             0.1, math.log2((size + 1) / self.sample.class_count) + 1
         )
         joins = np.array(self.heads[:-1], int).reshape(-1, 2) >= self.first_node
@@ -120,15 +117,12 @@ class Scores:
     def edges(self) -> Sites:
         """Each edge by itself, priced as if the node that it leads to stayed."""
         sample, draft = self.sample, self.draft
-        rows = np.empty((len(self.heads), sample.word_count), np.uint64)
-        reach = as_words([draft.reach[ref] for ref in draft.nodes], sample.word_count)
-        rows[1:-1:2] = reach & sample.vectors[[test for test, _, _ in draft.nodes.values()]]
-        rows[:-1:2] = reach ^ rows[1:-1:2]
-        rows[-1] = sample.rows
+        sides = [side for ref in draft.nodes for side in draft.sides[ref]]
+        rows = as_words([*sides, as_bits(sample.rows)], sample.word_count)
         counted = self._cross(np.vstack([rows[1::2], rows[-1:]]), self.miss)
         errors = np.empty((len(rows), len(self.refs)), counted.dtype)
         errors[1::2], errors[-1] = counted[:-1], counted[-1]
-        for node in range(len(reach) - 1, -1, -1):  # what enters a node and does not leave high
+        for node in range(len(draft) - 1, -1, -1):  # what enters a node and does not leave high
             first, *others = self.edges_into[self.first_node + node]
             entering = sum([errors[edge] for edge in others], errors[first])
             errors[2 * node] = entering - errors[2 * node + 1]

@@ -1,43 +1,30 @@
 """Constructed features: new tests defined from older ones, for fulfringe and CITRE."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from learner.graph import Graph, Node
+from learner.graph import NO, YES, Builder, Graph, fold, select
+from learner.objective import Seed
+from learner.objective.length import OPERATOR_BITS, graph_bits
 from learner.sample import Sample
-from learner.sample.packed import select
-
-FALSE, TRUE = ~0, ~1
-OPERATOR_BITS = 2.0  # whether an operand is itself constructed, and by which operator
-
-Literal = tuple[int, bool]  # a test, and the outcome that is asked of it
+from learner.written import Literal, Written, decision_list
 
 
-def disjunction(terms: Sequence[Sequence[Literal]], yes: int = TRUE, no: int = FALSE) -> Graph:
-    """A graph that ends at terminal `yes` if all literals of some term hold, and else at `no`."""
-    return decision_list([(term, yes) for term in terms], no)
-
-
-def decision_list(rules: Sequence[tuple[Sequence[Literal], int]], otherwise: int) -> Graph:
-    """A graph that ends at the terminal of the first rule whose literals all hold."""
-    nodes: list[Node] = []
-    for term, onward in reversed(rules):
-        for test, outcome in reversed(term):
-            nodes.append((test, otherwise, onward) if outcome else (test, onward, otherwise))
-            onward = len(nodes) - 1
-        otherwise = onward
-    return Graph(tuple(nodes), otherwise)
+def disjunction(terms: Sequence[Sequence[Literal]]) -> Graph:
+    """A graph that ends in YES if all literals of some term hold."""
+    return decision_list([(term, YES) for term in terms], NO)
 
 
 def exclusive_or(first: int, second: int) -> Graph:
-    return Graph(((second, FALSE, TRUE), (second, TRUE, FALSE), (first, 0, 1)), 2)
+    return Graph(((second, NO, YES), (second, YES, NO), (first, 0, 1)), 2)
 
 
 class Features:
     """A sample's tests, followed by features that are numbered on from them.
 
-    A feature's definition is a graph over earlier tests and features that ends in FALSE or TRUE.
+    A feature's definition is a graph over earlier tests and features that ends in NO or YES.
     """
 
     def __init__(self, sample: Sample) -> None:
@@ -79,27 +66,28 @@ class Features:
         vectors = np.array([self.vectors[feature] for feature in chosen])
         return self.primitives.extended(vectors, [self.bits[feature] for feature in chosen])
 
-    def inline(self, graph: Graph) -> Graph:
-        """An equal graph, in general not ordered, that asks primitive tests only."""
-        nodes: list[Node] = []
-        made: dict[Node, int] = {}
+    def seed(self, graph: Graph) -> Seed:
+        """A graph over tests and features, with those features as its parts.
 
-        def copy(source: Graph, terminals: dict[int, int]) -> int:
-            refs = dict(terminals)
-            for node, (test, low, high) in enumerate(source.nodes):
-                refs[node] = ask(test, refs.get(low, low), refs.get(high, high))
-            return refs.get(source.root, source.root)
+        A feature that only one node of another asks is written out in place.
+        """
+        asked = Counter(test for test, _, _ in graph.nodes * min(len(graph.nodes), 2))
+        for feature in reversed(self.definitions):
+            if asked[feature]:
+                asked.update(test for test, _, _ in self.definitions[feature].nodes)
+        named = [feature for feature in self.definitions if asked[feature] > 1]
+        numbers = {feature: ~at for at, feature in enumerate(named)}
 
-        def ask(test: int, low: int, high: int) -> int:
-            if low == high:
-                return low
-            if (test, low, high) not in made:
-                if test in self.definitions:
-                    made[test, low, high] = copy(self.definitions[test], {FALSE: low, TRUE: high})
-                else:
-                    made[test, low, high] = len(nodes)
-                    nodes.append((test, low, high))
-            return made[test, low, high]
+        def written_out(source: Graph) -> Graph:
+            build = Builder()
 
-        root = copy(graph, {})
-        return Graph(tuple(nodes), root)
+            def ask(test: int, low: int, high: int) -> int:
+                if test in numbers or test not in self.definitions:
+                    return build.node(numbers.get(test, test), low, high)
+                return fold(self.definitions[test], (low, high).__getitem__, ask)
+
+            return build.graph(fold(source, lambda terminal: ~terminal, ask))
+
+        top, parts = written_out(graph), [written_out(self.definitions[f]) for f in named]
+        bits = graph_bits(graph.nodes, self.bits, self.primitives.class_count)
+        return Seed(Written(top.nodes, (top.root,), parts=tuple(parts)).output(0), bits=bits)

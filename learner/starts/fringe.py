@@ -4,13 +4,10 @@ from collections.abc import Iterator
 
 from learner.budget import Budget
 from learner.graph import Graph
-from learner.objective.length import graph_bits
+from learner.objective import Objective, Seed, tuning
 from learner.sample import Sample
 from learner.starts.features import Features, disjunction, exclusive_or
-from learner.starts.start import Seed
 from learner.starts.tree import grow
-
-PATIENCE = 3  # rounds without a smaller tree; a new feature often pays only a round or two later
 
 
 def fringe_features(tree: Graph, negative: int) -> Iterator[Graph]:
@@ -47,7 +44,12 @@ def fulfringe(sample: Sample, budget: Budget, price: float = 0.0, negative: int 
         if best is None or (len(tree.nodes) < len(best.nodes) and not budget.spent):
             best, stale = tree, 0
         added = [features.add(definition) for definition in fringe_features(tree, negative)]
-        if budget.spent or stale >= PATIENCE or not any(added):
+        if budget.spent or stale >= tuning.PATIENCE or not any(added):
             break
-    bits = graph_bits(best.nodes, features.bits, sample.class_count)
-    return Seed(features.inline(best), bits)
+    return features.seed(best)
+
+
+def fringe(objective: Objective, budget: Budget) -> Iterator[Seed]:
+    """Fulfringe on pruned trees, with the commonest class as the negative one."""
+    sample = objective.sample
+    yield fulfringe(sample, budget, objective.growth_price, int(sample.class_totals.argmax()))

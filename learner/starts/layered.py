@@ -1,31 +1,28 @@
 """The layered start: one test a level for the whole frontier, whose like nodes then merge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from learner.budget import Budget
-from learner.graph import Graph, Node
-from learner.sample import Sample
+from learner.graph import Builder, Graph, Node
+from learner.objective import Objective, Seed, tuning
 from learner.sample.kernel import entropy_bits, split_bits
 
-SPLIT_BITS = 1.0  # what a split must gain; low, since the search prunes better than it grows
-MERGE_BITS = 2.0
-NAME_SHARE = 0.5  # the share of a test's name that its level must earn
-MAX_WIDTH = 48
+SPLIT_BITS = 1.0  # the least that a node adds to the code
 MAX_NODES = 600
-LOOKAHEAD = 2  # the tests of each frontier node by which merges are judged
 
 
 class _Frontier:
     """The open nodes: their positions, rows, and class counts in all and by test."""
 
-    def __init__(self, sample: Sample, budget: Budget) -> None:
-        self.sample, self.budget = sample, budget
+    def __init__(self, objective: Objective, budget: Budget) -> None:
+        self.sample = sample = objective.sample
+        self.budget, self.prices = budget, objective.growth_price * sample.test_bits
         self.positions = np.zeros(1, int)
         self.rows = sample.rows[None].copy()
         self.totals = sample.class_counts(self.rows)
-        self.passing = sample.class_cross(self.rows, sample.vectors)
+        self.passing = sample.passing[:, None].copy()
         self.gains = self._gains(self.totals, self.passing)
         self.splits: list[tuple[int, Node]] = []  # a position, and the node there
         self.merged: list[tuple[int, int]] = []  # a position, and the one that it joined
@@ -57,9 +54,9 @@ class _Frontier:
         self.gains[:, self.used] = 0
 
     def merge(self, tolerance: float) -> None:
-        """Join nodes, cheapest pair first, while their best next split barely suffers."""
-        ahead = np.unique(np.argsort(-self.gains, axis=1, kind="stable")[:, :LOOKAHEAD])
-        prices = (NAME_SHARE * self.sample.test_bits[ahead] + SPLIT_BITS).astype(self.gains.dtype)
+        """Join nodes, cheapest pair first, while their next splits barely suffer."""
+        ahead = np.unique(np.argsort(-self.gains, axis=1, kind="stable")[:, :2])
+        prices = (self.prices[ahead] + SPLIT_BITS).astype(self.gains.dtype)
         prices[[test in self.used for test in ahead.tolist()]] = np.inf
         totals, passing = self.totals, self.passing[:, :, ahead]
 
@@ -72,7 +69,7 @@ class _Frontier:
         self.budget.spend(20 * passing.size * len(loss))
         np.fill_diagonal(loss, np.inf)
         open_, grown = np.ones(len(loss), bool), set()
-        while loss.min() < tolerance or open_.sum() > MAX_WIDTH:
+        while loss.min() < tolerance or open_.sum() > tuning.LAYER_WIDTH:
             i, j = sorted(divmod(int(loss.argmin()), len(loss)))
             self.merged.append((int(self.positions[j]), int(self.positions[i])))
             self.rows[i] |= self.rows[j]
@@ -104,28 +101,33 @@ class _Frontier:
                 position = joined[position]
             return refs[position]
 
-        nodes: list[Node] = []
+        build = Builder()
         for position, (test, low, high) in reversed(self.splits):
-            nodes.append((test, ref(low), ref(high)))
-            refs[position] = len(nodes) - 1
-        return Graph(tuple(nodes), ref(0))
+            refs[position] = build.node(test, ref(low), ref(high))
+        return build.graph(ref(0))
+
+
+def layers(objective: Objective, budget: Budget) -> Iterator[Seed]:
+    yield Seed.of(layered(objective, budget))
+
+
+def wary_layers(objective: Objective, budget: Budget) -> Iterator[Seed]:
+    """A layered graph that keeps more nodes apart."""
+    yield Seed.of(layered(objective, budget, is_wary=True))
 
 
 def layered(
-    sample: Sample, budget: Budget, opening: Sequence[int] = (), tolerance: float = MERGE_BITS
+    objective: Objective, budget: Budget, opening: Sequence[int] = (), is_wary: bool = False
 ) -> Graph:
-    """Grow an ordered graph from the top. The `opening` tests are asked first, gain or no gain.
-
-    Two nodes merge if that loses fewer than `tolerance` bits.
-    """
-    frontier = _Frontier(sample, budget)
+    """Grow an ordered graph from the top. The `opening` tests are asked first, gain or no gain."""
+    frontier = _Frontier(objective, budget)
     for test in opening:
         frontier.split(test, np.arange(len(frontier.rows)))
     while len(frontier.splits) < MAX_NODES and not budget.spent:
         if frontier.splits:
-            frontier.merge(tolerance)
+            frontier.merge(tuning.MERGE_BITS[is_wary])
         surplus = np.maximum(frontier.gains - SPLIT_BITS, 0)
-        worth = surplus.sum(0) - NAME_SHARE * sample.test_bits
+        worth = surplus.sum(0) - frontier.prices
         test = int(worth.argmax())
         if worth[test] <= 0:
             break

@@ -1,4 +1,4 @@
-"""Score cards: sparse logistic regression on the tests, rounded to small whole points."""
+"""Votes: sparse logistic regression on the tests, rounded to small whole points."""
 
 import math
 from collections.abc import Iterator
@@ -6,17 +6,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from learner.budget import Budget
-from learner.sample import Sample
-from learner.starts.start import Seed
-from learner.starts.tally import MAX_STATES, climb, tally
+from learner.objective import Objective, Seed
+from learner.starts.tally import MAX_STATES, Tally, cheapest, climb, tally
 
 MAX_TERMS = 40
 RIDGE = 0.05  # keeps the coefficients finite when the classes can be separated
 SCALES = (1, 1.49, 2, 3, 4, 6, 8, 11, 16, 24)  # points for the weightiest test
 
 
-def regressions(sample: Sample, budget: Budget) -> Iterator[np.ndarray]:
+def regressions(objective: Objective, budget: Budget) -> Iterator[np.ndarray]:
     """Coefficients by test for class 1, each with one more test, for as long as that test pays."""
+    sample = objective.sample
     X = sample.unpacked(np.arange(sample.test_count)).astype(np.float32)
     y, weights = sample.row_classes == 1, sample.row_weights
     chosen: list[int] = []
@@ -38,20 +38,21 @@ def regressions(sample: Sample, budget: Budget) -> Iterator[np.ndarray]:
         shared = products[:, 1:]
         spread = shared[:, 0] - ((shared @ inverse) * shared).sum(1)
         gains = products[:, 0] ** 2 / (np.maximum(spread, 0) + 0.5) / (2 * math.log(2))
-        gains -= 0.5 * sample.test_bits
+        gains -= objective.growth_price * sample.test_bits
         gains[chosen] = -np.inf
-        if gains.max() <= 0 or len(chosen) == MAX_TERMS:
+        if gains.max() <= 0 or len(chosen) >= min(MAX_TERMS, objective.max_nodes):
             return
         chosen.append(int(gains.argmax()))
         design, beta = np.vstack([design, X[chosen[-1]]]), np.append(beta, 0)
 
 
-def score_cards(sample: Sample, budget: Budget) -> Iterator[Seed]:
+def votes(objective: Objective, budget: Budget) -> Iterator[Seed]:
     """The best rounding of a regression, polished."""
+    sample = objective.sample
     if sample.class_count != 2 or not sample.class_totals.all():
         return
-    path = list(regressions(sample, budget.share(1)))[2:]
-    tried: dict[bytes, tuple[float, np.ndarray]] = {}
+    path = list(regressions(objective, budget.share(1)))[2:]
+    tried: dict[bytes, Tally] = {}
     # The last regression is rounded at every scale, and some shorter ones at the coarse scales.
     for coefficients in path[::-1][:1] + path[-2::-1][:: max(1, len(path) // 6)]:
         for scale in SCALES if not tried else SCALES[:4]:
@@ -60,7 +61,6 @@ def score_cards(sample: Sample, budget: Budget) -> Iterator[Seed]:
                 points.tobytes() not in tried
                 and np.count_nonzero(points) * abs(points).sum() < MAX_STATES
             ):
-                tried[points.tobytes()] = tally(sample, points).cost, points
-    if not tried:
-        return
-    yield climb(sample, min(tried.values(), key=lambda found: found[0])[1], budget).seed()
+                tried[points.tobytes()] = tally(objective, points)
+    if tried:
+        yield climb(objective, cheapest(tried.values()).points, budget).seed()

@@ -12,16 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from learner.budget import Budget
-from learner.graph import Graph, Node
-from learner.objective.length import Code
+from learner.graph import Builder, Graph
+from learner.objective import Objective, Seed, tuning
 from learner.sample import Sample
-from learner.search.draft import Draft
-from learner.starts.start import Seed
 
 MAX_TESTS = 20
 MIN_RECTANGLES = 50  # expected fours of rows that pair two prefixes with two suffixes
-CONFLICTS = (3.0, 10.0, 1000.0)  # the agreeing rows that outweigh one that conflicts
-NAME_SHARE = 0.7
 MAX_NODES = 1600
 
 
@@ -99,12 +95,12 @@ class _Table:
             parts, groups = _merge_alike(parts.reshape(2 * len(parts), -1), conflict)
             links.append(groups)
         refs = [~int(vote > 0) for vote in parts[:, 0]]
-        made: dict[Node, int] = {}
+        build = Builder()
         for test, groups in zip(order[::-1], links[::-1], strict=True):
             children = [refs[group] for group in groups]
             pairs = zip(children[::2], children[1::2], strict=True)
-            refs = [a if a == b else made.setdefault((test, a, b), len(made)) for a, b in pairs]
-        return Graph(tuple(made), refs[0])
+            refs = [build.node(test, a, b) for a, b in pairs]
+        return build.graph(refs[0])
 
 
 def _moved(order: list[int], test: int, distance: int, length: int = 1) -> Iterator[list[int]]:
@@ -135,29 +131,31 @@ def _merge_alike(parts: np.ndarray, conflict: float) -> tuple[np.ndarray, list[i
 
 
 def level_merging(
-    sample: Sample, budget: Budget, tests: Sequence[int] | None = None
+    objective: Objective, budget: Budget, tests: Sequence[int] | None = None
 ) -> Iterator[Seed]:
-    """A graph on all tests or on the given ones, if the rows fill enough of their truth table."""
-    tests = range(sample.test_count) if tests is None else tests
+    """A graph on the given tests or the yes/no columns, if the rows fill enough of their table."""
+    if tests is None:  # with no leader to narrow the tests down, the order takes more work to find
+        tests, budget = np.flatnonzero(objective.sample.column_sizes == 1).tolist(), budget.share(3)
     size = len(tests)
-    if sample.class_count != 2 or not 2 < size <= MAX_TESTS:
+    if objective.sample.class_count != 2 or not 2 < size <= MAX_TESTS:
         return
-    sample = sample.take(list(tests))
-    table = _Table(sample, budget)
+    own = objective.on(tests)
+    sample, table = own.sample, _Table(own.sample, budget)
     if len(table.signs) ** 4 / 4 ** (size + 1) < MIN_RECTANGLES:
         return
-    code = Code(sample, NAME_SHARE)
 
     def attempt(order: list[int], conflict: float, limit: float = 2 * MAX_NODES) -> _Attempt:
         graph = table.merged(order, conflict, limit)
         if graph is None:
             return _Attempt(math.inf, order, conflict, Graph((), ~0))
-        draft = Draft.of(graph, code)
-        budget.spend(draft.work)
-        return _Attempt(draft.cost, order, conflict, graph)
+        seed = Seed.of(graph)
+        budget.spend(2e4 + len(graph.nodes) * (3000 + 2 * sample.word_count))
+        return _Attempt(own.cost(own.bits(seed), own.errors(seed)), order, conflict, graph)
 
     order = table.narrow_order()
-    best = min(attempt(way, conflict) for way in (order, order[::-1]) for conflict in CONFLICTS)
+    best = min(
+        attempt(way, conflict) for way in (order, order[::-1]) for conflict in tuning.CONFLICTS
+    )
     last = None
     while best is not last and best.graph.nodes:
         last = best
@@ -168,5 +166,4 @@ def level_merging(
                         best, attempt(trial, best.conflict, 2 * len(best.graph.nodes) + size)
                     )
     if len(best.graph.nodes) <= MAX_NODES:
-        nodes = tuple((tests[test], low, high) for test, low, high in best.graph.nodes)
-        yield Seed(Graph(nodes, best.graph.root))
+        yield Seed.of(best.graph).renumbered(tests)

@@ -6,15 +6,15 @@ import numpy as np
 
 import robdd
 from learner.budget import Budget
+from learner.objective import Objective, Seed
 from learner.ordering import graph_of
-from learner.sample import Sample
-from learner.starts.start import Seed
 
 MAX_CELLS = 200_000  # rows times tests, which bounds the nodes of the two diagrams
 
 
-def restrict(sample: Sample, budget: Budget) -> Iterator[Seed]:
+def restrict(objective: Objective, budget: Budget) -> Iterator[Seed]:
     """The labels as a diagram, simplified where no row, or rows that conflict, leave it free."""
+    sample = objective.sample
     if sample.row_count * sample.test_count > MAX_CELLS:
         return
     rows = sample.unpacked(np.arange(sample.test_count)).T
@@ -26,4 +26,4 @@ def restrict(sample: Sample, budget: Budget) -> Iterator[Seed]:
         names = [str(test) for test in range(sample.test_count)]
         bdd = robdd.BDD(names)
         labels = bdd.from_rows(names, distinct[agreed], seen[agreed].argmax(1))
-        yield Seed(graph_of(bdd.restrict(labels, bdd.from_rows(names, distinct[agreed]))))
+        yield Seed.of(graph_of(bdd.restrict(labels, bdd.from_rows(names, distinct[agreed]))))

@@ -1,131 +1,135 @@
 """Tallies: the label as a function of a sum of small whole points, one for each test that holds.
 
-They cover votes, score cards, counters and parities. Their graphs are wide but their names short.
+They cover votes, counters and parities. Their ordered graphs are wide but their names short.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from learner.budget import Budget
-from learner.graph import Graph, Node
-from learner.objective.length import count_bits, exception_bits, log2_choose
+from learner.cards import Term, card_of
+from learner.objective import Objective, Seed
+from learner.objective.length import MAX_PERIOD, points_bits, reading_bits
 from learner.sample import Sample
-from learner.sample.kernel import entropy_bits
-from learner.starts.start import Seed
+from learner.sample.kernel import entropy_bits, split_bits
 
-NAME_SHARE = 0.75  # the weight of a tally's own bits against its errors'
-MAX_PERIOD = 8
-MAX_STATES = 20_000  # tests times sums
+MAX_STATES = 20_000  # tests times totals
+
+Reading = tuple[np.ndarray, tuple[int, ...] | None, int | None]  # labels, cuts and period
 
 
 class Tally(NamedTuple):
     cost: float
-    bits: float
-    tests: np.ndarray
-    points: np.ndarray
-    labels: np.ndarray  # by sum, from the lowest possible one up
+    points: np.ndarray  # for every test; a negative point goes to the rows that fail
+    reading: Reading
+    totals: np.ndarray  # each row's
+    counts: np.ndarray  # (classes, totals)
 
     def seed(self) -> Seed:
-        """A node for each test and each sum so far, the weightiest test first."""
-        refs = (~self.labels).tolist()
-        made: dict[Node, int] = {}
-        for i in np.argsort(abs(self.points), kind="stable").tolist():
-            test, points = int(self.tests[i]), int(self.points[i])
-            less, more = refs[: -abs(points)], refs[abs(points) :]
-            pairs = zip(less, more, strict=True) if points > 0 else zip(more, less, strict=True)
-            refs = [a if a == b else made.setdefault((test, a, b), len(made)) for a, b in pairs]
-        return Seed(Graph(tuple(made), refs[0]), self.bits)
+        """The weightiest test comes first."""
+        tests = np.argsort(-abs(self.points), kind="stable")[: np.count_nonzero(self.points)]
+        pairs = zip(tests.tolist(), self.points[tests].tolist(), strict=True)
+        card = card_of([Term(test, (max(-points, 0), max(points, 0))) for test, points in pairs])
+        labels, cuts, period = self.reading
+        return Seed(card, "card", None, tuple(labels.tolist()), cuts, period)
 
 
-def _sum_counts(
-    sample: Sample, tests: np.ndarray, points: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's sum above the lowest possible, and the class counts by sum."""
-    lowest = points[points < 0].sum()
-    sums = (points.astype(np.float32) @ sample.unpacked(tests)).astype(int) - lowest
-    span = int(abs(points).sum()) + 1
-    cells = sample.row_classes * span + sums
-    counts = np.bincount(cells, sample.row_weights, sample.class_count * span)
-    return sums, counts.reshape(-1, span)
-
-
-def tally(sample: Sample, weights: np.ndarray) -> Tally:
-    """The best reading of one sum: by a threshold, by its remainder, or by a table of sums."""
-    tests = np.flatnonzero(weights)
-    points = weights[tests]
-    counts = _sum_counts(sample, tests, points)[1]
-    name = _points_bits(sample, tests, points)
+def tally(objective: Objective, points: np.ndarray) -> Tally:
+    """The best reading of one total: by a threshold, by bands, or by its remainder."""
+    sample, tests = objective.sample, np.flatnonzero(points)
+    own, classes = points[tests], sample.class_count
+    totals, span = sample.sums(tests, own) - own[own < 0].sum(), int(abs(own).sum()) + 1
+    counts = np.bincount(sample.row_classes * span + totals, sample.row_weights, classes * span)
+    counts = counts.reshape(-1, span)
+    name = points_bits(sample, tests, own) if len(tests) <= objective.max_nodes else math.inf
     found = []
-    for labels, table_bits in _readings(counts):
-        errors = sample.total - counts[labels, np.arange(len(labels))].sum()
-        bits = name + table_bits
-        cost = NAME_SHARE * bits + exception_bits(sample.total, max(errors, 0), sample.class_count)
-        found.append(Tally(cost, bits, tests, points, labels))
-    return min(found, key=lambda reading: reading.cost)
+    for right, (labels, cuts, period) in _readings(counts):
+        bits = name + reading_bits(len(labels), period is not None, span, classes)
+        cost = objective.cost(bits, sample.total - right) if bits < math.inf else bits
+        found.append(Tally(cost, points, (labels, cuts, period), totals, counts))
+    return cheapest(found)
 
 
-def _points_bits(sample: Sample, tests: np.ndarray, points: np.ndarray) -> float:
-    """Which tests, in no order; the largest size of a point; each one's size and sign."""
-    size, columns = len(tests), sample.column_count
-    largest = int(abs(points).max(initial=1))
-    names = sample.test_bits[tests].sum() - math.log2(math.factorial(size))
-    if len(set(sample.test_columns[tests].tolist())) == size:
-        names = (
-            sample.test_bits[tests].sum() - size * math.log2(columns) + log2_choose(columns, size)
-        )
-    signs = math.log2(size + 1) + log2_choose(size, int((points < 0).sum()))
-    return count_bits(size) + names + count_bits(largest - 1) + size * math.log2(largest) + signs
+def cheapest(tallies: Iterable[Tally]) -> Tally:
+    return min(tallies, key=lambda found: found.cost)
 
 
-def _readings(counts: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
-    """Labels by sum, and the bits that state them."""
-    classes, span = counts.shape
-    sums, label_bits = np.arange(span), math.log2(classes)
+def _readings(counts: np.ndarray) -> Iterator[tuple[float, Reading]]:
+    """Each with the weight of the rows that it gets right."""
+    totals = np.arange(counts.shape[1])
     below = counts.cumsum(1)
     above = below[:, -1:] - below
     right = below.max(0) + above.max(0)
     ties = np.flatnonzero(right == right.max())
     cut = ties[len(ties) // 2]
-    labels = np.where(sums <= cut, below[:, cut].argmax(), above[:, cut].argmax())
-    yield labels, 2 + math.log2(span) + 2 * label_bits
+    labels = np.where(totals <= cut, below[:, cut].argmax(), above[:, cut].argmax())
+    yield right[cut], _bands(labels)
     seen = np.flatnonzero(counts.any(0))
-    labels = counts.argmax(0)[seen[abs(sums[:, None] - seen).argmin(1)]]
-    changes = int(np.count_nonzero(np.diff(labels)))
-    run_bits = label_bits + changes * math.log2(classes - 1)
-    yield labels, 2 + math.log2(span) + log2_choose(span - 1, changes) + run_bits
-    if changes > 1:
-        for period in range(2, min(MAX_PERIOD, span - 1) + 1):
-            folded = counts @ (sums[:, None] % period == np.arange(period))
-            yield folded.argmax(0)[sums % period], 2 + math.log2(MAX_PERIOD) + period * label_bits
+    labels = counts.argmax(0)[seen[abs(totals[:, None] - seen).argmin(1)]]
+    bands = _bands(labels)
+    if len(bands[0]) > 2:
+        yield counts.max(0).sum(), bands
+        for period in range(2, min(MAX_PERIOD, len(totals) - 1) + 1):
+            folded = counts @ (totals[:, None] % period == np.arange(period))
+            yield folded.max(0).sum(), (folded.argmax(0), None, period)
 
 
-def climb(sample: Sample, weights: np.ndarray, budget: Budget) -> Tally:
-    """Change one test's points by one, again and again, while the sum then tells more."""
-    weights, best, last = weights.copy(), tally(sample, weights), math.inf
-    while weights.any() and not budget.spent:
-        tests = np.flatnonzero(weights)
-        sums, counts = _sum_counts(sample, tests, weights[tests])
-        by_sum = sample.packed(sums == np.arange(counts.shape[1])[:, None])
-        passing = sample.class_cross(by_sum, sample.vectors)
-        budget.spend(
-            6e5 + passing[0].size * (sample.word_count + 40) + 4 * len(sums) * sum(counts.shape)
-        )
+def _bands(labels: np.ndarray) -> Reading:
+    cuts = np.flatnonzero(labels[1:] != labels[:-1])
+    return labels[np.append(cuts, -1)], tuple(cuts.tolist()), None
+
+
+def climb(objective: Objective, points: np.ndarray, budget: Budget) -> Tally:
+    """Change one test's points by one, again and again, while the total then tells more."""
+    sample, last = objective.sample, math.inf
+    best = now = tally(objective, points)
+    while len(tests := np.flatnonzero(points)) and not budget.spent:
+        counts = now.counts
+        by_total = sample.packed(now.totals == np.arange(counts.shape[1])[:, None])
+        passing = sample.class_cross(by_total, sample.vectors)
+        budget.spend(6e5 + passing[0].size * (sample.word_count + 20 * sample.class_count))
+        budget.spend(4 * sample.row_count * counts.shape[1])
         failing = np.maximum(counts[..., None] - passing, 0)  # rounding, with huge weights
-        # By class, new sum, a point more or fewer, and test: the counts after that change.
-        moved = np.zeros((len(counts), counts.shape[1] + 1, 2, sample.test_count))
+        # By class, new total, a point more or fewer, and test: the counts after that change.
+        moved = np.zeros((len(counts), counts.shape[1] + 1, 2, sample.test_count), np.float32)
         moved[:, :-1, 0], moved[:, :-1, 1] = failing, passing
         moved[:, 1:, 0] += passing
         moved[:, 1:, 1] += failing
-        changed = weights + np.array([[1], [-1]])
-        names = NAME_SHARE * np.maximum(sample.test_bits - math.log2(len(tests)), 1)
-        named = names[tests].sum() + names * ((changed != 0).astype(int) - (weights != 0))
-        bits = (entropy_bits(moved) + 0.5 * np.log2(1 + moved.sum(0))).sum(0) + named
+        changed = points + np.array([[1], [-1]])
+        added = (changed != 0).astype(int) - (points != 0)
+        names = objective.weight * np.maximum(sample.test_bits - math.log2(len(tests)), 1)
+        bits = (entropy_bits(moved) + 0.5 * np.log2(1 + moved.sum(0))).sum(0) + names * added
+        bits[len(tests) + added > max(objective.max_nodes, len(tests) - 1)] = np.inf
         step, test = np.unravel_index(bits.argmin(), bits.shape)
-        if bits[step, test] >= last - 1e-6 or len(tests) * counts.shape[1] > MAX_STATES:
+        reached = bits[step, test] + names[tests].sum()
+        if reached >= last - 1e-3 or len(tests) * counts.shape[1] > MAX_STATES:
             break
-        weights[test], last = changed[step, test], bits[step, test]
-        best = min(best, tally(sample, weights), key=lambda found: found.cost)
+        points, last = points.copy(), reached
+        points[test] = changed[step, test]
+        now = tally(objective, points)
+        best = cheapest([best, now])
     return best
+
+
+def leaning(sample: Sample) -> np.ndarray:
+    """A point for the most telling test of each column, towards the first class."""
+    totals, passing = sample.class_totals, sample.passing
+    best = sample.first_of_each_column(split_bits(totals, passing))
+    points = np.zeros(sample.test_count, int)
+    points[best] = np.where(passing[0] * sample.total > passing.sum(0) * totals[0], 1, -1)[best]
+    return points
+
+
+def count(objective: Objective, budget: Budget) -> Iterator[Seed]:
+    """A symmetric function hardly shows in a single test, but it does in a count over all columns.
+
+    The count begins with a point for every yes/no column, or with each column's leaning.
+    """
+    sample = objective.sample
+    beginnings = (sample.column_sizes == 1).astype(int), leaning(sample)
+    tallies = [tally(objective, p) for p in beginnings if 1 < np.count_nonzero(p) ** 2 < MAX_STATES]
+    if tallies:
+        yield cheapest(climb(objective, t.points, budget.share(0.5)) for t in tallies).seed()

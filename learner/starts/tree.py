@@ -1,18 +1,25 @@
 """The tree grower behind ID3, fulfringe, CITRE and the default's tree start (Quinlan, 1986)."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from learner.budget import Budget
 from learner.graph import Graph, Node
+from learner.objective import Objective, Seed
 from learner.sample import Sample
 from learner.sample.kernel import entropy_bits, split_bits
 from learner.sample.packed import exit_rows
 
 MAX_COUNTS = 1 << 21  # class counts held at once
-LEAST_BITS = 4.0  # a priced split needs the entropy to pay for a name at least this long
+MAX_NODES = 400
+
+
+def tree(objective: Objective, budget: Budget) -> Iterator[Seed]:
+    """A tree whose paths keep to one order, grown past what the search will keep."""
+    price = objective.growth_price
+    yield Seed.of(grow(objective.sample, budget, price=price, ordered=True, max_nodes=MAX_NODES))
 
 
 def grow(
@@ -39,6 +46,7 @@ def grow(
     batch = max(
         1, MAX_COUNTS // (sample.test_count * (sample.class_count + sample.word_count // 16) + 1)
     )
+    least = price * float(sample.test_bits.min(initial=math.inf)) if price else 0.0
     while pending and len(growth.splits) < max_nodes and not budget.spent:
         leaves, pending = pending[:batch], pending[batch:]
         sets = np.array([rows for _, _, rows in leaves])
@@ -57,9 +65,7 @@ def grow(
             sides = (rows ^ high, (totals[:, i] - counts).tolist()), (high, counts.tolist())
             low = growth.split(position, parent, test, [n.index(max(n)) for _, n in sides])
             for place, (side, side_counts) in enumerate(sides, low):
-                if _entropy_bits(side_counts) > max(
-                    entropy_floor * sum(side_counts), price * LEAST_BITS
-                ):
+                if _entropy_bits(side_counts) > max(entropy_floor * sum(side_counts), least):
                     pending.append((place, test, side))
     return growth.graph()
 

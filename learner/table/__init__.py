@@ -5,8 +5,7 @@ from learner.table.encoding import encode
 from learner.table.keeping import for_model
 from learner.table.matching import UnseenWarning, match_labels
 from learner.table.tests import InSet, IsMissing, Test, Threshold
-from learner.table.thresholds import move_thresholds
-from learner.table.training import Training, count_classes, read_training
+from learner.table.training import Training, read_training
 
 __all__ = [
     "Column",
@@ -16,10 +15,8 @@ __all__ = [
     "Threshold",
     "Training",
     "UnseenWarning",
-    "count_classes",
     "encode",
     "for_model",
     "match_labels",
-    "move_thresholds",
     "read_training",
 ]

@@ -3,79 +3,109 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
+from bitarray import bitarray
 
-from learner.graph import Graph
+from learner.graph import Graph, choose, fold
+from learner.sample.packed import as_bits
 from learner.table.cells import Cells
 from learner.table.decimals import short_cut
-from learner.table.routing import as_mask, as_set, reach_sets
+from learner.table.routing import pack, packed_outcomes
 from learner.table.scalars import Number
 from learner.table.tests import Test, Threshold
 from learner.table.training import Training
 
 
-def move_thresholds(
-    training: Training, tests: Sequence[Test], graph: Graph, leaf_labels: Sequence[int]
-) -> list[Test]:
-    """The graph's tests, with each threshold in the widest gap that makes fewest errors.
+class Rows:
+    """Sets of raw training rows: those for which each of some tests holds, and those of a class."""
 
-    Errors never rise, and some training value stays between any two thresholds of a column.
+    def __init__(self, training: Training, tests: Sequence[Test]) -> None:
+        self.training, self.tests = training, list(tests)
+        self.holds = list(map(as_bits, packed_outcomes(tests, training.cells)))
+        self.everyone = self.of(np.ones(training.row_count, bool))
+        self.others = cache(lambda label: self.of(training.labels != label))
+        self._numbers: dict[Test, int] = {}
+
+    @staticmethod
+    def of(mask: np.ndarray) -> bitarray:
+        return as_bits(pack(mask))
+
+    @staticmethod
+    def members(rows: bitarray) -> np.ndarray:
+        return np.flatnonzero(np.frombuffer(rows.unpack(), bool))
+
+    def number(self, test: Test) -> int:
+        """The number of a test, which is added if it is new. No threshold may move after this."""
+        self._numbers = self._numbers or {known: at for at, known in enumerate(self.tests)}
+        if test not in self._numbers:
+            self._numbers[test] = len(self.tests)
+            self.tests.append(test)
+            self.holds.append(self.of(self.training.outcomes(test)))
+        return self._numbers[test]
+
+    def weigh(self, rows: bitarray) -> int:
+        weights = self.training.weights
+        return rows.count() if weights is None else int(weights[self.members(rows)].sum())
+
+    def by_class(self, rows: bitarray) -> np.ndarray:
+        training, members = self.training, self.members(rows)
+        weights = None if training.weights is None else training.weights[members]
+        return np.bincount(training.labels[members], weights, training.class_count)
+
+    def misses(self, graph: Graph) -> bitarray:
+        """The rows that a graph over classes gets wrong."""
+        return fold(graph, self.others, lambda test, a, b: choose(self.holds[test], a, b))
+
+    def errors(self, graph: Graph) -> int:
+        return self.weigh(self.misses(graph))
+
+
+def move_thresholds(rows: Rows, graph: Graph) -> bool:
+    """Put each threshold of a graph over classes in the widest gap that makes fewest errors.
+
+    Says whether any has moved. Errors never rise, and some training value stays between any two
+    thresholds of a column.
 
     >>> from learner.table import read_training
     >>> training = read_training({"x": [1.0, 2.5, 3.5, 9.0]}, [0, 0, 0, 1])
-    >>> test = Threshold(training.columns[0], (2.0,))
-    >>> str(move_thresholds(training, [test], Graph(((0, ~1, ~0),), 0), [0, 1])[0])
-    'x <= 6'
+    >>> rows = Rows(training, [Threshold(training.columns[0], (2.0,))])
+    >>> move_thresholds(rows, Graph(((0, ~1, ~0),), 0)), str(rows.tests[0])
+    (True, 'x <= 6')
     """
-    tests = list(tests)
-    movable = [number for number, test in enumerate(tests) if _is_movable(test)]
-    if not movable:
-        return tests
-    holds = training.outcome_sets(tests)
-    wrong = {label: as_set(training.labels != label) for label in set(leaf_labels)}
-    leaf_misses = [wrong[label] for label in leaf_labels]
-    for number in movable:
-        test = tests[number]
+    tests, before = rows.tests, list(rows.tests)
+    asked = sorted({test for test, _, _ in graph.nodes})
+    for number in (number for number in asked if _is_movable(tests[number])):
+        test, kept = tests[number], rows.holds[number]
         assert isinstance(test, Threshold)
-        wants = _wanted_outcomes(graph, holds, leaf_misses, number, training.row_count)
-        others = [t for at, t in enumerate(tests) if at != number and t.column == test.column]
+        misses = []
+        for forced in kept ^ kept, rows.everyone:
+            rows.holds[number] = forced
+            misses.append(rows.misses(graph))
+        rows.holds[number] = kept
+        others = [tests[at] for at in asked if at != number and tests[at].column is test.column]
         cuts = [cut for other in others if isinstance(other, Threshold) for cut in other.cuts]
-        cells = training.cells[test.column.index].contiguous()
+        cells = rows.training.cells[test.column.index].contiguous()
         blanks = cells.blanks() if test.column.has_blanks else None
-        known = -1 if blanks is None else ~as_set(blanks)
-        low_rows, high_rows = wants[test.below] & known, wants[not test.below] & known
-        if low_rows and high_rows and test.cuts[0] not in cuts:
+        decided = misses[0] ^ misses[1]
+        if blanks is not None:
+            decided &= ~rows.of(blanks)
+        wants_low = decided & misses[not test.below]
+        if 0 < wants_low.count() < decided.count() and test.cuts[0] not in cuts:
             bounds = _bounds(test, cuts, cells.data if blanks is None else cells.data[~blanks])
-            gap = _best_gap(training, test, cells.data, low_rows, high_rows, bounds)
+            gap = _best_gap(rows.training, test, cells.data, decided, wants_low, bounds)
             if gap is not None:
-                tests[number] = moved = replace(test, cuts=(short_cut(test.column.kind, *gap),))
-                holds[number] = as_set(moved.outcomes(cells))
-    return tests
+                tests[number] = replace(test, cuts=(short_cut(test.column.kind, *gap),))
+                rows.holds[number] = rows.of(tests[number].outcomes(cells))
+    return tests != before
 
 
 def _is_movable(test: Test) -> bool:
     if not isinstance(test, Threshold) or len(test.cuts) > 1 or test.column.low is None:
         return False
     return not (test.column.kind == "integer" and test.column.high == test.column.low + 1)
-
-
-def _wanted_outcomes(
-    graph: Graph, holds: list[int], leaf_misses: list[int], test: int, row_count: int
-) -> tuple[int, int]:
-    """The rows that are right only if `test` fails, and those that are right only if it holds."""
-    misses = [0] * len(graph.nodes) + leaf_misses[::-1]  # a terminal's ref counts from the end
-    for number, (index, low, high) in enumerate(graph.nodes):
-        misses[number] = misses[low] ^ (misses[low] ^ misses[high]) & holds[index]
-    if_fails = if_holds = 0
-    for ref, rows in reach_sets(graph, holds, row_count):
-        if ref >= 0 and graph.nodes[ref][0] == test:
-            _, low, high = graph.nodes[ref]
-            decided = rows & (misses[low] ^ misses[high])
-            if_fails |= decided & misses[high]
-            if_holds |= decided & misses[low]
-    return if_fails, if_holds
 
 
 def _at_most(test: Threshold, cut: Number, values: np.ndarray) -> np.ndarray:
@@ -101,14 +131,14 @@ def _best_gap(
     training: Training,
     test: Threshold,
     values: np.ndarray,
-    low_rows: int,
-    high_rows: int,
+    decided: bitarray,
+    wants_low: bitarray,
     bounds: tuple[Number, Number],
 ) -> tuple[Number, Number] | None:
     """The widest of the gaps that best part the rows, or None if the present cut is better."""
-    rows = np.flatnonzero(as_mask(low_rows | high_rows, training.row_count))
+    rows = Rows.members(decided)
     values = values[rows]
-    gains = as_mask(low_rows, training.row_count)[rows] * 2 - 1
+    gains = np.frombuffer(wants_low.unpack(), bool)[rows] * 2 - 1
     if training.weights is not None:
         gains *= training.weights[rows]
     order = values.argsort()

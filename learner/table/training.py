@@ -1,13 +1,11 @@
 """The training table: checked, typed and weighted, but still in raw values."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from learner.graph import Graph
 from learner.table import weights as weighing
 from learner.table.amounts import as_numbers, bands, is_amount, read_amounts
 from learner.table.cells import Cells
@@ -16,7 +14,6 @@ from learner.table.copies import excess
 from learner.table.describing import describe
 from learner.table.frames import Frame, Key, as_key, read_frame, refuse_duplicates
 from learner.table.labels import label_column, read_labels
-from learner.table.routing import as_mask, outcome_sets, reach_sets
 from learner.table.spelling import Columns, Spelling
 from learner.table.tests import Test
 
@@ -70,10 +67,6 @@ class Training:
     def outcomes(self, test: Test) -> np.ndarray:
         """The outcome of a test on each row."""
         return test.outcomes(self.cells[test.column.index])
-
-    def outcome_sets(self, tests: Sequence[Test]) -> list[int]:
-        """The rows for which each test holds, as the bits of an int."""
-        return outcome_sets(tests, self.cells)
 
 
 def read_training(
@@ -227,23 +220,3 @@ def _positions(chosen: Any, keys: list[Key], keyword: str) -> set[int]:
             f"{keys[:20]}{' and so on' * (len(keys) > 20)}."
         )
     return {position_of[as_key(item)] for item in items}
-
-
-def count_classes(
-    training: Training, tests: Sequence[Test], graph: Graph
-) -> tuple[np.ndarray, np.ndarray]:
-    """The weight of each class at each leaf and at each node.
-
-    >>> training = read_training([[1], [2], [3]], ["a", "b", "b"])
-    >>> count_classes(training, [], Graph((), ~0))[0]
-    array([[1., 2.]])
-    """
-    leaf_count = -min([graph.root, *(ref for _, *refs in graph.nodes for ref in refs)])
-    counts = np.zeros((len(graph.nodes) + leaf_count, training.class_count))
-    holds = training.outcome_sets(tests)
-    for ref, reached in reach_sets(graph, holds, training.row_count):
-        rows = np.flatnonzero(as_mask(reached, training.row_count))
-        weights = None if training.weights is None else training.weights[rows]
-        counts[ref] = np.bincount(training.labels[rows], weights, training.class_count)
-    counts *= training.count_unit
-    return counts[::-1][:leaf_count].copy(), counts[: len(graph.nodes)]

@@ -9,7 +9,7 @@ from samples import predictions, problems, sample_of, walk
 
 from learner.budget import Budget
 from learner.graph import Graph
-from learner.objective.length import Code
+from learner.objective import Objective
 from learner.ordering import ordered, sifted
 from learner.sample.kernel import cross
 from learner.search.draft import Draft
@@ -26,9 +26,9 @@ from learner.search.scores import NEVER, Scores
 MOVES = remove_node, remove_one_node, redirect_edge, new_node, replace_pair
 
 
-def draft_of(problem, paper=False):
+def draft_of(problem, **options):
     X, y, weights, graph = problem
-    return Draft.of(graph, Code(sample_of(X, y, weights), 0.6, paper))
+    return Draft.of(graph, Objective(sample_of(X, y, weights), 0.6, **options))
 
 
 def slow_errors(graph, problem):
@@ -125,14 +125,14 @@ def test_an_edited_draft_equals_one_made_afresh(problem):
         if trial is not None:
             assert_reduced_and_ordered(trial.graph())
             assert trial.errors == slow_errors(trial.graph(), problem)
-            assert trial.cost == pytest.approx(Draft.of(trial.graph(), draft.code).cost)
+            assert trial.cost == pytest.approx(Draft.of(trial.graph(), draft.objective).cost)
 
 
 @pytest.mark.parametrize("paper", [False, True])
 @pytest.mark.parametrize("best_first", [False, True])
 @given(problem=problems())
 def test_no_pass_lengthens_the_description_or_breaks_the_order(problem, paper, best_first):
-    draft, search = draft_of(problem, paper), Search(MOVES, best_first)
+    draft, search = draft_of(problem, paper=paper), Search(MOVES, best_first)
     while (better := search.step(draft, Budget(), set())) is not draft:
         assert better.cost < draft.cost
         assert better.errors == slow_errors(better.graph(), problem)
@@ -143,7 +143,17 @@ def test_no_pass_lengthens_the_description_or_breaks_the_order(problem, paper, b
 @given(problems())
 def test_max_nodes_holds_even_with_no_budget(problem):
     for budget in Budget(), Budget(0):
-        assert len(Search(MOVES).within(2, draft_of(problem), budget)) <= 2
+        assert len(Search(MOVES).within(draft_of(problem, max_nodes=2), budget)) <= 2
+
+
+@given(problems())
+def test_the_search_reaches_and_keeps_to_a_constraint(problem):
+    def spares_test_0(seed, sample):
+        return 0 not in seed.written.asked()
+
+    search = Search(MOVES)
+    draft = search.within(draft_of(problem, constraint=spares_test_0), Budget())
+    assert all(test != 0 for test, _, _ in search.run(draft, Budget()).nodes.values())
 
 
 @given(problems())

@@ -7,9 +7,10 @@ from samples import predictions, random_bits, sample_of
 
 from learner.budget import Budget
 from learner.graph import Graph
+from learner.methods.auto import STAGES
+from learner.objective import Objective, Seed
 from learner.ordering import ordered
 from learner.sample.screening import MAX_TESTS, screened
-from learner.starts.defaults import STAGES
 from learner.starts.features import Features, disjunction, exclusive_or
 from learner.starts.tree import grow
 from learner.table import encode, read_training
@@ -19,14 +20,14 @@ STARTS = {name: start for stage in STAGES for name, start in stage.items()}
 # start, inputs, rows, concept
 CASES = [
     ("tree", 8, 300, concepts.dnf((1,), (-2, 3))),
-    ("layered", 6, 600, concepts.greater),
+    ("layers", 6, 600, concepts.greater),
     ("count", 10, 900, lambda X: np.isin(X.sum(1), [0, 1, 2, 5, 6])),
     ("congruence", 40, 300, concepts.parity(15)),
     ("congruence", 10, 500, lambda X: concepts.value_of(X) % 5 == 0),
-    ("score card", 12, 900, lambda X: X[:, :6] @ [3, -2, 2, 1, 1, -1] > 1),
+    ("votes", 12, 900, lambda X: X[:, :6] @ [3, -2, 2, 1, 1, -1] > 1),
     ("rules", 20, 900, concepts.dnf((1, 2, -3), (4, 5, 6), (-7, 8, 9, 1))),
     ("fringe", 10, 900, lambda X: (X[:, 0] & X[:, 1]) ^ (X[:, 2] & X[:, 3])),
-    ("parity", 24, 600, concepts.parity(4)),
+    ("exclusive-or", 24, 600, concepts.parity(4)),
     ("level merging", 10, 700, lambda X: (X[:, :5] & X[:, 5:]).sum(1) % 2 == 1),
 ]
 
@@ -34,7 +35,7 @@ CASES = [
 @pytest.mark.parametrize(("name", "inputs", "rows", "concept"), CASES)
 def test_a_start_learns_its_kind_of_concept(name, inputs, rows, concept):
     X, unseen = random_bits(0, rows, inputs), random_bits(1, 400, inputs)
-    seeds = STARTS[name](sample_of(X, concept(X)), Budget(1e8))
+    seeds = STARTS[name](Objective(sample_of(X, concept(X)), 0.6), Budget(1e8))
     assert any(np.array_equal(predictions(seed.graph, unseen), concept(unseen)) for seed in seeds)
 
 
@@ -43,18 +44,19 @@ def test_level_merging_finds_the_same_small_graph_however_the_columns_are_shuffl
     X = concepts.all_points(10)
     y = concepts.sum_bit(4)(X)
     shuffled = np.random.default_rng(seed).permutation(X, axis=1)
-    (found,) = STARTS["level merging"](sample_of(shuffled, y), Budget(1e8))
+    (found,) = STARTS["level merging"](Objective(sample_of(shuffled, y), 0.6), Budget(1e8))
     assert np.array_equal(predictions(found.graph, shuffled), y)
     assert len(found.graph.nodes) <= 17
 
 
 @pytest.mark.parametrize("name", STARTS)
-def test_a_start_with_no_budget_gives_a_graph_or_nothing(name):
+@pytest.mark.parametrize("work", [0, 1e7])
+def test_the_errors_of_a_seed_are_those_of_its_graph(name, work):
     X = random_bits(0, 200, 6)
-    sample = sample_of(X, concepts.majority(X))
-    graphs = [seed.graph for seed in STARTS[name](sample, Budget(0))]
-    wrong = [np.sum(predictions(graph, X) != concepts.majority(X)) for graph in graphs]
-    assert wrong == [sample.errors(graph) for graph in graphs]
+    objective = Objective(sample_of(X, concepts.majority(X)), 0.6)
+    seeds = list(STARTS[name](objective, Budget(work)))
+    wrong = [np.sum(predictions(seed.graph, X) != concepts.majority(X)) for seed in seeds]
+    assert wrong == [objective.errors(seed) for seed in seeds]
 
 
 def test_a_tree_grown_from_a_graph_keeps_to_its_order_and_makes_fewer_errors():
@@ -63,7 +65,8 @@ def test_a_tree_grown_from_a_graph_keeps_to_its_order_and_makes_fewer_errors():
     base = Graph(((2, ~0, ~1), (1, 0, ~1), (0, 0, 1)), 2)
     grown = grow(sample, ordered=True, base=base)
     assert grown.levels() is not None
-    assert sample.errors(grown) < sample.errors(base)
+    errors = Objective(sample, 1).errors
+    assert errors(Seed.of(grown)) < errors(Seed.of(base))
 
 
 def test_inlined_features_keep_their_meaning():
@@ -72,7 +75,7 @@ def test_inlined_features_keep_their_meaning():
     both = features.add(disjunction([[(0, True), (1, False)]]))
     odd = features.add(exclusive_or(both, 3))
     assert features.add(disjunction([[(0, False)], [(1, True)]])) is None  # the first, negated
-    graph = features.inline(Graph(((odd, ~0, ~1),), 0))
+    graph = features.seed(Graph(((odd, ~0, ~1),), 0)).graph
     assert np.array_equal(predictions(graph, X), (X[:, 0] & ~X[:, 1]) ^ X[:, 3])
 
 

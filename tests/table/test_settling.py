@@ -1,7 +1,6 @@
 """Nodes that only made up for a misplaced threshold go, and all others stay."""
 
 import numpy as np
-import pytest
 
 from learner.graph import Graph
 from learner.table import Threshold, read_training
@@ -11,18 +10,17 @@ X = np.arange(1000)
 BIT = X % 2
 
 
-def settled(y, nodes, **options):
+def settled(y, nodes):
     """Settle a graph on the tests x <= 650, x <= 200 and bit <= 0."""
     training = read_training({"x": X, "bit": BIT}, y, identifiers=[])
     x, bit = training.columns
     tests = [Threshold(x, (650,)), Threshold(x, (200,)), Threshold(bit, (0,))]
-    tests, graph = settle(training, tests, Graph(nodes, len(nodes) - 1), **options)
+    tests, graph = settle(training, tests, Graph(nodes, len(nodes) - 1), 0, 4)
     return [str(tests[test]) for test, _, _ in graph.nodes]
 
 
-@pytest.mark.parametrize("is_formula", [False, True])
-def test_a_split_whose_errors_a_moved_threshold_has_mended_is_dropped(is_formula):
-    assert settled(X > 600, ((1, ~0, ~0), (0, ~1, 0)), is_formula=is_formula) == ["x <= 600"]
+def test_a_split_whose_errors_a_moved_threshold_has_mended_is_dropped():
+    assert settled(X > 600, ((1, ~0, ~0), (0, ~1, 0))) == ["x <= 600"]
 
 
 def test_a_split_between_two_risks_stays():
@@ -30,8 +28,7 @@ def test_a_split_between_two_risks_stays():
     assert "not bit" in settled(y, ((2, ~0, ~0), (0, ~1, 0)))
 
 
-def test_a_node_that_saves_no_error_stays_only_in_a_formula():
+def test_a_node_that_saves_no_error_is_dropped():
     nodes = ((1, ~1, ~0), (0, ~1, 0))
     y = X > 100
     assert settled(y, nodes) == ["x <= 100"]
-    assert len(settled(y, nodes, is_formula=True)) == 2

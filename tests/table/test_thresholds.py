@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from models import random_graph
 
 from learner.graph import Graph
-from learner.table import Threshold, count_classes, encode, move_thresholds, read_training
+from learner.table import Threshold, encode, read_training
 from learner.table.decimals import short_cut
 from learner.table.scalars import DAY
+from learner.table.thresholds import Rows, move_thresholds
 
 STUMP = Graph(((0, ~1, ~0),), 0)
 FLOATS = st.floats(allow_nan=False).filter(lambda value: value != -1.7976931348623157e308)
@@ -49,9 +50,9 @@ def test_cuts_are_short(kind, low, high, cut):
 
 def moved_stump(x, y, cut, **options):
     training = read_training({"x": x}, y, **options)
-    return move_thresholds(training, [Threshold(training.columns[0], (cut,))], STUMP, [0, 1])[
-        0
-    ].cuts
+    rows = Rows(training, [Threshold(training.columns[0], (cut,))])
+    move_thresholds(rows, STUMP)
+    return rows.tests[0].cuts
 
 
 def test_of_equally_good_gaps_the_widest_wins():
@@ -72,12 +73,12 @@ def test_moving_never_adds_errors_and_keeps_thresholds_apart(seed):
     training = read_training(X, y, random.integers(1, 4, 60))
     offered = encode(training)[0]
     tests = [offered[k] for k in random.choice(len(offered), 6, replace=False)]
-    graph = random_graph(random, len(tests), 4)
-    before = count_classes(training, tests, graph)[0]
-    labels = before.argmax(axis=1).tolist()
-    moved = move_thresholds(training, tests, graph, labels)
-    after = count_classes(training, moved, graph)[0]
-    assert after[range(len(labels)), labels].sum() >= before.max(axis=1).sum()
+    graph, rows = random_graph(random, len(tests), 2), Rows(training, tests)
+    before = rows.errors(graph)
+    move_thresholds(rows, graph)
+    assert Rows(training, rows.tests).errors(graph) <= before
+    asked = sorted({test for test, _, _ in graph.nodes})
+    tests, moved = [tests[k] for k in asked], [rows.tests[k] for k in asked]
     for index, values in enumerate(X.T):
         pairs = zip(tests, moved, strict=True)
         cuts = [
@@ -85,13 +86,3 @@ def test_moving_never_adds_errors_and_keeps_thresholds_apart(seed):
         ]
         below = [np.count_nonzero(values <= new[0]) for _, new in sorted(cuts)]
         assert all(first < second for first, second in pairwise(below))
-
-
-def test_counts_follow_shared_nodes():
-    X = [[a, b] for a in (0, 1, 2) for b in (0, 1)]
-    training = read_training(X, [0, 1, 0, 1, 1, 1], sample_weight=[1, 2, 3, 4, 5, 6])
-    a, b = training.columns
-    tests = [Threshold(a, (0,)), Threshold(a, (1,)), Threshold(b, (0,))]
-    leaves, nodes = count_classes(training, tests, Graph(((2, ~1, ~0), (1, ~1, 0), (0, 1, 0)), 2))
-    assert leaves.tolist() == [[4, 0], [0, 17]]
-    assert nodes.tolist() == [[4, 6], [3, 15], [4, 17]]

@@ -1,0 +1,70 @@
+"""Every constant of the default method that was chosen by measurement, with its reason.
+
+One set serves all tables. Limits on memory and the cost of a step in work stand by their code,
+since they change no model below them.
+"""
+
+# The objective
+
+# Rows, and what a bit of model then costs against a bit of errors; in between it follows the
+# logarithm of the rows. Few rows cannot pay for any model, and many can pay for accidents.
+WEIGHTS = {4: 0.08, 16: 0.15, 64: 0.35, 200: 0.6, 1000: 0.6, 12000: 0.8, 32000: 1.3}
+# Models are ranked at this multiple of the weight, up to 1: a low weight lets a search cross
+# plateaus, but would flatter the largest model.
+STRICTNESS = 1.5
+# Charged for each written test in the ranking, so that of two like formulas the shorter wins.
+NODE_BITS = 0.25
+# What some model must save, at a weight of 1, for the labels to be told from chance.
+PROOF_BITS = 3.0
+# Fewer rows than this seldom prove anything, so their model is kept and marked as doubtful.
+PROOF_ROWS = 50
+# Rows of unknown class for each bit of model: training counts flatter what was chosen on them.
+DOUBT_ROWS = 0.15
+
+# Effort
+
+# The race sees this many words of 64 rows: on columns with many tests, and on yes/no columns.
+RACE_WORDS = 80, 256
+# Work for each row, for one start and again for its search, on the same two kinds of column.
+# Yes/no columns get more, since there an exact formula may be waiting to be found.
+ROW_WORK = 6e3, 1.5e4
+# A smaller table gets the work of this many rows, since the cost of each step is then fixed.
+LEAST_ROWS = 2000, 6700
+# The winner is searched again on this many words, or on this share of them if that is more.
+FINISH_WORDS = 1024, 1 / 16
+# What scores within this multiple of the leader is worth more work.
+MARGIN = 1.15
+# The race ends at a model with under this share of rows wrong, and this many bits for each row.
+SOLVED = 0.0004, 0.03
+
+# Starts
+
+# The share of the weight at which trees and layers grow: the search prunes better than it grows.
+GROWTH = 0.67
+# Two open nodes of a layer merge if that loses fewer bits than this; both values are tried.
+MERGE_BITS = 2.0, 0.5
+# The most open nodes in a layer.
+LAYER_WIDTH = 48
+# A wrong row weighs this much more while rules cover a class: later rules cannot take it back.
+CAUTION = 3.0
+# Rounds of fringe features without a smaller tree: one often pays only a round or two later.
+PATIENCE = 3
+# The words on which exclusive-ors are scanned; what stands out is then judged on all.
+SCAN_WORDS = 8
+# In level merging, the agreeing rows that outweigh one that conflicts; each value is tried.
+CONFLICTS = 3.0, 10.0, 1000.0
+# Level merging on the leader's weightiest tests: log2 of the cells of their table over the rows.
+FOCUS = -1.6, 0.4, -0.6
+
+# The search
+
+# The targets tried as children of a new node, besides the site's own and its children.
+SHORTLIST = 6
+# An edit is checked if it is expected to lose fewer bits than this, since prices are estimates.
+HOPE_BITS = 2.0
+STEPS = 200
+
+# Finishing
+
+# A column on which a model has this many tests is read again from the raw rows.
+REFINED_TESTS = 5

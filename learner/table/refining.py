@@ -1,0 +1,94 @@
+"""Refining where the errors are: one column read as a table, in more detail than its candidates.
+
+A column is offered to the search as a few dozen tests. Labels that follow a hundred bands of it, or
+a thousand categories, are found here, on the raw rows and in time that follows their number.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from learner.table.column import Column
+from learner.table.decimals import short_cut
+from learner.table.tests import InSet, IsMissing, Test, Threshold
+from learner.table.training import Training
+
+Ask = Callable[[Test, int, int], int]  # makes a node of a test and its low and high children
+
+
+def looked_up(
+    training: Training, column: Column, rows: np.ndarray, label: int, price: float, ask: Ask
+) -> int:
+    """A ref that reads these rows' class from a column, or else gives them `label`.
+
+    Each cut, and each category that is named, must save more than `price` of whole weight.
+    """
+    cells = training.cells[column.index].contiguous().take(rows)
+    labels = training.labels[rows].astype(np.intp)
+    weights = np.ones(len(rows)) if training.weights is None else training.weights[rows]
+    blanks = cells.blanks()
+    known = np.ones(len(rows), bool) if blanks is None else ~blanks
+    values, places = np.unique(cells.data[known], return_inverse=True)
+    pairs, members = np.unique(places * training.class_count + labels[known], return_inverse=True)
+    counts = *np.divmod(pairs, training.class_count), np.bincount(members, weights[known])
+    triples = list(zip(*(part.tolist() for part in counts), strict=True))
+    read = _bands if column.is_ordered else _categories
+    ref = read(column, values.tolist(), triples, label, price, ask)
+    if not known.all():
+        weighed = np.bincount(labels[~known], weights[~known], training.class_count)
+        if ref != ~label or weighed.max() - weighed[label] > price:
+            ref = ask(IsMissing(column), ref, ~int(weighed.argmax()))
+    return ref
+
+
+Triples = list[tuple[int, int, float]]  # a value's place, a class, and their weight; sorted
+
+
+def _bands(
+    column: Column, values: list[float], triples: Triples, label: int, price: float, ask: Ask
+) -> int:
+    """The bands that get most weight right for their price (Viterbi), as a balanced tree."""
+    # A path is its gain and its last band: a class, its first place, and the band before.
+    best: tuple[float, Any]
+    best = opening = (0.0, (label, 0, None))
+    ending: dict[int, Any] = {}  # the best path whose last band has each class
+    last = 0
+    for place, own, weight in triples:
+        if place != last:
+            last, opening = place, (best[0] - price, best[1])
+        gain, bands = ending.get(own) or (0.0, (own, 0, None))
+        if place and opening[0] > gain:
+            gain, bands = opening[0], (own, place, opening[1])
+        ending[own] = path = gain + weight, bands
+        if path[0] > best[0]:
+            best = path
+    found, link = [], best[1]
+    while link:
+        found.append(link[:2])
+        link = link[2]
+
+    def tree(bands: list[tuple[int, int]]) -> int:
+        if len(bands) == 1:
+            return ~bands[0][0]
+        half = len(bands) // 2
+        cut = short_cut(column.kind, *values[bands[half][1] - 1 : bands[half][1] + 1])
+        return ask(Threshold(column, (cut,)), tree(bands[half:]), tree(bands[:half]))
+
+    return tree(found[::-1])
+
+
+def _categories(
+    column: Column, codes: list[int], triples: Triples, label: int, price: float, ask: Ask
+) -> int:
+    """A chain with one set for each class: the categories in which it leads by enough."""
+    present = {place: weight for place, own, weight in triples if own == label}
+    leaders = {place: (own, weight) for place, own, weight in sorted(triples, key=lambda t: t[2])}
+    sets: dict[int, list[int]] = {}
+    for place, (own, weight) in sorted(leaders.items()):
+        if weight - present.get(place, 0) > price:
+            sets.setdefault(own, []).append(codes[place])
+    ref = ~label
+    for own, members in sorted(sets.items(), reverse=True):
+        ref = ask(InSet(column, tuple(column.categories[code] for code in members)), ref, ~own)
+    return ref
