@@ -4,7 +4,7 @@
 >>> rows = [[a, b, c] for a in (0, 1) for b in (0, 1) for c in (0, 1)] * 8
 >>> model = learner.fit(rows, [a ^ c for a, _, c in rows])
 >>> model.n_nodes, model.features
-(3, ['x0', 'x2'])
+(2, ['x0', 'x2'])
 """
 
 import importlib

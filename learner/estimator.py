@@ -55,6 +55,7 @@ class DecisionGraphClassifier(ClassifierMixin, BaseEstimator):
         self,
         *,
         method: Any = "auto",
+        form: str = "auto",
         graph_weight: float | None = None,
         max_nodes: int | None = None,
         time_limit: float | None = None,
@@ -68,6 +69,7 @@ class DecisionGraphClassifier(ClassifierMixin, BaseEstimator):
         progress: bool = False,
     ) -> None:
         self.method = method
+        self.form = form
         self.graph_weight = graph_weight
         self.max_nodes = max_nodes
         self.time_limit = time_limit

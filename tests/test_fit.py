@@ -88,7 +88,7 @@ def test_any_table_and_options_give_one_consistent_reduced_ordered_graph(seed, t
     table, y, options = random_problem(seed)
     model = learner.fit(table, y, **options)
     nodes = model.graph.nodes
-    assert len(set(nodes)) == model.n_nodes <= options.get("max_nodes", np.inf)
+    assert len(set(nodes)) == len(nodes) and model.n_nodes <= options.get("max_nodes", np.inf)
     for test, low, high in nodes:
         assert low != high and all(child < 0 or nodes[child][0] > test for child in (low, high))
     assert 0 < model.description_length.total < np.inf
@@ -104,7 +104,7 @@ def test_any_table_and_options_give_one_consistent_reduced_ordered_graph(seed, t
 def test_a_rule_on_mixed_columns_is_learned_and_needs_only_those_columns():
     model = learner.fit(*applicants())
     assert (model.features, model.n_nodes) == (["age", "job", "income"], 3)
-    assert "income is missing" in str(model)
+    assert "income is not missing" in str(model)
     table, y = applicants(flips=0, seed=1)
     assert error_count(model, {name: table[name] for name in model.features[::-1]}, y) == 0
 

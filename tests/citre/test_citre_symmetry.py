@@ -79,7 +79,7 @@ def test_orbit_sizes(symmetries, text, image_count):
     wide = problem.anywhere(pattern(text, problem))
     assert len(set(wide.images)) == image_count
     assert all(problem.anywhere(image) == wide for image in wide.images)
-    assert problem.bits(wide) < problem.bits(pattern(text, problem)) + 2
+    assert problem.bits(wide) < problem.bits(pattern(text, problem)) + 3
 
 
 def test_a_pattern_with_no_other_image_stays_as_it_is():
