@@ -11,7 +11,6 @@ from learner.sample import Sample
 from learner.written import Rule
 
 LN2 = math.log(2)
-MAX_PERIOD = 8
 NODE_SHAPE_BITS = 4.0  # what a node adds to the graph code besides its test
 # A constructed feature: for each operand whether it is constructed, and one of five operators on
 # operands in no order. These are an and with either sign on each operand, and an exclusive-or.
@@ -121,7 +120,7 @@ def points_bits(sample: Sample, tests: np.ndarray, points: np.ndarray) -> float:
 def reading_bits(labels: int, is_periodic: bool, span: int, class_count: int) -> float:
     """How `span` totals are read: by so many remainders, by one threshold, or by so many bands."""
     if is_periodic:
-        return 2 + math.log2(MAX_PERIOD) + labels * math.log2(class_count)
+        return 2 + count_bits(labels - 2) + labels * math.log2(class_count)
     classes = math.log2(class_count) + (labels - 1) * math.log2(max(class_count - 1, 1))
     cuts = log2_choose(span - 1, labels - 1)
     return classes + cuts + (1 if labels == 2 else 2 + math.log2(span))

@@ -12,10 +12,11 @@ import numpy as np
 from learner.budget import Budget
 from learner.cards import Term, card_of
 from learner.objective import Objective, Seed
-from learner.objective.length import MAX_PERIOD, points_bits, reading_bits
+from learner.objective.length import points_bits, reading_bits
 from learner.sample import Sample
 from learner.sample.kernel import entropy_bits, split_bits
 
+MAX_PERIOD = 8
 MAX_STATES = 20_000  # tests times totals
 
 Reading = tuple[np.ndarray, tuple[int, ...] | None, int | None]  # labels, cuts and period
@@ -71,7 +72,8 @@ def _readings(counts: np.ndarray) -> Iterator[tuple[float, Reading]]:
     labels = counts.argmax(0)[seen[abs(totals[:, None] - seen).argmin(1)]]
     bands = _bands(labels)
     if len(bands[0]) > 2:
-        yield counts.max(0).sum(), bands
+        if (labels[2:] != labels[:-2]).any():  # or else it reads better as odd and even
+            yield counts.max(0).sum(), bands
         for period in range(2, min(MAX_PERIOD, len(totals) - 1) + 1):
             folded = counts @ (totals[:, None] % period == np.arange(period))
             yield folded.max(0).sum(), (folded.argmax(0), None, period)

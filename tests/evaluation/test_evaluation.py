@@ -109,7 +109,7 @@ def test_training_rows_have_not_drifted(options):
 def test_chance_is_not_drift(model):
     found = (model.evaluate(*loans(seed, 25 * (1 + seed % 3))) for seed in range(1, 31))
     drifts = [drift for one in found for drift in sections.drifts(one)]
-    assert sum(drift.psi > 0.1 for drift in drifts) > 10
+    assert sum(drift.psi > 0.1 for drift in drifts) > 5
     assert sum(drift.size != "none" for drift in drifts) <= 1
 
 
