@@ -31,27 +31,29 @@ def one_hot(X):
     return coded.to_numpy("f4"), code
 
 
-def pruned_tree(X, y):
+def pruned_tree(X, y, scoring=None):
     """An entropy tree whose pruning is chosen by three inner folds."""
     grid = {"ccp_alpha": np.array([32, 16, 10, 6, 3, 0]) / len(y)}
     tree = DecisionTreeClassifier(criterion="entropy", random_state=0)
-    return GridSearchCV(tree, grid, cv=KFold(3, shuffle=True, random_state=0)).fit(X, y)
+    return GridSearchCV(tree, grid, scoring=scoring, cv=KFold(3, shuffle=True, random_state=0)).fit(
+        X, y
+    )
 
 
-def cart(X, y):
+def cart(X, y, scoring=None):
     """The pruned tree on one-hot columns, with one row of even odds added to each leaf."""
     numbers, code = one_hot(X)
-    tree = pruned_tree(numbers, y).best_estimator_
+    tree = pruned_tree(numbers, y, scoring).best_estimator_
     sizes = tree.tree_.n_node_samples[:, None]
     shares = (tree.tree_.value[:, 0] * sizes + 1 / tree.n_classes_) / (sizes + 1)
     return tree.classes_, lambda rows: shares[tree.apply(code(rows))], tree.get_n_leaves() - 1
 
 
-def lightgbm(X, y):
+def lightgbm(X, y, **options):
     from lightgbm import LGBMClassifier
 
     numbers, code = one_hot(X)
-    model = LGBMClassifier(n_jobs=1, verbose=-1).fit(numbers, y)
+    model = LGBMClassifier(n_jobs=1, verbose=-1, **options).fit(numbers, y)
     trees = model.booster_.model_to_string().split("num_leaves=")[1:]
     nodes = sum(int(tree.split()[0]) - 1 for tree in trees)
     return model.classes_, lambda rows: model.predict_proba(code(rows)), nodes

@@ -68,16 +68,21 @@ def terms_of(card: Written) -> tuple[Term, ...]:
     return read(card.graph.root, END)
 
 
-def from_zero(series: Sequence[Term]) -> tuple[tuple[Term, ...], int]:
-    """The same card with no negative points, and what that took off every total.
+def rebased(
+    series: Sequence[Term], usual: Sequence[bool] | None = None
+) -> tuple[tuple[Term, ...], int]:
+    """The same card with no points for each test's `usual` outcome, or else with none below zero.
 
-    >>> from_zero([Term(0, (0, -2))])[1]
-    -2
+    Also gives what that took off every total.
+
+    >>> rebased([Term(0, (0, -2))])[1], rebased([Term(0, (0, -2))], [False])[1]
+    (-2, 0)
     """
     terms, taken = [], 0
     for term in series:
-        (low, a), (high, b) = map(from_zero, term.within)
+        (low, a), (high, b) = (rebased(within, usual) for within in term.within)
         a, b = a + term.points[0], b + term.points[1]
-        terms.append(Term(term.test, (a - min(a, b), b - min(a, b)), (low, high)))
-        taken += min(a, b)
+        zero = min(a, b) if usual is None else (a, b)[usual[term.test]]
+        terms.append(Term(term.test, (a - zero, b - zero), (low, high)))
+        taken += zero
     return tuple(terms), taken

@@ -3,7 +3,7 @@
 import math
 import numbers
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -13,13 +13,16 @@ import numpy as np
 from learner.api import Model
 from learner.extras import require
 from learner.methods.auto import Auto
+from learner.methods.choice import Choice
 from learner.methods.cubes import learn_cubes
 from learner.methods.effort import Effort
 from learner.methods.exact import is_truth_table, learn_exactly
-from learner.methods.finishing import finish
 from learner.methods.outputs import learn_outputs
 from learner.methods.smog import Smog
 from learner.model import Fitted
+from learner.model.fitted import check_cutoff
+from learner.objective.constraints import Constraints
+from learner.options import read_constraints
 from learner.sample.screening import screened
 from learner.table import Test, Training, encode, read_training
 from learner.table.outputs import read_outputs
@@ -35,6 +38,11 @@ def fit(
     *,
     method: str | Smog | Auto = "auto",
     form: str = "auto",
+    task: str = "auto",
+    event: Any = None,
+    cutoff: float | None = None,
+    monotone: Mapping[Any, int] | None = None,
+    min_rows: int | None = None,
     graph_weight: float | None = None,
     max_nodes: int | None = None,
     time_limit: float | None = None,
@@ -49,18 +57,24 @@ def fit(
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Model:
-    """Learn a small decision graph that predicts the labels `y` from the table `X`.
+    """Learn a small, readable model that predicts the labels or amounts `y` from the table `X`.
 
     Parameters
     ----------
     X : a DataFrame, a 2-D array, a list of rows, a dict of columns, or a PLA's cubes with no `y`.
-    y : one label for each row, or a table with a column for each output.
+    y : one label or amount for each row, or a table with a column for each output.
     method : "auto", or "smog" for the method of Oliveira and Sangiovanni-Vincentelli (1996),
         whose options are those of `learner.Smog`.
     form : "auto" for the shortest model, or "graph", "rules" or "card".
+    task : "classes" or "amount"; by default the values of `y` decide.
+    event : the class whose risk is shown. Of two, it is by default 1 or True, or else the rarer.
+    cutoff : predict the event from this risk up, in place of the likeliest class.
+    monotone : columns with which the risk or amount may only rise (1) or only fall (-1).
+        Like `cutoff`, it needs an `event` unless the labels are 0 and 1 or Boolean.
+    min_rows : the fewest training rows behind any leaf or line of a card.
     graph_weight : what a bit of graph costs against a bit of errors; more gives a smaller graph.
         By default it follows the number of rows, and is 1 for "smog".
-    max_nodes : the most decision nodes that the model may have.
+    max_nodes : the most tests that the model may have.
     time_limit : seconds after which the best graph so far is returned, marked `stopped_early`.
     exact : True for the smallest model found that gets no training row wrong. That is the default
         for a PLA that is no sample and for a truth table, unless an option limits the model.
@@ -81,6 +95,8 @@ def fit(
     """
     _check_amount("graph_weight", graph_weight, numbers.Real)
     _check_amount("max_nodes", max_nodes, numbers.Integral)
+    _check_amount("min_rows", min_rows, numbers.Integral)
+    check_cutoff(cutoff)
     _check_amount("time_limit", None if time_limit == math.inf else time_limit, numbers.Real)
     if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs):
         raise ValueError(f"n_jobs must be a number of processes, or -1 for all, not {n_jobs!r}.")
@@ -94,7 +110,10 @@ def fit(
         raise ValueError(f'form={form!r} needs method="auto"; smog learns graphs only.')
     if exact not in (None, True, False):
         raise ValueError(f"exact must be True, False or None, not {exact!r}.")
-    is_bound = form in ("rules", "card")
+    if exact and task == "amount":
+        raise ValueError('exact=True is for classes. Drop it, or task="amount".')
+    task = "classes" if exact and task == "auto" else task
+    is_bound = form in ("rules", "card") or bool(monotone) or (min_rows or 0) > 1
     is_free = graph_weight is None and max_nodes is None and isinstance(how, Auto) and not is_bound
     if isinstance(X, Pla):
         if exact is False or is_bound or not isinstance(how, Auto):
@@ -104,26 +123,36 @@ def fit(
 
     def read(labels: Any, row_weights: Any, class_weights: Any) -> Training:
         columns = categorical, identifiers, feature_names
-        return read_training(X, labels, row_weights, class_weights, *columns, task="classes")
+        return read_training(X, labels, row_weights, class_weights, *columns, task=task)
 
     def learn(training: Training, effort: Effort) -> Fitted:
         """The model of one output."""
-        return _learn_graph(training, effort, how, (knowledge, symmetries) if is_guided else None)
+        wanted = read_constraints(training, event, cutoff, monotone, min_rows)
+        return _learn(training, effort, how, wanted, (knowledge, symmetries) if is_guided else None)
 
     trainings = read_outputs(read, y, sample_weight, class_weight)
     with _progress_bar(progress) as advance:
         effort = Effort(graph_weight, max_nodes, deadline, n_jobs or 1, advance, FORMS[form])
-        if exact or (exact is None and is_free):
-            is_complete = getattr(X, "is_specification", False) or all(
-                map(is_truth_table, trainings)
-            )
-            if exact or is_complete:
-                return Model.of(learn_exactly(trainings, learn, effort, is_complete, is_bound))
-        return Model.of(learn_outputs(trainings, learn, effort))
+        is_complete = (exact or (exact is None and is_free)) and (
+            getattr(X, "is_specification", False) or all(map(is_truth_table, trainings))
+        )
+        if exact or is_complete:
+            model = learn_exactly(trainings, learn, effort, is_complete, is_bound)
+        else:
+            model = learn_outputs(trainings, learn, effort)
+    events = (read_constraints(each, event, cutoff, None, None).event for each in trainings)
+    cutoff = None if cutoff is None else float(cutoff)
+    pairs = zip(model.targets, events, strict=True)
+    targets = tuple(replace(target, event=own, cutoff=cutoff) for target, own in pairs)
+    return Model.of(replace(model, targets=targets))
 
 
-def _learn_graph(
-    training: Training, effort: Effort, how: Auto | Smog, guidance: tuple[Any, Any] | None
+def _learn(
+    training: Training,
+    effort: Effort,
+    how: Auto | Smog,
+    wanted: Constraints,
+    guidance: tuple[Any, Any] | None,
 ) -> Fitted:
     tests: Sequence[Test]
     tests, sample = encode(training, how.name)
@@ -135,8 +164,7 @@ def _learn_graph(
         kept = np.arange(sample.test_count)
     elif len(kept := screened(sample)) < sample.test_count:
         sample = sample.take(kept)
-    found = how.learn(sample, effort)
-    return finish(training, lambda test: tests[int(kept[test])], found, effort, how.name)
+    return Choice(training, lambda test: tests[int(kept[test])], sample, effort, wanted).model(how)
 
 
 def _check_amount(name: str, value: Any, kind: type) -> None:

@@ -8,7 +8,7 @@ from functools import reduce
 from itertools import count
 
 import robdd
-from learner.cards import Term, from_zero, terms_of
+from learner.cards import Term, rebased, terms_of
 from learner.graph import Graph, fold
 from learner.ordering import in_order
 from learner.written import Written
@@ -45,7 +45,7 @@ def card_gates(net: Netlist, card: Written, asked: Asked, wanted: Wanted) -> lis
     """A card as an adder or in its ordered form, whichever takes fewer gates."""
 
     def adder(net: Netlist) -> list[int]:
-        terms, taken = from_zero(terms_of(card))
+        terms, taken = rebased(terms_of(card))
         total = _sum(net, _addends(net, terms, asked, TRUE))
         return [
             _look_up(net, total, {score - taken: score in scores for score in card.scores()})

@@ -33,6 +33,7 @@ class Effort:
     advance: Callable[[float], object] = float  # told the share of the fit that each task was
     form: Form | None = None
     constraint: Callable[[Seed, Sample], bool] | None = None
+    card_share: float = 0.0  # of a constant's bits, what the best card saves
 
     @property
     def node_limit(self) -> int:

@@ -11,7 +11,9 @@ from learner.methods.effort import Effort, Found
 from learner.methods.lookups import refined
 from learner.model import Fitted
 from learner.objective import Objective, Seed
+from learner.objective.constraints import Constraints
 from learner.objective.length import NODE_SHAPE_BITS, graph_bits
+from learner.sample import Sample
 from learner.table import Test
 from learner.table.implied import without_implied
 from learner.table.settling import settle
@@ -22,13 +24,21 @@ LEAF_WORK = 1e9
 
 
 def finish(
-    training: Training, test_of: Callable[[int], Test], found: Found, effort: Effort, method: str
+    training: Training,
+    test_of: Callable[[int], Test],
+    found: Found,
+    effort: Effort,
+    method: str,
+    wanted: Constraints,
 ) -> Fitted:
     """The model of a seed: its exact thresholds, leaves, counts and probabilities."""
     budget = effort.budget(LEAF_WORK)
     tests, solution = solve(training, test_of, found, budget)
-    model = assemble(training, tests, solution)
-    notes = [] if model.n_nodes else [_why_constant(found.objective, budget.late)]
+    model = assemble(training, tests, solution, wanted)
+    is_plain = training.class_count < 2
+    notes = (
+        [] if model.n_nodes else [why_constant(is_plain, found.objective.sample, effort, "label")]
+    )
     return replace(
         model,
         notes=(*model.notes, *notes),
@@ -78,18 +88,18 @@ def _settled(
     return Seed.of(graph), tests
 
 
-def _why_constant(objective: Objective, stopped_early: bool) -> str:
-    if not objective.errors(objective.constant):
-        cause = "every training row has the same label"
-    elif not objective.sample.test_count:
+def why_constant(is_plain: bool, sample: Sample, effort: Effort, target: str) -> str:
+    if is_plain:
+        cause = f"every training row has the same {target}"
+    elif not sample.test_count:
         cause = "no usable column varies"
-    elif objective.max_nodes == 0:
+    elif effort.max_nodes == 0:
         cause = "max_nodes is 0"
-    elif stopped_early:
+    elif effort.budget(0).late:
         cause = "the time ran out before a better one was found"
     else:
         cause = (
-            "none was found that explains the labels better than chance could. More rows,"
+            f"none was found that explains the {target}s better than chance could. More rows,"
             " other columns or a lower graph_weight may give one"
         )
     return f"The model is constant because {cause}."

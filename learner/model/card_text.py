@@ -46,15 +46,17 @@ def card_lines(model: Fitted, words: Wording) -> list[Line]:
                 rows = float(rows if side else reach.rows[term.node] - rows)
             literals = (*above.literals, (term.test, bool(side)))
             line = Line(above.depth, literals, above.points + term.points[side], rows)
-            if len(within) == 1 and words.column(within[0].test) == words.column(term.test):
-                yield from bands(within[0], line)
-            elif line.points or within:
+            own = [t for t in within if words.column(t.test) == words.column(term.test)][:1]
+            if own:
+                yield from bands(own[0], line)
+                line, within = line._replace(points=0), tuple(t for t in within if t is not own[0])
+            if line.points or within:
                 yield line, within
 
-    def place(band: tuple[Line, Sequence[Term]]) -> int:
+    def place(band: tuple[Line, Sequence[Term]]) -> tuple[bool, int]:
         literals = band[0].literals
         cells = 0 if literals[0][0] < 0 else words.condition(literals).cells
-        return cells & -cells
+        return not band[0].points, cells & -cells
 
     def lines(series: Sequence[Term], depth: int) -> Iterator[Line]:
         for term in series:

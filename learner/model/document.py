@@ -26,8 +26,10 @@ from learner.model.document_values import (
     write_value,
 )
 from learner.model.fitted import Fitted, Ordered, RuleCounts, check_cutoff
-from learner.model.readouts import Formula, Link, Readout, Spread, Table
+from learner.model.readouts import Formula, Readout, Spread, Table
 from learner.model.target import Target
+from learner.objective.losses import Link
+from learner.table.spelling import Spelling
 from learner.written import Form, Written, rules_of
 
 MAX_POINTS = 1 << 20  # all of a file's points together, whatever their signs
@@ -97,6 +99,7 @@ def _write_target(target: Target, root: int) -> dict[str, Any]:
         **({"classes": None} if target.class_array is None else write_classes(target.class_array)),
         "event": target.event,
         "cutoff": target.cutoff,
+        "spelling": target.spelling and target.spelling.to_json(),
         "readout": record,
         "leaf_counts": _write_counts(target.leaves),
         "node_counts": _write_counts(target.nodes),
@@ -197,6 +200,7 @@ def _read_target(record: Any, written: Written) -> Target:
     form, event = get(record, "form", str), get(record, "event", int, NONE)
     require(form in get_args(Form), "the form is unknown")
     require(event is None or (classes is not None and 0 <= event < len(classes)), "no such event")
+    spelling = get(record, "spelling", dict, NONE)
     check_cutoff(record["cutoff"])
     require(record["cutoff"] is None or event is not None, "a cutoff has no event")
     if form == "card":
@@ -225,6 +229,7 @@ def _read_target(record: Any, written: Written) -> Target:
         passing=_read_counts(record, "passing_counts", (len(written.nodes), width)),
         event=event,
         cutoff=record["cutoff"],
+        spelling=None if spelling is None else Spelling.from_json(spelling),
         spread=_read_spread(get(record, "spread", dict if classes is None else NONE)),
     )
 

@@ -23,6 +23,7 @@ def from_version_1(old: dict[str, Any]) -> dict[str, Any]:
         "class_type": old["class_type"],
         "event": usual_event(classes, totals),
         "cutoff": None,
+        "spelling": None,
         "readout": {"values": [get(leaf, "probabilities", list) for leaf in leaves]},
         "leaf_counts": counts(leaves),
         "node_counts": counts(nodes),

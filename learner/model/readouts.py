@@ -6,11 +6,10 @@ Glossary
 """
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-Link = Literal["logit", "identity", "log"]
+from learner.objective.losses import Link
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 
 from learner.model.census import Counts
 from learner.model.readouts import Readout, Spread
+from learner.table.spelling import Spelling
 from learner.written import Form
 
 
@@ -26,6 +27,7 @@ class Target:
     event: int | None = None  # the class whose probability is the risk
     cutoff: float | None = None  # the event is predicted from this risk up
     spread: Spread | None = None
+    spelling: Spelling | None = None  # how the training file spelled it
 
     @property
     def is_amount(self) -> bool:

@@ -1,6 +1,5 @@
 """A model as text, which determines every prediction."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
@@ -8,7 +7,6 @@ from learner.model.card_text import card_text
 from learner.model.fitted import Fitted
 from learner.model.graph_text import graph_lines, part_lines, rule_lines
 from learner.model.words import (
-    WIDTH,
     Wording,
     amount_text,
     count_text,
@@ -18,6 +16,7 @@ from learner.model.words import (
     leaf_text,
     share_text,
     target_name,
+    wrapped,
     wrong_weight,
 )
 
@@ -30,9 +29,7 @@ def model_text(model: Fitted) -> str:
         for number, part in enumerate(written.parts)
         for line in part_lines(part, written.part_name(number), words)
     ]
-    blanks = textwrap.wrap(
-        words.blanks() or "", WIDTH, break_long_words=False, break_on_hyphens=False
-    )
+    blanks = wrapped(note, "    ") if (note := words.blanks()) else []
     footer = [*blanks, *(f"Note: {note}" for note in model.notes)]
     if model.stopped_early:
         footer.append("Note: The search was stopped early; this is the best model found by then.")

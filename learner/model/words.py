@@ -19,7 +19,7 @@ from learner.table.domain import Domain
 from learner.written import Literal
 
 WIDTH = 100
-_BREAK = re.compile(r"(?<=,) | (?=and )")
+_BREAK = re.compile(r"(?<=[,;]) | (?=and )")
 
 
 def count_text(count: float) -> str:
@@ -103,7 +103,7 @@ def leaf_text(target: Target, leaf: int) -> str:
 
 
 def wrapped(line: str, indent: str, width: int = WIDTH) -> list[str]:
-    """A line, broken after commas and before "and" if it is too long."""
+    """A line, broken after commas or semicolons and before "and" if it is too long."""
     lines = [""]
     for piece in _BREAK.split(line) if len(line) > width else [line]:
         if len(lines[-1]) + len(piece) >= width and lines[-1].strip():

@@ -245,13 +245,17 @@ class Sample:
             weights.append(self.word_weights[kept[-1]] * step)
         chosen, scaled = np.concatenate(kept), np.concatenate(weights)
         common = int(np.gcd.reduce(scaled))
+        unit = self.unit * common * len(chosen) / self.word_count
+        return replace(self.of_words(chosen), word_weights=scaled // common, unit=unit)
+
+    def of_words(self, chosen: np.ndarray) -> "Sample":
+        """The rows in some words, listed in rising order."""
         return replace(
             self,
             vectors=self.vectors.take(chosen, axis=1),
             rows=self.rows[chosen],
             word_classes=self.word_classes[chosen],
-            word_weights=scaled // common,
-            unit=self.unit * common * len(chosen) / self.word_count,
+            word_weights=self.word_weights[chosen],
             amounts=None if self.amounts is None else self.amounts[chosen],
         )
 

@@ -108,9 +108,11 @@ def read_training(
     table = [frame.cells(position).take(kept) for position in range(frame.width)]
     is_auto = isinstance(identifiers, str) and identifiers == "auto" and "auto" not in keys
     listed = (
-        None if identifiers is None or is_auto else _positions(identifiers, keys, "identifiers")
+        None
+        if identifiers is None or is_auto
+        else column_positions(identifiers, keys, "identifiers")
     )
-    forced = _positions(categorical, keys, "categorical")
+    forced = column_positions(categorical, keys, "categorical")
     whole, unit = (None, 1.0) if weights is None else weighing.whole_weights(weights)
     total = int(whole.sum()) if whole is not None and unit == 1 else len(labels)
     found = describe(keys, table, described.spellings, forced, listed, total)
@@ -203,7 +205,7 @@ def _listed(names: Any) -> list[Any]:
     return list(names) if np.iterable(names) and not isinstance(names, str) else [names]
 
 
-def _positions(chosen: Any, keys: list[Key], keyword: str) -> set[int]:
+def column_positions(chosen: Any, keys: list[Key], keyword: str) -> set[int]:
     """The columns that a keyword selects by name, by position or with a mask."""
     if chosen is None or chosen is False:
         return set()
