@@ -50,8 +50,10 @@ class Model(Fitted):
 
         targets = tuple(map(replace, self.targets))  # copies, which have nothing cached
         bare = replace(self, written=replace(self.written), targets=targets, censuses=())
-        if not self.censuses or self.outputs or self.target.is_amount:
+        if not self.censuses or self.outputs:
             return bare
+        if self.target.is_amount:
+            return replace(bare, rule_counts=counted_rules(self))
         order = None
         with suppress(MemoryError):
             order = None if self.is_ordered else self.ordered_form(MAX_SAVED_ORDERED_NODES)
@@ -109,11 +111,14 @@ class Model(Fitted):
         *,
         schema: str | None = None,
         output: str = "prediction",
+        probabilities: bool = True,
     ) -> str:
-        """One query that returns the columns of `table` and the prediction."""
+        """One query that returns the columns of `table`, the probabilities and the prediction."""
         from learner import exports
 
-        return exports.to_sql(self, table, dialect, schema=schema, output=output)
+        return exports.to_sql(
+            self, table, dialect, schema=schema, output=output, probabilities=probabilities
+        )
 
     def to_python(self) -> str:
         """The source of a module with `predict(row)` and no dependencies."""
@@ -139,11 +144,13 @@ class Model(Fitted):
 
         return exports.to_pla(self)
 
-    def to_bdd(self, label: Any, bdd: "robdd.BDD | None" = None) -> "robdd.Function":
+    def to_bdd(
+        self, label: Any, bdd: "robdd.BDD | None" = None, output: Any = None
+    ) -> "robdd.Function":
         """The function of the tests that is true where the model predicts `label`."""
         from learner import exports
 
-        return exports.to_bdd(self, label, bdd)
+        return exports.to_bdd(self, label, bdd, output)
 
     def explain(
         self, row: Any, label: Any = None, *, output: Any = None, node_limit: int | None = None

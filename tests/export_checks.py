@@ -1,11 +1,7 @@
 """Ways to run each export, and large models to run."""
 
-import contextlib
-import datetime
 import shutil
-import sqlite3
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -16,7 +12,6 @@ from learner.table import Column, Threshold
 
 needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 
-DUCKDB = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
 ARROW_TYPES = {
     "float": pa.float64(),
     "integer": pa.int64(),
@@ -28,30 +23,9 @@ ARROW_TYPES = {
 }
 
 
-def quote(name):
-    return '"' + name.replace('"', '""') + '"'
-
-
 def predictions(model, rows):
     columns = {key: np.fromiter((row[key] for row in rows), object) for key in rows[0]}
     return model.predict(columns).tolist()
-
-
-def run_sqlite(query, rows, types=""):
-    """The names and rows that a query gives on a table t, with times stored as ISO text."""
-    with contextlib.closing(sqlite3.connect(":memory:")) as database:
-        database.execute(f"CREATE TABLE t ({', '.join(f'{quote(k)} {types}' for k in rows[0])})")
-        database.executemany(
-            f"INSERT INTO t VALUES ({', '.join('?' * len(rows[0]))})",
-            [[str(v) if isinstance(v, datetime.date) else v for v in r.values()] for r in rows],
-        )
-        cursor = database.execute(query)
-        return [name for name, *_ in cursor.description], cursor.fetchall()
-
-
-def run_duckdb(query, table):
-    DUCKDB.register("t", table)
-    return pa.table(DUCKDB.sql(query))
 
 
 def arrow_table(model, rows):

@@ -5,9 +5,9 @@ from learner.exports.labels import to_bdd
 from learner.exports.pictures import notebook_svg, to_dot, to_png, to_svg
 from learner.exports.python import to_python
 from learner.exports.report import to_report
-from learner.exports.rules import Rule, Rules, to_rules
-from learner.exports.sql import to_sql
-from learner.exports.sql_dialects import DIALECTS
+from learner.exports.rule import Rule, Rules
+from learner.exports.rules import to_rules
+from learner.exports.sql import DIALECTS, to_sql
 
 __all__ = [
     "DIALECTS",

@@ -15,14 +15,13 @@ from functools import cache, reduce
 from itertools import accumulate
 from operator import and_, or_
 
-from learner.graph import Graph
-from learner.model import Fitted
-from learner.reasons import merge
+from learner.graph import Graph, fold
+from learner.model.words import Wording
 
 Step = tuple[int, bool]
 Steps = tuple[Step, ...]
 Box = dict[int, int]
-Cover = list[tuple[Steps, int]]  # rules, each with its class
+Cover = list[tuple[Steps, int]]  # rules, each with its terminal
 
 ANY = -1  # the set of all cells, or of all paths
 
@@ -33,19 +32,16 @@ def count_paths(graph: Graph) -> int:
     >>> count_paths(Graph(((1, ~0, ~1), (0, 0, ~1)), root=1))
     3
     """
-    below: list[int] = []
-    for _, *children in graph.nodes:
-        below.append(sum(below[ref] if ref >= 0 else 1 for ref in children))
-    return below[graph.root] if below else 1
+    return fold(graph, lambda terminal: 1, lambda test, low, high: low + high)
 
 
-def cover(model: Fitted, graph: Graph, limit: int) -> Cover | None:
-    """Rules for a graph over the model's tests whose terminals are classes.
+def cover(words: Wording, graph: Graph, limit: int) -> Cover | None:
+    """Rules for a graph over the model's tests whose terminals stand for answers.
 
     Every possible row meets a rule, all rules that it meets give its label, and no rule has a step
     that could be dropped. Gives None if it takes more than `limit` rules.
     """
-    paths = _Paths(model, graph)
+    paths = _Paths(words, graph)
     rules: Cover = []
     contents, covered = [], 0
     for number in sorted(range(len(paths.found)), key=lambda at: len(paths.found[at][0])):
@@ -68,10 +64,10 @@ def cover(model: Fitted, graph: Graph, limit: int) -> Cover | None:
 class _Paths:
     """The possible paths of a graph, indexed by label and by what they ask of each column."""
 
-    def __init__(self, model: Fitted, graph: Graph) -> None:
-        self.column = [test.column.index for test in model.tests]
+    def __init__(self, words: Wording, graph: Graph) -> None:
+        self.column = [test.column.index for test in words.model.tests]
         self.cells = {
-            (test, outcome): _cells(model, (test, outcome))
+            (test, outcome): words.condition([(test, outcome)]).cells
             for test in {test for test, _, _ in graph.nodes}
             for outcome in (False, True)
         }
@@ -131,8 +127,3 @@ class _Paths:
             rivals &= self.meeting(column, group)
             kept += group
         return kept
-
-
-def _cells(model: Fitted, step: Step) -> int:
-    conditions = merge(model, [step])
-    return 0 if conditions is None else conditions[0].cells if conditions else ANY

@@ -1,39 +1,63 @@
 """A model as the source of a Python module that needs nothing but the standard library."""
 
-import inspect
+import keyword
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from datetime import date
+from functools import partial
 from typing import Any
 
-from learner.exports import python_readers as readers
-from learner.exports.blocks import Blocks
+from learner.exports import embedding
+from learner.exports.program import (
+    Case,
+    Program,
+    Sum,
+    Value,
+    additive,
+    number_text,
+    unused,
+    word,
+)
 from learner.model import Fitted
+from learner.model.readouts import Formula, Table
+from learner.model.target import Target
 from learner.table import Column, InSet, Test, Threshold
 from learner.table.column import TIME_FAMILIES
 from learner.table.scalars import from_microseconds, plain
+from learner.written import Literal
 
-MAX_DEPTH = 12  # of nested ifs; Python's parser stops at 100
+MODULE = '''\
+"""A model from robdd-learner. Call predict(row) or predict_proba(row)."""
 
-ENTRY_POINTS = '''\
+{imports}
+
+{constants}
+
+
 def predict(row):
-    """The label of a row: a mapping from column names, or a sequence in the order of COLUMNS."""
-    return CLASSES[LEAVES[_leaf(row)][0]]
+    """The answer for a mapping from column names, or for a sequence in the order of COLUMNS."""
+    {scores} = _score(row)
+    return {prediction}
 
 
 def predict_proba(row):
     """The probability of each of CLASSES."""
-    return list(LEAVES[_leaf(row)][1])
+    {probabilities}
 
 
-def _leaf(row):
-    """Each block of tests returns the next block, or the number of a leaf."""
+def _score(row):
     if type(row) is not dict or not row.keys() >= FEATURES:
         row = _by_name(row, COLUMNS, FEATURES, IS_NAMED)
-    step = {start}
-    while type(step) is not int:
-        step = step(row)
-    return step
-'''
+{body}
+    return {scores}
+
+
+# The rest reads cells as the model does.
+{helpers}
+
+{spellings}'''
+NO_PROBABILITIES = 'raise ValueError("The model predicts an amount, so it has no probabilities.")'
 
 
 def to_python(model: Fitted) -> str:
@@ -46,96 +70,202 @@ def to_python(model: Fitted) -> str:
     >>> module["predict"]({"age": 52}), module["predict"]([7])
     ('old', 'young')
     """
-    blocks = Blocks(model.graph, model.tests, MAX_DEPTH)
-    functions = [
-        "\n".join([f"def _block_{number}(row):", *_statements(blocks, head, "    "), ""])
-        for head, number in blocks.heads.items()
-    ]
-    entry_points = ENTRY_POINTS.format(start=_exit(blocks, model.graph.root))
-    helpers = map(inspect.getsource, _helpers(model))
-    return "\n\n".join([_heading(model), entry_points, *functions, *helpers])
+    return _Module(model).source()
 
 
-def _heading(model: Fitted) -> str:
-    leaves = zip(model.leaf_labels, model.leaf_probabilities.tolist(), strict=True)
-    lines = [
-        '"""A decision graph from robdd-learner. Call predict(row) or predict_proba(row)."""',
-        "",
-        "import datetime",
-        "import math",
-        "",
-        f"COLUMNS = {[column.key for column in model.columns]!a}",
-        f"FEATURES = frozenset({model.features!a})",
-        f"IS_NAMED = {model.is_named}",
-        f"CLASSES = [{', '.join(map(_label, model.labels))}]",
-        "LEAVES = [  # the position of the label in CLASSES, and the probabilities",
-        *(f"    ({label}, {tuple(probabilities)})," for label, probabilities in leaves),
-        "]",
-    ]
-    return "\n".join(lines) + "\n"
+class _Module:
+    def __init__(self, model: Fitted) -> None:
+        self.model, self.program = model, Program(model)
+        self.needs = {"_by_name", "math"}  # of the names that `embedding` has
+        self.constants = [
+            f"COLUMNS = {[column.key for column in model.columns]!a}",
+            f"FEATURES = frozenset({model.features!a})",
+            f"IS_NAMED = {model.is_named}",
+        ]
+        self.spellings: list[str] = []
+        names = ["total" if target.form == "card" else "leaf" for target in model.targets]
+        self.scores = [f"{n}{at}" for at, n in enumerate(names, 1)] if model.outputs else names
+        taken = {*keyword.kwlist, "row", "type", "dict", "math", *self.scores}
+        taken |= self.program.definitions.keys()
+        self.variables: dict[int, str] = {}
+        for column in model.tested_columns:
+            name = word(column.name)
+            name = unused(name if name[:1].isalpha() else f"x{name or column.index}", taken)
+            self.variables[column.index] = name
+            taken.add(name)
 
+    def source(self) -> str:
+        model, scores = self.model, ", ".join(self.scores)
+        classes = [
+            "None" if target.is_amount else f"[{', '.join(map(self._label, target.labels))}]"
+            for target in model.targets
+        ]
+        self.constants.append(f"CLASSES = {self._each(classes)}")
+        predictions, shares = zip(*map(self._answers, range(len(classes))), strict=True)
+        probabilities = f"{scores} = _score(row)\n    return {self._each(shares)}"
+        body = "\n".join(f"    {line}" if line else "" for line in self._body())
+        imports, helpers = embedding.sources(self.needs)
+        text = MODULE.format(
+            imports="\n".join(imports),
+            constants="\n".join(self.constants),
+            scores=scores,
+            prediction=", ".join(predictions),
+            probabilities=NO_PROBABILITIES if "None" in classes else probabilities,
+            body=body,
+            helpers="\n\n".join(helpers),
+            spellings="\n".join(self.spellings),
+        )
+        return text.rstrip() + "\n"
 
-def _helpers(model: Fitted) -> list[Any]:
-    """The functions of `python_readers` that this model's code calls."""
-    used = dict.fromkeys([readers._number, *(_reader(c)[0] for c in model.tested_columns)])
-    needs_time = readers._time in used or readers._text in used
-    return [*used, *[readers._as_time] * needs_time, readers._blank, readers._by_name]
+    def _each(self, expressions: Sequence[str]) -> str:
+        return f"[{', '.join(expressions)}]" if self.model.outputs else expressions[0]
 
+    def _answers(self, output: int) -> tuple[str, str]:
+        """The expressions of an output's prediction and of its probabilities."""
+        target, score = self.model.targets[output], self.scores[output]
+        readout, classes = target.readout, "CLASSES" + f"[{output}]" * bool(self.model.outputs)
+        if isinstance(readout, Formula):
+            return self._formula(target, readout, score, classes)
+        name = "LEAVES" + str(output + 1) * bool(self.model.outputs)
+        leaf = f"{name}[{_leaf(readout, score)}]"
+        if target.is_amount:
+            self.constants.append(f"{name} = {target.leaf_predictions.tolist()}")
+            return leaf, "None"
+        rows = zip(target.leaf_labels, target.leaf_values.tolist(), strict=True)
+        self.constants += [
+            f"{name} = [  # the position of the label in CLASSES, and the probabilities",
+            *(f"    ({label}, {tuple(values)})," for label, values in rows),
+            "]",
+        ]
+        return f"{classes}[{leaf}[0]]", f"list({leaf}[1])"
 
-def _reader(column: Column) -> tuple[Any, tuple[Any, ...]]:
-    """The function that reads a column, and its arguments after the row."""
-    if column.kind in TIME_FAMILIES:
-        return readers._time, (column.key, TIME_FAMILIES[column.kind])
-    if column.kind == "boolean":
-        return readers._boolean, (column.key,)
-    if "text" not in column.families:
-        return readers._number, (column.key,)
-    return readers._text, (column.key, True) if "number" in column.families else (column.key,)
+    def _formula(
+        self, target: Target, formula: Formula, total: str, classes: str
+    ) -> tuple[str, str]:
+        if formula.link == "identity":
+            return f"round({total}, {formula.decimals})", "None"
+        if formula.link == "log":
+            return f"{float(formula.base)} * {1 + formula.step} ** {total}", "None"
+        assert target.event is not None
+        self.needs.add("_odds")
+        labels = target.leaf_labels
+        label = str(labels[0])
+        if labels[0] != labels[-1]:
+            label = (
+                f"{labels[-1]} if {total} >= {target.scores[labels.index(labels[-1])]} else {label}"
+            )
+        shares = f"_odds({formula.base} + {formula.step} * {total})" + "[::-1]" * (not target.event)
+        return f"{classes}[{label}]", shares
 
+    def _body(self) -> Iterator[str]:
+        for column in self.model.tested_columns:
+            yield f"{self.variables[column.index]} = {self._read(column)}"
+        for name, value in self.program.definitions.items():
+            yield from ("", *self._assignment(name, value))
+        outputs = zip(self.scores, self.model.targets, self.program.scores, strict=True)
+        for name, target, value in outputs:
+            yield ""
+            if formula := additive(target):
+                yield f"{name} = {float(formula.base)}"
+                number = partial(number_text, target)
+                yield from self._statements(f"{name} +=", value, number, formula.step)
+            else:
+                yield from self._assignment(name, value)
 
-def _statements(blocks: Blocks, node: int, margin: str) -> Iterator[str]:
-    branches, otherwise = blocks.chain(node)
-    for test, outcome, ref in branches:
-        reader, arguments = _reader(test.column)
-        call = f"{reader.__name__}(row, {', '.join(map(ascii, arguments))})"
-        yield f"{margin}if (x := {call}) is not None{_condition(test, outcome)}"
-        if blocks.is_exit(ref):
-            yield f"{margin}    return {_exit(blocks, ref)}"
+    def _read(self, column: Column) -> str:
+        variable, arguments = self.variables[column.index], ["row", ascii(column.key)]
+        reader = {"boolean": "_boolean", "category": "_category"}.get(column.kind, "_number")
+        if column.kind in TIME_FAMILIES:
+            reader = "_time"
+            arguments.append(repr(TIME_FAMILIES[column.kind]))
+        elif column.kind == "category":
+            arguments.append(f"{variable.upper()}_VALUES")
+            listed = ", ".join(map(_literal, column.categories))
+            self.constants.append(f"{arguments[-1]} = frozenset([{listed}])")
+        if column.spelling is not None:
+            arguments.append(f"{variable.upper()}_SPELLING")
+            fields = (f"{key}={value!a}" for key, value in asdict(column.spelling).items() if value)
+            self.spellings.append(f"{arguments[-1]} = Spelling({', '.join(fields)})")
+            self.needs.add("Spelling")
+        self.needs.add(reader)
+        return f"{reader}({', '.join(arguments)})"
+
+    def _assignment(self, name: str, value: Value) -> list[str]:
+        if _has_sum(value):
+            return [f"{name} = 0", *self._statements(f"{name} +=", value)]
+        return list(self._statements(f"{name} =", value))
+
+    def _statements(
+        self, start: str, value: Value, number: Callable[[int], str] = str, unit: float = 1
+    ) -> Iterator[str]:
+        """Definitions count in points, and each is `unit` in the numbers that `number` writes."""
+        if isinstance(value, Sum):
+            for term in value.terms:
+                yield from self._statements(start, term, number, unit)
+        elif isinstance(value, Case):
+            heads = [self._head(at, literals) for at, (literals, _) in enumerate(value.arms)]
+            arms = list(zip(heads, (result for _, result in value.arms), strict=True))
+            if value.otherwise != 0 or not start.endswith("+="):
+                arms.append(("else:", value.otherwise))
+            for head, result in arms:
+                yield head
+                yield from ("    " + line for line in self._statements(start, result, number, unit))
+        elif isinstance(value, str):
+            yield f"{start} {value}" + f" * {unit}" * (unit != 1)
         else:
-            yield from _statements(blocks, ref, margin + "    ")
-    yield f"{margin}return {_exit(blocks, otherwise)}"
+            yield f"{start} {number(value)}"
+
+    def _head(self, position: int, literals: Sequence[Literal]) -> str:
+        conditions, times = [], []
+        for number, outcome in literals:
+            if number < 0:
+                conditions.append("not " * (not outcome) + self.program.parts[~number])
+                continue
+            test = self.model.tests[number]
+            conditions.append(_condition(self.variables[test.column.index], test, outcome))
+            times += [ascii(test.wording(outcome))] * (test.column.kind in TIME_FAMILIES)
+        remark = f"  # {', '.join(times)}" * bool(times)
+        return f"{'elif' if position else 'if'} {' and '.join(conditions)}:{remark}"
+
+    def _label(self, label: Any) -> str:
+        family, value = plain(label)
+        if family not in TIME_FAMILIES:
+            return _literal(value)
+        self.needs |= {"UTC", "date", "datetime", "timedelta"}
+        text = repr(label if type(label) is date else from_microseconds(family, value))
+        return text.replace("datetime.timezone.utc", "UTC").removeprefix("datetime.")
 
 
-def _exit(blocks: Blocks, ref: int) -> str:
-    return str(~ref) if ref < 0 else f"_block_{blocks.heads[ref]}"
+def _leaf(table: Table, score: str) -> str:
+    if table.period is not None:
+        return f"{score} % {table.period}"
+    return f"sum({score} > cut for cut in {table.cuts})" if table.cuts is not None else score
 
 
-def _condition(test: Test, outcome: bool) -> str:
-    """The rest of the `if` line, for a value x that is not blank."""
+def _has_sum(value: Value) -> bool:
+    if isinstance(value, Case):
+        return _has_sum(value.otherwise) or any(_has_sum(result) for _, result in value.arms)
+    return isinstance(value, Sum)
+
+
+def _condition(name: str, test: Test, outcome: bool) -> str:
+    """An expression that needs no brackets beside `and`."""
     if isinstance(test, InSet):
-        listed = ", ".join(map(_literal, test.categories))
-        return f" and x {'in' if outcome else 'not in'} {{{listed}}}:"
+        listed = [*map(_literal, test.categories), *["None"] * test.blank]
+        return f"{name} {'in' if outcome else 'not in'} {{{', '.join(listed)}}}"
     if not isinstance(test, Threshold):
-        return ":"
+        return f"{name} is {'not ' * (not outcome)}{'BLANK' if test.column.is_ordered else None}"
+    if outcome == test.blank:
+        return f"not {_condition(name, test, not outcome)}"
+    if test.point is not None and outcome != test.below:
+        return f"{name} == {test.point}"
     ranges = [
-        f"x > {low}" if high is None else f"x <= {high}" if low is None else f"{low} < x <= {high}"
+        f"{name} > {low}" if high is None else f"{low} < " * (low is not None) + f"{name} <= {high}"
         for low, high in test.intervals(outcome)
     ]
-    condition = ranges[0] if len(ranges) == 1 else f"({' or '.join(ranges)})"
-    if test.column.kind in TIME_FAMILIES:
-        return f" and {condition}:  # {test.wording(outcome)!a}"
-    return f" and {condition}:"
+    return ranges[0] if len(ranges) == 1 else f"({' or '.join(ranges)})"
 
 
 def _literal(value: Any) -> str:
-    return (
-        repr(value).replace("inf", "math.inf") if value in (math.inf, -math.inf) else ascii(value)
-    )
-
-
-def _label(label: Any) -> str:
-    family, value = plain(label)
-    if family in TIME_FAMILIES:
-        is_date = type(label).__name__ == "date"
-        return repr(label if is_date else from_microseconds(family, value))
-    return _literal(value)
+    is_infinite = value in (math.inf, -math.inf)
+    return repr(value).replace("inf", "math.inf") if is_infinite else ascii(value)

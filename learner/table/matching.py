@@ -2,6 +2,7 @@
 
 import math
 import re
+from array import array
 from collections.abc import Iterable
 from typing import Any
 
@@ -33,7 +34,7 @@ def plain_form(category: Category) -> Category:
         is_whole = whole.lstrip("+-").isdigit() and not fraction.strip("0")
         category = int(whole) if is_whole else float(word)
     if isinstance(category, float) and not category.is_integer():
-        return float(np.float32(category))
+        return array("f", [category])[0]
     return int(category)
 
 
@@ -65,13 +66,13 @@ def match_labels(
     >>> match_labels(["yes", "No ", "Yes"], np.array(["No", "Yes"])).tolist()
     [1, 0, 1]
     """
-    array = np.asarray(given) if hasattr(given, "__array__") else np.fromiter(given, object)
-    if array.dtype.kind == "O":
+    column = np.asarray(given) if hasattr(given, "__array__") else np.fromiter(given, object)
+    if column.dtype.kind == "O":
         codes: dict[Any, int] = {}
-        inverse = np.array([codes.setdefault(label, len(codes)) for label in array], np.intp)
+        inverse = np.array([codes.setdefault(label, len(codes)) for label in column], np.intp)
         distinct: Any = list(codes)
     else:
-        distinct, inverse = np.unique(array, return_inverse=True)
+        distinct, inverse = np.unique(column, return_inverse=True)
     classes = [as_category(*plain(label)) for label in class_array]
     position_of, groups = {label: at for at, label in enumerate(classes)}, by_form(classes)
     labels = [as_category(*plain(label)) for label in distinct]

@@ -1,7 +1,7 @@
-import ast
 import collections
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -13,8 +13,8 @@ from export_checks import counter_model, load_python, one_test_model
 from hypothesis import given
 from hypothesis import strategies as st
 
-import learner
 from learner.table import Column, InSet, IsMissing, Threshold
+from learner.table.spelling import Spelling
 
 VALUES = [
     *(None, np.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT"), np.ma.masked),
@@ -24,6 +24,7 @@ VALUES = [
     *(date(1970, 1, 2), datetime(1970, 1, 2, 0, 0, 0, 1), datetime(1970, 1, 2, tzinfo=UTC)),
     *(pd.Timestamp("1970-01-02 00:00:00.000000001"), pd.Timestamp("1970-01-02 01:00+01:00")),
     *(np.datetime64("1970-01-02"), np.datetime64("1970-01-02T00:00:00.000000001")),
+    *("A ", "1.0", "TRUE", "0.10", "0,1", "NA", "b", "7", "1/2/1970", "1970-01-02T01:00+01:00"),
     *(timedelta(1), pd.Timedelta(days=1, nanoseconds=1), np.timedelta64(1, "D")),
 ]
 DAY = 86_400 * 10**6
@@ -36,7 +37,14 @@ TESTS = [
     InSet(Column("x", 0, "category", (0.1, 1, np.inf)), (0.1, 1, np.inf), blank=True),
     InSet(Column("x", 0, "category", (1, "1", "a")), (1, "a")),
     *(Threshold(Column("x", 0, kind), (DAY,)) for kind in ("date", "zoned", "duration")),
+    InSet(Column("x", 0, "category", ("1", "A", "a")), ("1", "a"), blank=True),
+    Threshold.equal_to(Column("x", 0, "integer"), 1, blank=False, outcome=False),
 ]
+SPELLINGS = [None, Spelling(), Spelling(("", "NA"), ",", dates="mdy", formats=("%m/%d/%Y",))]
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::learner.table.UnseenWarning", "error::DeprecationWarning"
+)
 
 
 def answer(predict, row):
@@ -46,12 +54,11 @@ def answer(predict, row):
         return "refused"
 
 
+@pytest.mark.parametrize("spelling", SPELLINGS, ids=["typed", "plain", "commas"])
 @pytest.mark.parametrize("test", TESTS, ids=str)
-def test_cells_are_read_or_refused_as_the_model_does(test):
-    model = one_test_model(test)
+def test_cells_are_read_or_refused_as_the_model_does(test, spelling):
+    model = one_test_model(replace(test, column=replace(test.column, spelling=spelling)))
     predict = load_python(model)["predict"]
-    if test in (TESTS[4], TESTS[5], TESTS[7]):
-        pytest.xfail("the exported readers do not yet match respelled categories and ISO text")
     for value in VALUES:
         assert answer(predict, {"x": value}) == answer(model.predict_one, {"x": value}), value
 
@@ -86,11 +93,15 @@ def test_dates_as_labels():
     assert load_python(one_test_model(TESTS[0], days))["CLASSES"] == days
 
 
+def test_columns_may_have_the_names_of_anything_in_the_module():
+    for name in "row", "type", "total", "leaf", "math", "class", "BLANK", "_number", "1", "":
+        predict = load_python(one_test_model(Threshold(Column(name, 0, "float"), (1,))))["predict"]
+        assert [predict({name: 0}), predict({name: 2})] == [1, 0]
+
+
 def test_the_module_runs_without_site_packages(tmp_path):
-    model = learner.fit({"town": ["Bath", "Hull"] * 20}, ["west", "east"] * 20)
-    source = model.to_python()
-    imports = [n.names[0].name for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Import)]
-    assert set(imports) <= sys.stdlib_module_names
-    (tmp_path / "shipped.py").write_text(source + "print(predict(['Hull']))")
+    column = Column("town", 0, "category", ("Bath", "Hull"), spelling=Spelling())
+    source = one_test_model(InSet(column, ("Hull",)), ["west", "east"]).to_python()
+    (tmp_path / "shipped.py").write_text(source + "print(predict([' HULL']))")
     command = [sys.executable, "-I", "-S", tmp_path / "shipped.py"]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "east\n"

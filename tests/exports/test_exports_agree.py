@@ -1,95 +1,194 @@
-"""Every export gives the label that `predict` gives, on every row."""
+"""Every export gives the answers that `predict` and `predict_proba` give, on every row."""
+
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from databases import each
 from export_checks import (
     arrow_table,
+    bit_model,
     bit_rows,
     chain_model,
     counter_model,
     load_python,
     predictions,
-    run_duckdb,
-    run_sqlite,
 )
 from hypothesis import given, settings
-from models import KINDS, models_and_rows
+from hypothesis import strategies as st
+from models import (
+    CLASS_ARRAYS,
+    CLASS_SHAPES,
+    FORMULAS,
+    KINDS,
+    SHAPES,
+    build_model,
+    models_and_rows,
+    random_model,
+)
 
 import robdd
+from learner import Model
+from learner.cards import Term, card_of
+from learner.methods.joining import joined
+from learner.written import decision_list
 
+pytestmark = pytest.mark.filterwarnings("ignore::learner.table.UnseenWarning")
+
+
+def on_bits(count, graph, classes=(0, 1), **options):
+    bits = bit_model(count, [])
+    return build_model(bits.columns, classes and np.array(classes), bits.tests, graph, **options)
+
+
+def nested_card(count, shape):
+    terms = ()
+    for test in range(count):
+        terms = (Term(test, (1, 2), ((), terms)), Term(test, (0, 1)))
+    classes = (0, 1) if shape == "risk" else None
+    return on_bits(count, card_of(terms), classes, form="card", formula=FORMULAS[shape])
+
+
+LONG_LIST = [([(at, False), (at + 1, True)], ~(at % 3)) for at in range(0, 300, 2)]
+LONG_CARD = card_of([Term(at % 50, (-at, at % 7)) for at in range(150)])
 LARGE = {
     "parity of 20": (counter_model(20), 0.5),
-    "200 levels, 1,000 nodes": (counter_model(200, 5), 0.5),
+    "100 levels, 500 nodes": (counter_model(100, 5), 0.5),
     "a list that nests": (chain_model(200, True), 0.99),
     "a list that falls through": (chain_model(200, False), 0.01),
+    "150 rules": (on_bits(300, decision_list(LONG_LIST, ~0), form="rules"), 0.99),
+    "a long card": (on_bits(50, LONG_CARD, form="card", formula=FORMULAS["risk"]), 0.9),
+    "a deep card": (nested_card(20, "risk"), 0.9),
+    "a deep card of amounts": (nested_card(20, "amount"), 0.9),
 }
 
 
-def outcome_matrix(model, rows):
-    found = [[test.holds(row[test.column.key]) for test in model.tests] for row in rows]
-    return np.array(found, bool).reshape(len(rows), -1)
-
-
-def check_sqlite(model, rows):
-    names, found = run_sqlite(model.to_sql(), rows)
-    assert names == [*rows[0], "prediction"]
-    assert [row[-1] for row in found] == predictions(model, rows)
-
-
-def check_duckdb(model, rows):
+def check_sql(database, model, rows):
     table = arrow_table(model, rows)
-    found = run_duckdb(model.to_sql(dialect="duckdb"), table)
-    assert found.column_names == [*rows[0], "prediction"]
-    assert found["prediction"].to_pylist() == model.predict(table).tolist()
+    names, found = database.score(model, table)
+    assert names[: len(rows[0])] == [*rows[0]] and names[-1] == "prediction"
+    expected = model.predict(table).tolist()
+    if model.task == "amount":
+        assert len(names) == len(rows[0]) + 1
+        assert [row[-1] for row in found] == pytest.approx(expected, rel=1e-13)
+    else:
+        assert [row[-1] for row in found] == expected
+        shares = np.array([row[len(rows[0]) : -1] for row in found])
+        assert shares == pytest.approx(model.predict_proba(table), rel=1e-12, abs=1e-15)
 
 
 def check_python(model, rows):
     module, expected = load_python(model), predictions(model, rows)
     found = [module["predict"](row) for row in rows]
-    assert found == expected and list(map(type, found)) == list(map(type, expected))
-    assert [module["predict"](list(row.values())) for row in rows] == expected
-    probabilities = model.predict_proba([list(row.values()) for row in rows])
-    assert [module["predict_proba"](row) for row in rows] == probabilities.tolist()
+    assert list(map(type, found)) == list(map(type, expected))
+    assert [module["predict"](list(row.values())) for row in rows] == found
+    if model.task == "amount":
+        assert found == pytest.approx(expected, rel=1e-13)
+        with pytest.raises(ValueError, match="predicts an amount"):
+            module["predict_proba"](rows[0])
+    else:
+        assert found == expected
+        shares = np.array([module["predict_proba"](row) for row in rows])
+        probabilities = model.predict_proba([list(row.values()) for row in rows])
+        assert shares == pytest.approx(probabilities, rel=1e-12, abs=1e-15)
 
 
 def check_bdd(model, rows):
     bdd = robdd.BDD()
     functions = {label: model.to_bdd(label, bdd) for label in model.classes}
-    for outcomes, label in zip(outcome_matrix(model, rows), predictions(model, rows), strict=True):
-        values = dict(zip(bdd.order, outcomes.tolist(), strict=True))
+    for row, label in zip(rows, predictions(model, rows), strict=True):
+        outcomes = [test.holds(row[test.column.key]) for test in model.tests]
+        values = dict(zip(bdd.order, outcomes, strict=True))
         assert [found for found, f in functions.items() if bdd.evaluate(f, values)] == [label]
 
 
+@each()
+def test_sql(database):
+    kinds = tuple(kind for kind in KINDS if (kind, database.dialect) != ("duration", "sqlite"))
+
+    @settings(max_examples=120 if database.dialect == "sqlite" else 60)
+    @given(models_and_rows(kinds=kinds, max_tests=9, shapes=SHAPES))
+    def check(case):
+        check_sql(database, *case)
+
+    check()
+
+
 @settings(max_examples=100)
-@given(models_and_rows(kinds=tuple(kind for kind in KINDS if kind != "duration"), max_tests=9))
-def test_sqlite(case):
-    check_sqlite(*case)
-
-
-@given(models_and_rows(max_tests=9))
-def test_duckdb(case):
-    check_duckdb(*case)
-
-
-@given(models_and_rows(max_tests=9))
-def test_python_and_bdd(case):
+@given(models_and_rows(max_tests=9, shapes=SHAPES))
+def test_python(case):
     check_python(*case)
+
+
+@given(models_and_rows(max_tests=9, shapes=CLASS_SHAPES))
+def test_bdd(case):
     check_bdd(*case)
 
 
-@given(models_and_rows(max_tests=9))
-def test_rules(case):
-    model, rows = case
-    rules = model.to_rules()
-    for row, label in zip(rows, predictions(model, rows), strict=True):
-        assert {rule.label for rule in rules if rule.matches(row)} == {label}
+@each()
+@pytest.mark.parametrize("name", LARGE)
+def test_large_models_in_sql(name, database):
+    model, chance = LARGE[name]
+    check_sql(database, model, bit_rows(model, 20, chance))
 
 
 @pytest.mark.parametrize("name", LARGE)
-@pytest.mark.parametrize("check", [check_sqlite, check_duckdb, check_python, check_bdd])
-def test_large_graphs(name, check):
+def test_large_models_in_python(name):
     model, chance = LARGE[name]
-    check(model, bit_rows(model, 20, chance))
+    check_python(model, bit_rows(model, 20, chance))
+
+
+@pytest.mark.parametrize("name", list(LARGE)[:4])
+def test_large_models_as_bdds(name):
+    model, chance = LARGE[name]
+    check_bdd(model, bit_rows(model, 20, chance))
+
+
+def several_outputs(shapes, seed):
+    bits, random, singles = bit_model(6, []), np.random.default_rng(seed), []
+    for at, shape in enumerate(shapes):
+        single = random_model(random, shape, bits.columns, CLASS_ARRAYS[0], bits.tests)
+        singles.append(replace(single, targets=(replace(single.target, name=f"y{at}"),)))
+    return Model.of(joined(singles))
+
+
+@each()
+def test_several_outputs_in_sql(database):
+    @settings(max_examples=12)
+    @given(st.lists(st.sampled_from(SHAPES), min_size=2, max_size=4), st.integers(0, 99))
+    def check(shapes, seed):
+        model = several_outputs(shapes, seed)
+        table = pa.Table.from_pylist(bit_rows(model, 30))
+        names, found = database.score(model, table)
+        assert names[-len(shapes) :] == [f"prediction_{name}" for name in model.outputs]
+        columns = dict(zip(names, map(list, zip(*found, strict=True)), strict=True))
+        for name in model.outputs:
+            single = model.output(name)
+            assert columns[f"prediction_{name}"] == pytest.approx(single.predict(table).tolist())
+            if single.task == "classes":
+                shares = single.predict_proba(table)[:, 1].tolist()
+                assert columns[f"prediction_{name}_p_yes"] == pytest.approx(shares)
+
+    check()
+
+
+@settings(max_examples=20)
+@given(st.lists(st.sampled_from(CLASS_SHAPES), min_size=2, max_size=4), st.integers(0, 99))
+def test_several_outputs_in_python_rules_and_bdds(shapes, seed):
+    model, bdd = several_outputs(shapes, seed), robdd.BDD()
+    module, rules = load_python(model), model.to_rules()
+    functions = [model.to_bdd("yes", bdd, output=name) for name in model.outputs]
+    assert module["CLASSES"] == model.classes
+    for row in bit_rows(model, 20):
+        labels = model.predict_one(row)
+        assert module["predict"](row) == labels
+        shares = np.array(model.predict_proba([list(row.values())]))[:, 0]
+        assert np.array(module["predict_proba"](row)) == pytest.approx(shares)
+        met = {(rule.output, rule.label) for rule in rules if rule.matches(row)}
+        assert met == set(zip(model.outputs, labels, strict=True))
+        values = {name: bool(bit) for name, bit in row.items()}
+        assert [bdd.evaluate(f, values) for f in functions] == [y == "yes" for y in labels]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,202 @@
+"""A written graph as expressions, which SQL and Python spell in their own ways.
+
+Each node is stated once, so code grows with the nodes and not with the paths, and nothing nests
+deeply.
+
+Glossary
+    value       a whole number, the name of a definition, a `Case` or a `Sum`
+    definition  a value with a name: a part (1 if it holds), a shared node, or one nested too deeply
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from learner.cards import Term, terms_of
+from learner.graph import Graph, Node, reachable
+from learner.model import Fitted
+from learner.model.readouts import Formula
+from learner.model.target import Target
+from learner.written import Literal, rules_of
+
+MAX_DEPTH = 5  # SQLite before 3.46 parses on a stack of 100, and a nested CASE takes 6 of them
+MAX_ARMS = 100  # Python's compiler recurses on each elif
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """The value of the first arm whose literals all hold."""
+
+    arms: tuple[tuple[tuple[Literal, ...], "Value"], ...]
+    otherwise: "Value"
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max(_depth(self.otherwise), *(_depth(value) for _, value in self.arms))
+
+
+@dataclass(frozen=True, eq=False)
+class Sum:
+    terms: tuple["Value", ...]
+
+
+Value = int | str | Case | Sum
+
+
+def _depth(value: Value) -> int:
+    if isinstance(value, Sum):
+        return max(map(_depth, value.terms))
+    return value.depth if isinstance(value, Case) else 0
+
+
+class Program:
+    """The score of each output, and the definitions that it needs, each after those that it uses.
+
+    >>> import learner
+    >>> model = learner.fit({"age": range(90)}, [30 < age <= 50 for age in range(90)])
+    >>> len(Program(model).scores), Program(model).definitions
+    (1, {})
+    """
+
+    def __init__(self, model: Fitted) -> None:
+        self.model, written = model, model.written
+        self.definitions: dict[str, Value] = {}
+        self.parts: list[str] = []  # the definition of each
+        for number, part in enumerate(written.parts):
+            name = unused(f"part_{word(written.part_name(number))}", self.definitions)
+            self.definitions[name] = self._part(part)
+            self.parts.append(name)
+        forms = [target.form for target in model.targets]
+        roots = [root for root, form in zip(written.roots, forms, strict=True) if form == "graph"]
+        graphs = iter(self._graph(written.nodes, roots))
+        self.scores = [
+            next(graphs) if form == "graph" else self._alone(output)
+            for output, form in enumerate(forms)
+        ]
+
+    def uses(self, value: Value) -> Iterator[str]:
+        """The definitions that a value names."""
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, Sum):
+            for term in value.terms:
+                yield from self.uses(term)
+        elif isinstance(value, Case):
+            for literals, result in value.arms:
+                yield from (self.parts[~test] for test, _ in literals if test < 0)
+                yield from self.uses(result)
+            yield from self.uses(value.otherwise)
+
+    def _part(self, part: Graph) -> Value:
+        with suppress(ValueError):
+            return self._rules(part)
+        return self._graph(part.nodes, [part.root])[0]
+
+    def _alone(self, output: int) -> Value:
+        """The score of a card or of rules, which share no nodes with other outputs."""
+        written = self.model.written
+        if self.model.targets[output].form == "rules":
+            return self._rules(Graph(written.nodes, written.roots[output]))
+        card = written.output(output)
+        number = {written.part_name(part): ~part for part in range(len(written.parts))}
+        parts = [number[card.part_name(part)] for part in range(len(card.parts))]
+        return self._series(terms_of(card), 0, parts)
+
+    def _rules(self, graph: Graph) -> Value:
+        rules, otherwise = rules_of(graph)
+        value: Value = ~otherwise
+        for start in reversed(range(0, len(rules), MAX_ARMS)):
+            arms = ((tuple(literals), ~end) for literals, end in rules[start : start + MAX_ARMS])
+            value = Case(tuple(arms), self._define(value))
+        return value
+
+    def _graph(self, nodes: Sequence[Node], roots: Sequence[int]) -> list[Value]:
+        by_ref = dict(enumerate(nodes))
+        under = sorted({ref for root in roots for ref in reachable(by_ref, root)})
+        parents = Counter([*roots, *(child for ref in under for child in nodes[ref][1:])])
+        values: dict[int, Value] = {}
+        for ref in under:
+            test, low, high = nodes[ref]
+            value = self._branch(test, values.get(low, ~low), values.get(high, ~high))
+            values[ref] = self._define(value) if parents[ref] > 1 else value
+        return [values.get(root, ~root) for root in roots]
+
+    def _series(self, series: Sequence[Term], points: int, parts: list[int]) -> Value:
+        terms = [points] * bool(points) + [self._term(term, 0, parts) for term in series]
+        return Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else 0
+
+    def _term(self, term: Term, above: int, parts: list[int]) -> Value:
+        """Tests on one column, one within the other, are one `Case` with each band's points."""
+        sides = []
+        for points, within in zip(term.points, term.within, strict=True):
+            if len(within) == 1 and self._column(within[0].test) == self._column(term.test):
+                sides.append(self._term(within[0], above + points, parts))
+            else:
+                sides.append(self._series(within, above + points, parts))
+        return self._branch(term.test if term.test >= 0 else parts[~term.test], *sides)
+
+    def _column(self, test: int) -> int:
+        return test if test < 0 else self.model.tests[test].column.index
+
+    def _branch(self, test: int, *sides: Value) -> Value:
+        """One node, as an arm before those of one side, or as a further literal of its only arm."""
+        for outcome in True, False:
+            inner, other = sides[outcome], sides[not outcome]
+            if isinstance(inner, Case) and len(inner.arms) == 1 and inner.otherwise == other:
+                literals, value = inner.arms[0]
+                return Case(((((test, outcome), *literals), value),), other)
+
+        def suits_else(outcome: bool) -> tuple[int, bool, bool]:
+            side, is_blank = sides[outcome], test >= 0 and self.model.tests[test].blank == outcome
+            return side.depth if isinstance(side, Case) else 0, side == 0, is_blank
+
+        last = max(False, True, key=suits_else)
+        first, rest = sides[not last], sides[last]
+        if _depth(first) >= MAX_DEPTH:
+            first = self._define(first)
+        arm = (((test, not last),), first)
+        if isinstance(rest, Case) and len(rest.arms) < MAX_ARMS:
+            return Case((arm, *rest.arms), rest.otherwise)
+        is_large = isinstance(rest, Case) or _depth(rest) >= MAX_DEPTH
+        return Case((arm,), self._define(rest) if is_large else rest)
+
+    def _define(self, value: Value) -> Value:
+        if isinstance(value, int | str):
+            return value
+        name = f"node{len(self.definitions) - len(self.parts) + 1}"
+        self.definitions[name] = value
+        return name
+
+
+def additive(target: Target) -> Formula | None:
+    """The formula of a card whose lines are written in the target's own units."""
+    readout = target.readout
+    return readout if isinstance(readout, Formula) and readout.link == "identity" else None
+
+
+def number_text(target: Target, number: int) -> str:
+    """An exit's number or some points, as the printed model has them."""
+    formula = additive(target)
+    if formula is None:
+        return str(number)
+    return repr(round(number * formula.step, formula.decimals)).removesuffix(".0")
+
+
+def word(name: str) -> str:
+    """A name in the letters that any language allows.
+
+    >>> word("Debt / income (%)")
+    'debt_income'
+    """
+    return "_".join(re.findall("[a-z0-9]+", name.lower()))[:40]
+
+
+def unused(name: str, taken: set[str] | dict[str, Value]) -> str:
+    """The name, with a number if it is taken."""
+    count = 1
+    while (found := name + f"_{count}" * (count > 1)) in taken:
+        count += 1
+    return found
