@@ -14,15 +14,17 @@ if TYPE_CHECKING:
     from learner import citre, files
     from learner.api import Model, load
     from learner.estimator import DecisionGraphClassifier as DecisionGraphClassifier
+    from learner.estimator import DecisionGraphRegressor as DecisionGraphRegressor
     from learner.fitting import fit
     from learner.methods.smog import Smog
 
-# The estimator is left out, so that `import *` works without scikit-learn.
+# The estimators are left out, so that `import *` works without scikit-learn.
 __all__ = ["Model", "Smog", "citre", "files", "fit", "load"]
 
 # Imported on first use, so that a program pays only for what it calls.
 _HOMES = {
     "DecisionGraphClassifier": "learner.estimator",
+    "DecisionGraphRegressor": "learner.estimator",
     "Model": "learner.api",
     "Smog": "learner.methods.smog",
     "fit": "learner.fitting",

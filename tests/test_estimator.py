@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 import learner
-from learner import DecisionGraphClassifier
+from learner import DecisionGraphClassifier, DecisionGraphRegressor
 
 
 @pytest.fixture(scope="module")
@@ -36,13 +36,14 @@ def raw():
     return frame, np.where((frame.age > 50) | (frame.town == "Hull"), "yes", "no")
 
 
-@parametrize_with_checks([DecisionGraphClassifier()])
+@parametrize_with_checks([DecisionGraphClassifier(), DecisionGraphRegressor()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-def test_is_strict_about_column_names():
-    check_dataframe_column_names_consistency("DecisionGraphClassifier", DecisionGraphClassifier())
+@pytest.mark.parametrize("kind", [DecisionGraphClassifier, DecisionGraphRegressor])
+def test_is_strict_about_column_names(kind):
+    check_dataframe_column_names_consistency(kind.__name__, kind())
 
 
 def test_learns_what_fit_learns(raw):
@@ -84,8 +85,42 @@ def test_frames_with_numbered_columns_and_a_shuffled_index():
 
 def test_has_the_keywords_of_fit():
     keywords = dict(learner.fit.__kwdefaults__)
-    del keywords["sample_weight"], keywords["feature_names"]
+    del keywords["sample_weight"], keywords["feature_names"], keywords["task"]
     assert DecisionGraphClassifier().get_params() == keywords
+    assert DecisionGraphRegressor().get_params().items() <= keywords.items()
+
+
+def test_a_card_obeys_its_keywords_and_is_never_ordered():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(800, 3))
+    y = np.where(X[:, 0] + X[:, 1] / 2 + random.logistic(size=800) > 1, "bad", "good")
+    options = {"form": "card", "event": "bad", "cutoff": 0.2, "monotone": {0: 1}, "min_rows": 20}
+    classifier = DecisionGraphClassifier(**options).fit(X, y)
+    risks = classifier.predict_proba(X)[:, 0]
+    assert np.array_equal(classifier.predict(X) == "bad", risks >= 0.2)
+    assert len(set(zip(classifier.apply(X), risks, strict=True))) == len(set(risks))
+    assert classifier.feature_importances_.argsort().tolist() == [2, 1, 0]
+    assert classifier.model_.form == "card" and "_ordered" not in vars(classifier.model_)
+
+
+def test_the_estimator_decides_the_task():
+    X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 50)
+    regressor = DecisionGraphRegressor().fit(X, 3 * X[:, 0] + X[:, 1])
+    assert regressor.predict(X[:4]) == pytest.approx([0, 1, 3, 4], abs=0.1)
+    assert regressor.feature_importances_ == pytest.approx([0.75, 0.25], abs=0.03)
+    assert regressor.predict_interval(X).shape == (200, 2)
+    codes = np.arange(40) ** 2
+    assert len(DecisionGraphClassifier(max_nodes=1).fit(X[:40], codes).classes_) == 40
+
+
+def test_several_outputs():
+    X = np.array([[0, 0, 7], [0, 1, 7], [1, 0, 7], [1, 1, 7]] * 20)
+    y = pd.DataFrame({"first": X[:, 0], "second": 5 * X[:, 1]})
+    classifier = DecisionGraphClassifier().fit(X, y)
+    assert [classes.tolist() for classes in classifier.classes_] == [[0, 1], [0, 5]]
+    assert np.array_equal(classifier.predict(X), y) and classifier.apply(X).shape == (80, 2)
+    assert [logs.shape for logs in classifier.predict_log_proba(X)] == [(80, 2)] * 2
+    assert classifier.feature_importances_.tolist() == [0.5, 0.5, 0]
 
 
 def test_a_masked_cell_is_a_blank():

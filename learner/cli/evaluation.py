@@ -76,10 +76,9 @@ def cross_validate(
     (group, time), weights = columns, X.weights
     first = y[model.outputs[0]] if model.outputs else y
     training = read_training(X, first, np.ones(len(first)), task=model.task)  # keeps every row
-    keys: list[np.ndarray] = []
-    units = folds.units(
-        [*keys, *([folds.group_keys(group[1])] if group else [])], training.row_count
-    )
+    keys = [training.copy_keys, group and folds.group_keys(group[1])]
+    units = folds.units([key for key in keys if key is not None], training.row_count)
+    settings = settings | {"task": model.task}  # the values of a fold could suggest the other
     rows = np.arange(len(units)) if weights is None else np.flatnonzero(weights)
     how = f", by {group[0]}" if group else ", copies kept together" * (len(set(units)) < len(units))
     if time is None:

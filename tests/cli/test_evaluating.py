@@ -52,6 +52,23 @@ def test_cross_validation_gives_the_same_figures(run):
         assert words in text
 
 
+def test_copies_stay_in_one_fold(run):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.random((80, 5)).round(3)).add_prefix("c")
+    frame = frame.assign(y=random.integers(0, 2, 80)).loc[np.arange(80).repeat(5)]
+    text = run("fit t.csv --cv 3 --exact", frame)
+    assert "copies kept together" in text and errors(text)[0] > 35
+
+
+def test_amounts_and_several_outputs(run):
+    frame = loans().assign(cost=lambda t: 10.5 * t.rate + t.n, late=lambda t: t.n > 2)
+    text = run("fit t.csv --target cost --cv 2 -o m.json", frame).partition("Cross-val")[2]
+    assert "R2 0.9" in text and "90% interval" in text and "in R2" in text
+    assert run("evaluate m.json t.csv") == f"{learner.load('m.json').evaluate(frame, frame.cost)}\n"
+    text = run("fit t.csv --target bad,late --ignore cost --cv 2").partition("Cross-val")[2]
+    assert re.search(r"late +0.00%", text)
+
+
 def test_a_group_stays_in_one_fold(run):
     """Each patient has a height of their own, which says nothing about another's illness."""
     patient = np.arange(300) % 6

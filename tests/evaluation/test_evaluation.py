@@ -174,7 +174,7 @@ def test_several_outputs():
         0.1,
         0.1,
     )
-    assert "carry" in str(found)
+    assert "carry" in str(found) and set(found.drift) == {"x0", "x1"}
     masked = spoilt | {"carry": np.ma.masked_array(spoilt["carry"], np.arange(80) < 8)}
     assert model.evaluate(X, masked).error == 0.1
     for wrong in y["sum"], {"sum": y["sum"], "other": y["sum"]}:
