@@ -49,7 +49,7 @@ class Answers:
     @classmethod
     def in_training(cls, target: Target) -> "Answers":
         """The classes of the training rows, from the counts that the model keeps."""
-        counts = target.leaves
+        counts = target.population
         leaves, truth = np.nonzero(counts.weights)
         weights = counts.weights[leaves, truth]
         rows = counts.rows[leaves] * weights / counts.weights.sum(1)[leaves]

@@ -86,7 +86,7 @@ def mean_score(target: Target, weights: np.ndarray) -> float | None:
 
 def score_drift(target: Target, now: np.ndarray, row_count: int) -> Drift | None:
     """Of the risk or the amount in the training rows' bands, or else of the predicted class."""
-    before, rows = target.leaves.weights.sum(1), (target.leaves.rows.sum(), row_count)
+    before, rows = target.population.weights.sum(1), (target.leaves.rows.sum(), row_count)
     if not before.any():
         return None
     if target.is_amount or is_risk(target):

@@ -92,7 +92,7 @@ def alerts(found: "Evaluation") -> Iterator[str]:
     if target is None:
         return
     if found.score_drift and found.score_drift.size != "none" and found.expected is not None:
-        before = mean_score(target, target.leaves.weights.sum(1)) or 0.0
+        before = mean_score(target, target.population.weights.sum(1)) or 0.0
         text = _amount if target.is_amount else _share
         name = "prediction" if target.is_amount else "risk"
         yield f"The mean {name} was {text(before)} in training, and is {text(found.expected)} here."

@@ -44,7 +44,9 @@ def assemble(
     written, tests = solution.written.renumbered(numbers.__getitem__), tuple(place)
     columns, tests = for_model(training, tests, wanted.monotone)
     holds = packed_outcomes(tests, training.cells)
-    census = Census(holds, training.labels, training.class_count, training.row_weights)
+    census = Census(
+        holds, training.labels, training.class_count, training.row_weights, training.class_factors
+    )
 
     readout = solution.readout or Table(
         np.eye(len(solution.labels)), solution.cuts, solution.period
@@ -78,6 +80,7 @@ def assemble(
         passing=passing,
         event=event,
         spelling=training.target_spelling,
+        class_factors=training.class_factors,
     )
     by_column = defaultdict(list)
     for number, test in enumerate(tests):

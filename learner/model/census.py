@@ -23,6 +23,10 @@ class Counts(NamedTuple):
     def take(self, places: Sequence[int] | np.ndarray) -> "Counts":
         return Counts(self.weights[places], self.rows[places])
 
+    def without(self, class_factors: np.ndarray | None) -> "Counts":
+        """The counts as they were before the classes were weighed."""
+        return self if class_factors is None else Counts(self.weights / class_factors, self.rows)
+
 
 @dataclass(frozen=True, eq=False)
 class Census:
@@ -35,6 +39,7 @@ class Census:
     labels: np.ndarray  # each row's class
     class_count: int
     weights: np.ndarray | None = None
+    class_factors: np.ndarray | None = None  # the part of the weights that `class_weight` gave
 
     @cached_property
     def everyone(self) -> np.ndarray:
@@ -86,7 +91,7 @@ class Census:
         return counts.take(last), counts.take(last + 1)
 
     def by_outcomes(self, tests: Sequence[int]) -> dict[tuple[bool, ...], float]:
-        """The weight of each combination of these tests' outcomes that some row has."""
+        """The sample weight of each combination of these tests' outcomes that some row has."""
         groups: dict[tuple[bool, ...], np.ndarray] = {(): self.everyone}
         for test in tests:
             groups = {
@@ -98,4 +103,5 @@ class Census:
                 )
                 if part.any()
             }
-        return dict(zip(groups, self.count(groups.values()).weights.sum(1).tolist(), strict=True))
+        weights = self.count(groups.values()).without(self.class_factors).weights
+        return dict(zip(groups, weights.sum(1).tolist(), strict=True))

@@ -100,6 +100,7 @@ def _write_target(target: Target, root: int) -> dict[str, Any]:
         "event": target.event,
         "cutoff": target.cutoff,
         "spelling": target.spelling and target.spelling.to_json(),
+        "class_factors": None if target.class_factors is None else [target.class_factors.tolist()],
         "readout": record,
         "leaf_counts": _write_counts(target.leaves),
         "node_counts": _write_counts(target.nodes),
@@ -193,6 +194,14 @@ def _read_counts(record: Any, key: str, shape: tuple[int, int]) -> Counts | None
     return Counts(matrix[:, :-1], matrix[:, -1])
 
 
+def _read_factors(record: Any, class_count: int) -> np.ndarray | None:
+    if record["class_factors"] is None:
+        return None
+    matrix = read_matrix(record, "class_factors", class_count)
+    require(len(matrix) == 1 and bool(matrix.all()), "a class has no weight")
+    return matrix[0]
+
+
 def _read_target(record: Any, written: Written) -> Target:
     classes = None
     if get(record, "classes", list, NONE) is not None:
@@ -230,6 +239,7 @@ def _read_target(record: Any, written: Written) -> Target:
         event=event,
         cutoff=record["cutoff"],
         spelling=None if spelling is None else Spelling.from_json(spelling),
+        class_factors=_read_factors(record, width),
         spread=_read_spread(get(record, "spread", dict if classes is None else NONE)),
     )
 

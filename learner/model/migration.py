@@ -24,6 +24,7 @@ def from_version_1(old: dict[str, Any]) -> dict[str, Any]:
         "event": usual_event(classes, totals),
         "cutoff": None,
         "spelling": None,
+        "class_factors": None,
         "readout": {"values": [get(leaf, "probabilities", list) for leaf in leaves]},
         "leaf_counts": counts(leaves),
         "node_counts": counts(nodes),

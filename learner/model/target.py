@@ -28,6 +28,12 @@ class Target:
     cutoff: float | None = None  # the event is predicted from this risk up
     spread: Spread | None = None
     spelling: Spelling | None = None  # how the training file spelled it
+    class_factors: np.ndarray | None = None  # the part of the counts' weights from `class_weight`
+
+    @property
+    def population(self) -> Counts:
+        """Who was at each leaf, without class weights: what new rows are compared with."""
+        return self.leaves.without(self.class_factors)
 
     @property
     def is_amount(self) -> bool:

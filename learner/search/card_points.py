@@ -38,7 +38,9 @@ def rounded(card: CardDraft, steps: Iterator[float], spare_bits: float) -> Round
     """
     slots, curvature = list(card.effects), card.slopes[1]
     shares = curvature / curvature.sum()
-    passing = np.array([card.edges[below(slot, 1)] for slot in slots], float)
+    passing = np.array([card.edges[below(slot, 1)] for slot in slots], float).reshape(
+        -1, len(shares)
+    )
     means, middle = passing @ shares, float(card.line @ shares)
     passing -= means[:, None]
     weighted = passing * curvature

@@ -39,6 +39,7 @@ class Training:
     amounts: np.ndarray | None = None  # float64; the classes are then bands, named by their tops
     target_name: str | None = None
     row_weights: np.ndarray | None = None  # float64: the caller's own weights, for printed sums
+    class_factors: np.ndarray | None = None  # the part of those that `class_weight` gave
     target_spelling: Spelling | None = None
     row_keys: np.ndarray | None = None  # uint64: a hash of each row's cells
     has_copies: bool = False
@@ -139,6 +140,7 @@ def read_training(
         amounts=amounts,
         target_name=name,
         row_weights=weighed.shown,
+        class_factors=weighed.factors,
         target_spelling=described.spellings.get(name or ""),
         row_keys=found.keys,
         has_copies=has_copies,

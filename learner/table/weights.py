@@ -21,6 +21,7 @@ class Weighed(NamedTuple):
     unit: float
     count_unit: float
     shown: np.ndarray | None
+    factors: np.ndarray | None = None  # of each class, within `shown`
 
 
 def read_sample_weight(sample_weight: Any, row_count: int) -> np.ndarray:
@@ -119,6 +120,7 @@ def weigh(
     the effective sample size (Kish, 1965) as the evidence. The least factor is shown as 1.
     """
     shown = None if given is None else _summable(given)
+    ratios = None
     if factors is not None and factors.min() < factors.max():
         ratios = 1 / np.maximum(factors / factors.max(), 1 / MAX_TOTAL)
         ratios = np.array([float(f"{ratio:.12g}") for ratio in ratios.max() / ratios])
@@ -134,4 +136,6 @@ def weigh(
     # On this grid sums are exact, so they do not depend on the order of the rows.
     grid = 2.0 ** (int(np.frexp(shown.max() * len(shown))[1]) - 52)
     shown = np.rint(shown / grid).clip(min=1) * grid
-    return Weighed(None if (whole == 1).all() else whole, unit, shown.sum() / whole.sum(), shown)
+    return Weighed(
+        None if (whole == 1).all() else whole, unit, shown.sum() / whole.sum(), shown, ratios
+    )

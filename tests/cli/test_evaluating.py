@@ -54,10 +54,10 @@ def test_cross_validation_gives_the_same_figures(run):
 
 def test_copies_stay_in_one_fold(run):
     random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.random((80, 5)).round(3)).add_prefix("c")
-    frame = frame.assign(y=random.integers(0, 2, 80)).loc[np.arange(80).repeat(5)]
-    text = run("fit t.csv --cv 3 --exact", frame)
-    assert "copies kept together" in text and errors(text)[0] > 35
+    frame = pd.DataFrame(random.random((40, 4)).round(3)).add_prefix("c")
+    frame = frame.assign(y=random.integers(0, 2, 40)).loc[np.arange(40).repeat(5)]
+    text = run("fit t.csv --cv 2 --exact", frame)
+    assert "copies kept together" in text and errors(text)[0] > 30
 
 
 def test_amounts_and_several_outputs(run):

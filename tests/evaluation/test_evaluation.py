@@ -1,5 +1,4 @@
 import json
-import pickle
 
 import numpy as np
 import pandas as pd
@@ -95,10 +94,11 @@ def test_bands_give_expected_and_observed_risk(model):
         assert (band.rows, band.expected, band.observed) == pytest.approx(wanted)
 
 
-@pytest.mark.parametrize("options", [{}])
-def test_training_rows_have_not_drifted(options):
+@pytest.mark.parametrize("options", [{}, {"class_weight": "balanced"}])
+def test_training_rows_have_not_drifted(options, tmp_path):
     X, y = loans(0)
-    model = pickle.loads(pickle.dumps(learner.fit(X, y, **options)))
+    learner.fit(X, y, **options).save(tmp_path / "m.json")
+    model = learner.load(tmp_path / "m.json")
     found = model.evaluate(X, y)
     assert set(found.drift) == {"rate", "home", "months"}
     assert [drift.psi for drift in sections.drifts(found)] == pytest.approx([0] * 4)
