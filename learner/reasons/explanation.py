@@ -7,12 +7,12 @@ Explaining Bayesian Network Classifiers" (2018).
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 import robdd
+from learner.cards import Term, terms_of
 from learner.model import Fitted
 from learner.model.card_text import points_text
 from learner.model.census import Counts
@@ -55,6 +55,7 @@ class Step:
     counts: dict[Any, float]  # by class, the training rows that reach this test by any path
     note: str  # says so if the value is a blank or was not seen in training
     points: int = 0  # on a card
+    depth: int = 0  # on a card, how many earlier steps it lies within
     node: int = -1  # its number in the written graph
 
     def __str__(self) -> str:
@@ -143,7 +144,7 @@ def explain(
         [f"Prediction: {heading}"],
         _path_lines(model, why, leaf),
         _cost_lines(why, measure) if is_graded else [],
-        [] if target.is_amount else _reason_lines(why, given),
+        [] if target.is_amount or keeps_points(model) else _reason_lines(why, given),
     ]
     return replace(why, text="\n\n".join("\n".join(block) for block in blocks if block))
 
@@ -152,32 +153,47 @@ def _by_class(model: Fitted, numbers: np.ndarray) -> dict[Any, float]:
     return {} if model.target.is_amount else dict(zip(model.labels, numbers.tolist(), strict=True))
 
 
+def _runs(model: Fitted, holds: Sequence[bool]) -> Iterator[tuple[int, list[tuple[int, int]]]]:
+    """The depth of each step, and its nodes with their tests."""
+
+    def column(term: Term) -> int:
+        return term.test if term.test < 0 else model.tests[term.test].column.index
+
+    def lines(series: Sequence[Term], depth: int) -> Iterator[tuple[int, list[tuple[int, int]]]]:
+        for term in series:
+            run = [term]
+            while len(within := run[-1].within[holds[run[-1].test]]) == 1:
+                if term.test < 0 or column(within[0]) != column(term):
+                    break
+                run += within
+            yield depth, [(band.node, band.test) for band in run]
+            yield from lines(within, depth + 1)
+
+    if model.form == "card":
+        return lines(terms_of(model.written), 0)
+    return ((0, [(node, test)]) for node, test, _ in visits(model.written.graph, holds))
+
+
 def _steps(
     model: Fitted, holds: Sequence[bool], known: dict[int, Any], values: dict[int, Any]
 ) -> Iterator[Step]:
     written, reach, words = model.written, model.target.nodes, Wording(model)
     words.domains = remember(model).domains
-    is_card = model.form == "card"
-
-    def step_of(visit: tuple[int, int, bool]) -> int:
-        return words.column(visit[1]) if is_card and visit[1] >= 0 else ~visit[0]
-
-    for _, group in groupby(visits(written.graph, holds), step_of):
-        run = list(group)
-        node, number, side = run[0]
+    for depth, run in _runs(model, holds):
+        node, number = run[0]
         counts = {} if reach is None else _by_class(model, reach.weights[node])
-        points = sum(written.edge_points(at)[way] for at, _, way in run)
+        place = sum(written.edge_points(at)[holds[test]] for at, test in run), depth, node
         if number < 0:
             because = words.conjunction(literals(written, number, holds))
-            text = f"{words.literal(number, side)}, as {because}"
-            yield Step(written.part_name(~number), text, side, counts, "", points, node)
+            text = f"{words.literal(number, holds[number])}, as {because}"
+            yield Step(written.part_name(~number), text, holds[number], counts, "", *place)
             continue
         test = model.tests[number]
         at, blanks = test.column.index, (known[test.column.index] is None) or None
-        band = words.condition([visit[1:] for visit in run]) if len(run) > 1 else None
-        text = band.wording(blanks) if band else test.wording(side, blanks)
+        band = words.condition([(t, holds[t]) for _, t in run]) if len(run) > 1 else None
+        text = band.wording(blanks) if band else test.wording(holds[number], blanks)
         note = _note(words.domains[at], known[at])
-        yield Step(test.column.key, text, values[at], counts, note, points, node)
+        yield Step(test.column.key, text, values[at], counts, note, *place)
 
 
 def _note(domain: Domain, known: Any) -> str:
@@ -238,20 +254,27 @@ def _reason(
 
 def _path_lines(model: Fitted, why: Explanation, leaf: int) -> list[str]:
     target, readout = model.target, model.target.readout
-    table = [[str(step), value_text(step.value)] for step in why.path]
+    table: list[list[str]] = []
     if model.form != "card":
-        for line, step in zip(table, why.path, strict=True):
-            line.append(_counts_text(model, target.nodes, step.node))
+        for step in why.path:
+            counts = _counts_text(model, target.nodes, step.node)
+            table.append([str(step), value_text(step.value), counts])
         answer = answer_text(model, leaf, find_measure(model) if target.is_amount else None)
         end = [f"-> {answer}", "", _counts_text(model, target.leaves, leaf)]
         return _aligned([["Path", "Value", "Training rows that get here"], *table, end])
-    for line, step in zip(table, why.path, strict=True):
-        line.append(points_text(target, step.points) if step.points else "")
+    below = 0  # the depth of the last line shown
+    for step in reversed(why.path):
+        if step.points or step.note or step.depth < below:
+            text, below = "  " * step.depth + "and " * bool(step.depth) + str(step), step.depth
+            points = points_text(target, step.points) if step.points else ""
+            table.insert(0, [text, value_text(step.value), points])
     if isinstance(readout, Formula) and readout.link == "identity":
         start, total = ["start from", "", amount_text(readout.base)], amount_text(why.value)
-        return _aligned([["Path", "Value", "Amount"], start, *table, ["total", "", total]], 2)
+        return _aligned(
+            [["Lines that hold", "Value", "Amount"], start, *table, ["total", "", total]], 2
+        )
     total = str(sum(step.points for step in why.path))
-    return _aligned([["Path", "Value", "Points"], *table, ["total", "", total]], 2)
+    return _aligned([["Lines that hold", "Value", "Points"], *table, ["total", "", total]], 2)
 
 
 def _counts_text(model: Fitted, counts: Counts | None, place: int) -> str:

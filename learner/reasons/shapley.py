@@ -9,7 +9,7 @@ expected values. It is a polynomial in t, which Gauss-Legendre quadrature integr
 Glossary
     pair   a row and a background row
     fork   a node that a pair can reach, and at which its two rows part; no other node counts. On a
-           card it is a node with a total so far, since the prediction need not be linear in it
+           card for a risk it is a node with a total so far, since what a point adds depends on that
     edge   leads from a pair's start or from one side of a fork to the next fork or to a score
 """
 
@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from learner.model import Fitted
+from learner.model.readouts import Formula
 from learner.reasons.compiling import COMPILING, compile_model, limited
 from learner.reasons.layers import ColumnGraph
 from learner.reasons.space import Space
@@ -65,8 +66,11 @@ def shap_values(
     is_amount = model.target.is_amount
     result = np.zeros((len(row_of), frame.width or len(model.columns), values.shape[1]))
     if len(row_of) and graph.layers:
-        values = values if is_amount else values[:, :-1]
-        shares = _mean_shares(graph, values, rows, others, counts / counts.sum())
+        values, formula = values if is_amount else values[:, :-1], None
+        if is_amount and graph.has_points and isinstance(model.target.readout, Formula):
+            formula = model.target.readout
+            values = formula.at(graph.ends + model.target.scores[0])[:, None]
+        shares = _mean_shares(graph, values, formula, rows, others, counts / counts.sum())
         if not is_amount:  # probabilities add up to 1, so the last class follows from the others
             shares = np.concatenate([shares, 0.0 - shares.sum(axis=2, keepdims=True)], axis=2)
         columns = [domain.column for domain in space.domains]
@@ -104,20 +108,30 @@ def _states(domain: Domain, outcomes: list[np.ndarray]) -> np.ndarray:
 def _mean_shares(
     graph: ColumnGraph,
     values: np.ndarray,
+    formula: Formula | None,
     rows: np.ndarray,
     others: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
-    """The weighted mean over `others` of the Shapley values (rows, places, outputs)."""
+    """The weighted mean over `others` of the Shapley values (rows, places, outputs).
+
+    `values` are by score. With the `formula` of an amount, each edge's points act on their own.
+    """
     shares = np.zeros((rows.shape[1], len(rows), values.shape[1]))
     width = max(layer.stop - layer.start for layer in graph.layers)
-    most = max(1, MAX_SLOTS // width)
-    slots = np.empty(width * most, np.int32)
+    most, slots = max(1, MAX_SLOTS // width), np.empty(MAX_SLOTS, np.int32)
+    span = len(values) if graph.has_points and formula is None else 1
     done, total, size = 0, rows.shape[1] * len(weights), min(most, MIN_PAIRS)
     while done < total:
         row, other = np.divmod(np.arange(done, min(done + size, total)), len(weights))
-        layers, targets = _find_forks(graph, len(values), rows[:, row], others[:, other], slots)
-        gains, point_count = _gains(layers, targets, values, weights[other])
+        layers, ends, totals = _find_forks(
+            graph, rows[:, row], others[:, other], len(values), span, slots
+        )
+        scores = graph.ends[0] + totals if span > 1 else ends
+        targets = np.where(ends < 0, ~ends, scores)
+        factors = (1 + formula.step) ** totals if formula and formula.link == "log" else None
+        terms = formula.step * totals if formula and factors is None else None
+        gains, point_count = _gains(layers, targets, values, weights[other], factors, terms)
         offsets, batch = row - row[0], shares[row[0] : row[-1] + 1]
         for forks, gain in zip(layers, gains, strict=True):
             for output, of_output in enumerate(gain):
@@ -131,47 +145,59 @@ def _mean_shares(
 
 
 def _find_forks(
-    graph: ColumnGraph, score_count: int, xs: np.ndarray, zs: np.ndarray, slots: np.ndarray
-) -> tuple[list[Forks], np.ndarray]:
-    """The forks of each layer, and the end of each edge: score k is k, and forks follow."""
+    graph: ColumnGraph,
+    xs: np.ndarray,
+    zs: np.ndarray,
+    fork_count: int,
+    span: int,
+    slots: np.ndarray,
+) -> tuple[list[Forks], np.ndarray, np.ndarray]:
+    """The forks of each layer, and each edge's end and points. Fork k is the end ~k.
+
+    Forks are numbered from `fork_count`. Given a `span` above 1, which the totals at no node
+    spread beyond, totals run on through the forks.
+    """
     pair_count = edge_count = xs.shape[1]
-    # An edge is at `node * span + total`, where the total starts in the middle of the span.
-    span = 1 + 2 * sum(int(abs(x.points).max()) for x in graph.layers if x.points is not None)
-    spots, pairs = np.full(pair_count, graph.root * span + span // 2), np.arange(pair_count)
-    layers, fork_count = [], score_count
+    nodes, pairs = np.full(pair_count, graph.root), np.arange(pair_count)
+    layers, totals = [], np.zeros_like(pairs)
     for place, start, stop, children, points in graph.layers:
-        edges = np.flatnonzero(spots[:edge_count] >= start * span)
-        pair, spot = pairs.take(edges), spots.take(edges) - start * span
-        node = spot if points is None else spot // span
+        edges = np.flatnonzero(nodes[:edge_count] >= start)
+        pair, node = pairs.take(edges), nodes.take(edges) - start
         x, z = (states[place].take(pair) * (stop - start) + node for states in (xs, zs))
         by_x, by_z = children.take(x), children.take(z)
+        nodes[edges], is_parting = by_x, by_x != by_z
         if points is not None:
-            total = spot - node * span
-            by_x, by_z = by_x * span + points.take(x) + total, by_z * span + points.take(z) + total
-        spots[edges] = by_x
-        parting = np.flatnonzero(by_x != by_z)
+            total, of_x, of_z = totals.take(edges), points.take(x), points.take(z)
+            is_parting |= of_x != of_z
+            totals[edges] = np.where(is_parting, total, total + of_x)
+            node = node * span + total % span if span > 1 else node
+        parting = np.flatnonzero(is_parting)
         if not len(parting):
             continue
-        keys = spot.take(parting) * pair_count + pair.take(parting)
-        if points is not None:
+        keys = node.take(parting) * pair_count + pair.take(parting)
+        if (stop - start) * span * pair_count > len(slots):
             keys = np.unique(keys, return_inverse=True)[1]
-            slots = np.empty(len(keys), np.int32)
-        # Of the edges that bring one pair to one spot, the last to write its slot makes the fork.
+            slots = slots if len(keys) <= len(slots) else np.empty(len(keys), np.int32)
+        # Of the edges that bring one pair to one node, the last to write its slot makes the fork.
         slots[keys] = parting
         is_maker = slots.take(keys) == parting
         makers, joiners = parting[is_maker], edges.take(parting[~is_maker])
         slots[keys[is_maker]] = np.arange(fork_count, fork_count + len(makers))
-        spots[edges.take(parting)] = ~slots.take(keys)
+        nodes[edges.take(parting)] = ~slots.take(keys)
         pair = pair.take(makers)
         layers.append(Forks(place, fork_count, edge_count, pair, edges.take(makers), joiners))
         new = slice(edge_count, edge_count + 2 * len(makers))
-        if new.stop > len(spots):
-            spots, pairs = (_grown(array, edge_count, 3 * new.stop) for array in (spots, pairs))
-        spots[new] = np.concatenate([by_x.take(makers), by_z.take(makers)])
+        if new.stop > len(nodes):
+            nodes, pairs, totals = (
+                _grown(a, edge_count, 3 * new.stop) for a in (nodes, pairs, totals)
+            )
+        nodes[new] = np.concatenate([by_x.take(makers), by_z.take(makers)])
         pairs[new] = np.concatenate([pair, pair])
+        if points is not None:
+            kept = total.take(makers) if span > 1 else 0
+            totals[new] = np.concatenate([of_x.take(makers) + kept, of_z.take(makers) + kept])
         edge_count, fork_count = new.stop, fork_count + len(makers)
-    ends = spots[:edge_count]
-    return layers, np.where(ends < 0, ~ends, ends - span // 2 + graph.ends[0])
+    return layers, nodes[:edge_count], totals[:edge_count]
 
 
 def _grown(array: np.ndarray, used: int, size: int) -> np.ndarray:
@@ -181,25 +207,38 @@ def _grown(array: np.ndarray, used: int, size: int) -> np.ndarray:
 
 
 def _gains(
-    layers: list[Forks], targets: np.ndarray, values: np.ndarray, weights: np.ndarray
+    layers: list[Forks],
+    targets: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    factors: np.ndarray | None,
+    terms: np.ndarray | None,
 ) -> tuple[list[np.ndarray], int]:
-    """What each fork adds to its column, (outputs, forks) a layer; and the number of points."""
+    """What each fork adds to its column, (outputs, forks) a layer; and the number of points.
+
+    An edge multiplies the value at its end by its factor, or adds its term.
+    """
     if not layers:
         return [], 1
     size = layers[-1].start + len(layers[-1].pairs)
-    sides = [targets[f.first_edge :][: 2 * len(f.pairs)].reshape(2, -1) for f in layers]
+    edges = [slice(f.first_edge, f.first_edge + 2 * len(f.pairs)) for f in layers]
+    sides = [targets[own].reshape(2, -1) for own in edges]
     depth = np.zeros(size, np.int32)
     for forks, ends in zip(reversed(layers), reversed(sides), strict=True):
         depth[forks.start :][: len(forks.pairs)] = depth.take(ends).max(axis=0) + 1
     chances, point_weights = _quadrature((int(depth.max()) + 1) // 2)
-    flows = _flows(layers, targets, chances, point_weights * weights)
+    flows = _flows(layers, targets, chances, point_weights * weights, factors)
     gains = [np.empty((values.shape[1], len(forks.pairs))) for forks in layers]
     expected = np.empty((len(chances), size))
     for output, of_terminals in enumerate(values.T):
         expected[:, : len(values)] = of_terminals
         for at in reversed(range(len(layers))):
-            by_z = expected.take(sides[at][1], axis=1)
-            gap = expected.take(sides[at][0], axis=1)
+            both = expected.take(sides[at].ravel(), axis=1)
+            if factors is not None:
+                both *= factors[edges[at]]
+            if terms is not None:
+                both += terms[edges[at]]
+            gap, by_z = both[:, : sides[at].shape[1]], both[:, sides[at].shape[1] :]
             gap -= by_z
             np.einsum("qf,qf->f", gap, flows[at], out=gains[at][output])
             gap *= chances
@@ -208,13 +247,20 @@ def _gains(
 
 
 def _flows(
-    layers: list[Forks], targets: np.ndarray, chances: np.ndarray, starts: np.ndarray
+    layers: list[Forks],
+    targets: np.ndarray,
+    chances: np.ndarray,
+    starts: np.ndarray,
+    factors: np.ndarray | None,
 ) -> list[np.ndarray]:
     """The weighted chance of reaching each fork, (points, forks) a layer."""
     on_edges = np.empty((len(chances), len(targets)))
     on_edges[:, : starts.shape[1]] = starts
     flows = []
     for forks in layers:
+        if factors is not None:
+            arriving = np.concatenate([forks.parents, forks.others])
+            on_edges[:, arriving] *= factors[arriving]
         flow, count = on_edges.take(forks.parents, axis=1), len(forks.pairs)
         if len(forks.others):
             slots = targets.take(forks.others) - forks.start + count * np.arange(len(flow))[:, None]

@@ -55,24 +55,23 @@ def test_a_rare_event_is_answered_about_its_risk():
 
 
 def test_explanation_of_a_risk_in_words():
-    assert str(card(RISK).with_cutoff(0.1).explain(ROW)).splitlines() == [
+    why = card(RISK).with_cutoff(0.1).explain(ROW)
+    assert str(why).splitlines() == [
         "Prediction: 1 (risk of y = 1: 18.2%)",
         "",
-        "Path          Value  Points",
-        "rate > 15     18.5       +7",
-        "grade <= low  low        +1",
-        "term > 36     48         +2",
-        "total                    10",
+        "Lines that hold  Value  Points",
+        "rate > 15        18.5       +7",
+        "grade <= low     low        +1",
+        "  and term > 36  48         +2",
+        "total                       10",
         "",
         "What each column adds to the risk of y = 1, with the others as they are:",
         "Column  Value  Lowest at  Would be    Adds",
         "rate    18.5   10            2.66%  +15.6%",
         "grade   low    mid           8.32%  +9.93%",
         "term    48     36            10.9%  +7.33%",
-        "",
-        "Reason: rate = 18.5, grade = low, whatever the other columns hold.",
-        "Rule: rate > 15 and grade <= low",
     ]
+    assert why.reason == ("rate", "grade")
 
 
 def test_the_cutoff_decides_the_label_in_every_answer():
@@ -127,12 +126,12 @@ def test_an_amount_adds_up_and_can_be_reached():
     assert str(model.explain(ROW)).splitlines()[:8] == [
         "Prediction: 1,500",
         "",
-        "Path          Value  Amount",
-        "start from            1,000",
-        "rate > 15     18.5     +350",
-        "grade <= low  low       +50",
-        "term > 36     48       +100",
-        "total                 1,500",
+        "Lines that hold  Value  Amount",
+        "start from               1,000",
+        "rate > 15        18.5     +350",
+        "grade <= low     low       +50",
+        "  and term > 36  48       +100",
+        "total                    1,500",
     ]
     lower = model.counterfactual(ROW, to=1100)
     assert (len(lower.changes), lower.label, lower.value) == (2, 1050, 1050)
