@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ from learner.methods.choice import Choice
 from learner.methods.cubes import learn_cubes
 from learner.methods.effort import Effort
 from learner.methods.exact import is_truth_table, learn_exactly
-from learner.methods.outputs import learn_outputs
+from learner.methods.joining import joined
+from learner.methods.outputs import learn_each
+from learner.methods.sharing import shared
 from learner.methods.smog import Smog
 from learner.model import Fitted
 from learner.model.fitted import check_cutoff
@@ -136,10 +139,14 @@ def fit(
         is_complete = (exact or (exact is None and is_free)) and (
             getattr(X, "is_specification", False) or all(map(is_truth_table, trainings))
         )
+        may_share = isinstance(how, Auto) and not is_bound
+        may_serve = may_share and form == "auto" and not is_guided
+        learn_all = partial(learn_each, trainings, learn, effort, may_serve)
         if exact or is_complete:
-            model = learn_exactly(trainings, learn, effort, is_complete, is_bound)
+            model = learn_exactly(trainings, learn_all, effort, is_complete, is_bound)
         else:
-            model = learn_outputs(trainings, learn, effort)
+            model = joined(learn_all(), trainings[0])
+            model = shared(model, trainings, effort) if may_share else model
     events = (read_constraints(each, event, cutoff, None, None).event for each in trainings)
     cutoff = None if cutoff is None else float(cutoff)
     pairs = zip(model.targets, events, strict=True)

@@ -167,7 +167,7 @@ class Written:
         """One output as a graph without points and parts, which ends in each score's `terminal`.
 
         It has a node for each node and total so far, and is in general not ordered. Raises
-        `robdd.NodeLimitError` past the limit.
+        `robdd.NodeLimitError` past the limit. If the parts were taken away, it still asks them.
         """
         graph, build = self.graph, Builder()
         arriving: dict[int, set[int]] = {graph.root: {0}}
@@ -185,7 +185,7 @@ class Written:
         inlined: dict[Node, int] = {}
 
         def ask(test: int, low: int, high: int) -> int:
-            if test >= 0:
+            if test >= 0 or not self.parts:
                 return build.node(test, low, high)
             if (test, low, high) not in inlined:
                 _keep_within(len(build.made), node_limit)

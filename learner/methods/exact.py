@@ -1,7 +1,7 @@
 """Exact fits: the smallest model found that gets no training row wrong."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,20 +10,15 @@ import numpy as np
 import robdd
 from learner.budget import Budget
 from learner.graph import Graph
-from learner.methods.assembly import Solution, assemble
 from learner.methods.effort import Effort
 from learner.methods.joining import joined
-from learner.methods.outputs import Learn, learn_each
 from learner.methods.patching import patched
-from learner.methods.shrinking import EXACT_WORK, Forest, forest_bits, shrunk
+from learner.methods.sharing import NODE_LIMIT, forest_of, is_errorless, model_of
+from learner.methods.shrinking import EXACT_WORK, Forest, shrunk
 from learner.model import Fitted
-from learner.model.words import wrong_weight
 from learner.table import Test, Training
-from learner.table.implied import without_implied
 from learner.table.separating import Ranks
 from learner.written import Written
-
-NODE_LIMIT = 200_000  # of a diagram of rows, and of a learned model's ordered form
 
 
 def is_truth_table(training: Training) -> bool:
@@ -31,14 +26,16 @@ def is_truth_table(training: Training) -> bool:
     cells = 2 ** len(training.cells)
     if not 1 < cells <= training.row_count or training.amounts is not None:
         return False
-    for column in map(training.columns.__getitem__, training.cells):
-        if column.has_blanks or not (column.is_bit or len(column.categories) == 2):
-            return False
-    return Ranks.of(training).survey() == (cells, None)
+    is_binary = all(training.columns[index].is_yes_no for index in training.cells)
+    return is_binary and Ranks.of(training).survey() == (cells, None)
 
 
 def learn_exactly(
-    trainings: Sequence[Training], learn: Learn, effort: Effort, is_complete: bool, is_bound: bool
+    trainings: Sequence[Training],
+    learn_all: Callable[[], list[Fitted]],
+    effort: Effort,
+    is_complete: bool,
+    is_bound: bool,
 ) -> Fitted:
     """The smaller of the learned model, once mended, and the graph that shrinking finds.
 
@@ -50,8 +47,8 @@ def learn_exactly(
     budget, is_complete = effort.budget(EXACT_WORK), is_complete and is_binary
     found: list[Fitted] = []
     if is_bound or not (is_complete and len(trainings) > 1):
-        models = learn_each(trainings, learn, effort)
-        if is_bound and any(wrong_weight(model.target).any() for model in models):
+        models = learn_all()
+        if is_bound and not all(map(is_errorless, models)):
             raise ValueError(
                 "No exact model was found in this form and under these constraints. "
                 "Drop exact=True, or form, monotone and min_rows."
@@ -97,7 +94,7 @@ def _checked(training: Training) -> Ranks:
 
 def _mended(model: Fitted, ranks: Ranks, budget: Budget) -> Fitted:
     """The model itself if it is exact, and else the smaller of its patched form and a new tree."""
-    if not wrong_weight(model.target).any():
+    if is_errorless(model):
         return model
     starts = [Graph((), ~0)]
     with suppress(robdd.NodeLimitError):
@@ -106,7 +103,7 @@ def _mended(model: Fitted, ranks: Ranks, budget: Budget) -> Fitted:
     asked = [replace(test, column=columns[test.column.index]) for test in model.tests]  # type: ignore[type-var]
     graphs = (patched(start, asked, ranks, budget.share(0.5)) for start in starts)
     graph, tests = min(graphs, key=lambda found: len(found[0].nodes))
-    return _model(ranks.training, tests, Written.of(graph))
+    return model_of(Written.of(graph), tests, [ranks.training])
 
 
 def _shrunk(
@@ -125,27 +122,7 @@ def _shrunk(
         diagrams.append(bdd.from_rows(names, rows, training.labels.astype(int) + 1))
     seeds = []
     with suppress(robdd.NodeLimitError):
-        seeds = [_forest(model, range(len(tests))) for model in known]
+        seeds = [forest_of(model, len(tests)) for model in known]
     bar = known[0].n_nodes if known else math.inf
     written = shrunk(Forest.of(bdd, diagrams), budget, seeds, bar).written()
-    models = [_model(training, tests, written.output(at)) for at, training in enumerate(trainings)]
-    return joined(models, trainings[0])
-
-
-def _forest(model: Fitted, order: Sequence[int]) -> Forest:
-    """A model's labels, in the order of its tests."""
-    number, graphs = {test: at for at, test in enumerate(model.tests)}, []
-    for single in map(model.output, range(len(model.targets))):
-        labels, leaf = single.target.leaf_labels, single.target.leaf
-        graph = single.written.unrolled(lambda score: labels[leaf(score)] + 1, NODE_LIMIT)  # noqa: B023
-        graphs.append(Written.of(graph).renumbered([number[t] for t in single.tests].__getitem__))
-    written = Written.joined(graphs)[0]
-    return Forest.of(*Forest(written.nodes, written.roots, order).diagrams(order, NODE_LIMIT))
-
-
-def _model(training: Training, tests: Sequence[Test], written: Written) -> Fitted:
-    """Of a graph whose exits are classes."""
-    tests = [replace(test, column=training.columns[test.column.index]) for test in tests]  # type: ignore[type-var]
-    written = Written.of(without_implied(written.graph, tests, len(written.nodes)))
-    bits = forest_bits(written, len(training.cells), training.class_count)
-    return assemble(training, tests, Solution(written, "graph", bits, range(training.class_count)))
+    return model_of(written, tests, trainings)

@@ -5,28 +5,31 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from learner.methods.effort import Effort
-from learner.methods.joining import joined
+from learner.methods.serving import can_serve, learn_served
 from learner.model import Fitted
 from learner.table import Training
 
 Learn = Callable[[Training, Effort], Fitted]
 
 
-def learn_outputs(trainings: Sequence[Training], learn: Learn, effort: Effort) -> Fitted:
-    return joined(learn_each(trainings, learn, effort), trainings[0])
+def learn_each(
+    trainings: Sequence[Training], learn: Learn, effort: Effort, may_serve: bool
+) -> list[Fitted]:
+    """A model for each output. Each fit has an equal share of the time and nodes that are left."""
+    fits: list[Fitted] = []
+    may_serve = may_serve and effort.max_nodes is None and can_serve(trainings)
+    most_fits = len(trainings) * (3 if may_serve else 1)
 
-
-def learn_each(trainings: Sequence[Training], learn: Learn, effort: Effort) -> list[Fitted]:
-    """A model for each output, with an equal share of the time and nodes that are left."""
-    models: list[Fitted] = []
-    for training in trainings:
-        left, now = len(trainings) - len(models), time.time()
-        used = sum(model.n_nodes for model in models)
+    def learn_one(training: Training) -> Fitted:
+        left, now = most_fits - len(fits), time.time()
+        used = sum(model.n_nodes for model in fits)
         share = replace(
             effort,
             max_nodes=effort.max_nodes and (effort.max_nodes - used) // left,
             deadline=now + (effort.deadline - now) / left,
             advance=lambda done: effort.advance(done / len(trainings)),
         )
-        models.append(learn(training, share))
-    return models
+        fits.append(learn(training, share))
+        return fits[-1]
+
+    return learn_served(trainings, learn_one) if may_serve else list(map(learn_one, trainings))

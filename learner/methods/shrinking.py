@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import robdd
 from learner.budget import Budget
-from learner.graph import Builder, Node
+from learner.graph import Builder, Graph, Node, fold
 from learner.objective.length import graph_bits
 from learner.ordering import NODE_WORK
 from learner.written import Written
@@ -41,10 +41,15 @@ class Forest(NamedTuple):
         nodes, roots = bdd.to_nodes(diagrams)
         return cls([(int(name), a, b) for name, a, b in nodes], roots, list(map(int, bdd.order)))
 
-    def diagrams(self, order: Sequence[int], limit: int) -> tuple[robdd.BDD, list[robdd.Diagram]]:
-        """The same functions in an order of one's choice. The forest need not keep any."""
+    def diagrams(
+        self, order: Sequence[int], limit: int, parts: Sequence[Graph] = ()
+    ) -> tuple[robdd.BDD, list[robdd.Diagram]]:
+        """The same functions in an order of one's choice. The forest may keep none, and ask parts."""
         bdd = robdd.BDD(map(str, order), node_limit=limit)
         tests = {test: bdd.var(str(test)) for test in order}
+        for number, part in enumerate(parts):
+            ends = bdd.false, bdd.true
+            tests[~number] = fold(part, ends.__getitem__, lambda t, a, b: bdd.ite(tests[t], b, a))
         built: list[robdd.Diagram] = []
 
         def at(ref: int) -> robdd.Diagram:

@@ -18,10 +18,11 @@ def graph_lines(
     wording: Callable[[int, bool], str],
     terminal_text: Callable[[int], str],
     node_text: Callable[[int], str] = lambda node: "",
+    prefix: str = "",
 ) -> Iterator[str]:
     """One line for each edge. A node with several parents gets a number and its own block.
 
-    Each root is printed under its title, unless that is empty.
+    Each root is printed under its title, unless that is empty. The numbers follow `prefix`.
 
     >>> wording = lambda test, outcome: ("not ", "")[outcome] + "ab"[test]
     >>> print(*graph_lines([(1, ~0, ~1), (0, 0, ~1)], {"": 1}, wording, str), sep="\\n")
@@ -33,7 +34,7 @@ def graph_lines(
     numbers = _number_blocks(nodes, list(roots.values()))
 
     def ending(ref: int) -> str:
-        return f" -> {terminal_text(~ref)}" if ref < 0 else f" -> go to [{numbers[ref]}]"
+        return f" -> {terminal_text(~ref)}" if ref < 0 else f" -> go to [{prefix}{numbers[ref]}]"
 
     def block(top: int, margin: str) -> Iterator[str]:
         stack = [(top, False, 0), (top, True, 0)]
@@ -55,7 +56,7 @@ def graph_lines(
             yield from [f"{title}:"] * bool(title)
             yield from block(root, "    " * bool(title))
     for top, number in numbers.items():
-        yield from ("", f"[{number}]{node_text(top)}")
+        yield from ("", f"[{prefix}{number}]{node_text(top)}")
         yield from block(top, "    ")
 
 
@@ -86,7 +87,8 @@ def part_lines(part: Graph, name: str, words: Wording) -> list[str]:
     """A part's definition: as a formula if it has a short one, and else as a graph."""
     if formula := _formula(part, words):
         return wrapped(f"<{name}> means {formula}", " " * 8)
-    return list(graph_lines(part.nodes, {f"<{name}>": part.root}, words.literal, _yes_or_no))
+    roots = {f"<{name}>": part.root}
+    return list(graph_lines(part.nodes, roots, words.literal, _yes_or_no, prefix=f"{name}."))
 
 
 def _yes_or_no(terminal: int) -> str:

@@ -73,6 +73,12 @@ class Column:
         """Whether training held only the numbers 0 and 1."""
         return (self.kind, self.low, self.high) == ("integer", 0, 1)
 
+    @property
+    def is_yes_no(self) -> bool:
+        """Whether training held at most two values, as bits, booleans or words, and no blank."""
+        is_small = self.kind == "integer" and {self.low, self.high} <= {0, 1}
+        return (is_small or 0 < len(self.categories) <= 2) and not self.has_blanks
+
     @cached_property
     def known(self) -> frozenset[Category]:
         return frozenset(self.categories)

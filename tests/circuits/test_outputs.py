@@ -80,3 +80,31 @@ def test_joining_keeps_parts_apart_and_cards_whole():
     twin = (Term(1, (0, 1)),)
     card = card_of([Term(0, (0, 1), (twin, twin))])
     assert terms_of(Written.joined([card, card])[0].output(1)) == terms_of(card)
+
+
+def sums(bits, pairs, order):
+    a, b = pairs
+    columns = [(f"{word}{k}", v >> k & 1) for word, v in (("a", a), ("b", b)) for k in range(bits)]
+    return dict(columns[at] for at in order), {f"s{k}": a + b >> k & 1 for k in range(bits, -1, -1)}
+
+
+def test_an_adder_is_exact_from_a_sample_with_shuffled_columns():
+    random = np.random.default_rng(0)
+    order = random.permutation(16)
+    model = learner.fit(*sums(8, random.integers(256, size=(2, 2000)), order))
+    X, Y = sums(8, divmod(np.arange(1 << 16), 256), order)
+    assert (model.predict(X) == np.column_stack(list(Y.values()))).all()
+    assert model.n_nodes <= 9 * 8
+
+
+def test_a_learned_output_serves_a_noisy_one_as_a_part(tmp_path):
+    random = np.random.default_rng(0)
+    X = random.integers(2, size=(1500, 9))
+    inner = X[:, 0] & X[:, 1] | X[:, 2] & X[:, 3] | X[:, 4] & X[:, 5]
+    outer = inner ^ X[:, 6]
+    model = learner.fit(X, {"outer": outer ^ (random.random(1500) < 0.03), "inner": inner})
+    model.save(tmp_path / "m.json")
+    assert "inner" in model.output("outer").written.names and model.n_nodes <= 10
+    for copy in model, learner.load(tmp_path / "m.json"), model.ordered():
+        assert (copy.predict(X) == np.column_stack([outer, inner])).all()
+    assert len(model.columns) == 9 and sum(model.column_counts[0].values()) == 1500
