@@ -44,7 +44,7 @@ class Forest(NamedTuple):
     def diagrams(
         self, order: Sequence[int], limit: int, parts: Sequence[Graph] = ()
     ) -> tuple[robdd.BDD, list[robdd.Diagram]]:
-        """The same functions in an order of one's choice. The forest may keep none, and ask parts."""
+        """The same functions in a given order. The forest may keep no order, and may ask parts."""
         bdd = robdd.BDD(map(str, order), node_limit=limit)
         tests = {test: bdd.var(str(test)) for test in order}
         for number, part in enumerate(parts):
