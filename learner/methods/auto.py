@@ -17,6 +17,7 @@ from learner.search.draft import Draft
 from learner.search.loop import Search
 from learner.search.moves import Move, new_node, redirect_edge, remove_node
 from learner.starts import Start
+from learner.starts.chains import chain
 from learner.starts.congruence import congruence
 from learner.starts.fringe import fringe
 from learner.starts.layered import layers, wary_layers
@@ -29,7 +30,7 @@ from learner.starts.tree import tree
 
 # A stage runs only if those before it have left something to gain.
 STAGES: tuple[dict[str, Start], ...] = (
-    {"tree": tree, "layers": layers},
+    {"chain": chain, "tree": tree, "layers": layers},
     {"count": count, "congruence": congruence, "votes": votes, "wary layers": wary_layers},
     {"rules": rules, "fringe": fringe, "exclusive-or": exclusive_ors},
     {"level merging": level_merging},

@@ -51,6 +51,10 @@ CAUTION = 3.0
 PATIENCE = 3
 # The words on which exclusive-ors are scanned; what stands out is then judged on all.
 SCAN_WORDS = 8
+# While nothing else has been found, triples get this many budgets: enough for 1,000 columns.
+TRIPLE_SHARE = 10
+# The largest share of its rows that a link of a chain may get wrong. A mere vote gets more wrong.
+LINK_ERRORS = 0.15
 # In level merging, the agreeing rows that outweigh one that conflicts; each value is tried.
 CONFLICTS = 3.0, 10.0, 1000.0
 # Level merging on the leader's weightiest tests: log2 of the cells of their table over the rows.

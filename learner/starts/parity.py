@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from learner.objective import Objective, Seed, tuning
 from learner.objective.length import log2_factorial
 from learner.sample import Sample
 from learner.sample.kernel import cross, entropy_bits, split_bits
+from learner.starts.chains import chain
 from learner.starts.layered import layered
 from learner.starts.tally import climb, tally
 
@@ -17,8 +19,16 @@ MAX_SIZE = 4  # of a scanned set; `congruence` finds larger ones
 
 
 def exclusive_ors(objective: Objective, budget: Budget) -> Iterator[Seed]:
-    """The best exclusive-or, as a tally, its first terms, and the first layers of a graph."""
-    for tests in scan(objective.sample, budget.share(1))[:1]:
+    """The best exclusive-or, as a tally, its first terms, and the top of a graph or a chain."""
+    constant = objective.constant
+    is_blind = objective.bar >= objective.score(
+        objective.bits(constant), objective.errors(constant), 0
+    )
+    for tests in scan(objective.sample, budget.share(1), tuning.TRIPLE_SHARE if is_blind else 1)[
+        :1
+    ]:
+        for head in combinations(tests, len(tests) - 1):  # the other test would begin the chain
+            yield from chain(objective, budget, head)
         points = np.zeros(objective.sample.test_count, int)
         points[list(tests)] = 1
         yield Seed.of(layered(objective, budget, tests))
@@ -29,14 +39,15 @@ def exclusive_ors(objective: Objective, budget: Budget) -> Iterator[Seed]:
         yield climb(objective, points, budget.share(0.3)).seed()
 
 
-def scan(sample: Sample, budget: Budget) -> list[tuple[int, ...]]:
+def scan(sample: Sample, budget: Budget, triple_share: float = 1) -> list[tuple[int, ...]]:
     """Sets of tests whose exclusive-or tells more than any one test, best first."""
     tests = np.flatnonzero(sample.halving)
     inside = sample.word_classes == sample.class_totals.argmax()
     found: list[tuple[int, ...]] = []
     for size in range(2, min(sample.column_count, MAX_SIZE) + 1):
         subsets = math.comb(len(tests), size)
-        words = int(min(tuning.SCAN_WORDS, budget.left / subsets - 2)) // 2
+        left = budget.share(triple_share if size == 3 else 1).left
+        words = int(min(tuning.SCAN_WORDS, left / subsets - 2)) // 2
         if words < 2 or budget.late:
             break
         first, second = np.flatnonzero(inside)[:words], np.flatnonzero(~inside)[:words]

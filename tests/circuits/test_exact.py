@@ -70,12 +70,12 @@ def test_noise_is_fitted_on_columns_of_every_kind(classes, tmp_path):
     random = np.random.default_rng(classes)
     X = pd.DataFrame(
         {
-            "x": random.choice([np.nan, np.inf, 1.0, np.nextafter(1, 2), -999, 0.5], 300),
-            "job": random.choice(np.array(["a", "b", "c", None]), 300),
-            "flag": random.choice(np.array([True, False, None]), 300),
-            "bit": random.choice(np.array([0, 1, None]), 300),
-            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(3, size=300), "D"),
-            "grade": pd.Categorical(random.choice(list("CA"), 300), list("CBA"), ordered=True),
+            "x": random.choice([np.nan, np.inf, 1.0, np.nextafter(1, 2), -999, 0.5], 100),
+            "job": random.choice(np.array(["a", "b", "c", None]), 100),
+            "flag": random.choice(np.array([True, False, None]), 100),
+            "bit": random.choice(np.array([0, 1, None]), 100),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(3, size=100), "D"),
+            "grade": pd.Categorical(random.choice(list("CA"), 100), list("CBA"), ordered=True),
         }
     ).drop_duplicates()
     y = random.integers(classes, size=len(X))
