@@ -9,12 +9,12 @@ import numpy as np
 from learner.evaluation.answers import COVERAGE
 from learner.evaluation.drift import Drift, mean_score, range_text, risk_text
 from learner.model.words import (
-    WIDTH,
     amount_text,
     count_text,
     is_risk,
     label_text,
     share_text,
+    wrapped,
 )
 
 if TYPE_CHECKING:
@@ -43,8 +43,8 @@ def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,)) -> str:
 def evaluation_text(found: "Evaluation", is_brief: bool = False) -> str:
     """The heading, the figures, any warnings and the tables; in brief, only the confusions."""
     figures = ", ".join(f"{name} {text}" for name, text in key_figures(found) if name != "error")
-    lines = [figures, *([] if is_brief else alerts(found))]
-    lines = [heading(found), *(piece for line in lines for piece in textwrap.wrap(line, WIDTH))]
+    lines = [heading(found), *wrapped(figures, "")]
+    lines += (piece for alert in alerts(found) for piece in wrapped(alert, "") if not is_brief)
     grids = [] if is_brief else [band_grid(found), class_grid(found), drift_grid(found)]
     grids += output_grid(found), confusion_grid(found)
     return "\n\n".join(["\n".join(lines), *(aligned(*grid) for grid in grids if grid)])

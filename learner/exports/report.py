@@ -21,6 +21,7 @@ from learner.model.words import Wording, label_text, share_text
 MAX_PICTURE_NODES = 60
 MAX_PICTURE_POINTS = 1000, 1100  # past this width or height, its type would print under 6 points
 SHORT_TABLE_ROWS = 22  # a table of so few rows is not broken across pages
+LONG_WORD = 36  # characters; only a cell with a longer word may break within words
 MAX_DETAILED_OUTPUTS = 10
 BEFORE = "#a8a8a8"
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -46,7 +47,7 @@ def to_report(model: Fitted, X: Any = None, y: Any = None, sample_weight: Any = 
     alerts += (text.partition("\n")[0] for holds, text in verdicts if not holds)
     body = [
         _tag("h1", title),
-        _tag("p", f"{model.form.capitalize()}: {facts}.", "lead"),
+        _tag("p", f"{model.form.capitalize()} as learned: {facts}.", "lead"),
         *(_tag("p", alert, "alert") for alert in alerts),
         *_headline(found),
         _tag("h2", "The model"),
@@ -112,7 +113,7 @@ def _sheets(model: Fitted) -> Iterator[str]:
         shading, rows = Shading(target), []
         for number, (title, conditions, leaf) in enumerate([*chain[0], ("", [], chain[1])]):
             opening = f"{'else ' * bool(number)}if {title}" if conditions else "otherwise"
-            items = "".join(_tag("div", condition) for condition in conditions)
+            items = "".join(_tag("div", condition, "long") for condition in conditions)
             answer = "".join(_tag("div", line) for line in exit_lines(target, leaf))
             rows.append(
                 f"<tr>{_tag('th', opening)}<td>{items}</td>"
@@ -270,4 +271,6 @@ def _cell(cell: Cell) -> str:
         return f'<td class="barred"><span class="bar" style="{style}"></span></td>'
     style = f"background:{cell.fill};" * bool(cell.fill)
     style += f"padding-left:{0.65 + 1.5 * cell.depth}em" * bool(cell.depth)
-    return _tag("th" if cell.is_heading else "td", cell.text, "n" * cell.is_number, style)
+    is_long = any(len(word) > LONG_WORD for word in cell.text.split())
+    kind = "n" if cell.is_number else "long" * is_long
+    return _tag("th" if cell.is_heading else "td", cell.text, kind, style)

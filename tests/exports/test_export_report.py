@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from export_checks import counter_model, needs_dot, one_test_model
 from hypothesis import given, settings
-from models import SHAPES, build_model, models_and_rows
+from models import SHAPES, build_model, models, models_and_rows
 
 import learner
 from learner.cards import Term, card_of
 from learner.exports import plots
+from learner.exports.report_checks import WAYS
+from learner.exports.sheets import printable
 from learner.model.readouts import Formula
 from learner.table import Column, Threshold
 
@@ -87,6 +89,15 @@ def test_a_card_and_its_checks_need_no_graphviz(monkeypatch):
     assert "cannot change any answer shoe." in page.text
     assert "Risks range from 4.7% to 82%." in page.text
     assert page.svgs == 2 and "training rows" in page.text and "Drift" not in page.text
+
+
+@settings(max_examples=25)
+@given(models(kinds=["float"], shapes=["risk", "amount", "log amount"]))
+def test_the_directions_of_a_card_are_those_of_the_whole_model(model):
+    rows = Page(model.to_report()).rows
+    for column in model.tested_columns:
+        ways = [model.check_monotone(column.key, increasing=way).holds for way in (True, False)]
+        assert [printable(column.name), WAYS[tuple(ways)]] in rows
 
 
 def test_required_directions_are_proved_and_not_just_repeated():
