@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from learner.evaluation.answers import COVERAGE
-from learner.evaluation.drift import Drift, mean_score, range_text, risk_text
+from learner.evaluation.drift import MODERATE, Drift, mean_score, range_text, risk_text
 from learner.model.words import (
     amount_text,
     count_text,
@@ -150,7 +150,8 @@ def drift_grid(found: "Evaluation") -> Grid | None:
                 group.text, MAX_GROUP_TEXT + len(drift.name), placeholder=" ..."
             )
             change = f"{text}: from {share_text(group.before)} to {share_text(group.now)} of rows"
-        rows.append([drift.name, f"{drift.psi:.3f}", drift.size, change])
+        size = "within chance" if drift.size == "none" and drift.psi >= MODERATE else drift.size
+        rows.append([drift.name, f"{drift.psi:.3f}", size, change])
     title = ["since training", "PSI", "drift", "largest change" * any(row[3] for row in rows)]
     return Grid([title, *rows], (0, 2, 3)) if rows else None
 

@@ -71,8 +71,8 @@ def direction_grid(model: Fitted) -> Grid | None:
             step = f"{column.name}, from {' to '.join(map(column.text, pair))}"
             rows.append([step, _way(model, column, pair)])
         else:
-            unordered.append([column.name, "(its categories have no order)"])
-    rows += unordered
+            unordered.append(column.name)
+    rows += [[", ".join(unordered), "(categories with no order)"]] * bool(unordered)
     return Grid([["as this column rises", title], *rows], (0, 1)) if rows else None
 
 
