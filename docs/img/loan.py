@@ -20,8 +20,8 @@ X = {
 can_pay = (X["income"] > 50_000) | ((X["home"] == "owned") & (X["guarantor"] == "yes"))
 is_reliable = (X["late payments"] <= 1) | (X["years employed"] > 5)
 is_noise = random.random(ROW_COUNT) < 0.02
-y = np.where((can_pay & is_reliable) ^ is_noise, "approve", "decline")
+y = {"decision": np.where((can_pay & is_reliable) ^ is_noise, "approve", "decline")}
 
-model = learner.fit(X, y)
+model = learner.fit(X, y, event="decline")
 Path(__file__).with_suffix(".svg").write_text(model.to_svg(), encoding="utf-8")
 print(model)

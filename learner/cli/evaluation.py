@@ -74,11 +74,12 @@ def cross_validate(
     that date's order follow.
     """
     (group, time), weights = columns, X.weights
-    first = y[model.outputs[0]] if model.outputs else y
+    first = np.ma.getdata(y[model.outputs[0]]) if model.outputs else y
     training = read_training(X, first, np.ones(len(first)), task=model.task)  # keeps every row
     keys = [training.copy_keys, group and folds.group_keys(group[1])]
     units = folds.units([key for key in keys if key is not None], training.row_count)
-    settings = settings | {"task": model.task}  # the values of a fold could suggest the other
+    if len({target.is_amount for target in model.targets}) == 1:
+        settings = settings | {"task": model.task}  # the values of a fold could suggest the other
     rows = np.arange(len(units)) if weights is None else np.flatnonzero(weights)
     how = f", by {group[0]}" if group else ", copies kept together" * (len(set(units)) < len(units))
     if time is None:
@@ -109,11 +110,13 @@ def _run(
 ) -> list[Any]:
     """Print the figures of these splits, and give the columns that their models test."""
     jobs, each = settings["n_jobs"], settings | {"n_jobs": 1, "progress": False}
-    results: Iterable[Any] = (_run_fold(X, y, split, each) for split in splits)
+    event = None if model.outputs or model.task == "amount" else model.event
+    tasks = [(X, y, split, each | _waived(event, y, split[0])) for split in splits]
+    results: Iterable[Any] = (_run_fold(*task) for task in tasks)
     if jobs != 1:
         joblib = require("joblib", "--jobs")
         run = joblib.Parallel(jobs, return_as="generator")
-        results = run(joblib.delayed(_run_fold)(X, y, split, each) for split in splits)
+        results = run(joblib.delayed(_run_fold)(*task) for task in tasks)
     if settings["progress"]:
         bar = require("tqdm", "The progress bar").tqdm
         results = bar(results, "Cross-validating", len(splits), leave=False, unit="fold")
@@ -130,6 +133,12 @@ def _run(
         summary += f"; the time limit stopped {counted(sum(stopped), 'fold')}"
     print(f"\n{evaluation.evaluate_folds(model, found, title)}\n\n{summary}.", flush=True)
     return [column for columns in tested for column in columns]
+
+
+def _waived(event: Any, y: Any, rows: np.ndarray) -> dict[str, None]:
+    """The keywords about the event, if these rows have none or nothing else, as early ones may."""
+    is_mixed = event is None or 0 < np.count_nonzero(y[rows] == event) < len(rows)
+    return {} if is_mixed else dict.fromkeys(["event", "cutoff", "monotone"])
 
 
 def _run_fold(X: Columns, y: Any, split: folds.Split, settings: dict[str, Any]) -> tuple[Any, ...]:

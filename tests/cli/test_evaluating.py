@@ -92,6 +92,12 @@ def test_a_model_that_tests_a_date_is_also_tested_in_its_order(run):
     assert len(errors(run("fit t.csv --cv 3 --ignore day"))) == 1
 
 
+def test_an_early_period_may_lack_the_event(run):
+    frame = seasons().assign(y=lambda t: np.where(t.day > "2020-12", "late", "paid"))
+    text = run("fit t.csv --event late --cutoff 0.2 --cv 2 --time day", frame)
+    assert f": {(frame.y == 'late').sum()} of" in text.partition("forward in day")[2]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
