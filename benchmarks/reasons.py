@@ -90,7 +90,7 @@ def shapley(model, rows, background):
         taken, theirs = timed(explainer, rows[:count], silent=True)
         error = np.abs(theirs.values - ours[:count]).max() / np.abs(ours[:count]).max()
         ratio = taken / count / each
-        text = f"{1000 * taken / count:,.1f} ({ratio:,.0f}x; off by {error:.1g})"
+        text = f"{1000 * taken / count:,.1f} ({ratio:,.1f}x; off by {error:.1g})"
         found[f"the same by shap's `{name}Explainer`"] = text
     return found
 

@@ -24,6 +24,7 @@ from learner.model.words import (
     counts_text,
     is_risk,
     label_text,
+    share_text,
     wrapped,
 )
 from learner.reasons.compiling import (
@@ -34,7 +35,14 @@ from learner.reasons.compiling import (
     limited,
     remember,
 )
-from learner.reasons.measures import Measure, answer_text, find_measure, has_measure, prediction
+from learner.reasons.measures import (
+    Measure,
+    answer_text,
+    class_text,
+    find_measure,
+    has_measure,
+    prediction,
+)
 from learner.reasons.names import row_text, value_text
 from learner.reasons.paths import is_forced, leaf_of, literals, visits
 from learner.reasons.rules import general_rule
@@ -278,11 +286,18 @@ def _path_lines(model: Fitted, why: Explanation, leaf: int) -> list[str]:
 
 
 def _counts_text(model: Fitted, counts: Counts | None, place: int) -> str:
-    if counts is None:
+    if counts is None or not counts.rows.any():
         return ""
-    by_class = _by_class(model, counts.weights[place]).items()
-    parts = ", ".join(f"{count_text(n)} {label_text(label)}" for label, n in by_class if n)
-    return counts_text(counts, place) + f": {parts}" * bool(parts)
+    weights, text = counts.weights[place], counts_text(counts, place)
+    if is_risk(model.target) and weights.any():
+        event = class_text(model, model.event)
+        return f"{text}, {share_text(weights[model.target.event] / weights.sum())} with {event}"
+    parts = [
+        f"{count_text(n)} {'of class ' * (not isinstance(label, str))}{label_text(label)}"
+        for label, n in _by_class(model, weights).items()
+        if n
+    ]
+    return f"{text}: {', '.join(parts)}" if parts else text
 
 
 def _cost_lines(why: Explanation, measure: Measure) -> list[str]:

@@ -22,7 +22,7 @@ from learner.reasons.layers import ColumnGraph, Layer
 Worth = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 NOTHING = ColumnGraph([], 0, np.zeros(1, np.int64))  # every row scores 0
-BEAM = 256  # the partial rows of the first pass
+BEAM = 64  # the partial rows of the first pass
 
 
 class Best(NamedTuple):

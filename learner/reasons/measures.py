@@ -58,9 +58,14 @@ def find_measure(model: Fitted, label: Any = None) -> Measure:
             f"one of {model.classes}."
         )
     word = "risk" if at == target.event and is_risk(target) else "probability"
-    is_clear = isinstance(model.labels[at], str) and target.name is None
-    name = f"{target_name(target)} = " * (not is_clear) + label_text(model.labels[at])
-    return Measure(f"the {word} of {name}", target.leaf_values[:, at], True, DIGITS)
+    name = f"the {word} of {class_text(model, model.labels[at])}"
+    return Measure(name, target.leaf_values[:, at], True, DIGITS)
+
+
+def class_text(model: Fitted, label: Any) -> str:
+    """A class in a sentence, where a bare number would read as a quantity."""
+    is_clear = isinstance(label, str) and model.target.name is None
+    return f"{target_name(model.target)} = " * (not is_clear) + label_text(label)
 
 
 def has_measure(model: Fitted) -> bool:

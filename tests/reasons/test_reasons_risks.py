@@ -192,6 +192,19 @@ def test_a_path_names_a_part_and_what_settles_it():
     ]
 
 
+def test_a_card_may_ask_a_part():
+    part = decision_list([([(0, False), (2, False)], YES)], NO)
+    written = replace(card_of([Term(~0, (0, 5)), Term(1, (2, 0)), Term(3, (0, 1))]), parts=(part,))
+    model = build_model(COLUMNS, None, TESTS, written, form="card", formula=PRICE)
+    assert tuple(model.bounds("term <= 36")) == (1000, 1150)
+    assert [(cost.column, cost.cost) for cost in model.explain(ROW).costs] == [
+        ("rate", 350),
+        ("term", 250),
+        ("grade", 50),
+    ]
+    assert model.shap_values([ROW], [[5, 12, "mid"]])[0].tolist() == pytest.approx([225, 125, 50])
+
+
 def test_an_answer_takes_the_output_that_it_is_about():
     X = np.random.default_rng(0).integers(0, 2, (200, 3))
     model = learner.fit(X, {"both": X[:, 0] & X[:, 1], "last": X[:, 2]})
