@@ -321,7 +321,7 @@ def _reason_lines(why: Explanation, values: dict[Any, Any]) -> list[str]:
     return [
         *wrapped(f"Reason: {given}, whatever the other columns hold.", " " * 8),
         *wrapped(f"Rule: {conjunction(why.conditions, blanks=has_blank or None)}", " " * 6),
-        *["Fewer columns may do: a larger node_limit would tell."] * (not why.is_minimal),
+        *["Fewer columns may do: a larger node_limit might tell."] * (not why.is_minimal),
     ]
 
 
