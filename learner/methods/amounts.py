@@ -77,9 +77,22 @@ def _on_best_scale(
         return min(card, other, key=lambda draft: draft.loss_bits)
 
     first = first_card(columns, plain, effort, relink)
+    if len(first.draft) and effort.graph_weight is None and not _orders_rows(first):
+        first = replace(first, draft=CardDraft.flat(columns, plain))
     if first.draft.loss.link == "log":
         return replace(first, scale=mean)
     return replace(first, shift=middle, scale=scale)
+
+
+def _orders_rows(first: FirstCard) -> bool:
+    """Whether a card also tells the amounts' ranks, which a few large ones cannot feign."""
+    draft, weights = first.draft, first.draft.loss.weights
+    places = np.unique(draft.loss.targets, return_inverse=True)[1]
+    by_place = np.bincount(places, weights)
+    ranks = (by_place.cumsum() - by_place / 2)[places]
+    (a, both), (_, b) = np.cov(ranks, draft.line, aweights=weights)
+    saved = -draft.loss.total / 2 * np.log2(max(1 - both**2 / max(a * b, 1e-300), 1e-9))
+    return bool(saved > first.model_bits * min(1, 2 / len(draft)))
 
 
 def training_leaves(model: Fitted) -> np.ndarray:

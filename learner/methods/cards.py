@@ -12,11 +12,11 @@ from learner.cards import Term, card_of, rebased
 from learner.methods.assembly import Solution
 from learner.methods.effort import Effort
 from learner.model.readouts import Formula
-from learner.objective import card_tuning as tuning
+from learner.objective import tuning, usual_weight
 from learner.objective.constraints import Constraints
 from learner.objective.losses import Loss
 from learner.sample import Sample
-from learner.search.card_draft import CardDraft, Columns
+from learner.search.card_draft import WORDS, CardDraft, Columns
 from learner.search.card_points import round_steps, rounded
 from learner.search.card_steps import improved, slot_bits, with_crossing
 from learner.search.card_teacher import Teacher, teacher
@@ -24,6 +24,8 @@ from learner.table import Test
 from learner.table.implied import banded
 
 MAX_NODES = 400  # a round takes the cube of this
+FIRST_NODES, GROWTH = 6, 1.6  # rounds rise in size, so that early slots can be nested under
+TAUGHT_RIDGE = 0.02  # the teacher has shrunk the effects already
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,6 @@ class FirstCard:
     """Each of its slots shortens the description. An amount is `shift` + `scale` * its loss's."""
 
     draft: CardDraft
-    flat_bits: float  # the loss with no slots
     limit: int
     effort: Effort
     shift: float = 0.0
@@ -42,9 +43,13 @@ class FirstCard:
         return self.draft.columns.sample
 
     @property
+    def model_bits(self) -> float:
+        return _model_bits(self.draft)
+
+    @property
     def bits(self) -> float:
         """The length of the card and the targets."""
-        return _model_bits(self.draft) + self.draft.loss_bits
+        return self.model_bits + self.draft.loss_bits
 
     @cached_property
     def teacher(self) -> Teacher:
@@ -63,17 +68,15 @@ def prepared(sample: Sample, test_of: Callable[[int], Test], wanted: Constraints
     A rare class is thinned least. That shifts only the base of a card, which is set on all rows.
     """
     if sample.amounts is not None:
-        sample = sample.thinned(tuning.CARD_WORDS)
-    elif sample.word_count > tuning.CARD_WORDS:
+        sample = sample.thinned(WORDS)
+    elif sample.word_count > WORDS:
         rare, common = sorted(
             np.split(np.arange(sample.word_count), [np.argmax(sample.word_classes)]), key=len
         )
-        rare = rare[:: -(-len(rare) // (tuning.CARD_WORDS // 2))]
-        common = common[:: -(-len(common) // (tuning.CARD_WORDS - len(rare)))]
+        rare = rare[:: -(-len(rare) // (WORDS // 2))]
+        common = common[:: -(-len(common) // (WORDS - len(rare)))]
         sample = sample.of_words(np.sort(np.append(rare, common)))
-    signs = np.zeros(sample.test_count)
-    for test in np.flatnonzero(np.isin(sample.test_columns, list(wanted.monotone))).tolist():
-        signs[test] = wanted.sign(test_of(test)) * (-1 if wanted.event == 0 else 1)
+    signs = wanted.signs(sample, test_of) * (-1 if wanted.event == 0 else 1)
     return Columns(sample, signs, wanted.least_rows(sample))
 
 
@@ -84,11 +87,11 @@ def first_card(
     relink: Callable[[CardDraft], CardDraft] | None = None,
 ) -> FirstCard:
     """Grow a card in rounds of rising size. `relink` may put the early card on another scale."""
-    weight = tuning.CARD_WEIGHT if effort.graph_weight is None else effort.graph_weight
-    limit = tuning.CARD_NODES if effort.max_nodes is None else min(effort.max_nodes, MAX_NODES)
-    limits = [tuning.FIRST]
+    weight = effort.objective(columns.sample, usual_weight(columns.sample)).strict_weight
+    limit = tuning.CARD_SIZE[0] if effort.max_nodes is None else min(effort.max_nodes, MAX_NODES)
+    limits = [FIRST_NODES]
     while limits[-1] < limit:
-        limits.append(int(1.6 * limits[-1]))
+        limits.append(int(GROWTH * limits[-1]))
     limits = [min(size, limit) for size in (*limits, limit, limit)]
 
     def prices(card: CardDraft, tests: np.ndarray, nested: np.ndarray) -> np.ndarray:
@@ -96,14 +99,13 @@ def first_card(
 
     budget, card = effort.budget(math.inf), CardDraft.flat(columns, loss)
     flat = card
-    if limit and columns.sample.test_count and np.ptp(loss.targets[loss.weights > 0]):
+    if limit and len(columns.coarse) and np.ptp(loss.targets[loss.weights > 0]):
         card = with_crossing(improved(card, prices, limits[:2], budget), prices, limit)
         card = relink(card) if relink and len(card) else card
         card = improved(card, prices, limits[2:], budget) if len(card) else card
-    saved = flat.loss_bits - card.loss_bits
-    if saved < min(weight, 1) * (_model_bits(card) + 3) and effort.graph_weight is None:
-        card = flat
-    return FirstCard(card, flat.loss_bits, limit, effort)
+    is_proven = _model_bits(card) + tuning.PROOF_BITS + card.loss_bits < loss.flat_bits
+    is_asked = effort.graph_weight is not None and weight < 1  # a closer fit than can be proved
+    return FirstCard(card if is_proven or is_asked else flat, limit, effort)
 
 
 def _model_bits(card: CardDraft, nested_only: bool = False) -> float:
@@ -122,17 +124,21 @@ def final_card(first: FirstCard, budget: Budget) -> tuple[CardDraft, float]:
     The teacher's predictions have no noise to fit, so a slot need only be worth its reading.
     """
     card, weight = first.draft, first.effort.graph_weight
-    price = tuning.NODE_PRICE * math.sqrt(max(first.flat_bits - card.loss_bits, 1))
-    price = (price + tuning.NODE_FLOOR) * (1 if weight is None else weight)
+    by_saving, by_rows = tuning.LINE_PRICE
+    price = by_saving * math.sqrt(max(card.loss.flat_bits - card.loss_bits, 1))
+    price += by_rows / card.loss.total if card.loss.link == "logit" else 0
+    price *= 1 if weight is None else weight
 
     def prices(card: CardDraft, tests: np.ndarray, nested: np.ndarray) -> np.ndarray:
-        return price * (0.7 + slot_bits(card, tests, nested) / 40 + tuning.NEST * nested)
+        """Longer names cost somewhat more, and a nested line more again to read."""
+        return price * (0.7 + slot_bits(card, tests, nested) / 40 + 0.3 * nested)
 
-    if not len(card) or budget.late or len(card) >= max(first.limit, tuning.CARD_NODES):
+    if not len(card) or budget.late or len(card) >= max(first.limit, tuning.CARD_SIZE[0]):
         return card, price
     loss = card.loss.taught(first.teacher.line, tuning.TEACHER_SHARE)
-    card = replace(card, loss=loss, ridge=tuning.STUDENT_RIDGE).refitted(card.effects)
-    return improved(card, prices, [first.limit] * tuning.ROUNDS[1], budget), price
+    columns = card.columns.without(~np.isin(first.sample.test_columns, first.teacher.columns))
+    card = replace(card, columns=columns, loss=loss, ridge=TAUGHT_RIDGE).refitted(card.effects)
+    return improved(card, prices, [first.limit] * 2, budget), price
 
 
 def card_solution(
@@ -156,14 +162,25 @@ def card_solution(
     is_usual = (2 * sample.counts(sample.vectors[asked]) > sample.total).tolist()
     terms, taken = rebased(terms, None if link == "logit" else is_usual)
     start += step * (constant + taken)
-    if link == "identity":
-        base = first.shift + first.scale * start
-        base = steps[step] * round(base / steps[step]) if terms else base
-    else:
-        base = float(f"{first.scale * math.exp(start):.3g}") if link == "log" else start
-    formula = Formula(link, float(f"{base:.14g}"), steps[step])
+    misses = card.loss.targets - card.loss.means(card.line)
+    slack = first.scale * max(1e-4, float(np.average(abs(misses), weights=card.loss.weights)) / 20)
+    if link == "log":
+        start = _shortest(first.scale * math.exp(start), slack * math.exp(start))
+    elif link == "identity":
+        start = _shortest(first.shift + first.scale * start, slack * (1 if terms else 1e-2))
+    formula = Formula(link, start, steps[step])
     written = card_of(_by_weight(terms, tests))
     return asked, Solution(written, "card", _model_bits(card), readout=formula)
+
+
+def _shortest(number: float, slack: float) -> float:
+    """The decimal with fewest digits, and at most 14, that is this near to a number.
+
+    >>> _shortest(1049.3, 1.2), _shortest(0.003, 0.01)
+    (1050.0, 0.0)
+    """
+    tried = [0.0, *(float(f"{number:.{digits}g}") for digits in range(1, 15))]
+    return next((near for near in tried if abs(near - number) <= slack), tried[-1])
 
 
 def _negated(terms: Sequence[Term]) -> tuple[Term, ...]:

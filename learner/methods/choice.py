@@ -15,7 +15,7 @@ from learner.methods.smog import Smog
 from learner.model import Fitted
 from learner.model.card_text import card_lines
 from learner.model.words import Wording, wrong_weight
-from learner.objective import card_tuning as tuning
+from learner.objective import tuning
 from learner.objective.constraints import Constraints
 from learner.objective.losses import Loss
 from learner.sample import Sample
@@ -71,23 +71,12 @@ class Choice:
         first = grow(prepared(self.sample, self.test_of, self.wanted))
         if not len(first.draft):
             return self._label_model(method)
-        saved = (first.flat_bits - first.bits) / first.flat_bits
+        saved = 1 - first.bits / first.draft.loss.flat_bits
         found = method.learn(self.sample, replace(self.effort, card_share=saved))
         seed = leaves.by_risk([found.seed, *found.rivals], found.objective, self.effort.budget(1e9))
         found = found._replace(seed=seed, rivals=())
         label_bits = replace(found.objective, sample=first.sample).leaf_score(seed)
-        LOG.append(
-            (
-                label_bits,
-                first.bits,
-                first.taught_bits,
-                first.flat_bits,
-                len(first.draft),
-                seed.written.size,
-                first.sample.total,
-            )
-        )
-        card_bits = first.taught_bits + tuning.FORM_BITS
+        card_bits = first.taught_bits + tuning.TEACHER_BITS
         if seed.written.size and label_bits <= card_bits:
             free = self._finished(found, method)
             model = self._obeying(free)
@@ -108,10 +97,7 @@ class Choice:
             short = self._short_line(model)
             if short is None:
                 return model
-            columns = first.draft.columns
-            signs = columns.signs.copy()
-            signs[numbers[solution.written.asked()[short]]] = np.nan
-            first = grow(Columns(columns.sample, signs, columns.min_rows))
+            first = grow(first.draft.columns.without(numbers[solution.written.asked()[short]]))
 
     def _short_line(self, card: Fitted) -> int | None:
         """The last test of a line that has fewer real rows than were asked for."""
@@ -122,13 +108,37 @@ class Choice:
         )
 
     def _label_model(self, method: Auto | Smog) -> Fitted:
-        model = self._obeying(self._finished(method.learn(self.sample, self.effort), method))
-        if model is not None:
-            return model
-        if self.effort.form == "card":
+        found = method.learn(self.sample, self.effort)
+        models = [self._obeying(self._finished(found, method))]
+        is_graded = self.wanted.monotone or self.training.amounts is not None
+        if self.effort.form != "card" and (models[0] is None or is_graded):
+            models.append(self._obeying(self._leaning_tree(found)))
+        if not any(models):
             raise ValueError('No card obeys min_rows and monotone here. Use form="auto".')
-        self.effort = replace(self.effort, form="graph")
-        return self._label_model(method)
+        return min(filter(None, models), key=lambda model: model.description_length.total)
+
+    def _leaning_tree(self, found: Found) -> Fitted:
+        """A tree that splits by risk or amount, and never against `monotone`.
+
+        Mending it costs little, where mending a graph that has learned a dip may level it.
+        """
+        objective, classes = (
+            replace(found.objective, form="graph"),
+            np.arange(self.sample.class_count),
+        )
+        worths = classes if self.wanted.event is None else classes == self.wanted.event
+        leanings = np.outer(worths, self.wanted.signs(self.sample, self.test_of))
+        seed = leaves.split_by_risk(
+            objective.constant, objective, self.effort.budget(1e9), leanings
+        )
+        asked = seed.written.asked()
+        written, labels = leaves.with_leaves(seed)
+        tree = Solution(written.renumbered(asked.index), "graph", objective.bits(seed), labels)
+        model = self._assembled([*map(self.test_of, asked)], tree)
+        if self.effort.form != "rules":
+            return model
+        rules = obeying.solution_of(model, obeying.as_rules(model.graph, self.effort.node_limit))
+        return self._assembled(model.tests, replace(rules, form="rules"))
 
     def _finished(self, found: Found, method: Auto | Smog) -> Fitted:
         return finish(self.training, self.test_of, found, self.effort, method.name, self.wanted)
@@ -159,8 +169,6 @@ class Choice:
             )
         if least is None and model.method == Auto.name and self.training.class_count == 2:
             least = min(tuning.MIN_ROWS, int(wrong_weight(model.target).sum()))
-        if model.form == "rules" and wanted.monotone:
-            model = mended(obeying.without_wrong_signs(model, wanted))
         if least:
             model = mended(obeying.with_enough_rows(model, least))
         if self.training.amounts is not None:
@@ -170,6 +178,3 @@ class Choice:
         if wanted.monotone and (values := obeying.in_order(model, wanted)) is not None:
             model = mended(obeying.pooled(model, values))
         return model
-
-
-LOG: list = []

@@ -19,11 +19,13 @@ def by_risk(seeds: Sequence[Seed], objective: Objective, budget: Budget) -> Seed
 
     Both halves of an exit may keep one label, so the search, counting errors, cannot see the gain.
     """
-    split = [_split(seed, objective, budget) if seed.is_plain else seed for seed in seeds]
+    split = [split_by_risk(seed, objective, budget) if seed.is_plain else seed for seed in seeds]
     return min(split, key=objective.leaf_score) if len(split) > 1 else split[0]
 
 
-def _split(seed: Seed, objective: Objective, budget: Budget) -> Seed:
+def split_by_risk(
+    seed: Seed, objective: Objective, budget: Budget, leanings: np.ndarray | None = None
+) -> Seed:
     def toll(totals: np.ndarray) -> np.ndarray:
         """A further class frequency costs half a log of the rows (Rissanen); a lone row, a bit."""
         common, lone = (totals > 1).sum(0), ((totals > 0) & (totals <= 1)).sum(0)
@@ -31,7 +33,14 @@ def _split(seed: Seed, objective: Objective, budget: Budget) -> Seed:
 
     base, limit = seed.graph, objective.max_nodes
     graph = grow(
-        objective.sample, budget, price=1, toll=toll, max_nodes=limit, ordered=True, base=base
+        objective.sample,
+        budget,
+        price=1,
+        toll=toll,
+        max_nodes=limit,
+        ordered=True,
+        base=base,
+        leanings=leanings,
     )
     split = Seed.of(graph)
     if seed.bits is not None:  # a formula still names the graph, but for the nodes added

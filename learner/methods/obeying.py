@@ -15,7 +15,7 @@ from learner.model import Fitted
 from learner.model.readouts import Table
 from learner.model.words import Wording, wrong_weight
 from learner.objective.constraints import Constraints
-from learner.written import decision_list, rules_of
+from learner.written import Rule, decision_list, rules_of
 
 
 def solution_of(
@@ -52,7 +52,9 @@ def with_enough_rows(model: Fitted, min_rows: float) -> Solution | None:
     if is_exact and np.bincount(labels, rows)[labels].min() >= min_rows:
         if rows.min() >= min_rows:
             return None
-        return solution_of(model, _rebuilt(graph, labels.tolist().index))
+        return solution_of(
+            model, _rebuilt(graph, lambda leaf: int((labels == labels[leaf]).argmax()))
+        )
     while True:
         reach, passing = census.by_node(
             replace(model.written, nodes=graph.nodes, roots=(graph.root,))
@@ -88,19 +90,20 @@ def _bypassed(graph: Graph, node: int, side: int) -> Graph:
     return _rebuilt(Graph(nodes, graph.root), int)
 
 
-def without_wrong_signs(model: Fitted, wanted: Constraints) -> Solution | None:
-    """Rules without the conditions that point the wrong way, or None if they have none."""
-    rules, otherwise = rules_of(model.written.graph)
-    values = model.target.leaf_values[:, model.target.event or 0]
-    kept = []
-    for literals, end in rules:
-        rise = np.sign(values[~end] - values[~otherwise])
-        signs = [
-            wanted.sign(model.tests[t]) * (1 if o else -1) if t >= 0 else 0 for t, o in literals
-        ]
-        if own := [literal for literal, s in zip(literals, signs, strict=True) if s * rise >= 0]:
-            kept.append((own, end))
-    return None if kept == rules else solution_of(model, decision_list(kept, otherwise))
+def as_rules(graph: Graph, max_nodes: int) -> Graph:
+    """A tree as a chain with a rule for each leaf but the last. It is cut off at `max_nodes`.
+
+    A rule leaves out the tests that would have led to an earlier one.
+    """
+
+    def both(test: int, low: list[Rule], high: list[Rule]) -> list[Rule]:
+        first, later = (high, low) if len(high) <= len(low) else (low, high)
+        return [([(test, first is high), *literals], end) for literals, end in first] + later
+
+    rules: list[Rule] = fold(graph, lambda leaf: [([], ~leaf)], both)
+    while sum(len(literals) for literals, _ in rules[:-1]) > max_nodes:
+        del rules[-2]
+    return decision_list(rules[:-1], rules[-1][1])
 
 
 def in_order(model: Fitted, wanted: Constraints) -> np.ndarray | None:

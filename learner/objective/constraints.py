@@ -1,11 +1,11 @@
 """What the analyst asks of a model besides a short description."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from learner.objective import card_tuning as tuning
+from learner.objective import tuning
 from learner.sample import Sample
 from learner.table import InSet, Test, Threshold
 
@@ -28,6 +28,13 @@ class Constraints:
             steps = np.diff([int(level in test.members) for level in test.column.categories])
             return np.nan if np.count_nonzero(steps) > 1 else direction * int(steps.sum())
         return 0
+
+    def signs(self, sample: Sample, test_of: Callable[[int], Test]) -> np.ndarray:
+        """The `sign` of each test of a sample."""
+        signs = np.zeros(sample.test_count)
+        for test in np.flatnonzero(np.isin(sample.test_columns, list(self.monotone))).tolist():
+            signs[test] = self.sign(test_of(test))
+        return signs
 
     def least_rows(self, sample: Sample) -> float:
         """The evidence that a line of a card needs. A tiny table could spare no more than this."""

@@ -51,11 +51,15 @@ class Loss:
             return 1.0
         return math.sqrt(self.weights @ (self.targets - self.mean) ** 2 / self.total) or 1.0
 
-    @property
+    @cached_property
     def flat_line(self) -> np.ndarray:
         """The best line that is the same for all rows."""
         odds = self.mean / (1 - self.mean) if self.link == "logit" else self.mean
         return np.full(len(self.targets), odds if self.link == "identity" else math.log(odds))
+
+    @cached_property
+    def flat_bits(self) -> float:
+        return self.bits(self.flat_line)
 
     def means(self, line: np.ndarray) -> np.ndarray:
         if self.link == "identity":
@@ -71,7 +75,7 @@ class Loss:
         means = self.means(line)
         misses = (self.targets if self.goals is None else self.goals) - means
         if self.link == "logit":
-            return self.weights * misses, self.weights * means * (1 - means)
+            return self.weights * misses, self.weights * np.maximum(means * (1 - means), 1e-5)
         shape = means if self.link == "log" else 1.0
         weights = self.weights / self._variance((self.targets - means) ** 2 / shape)
         return weights * misses, weights * shape
@@ -81,9 +85,9 @@ class Loss:
         means = self.means(line)
         if self.link == "logit":
             return float(-self.weights @ np.log2(np.where(self.targets > 0, means, 1 - means)))
-        return (
-            self.total / 2 * math.log2(self._variance((self.targets - means) ** 2) / self.spread**2)
-        )
+        shape = means if self.link == "log" else np.ones(1)
+        variance = self._variance((self.targets - means) ** 2 / shape) / self.spread**2
+        return float((self.weights * np.log2(variance * shape)).sum()) / 2
 
     def taught(self, line: np.ndarray, share: float) -> "Loss":
         """The loss whose goals are this share of a teacher's predictions, and else the targets."""

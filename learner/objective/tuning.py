@@ -72,3 +72,24 @@ STEPS = 200
 
 # A column on which a model has this many tests is read again from the raw rows.
 REFINED_TESTS = 5
+
+# Cards with a formula
+
+# The usual size of an effect, in log-odds or standard deviations of the amount.
+EFFECT = 0.6
+# The teacher's first guess at the variance, in squared usual effects, of a column's steps together,
+# of its slope, and of a nested slot. The last is low because those were chosen on the same rows.
+TEACHER_PRIOR = 0.5, 3.0, 0.15
+# The final card is fitted to this share of the teacher, so that it can still see what that missed.
+TEACHER_SHARE = 0.9
+# What a line must save of the teacher's bits: this times the root of all that the card saves, and
+# for a risk this over the rows as well, since few yes/no labels leave the teacher itself unsure.
+LINE_PRICE = 0.033, 700.0
+# The most tests, unless the caller allows more, and the deepest nesting: one page.
+CARD_SIZE = 40, 3
+# What a round looks at: words of 64 rows, tests, and then the best slots among those.
+CARD_ROUND = 256, 200, 64
+# The fewest rows behind a line, or behind an exit of a two-class model that makes errors.
+MIN_ROWS = 5
+# What the teacher's code must beat a label model's by, as its variances were fitted unpaid.
+TEACHER_BITS = 12.0

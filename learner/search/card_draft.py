@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from learner.objective import card_tuning as tuning
+from learner.objective import tuning
 from learner.objective.losses import Loss
 from learner.sample import Sample
 from learner.sample.kernel import split_bits
@@ -21,9 +21,9 @@ from learner.sample.kernel import split_bits
 Edge = tuple[tuple[int, int], ...]
 Slot = tuple[Edge, int]
 
-MAX_NEWTON_STEPS = 12
-NEWTON_REACH = 2.0  # no row's line moves further in one step
-NEWTON_DONE = 0.4  # a step that moves no line further is the last, as the next would be its square
+WORDS, TESTS, POOL = tuning.CARD_ROUND
+MAX_NEWTON_STEPS = 8
+NEWTON_DONE = 0.5  # a step that moves no line further is the last, as the next would be its square
 TAILS = 4  # the degrees of freedom of an effect's prior, so that large effects are hardly shrunk
 
 
@@ -40,6 +40,12 @@ class Columns:
         self._rounds = itertools.count()
         self._vectors: dict[int, np.ndarray] = {}
 
+    def without(self, tests: np.ndarray | int) -> "Columns":
+        """The same, with these tests barred."""
+        signs = self.signs.copy()
+        signs[tests] = np.nan
+        return Columns(self.sample, signs, self.min_rows)
+
     def vectors(self, tests: Sequence[int] | np.ndarray) -> np.ndarray:
         """float32 (tests, rows)."""
         return self.sample.unpacked(tests).astype(np.float32)
@@ -53,19 +59,22 @@ class Columns:
     def _ranked(self) -> np.ndarray:
         """The tests: each column's best, and then by the length of their names."""
         sample = self.sample
+        if not sample.test_count:
+            return np.zeros(0, np.intp)
         told = split_bits(sample.class_totals, sample.class_counts(sample.vectors))
         keys = sample.test_bits.copy()
         keys[sample.first_of_each_column(told + sample.test_bits)] = 0
-        return np.lexsort((told, keys))
+        ranked = np.lexsort((told, keys))
+        return ranked[~np.isnan(self.signs[ranked])]
 
     @cached_property
     def coarse(self) -> np.ndarray:
-        return np.sort(self._ranked[: tuning.CARD_TESTS])
+        return np.sort(self._ranked[:TESTS])
 
     def next_screened(self) -> np.ndarray:
         """The tests for one round: the very first, and the others in turn."""
-        first, others = np.split(self._ranked, [tuning.CARD_TESTS // 4])
-        stride = max(1, -(-len(others) // (tuning.CARD_TESTS - len(first))))
+        first, others = np.split(self._ranked, [TESTS // 4])
+        stride = max(1, -(-len(others) // (TESTS - len(first))))
         return np.sort(np.append(first, np.sort(others)[next(self._rounds) % stride :: stride]))
 
     def edges(self, slots: Sequence[Slot]) -> dict[Edge, np.ndarray]:
@@ -119,23 +128,27 @@ class CardDraft:
         return found
 
     def refitted(self, guesses: Mapping[Slot, float]) -> "CardDraft":
-        """The card of these slots, with their effects fitted from the present line on."""
-        slots, effects = list(guesses), np.array(list(guesses.values()))
+        """The card of these slots, with their effects fitted from the present line on.
+
+        A step that overshoots is halved: the first towards the flat line, and others to the last.
+        """
+        loss, slots, effects = self.loss, list(guesses), np.array(list(guesses.values()))
         edges, line, (pull, curvature) = self.columns.edges(slots), self.line, self.slopes
         contrasts = self.contrasts(slots, edges, curvature)
+        last_line, last_effects, bar = loss.flat_line, 0 * effects, loss.flat_bits
         for _ in range(MAX_NEWTON_STEPS):
             gram = ((contrasts * curvature.astype(np.float32)) @ contrasts.T).astype(float)
             gram += np.diag(np.append(0, self.shrinkage(effects)) + 1e-6 * gram.diagonal() + 1e-9)
             middle = float(curvature @ line / curvature.sum())  # float32 would lose a large one
             aim = contrasts @ (pull + curvature * (line - middle)).astype(np.float32)
             solved = np.linalg.solve(gram, aim)
-            fitted, effects = (
-                middle + (solved.astype(np.float32) @ contrasts).astype(float),
-                solved[1:],
-            )
-            if self.loss.link == "identity" or abs(fitted - line).max() < NEWTON_DONE:
+            fitted = middle + (solved.astype(np.float32) @ contrasts).astype(float)
+            effects, moved, line = solved[1:], abs(fitted - line).max(), fitted
+            if loss.link == "identity" or moved < NEWTON_DONE:
                 break
-            line = line + (fitted - line).clip(-NEWTON_REACH, NEWTON_REACH)
-            pull, curvature = self.loss.slopes(line)
+            while (bits := loss.bits(line)) > bar + 1 + abs(bar) / 10:
+                line, effects = (line + last_line) / 2, (effects + last_effects) / 2
+            last_line, last_effects, bar = line, effects, bits
+            pull, curvature = loss.slopes(line)
         found = dict(zip(slots, effects.tolist(), strict=True))
-        return CardDraft(self.columns, self.loss, found, fitted, edges, self.ridge)
+        return CardDraft(self.columns, loss, found, line, edges, self.ridge)

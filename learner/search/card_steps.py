@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from learner.budget import Budget
-from learner.objective import card_tuning as tuning
+from learner.objective import tuning
 from learner.objective.losses import LN2
-from learner.search.card_draft import CardDraft, Edge, Slot, below
+from learner.search.card_draft import POOL, TESTS, CardDraft, Edge, Slot, below
 
 # The price in bits of each slot, given the card, the slots' tests and whether each is nested.
 Prices = Callable[[CardDraft, np.ndarray, np.ndarray], np.ndarray]
@@ -47,7 +47,7 @@ def improved(card: CardDraft, prices: Prices, limits: list[int], budget: Budget)
 def _open_edges(card: CardDraft) -> list[Edge]:
     """Nothing is nested under a test whose effect has a set sign, which alone then keeps it."""
     signs = card.columns.signs
-    return [e for e in card.edges if len(e) < tuning.CARD_DEPTH and not (e and signs[e[-1][0]])]
+    return [e for e in card.edges if len(e) < tuning.CARD_SIZE[1] and not (e and signs[e[-1][0]])]
 
 
 def _shortlist(card: CardDraft, prices: Prices) -> list[Slot]:
@@ -68,7 +68,7 @@ def _shortlist(card: CardDraft, prices: Prices) -> list[Slot]:
     is_kept = worth >= best
     is_kept[0, len(card) % 3 :: 3] = True  # a column may need several thresholds at the top
     worth = np.where(is_kept, worth, -np.inf).ravel()
-    top = np.argsort(-worth, kind="stable")[: tuning.CARD_POOL]
+    top = np.argsort(-worth, kind="stable")[:POOL]
     found = [
         (edges[i // len(tests)], int(tests[i % len(tests)])) for i in top if worth[i] > -np.inf
     ]
@@ -206,7 +206,7 @@ def with_crossing(card: CardDraft, prices: Prices, limit: int) -> CardDraft:
     """
     columns, sample = card.columns, card.columns.sample
     tests = sample.first_of_each_column(abs(sample.counts(sample.vectors) - sample.total / 2))
-    tests = tests[columns.signs[tests] == 0][: tuning.CARD_TESTS // 2]
+    tests = tests[columns.signs[tests] == 0][: TESTS // 2]
     if len(tests) < 2 or len(card) + 3 > limit:
         return card
     pull, curvature = np.array(card.slopes, np.float32)

@@ -32,6 +32,7 @@ def grow(
     max_nodes: float = math.inf,
     ordered: bool = False,
     base: Graph | None = None,
+    leanings: np.ndarray | None = None,
 ) -> Graph:
     """Grow a tree by information gain. Its terminals are classes; ties go to the first test.
 
@@ -39,6 +40,7 @@ def grow(
     charges that share of each test's name against its gain, plus the `toll` for the leaf's class
     counts, and refuses a split that cannot pay. If `ordered`, all paths keep to one order of the
     tests, so the ordered graph is no larger. With a `base`, a tree grows at each of its exits.
+    `leanings` has a worth for each class and test: the rows that pass may not have less on average.
     """
     budget = budget or Budget()
     growth = _Growth(sample, base or Graph((), ~int(sample.class_totals.argmax())), ordered)
@@ -52,6 +54,9 @@ def grow(
         sets = np.array([rows for _, _, rows in leaves])
         gains, totals, passing = _gains(sample, sets, budget)
         gains -= price * sample.test_bits
+        if leanings is not None:
+            surplus = passing * totals.sum(0)[:, None] - totals[..., None] * passing.sum(0)
+            gains[~((leanings[:, None] * surplus).sum(0) >= 0)] = -np.inf
         if toll:
             gains -= toll(totals)[:, None]
         for i in np.argsort(-gains.max(1), kind="stable").tolist():
