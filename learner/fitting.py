@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -171,7 +172,9 @@ def _learn(
         kept = np.arange(sample.test_count)
     elif len(kept := screened(sample)) < sample.test_count:
         sample = sample.take(kept)
-    return Choice(training, lambda test: tests[int(kept[test])], sample, effort, wanted).model(how)
+    return Choice(
+        training, cache(lambda test: tests[int(kept[test])]), sample, effort, wanted
+    ).model(how)
 
 
 def _check_amount(name: str, value: Any, kind: type) -> None:

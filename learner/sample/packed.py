@@ -196,6 +196,12 @@ class Sample:
         bits = np.unpackbits(self.vectors[tests].view(np.uint8), axis=1, bitorder="little")
         return bits.take(self._places, axis=1)
 
+    def padded(self, values: np.ndarray) -> np.ndarray:
+        """A number for each row, at the row's bit position and with zeros between."""
+        spread = np.zeros(64 * self.word_count, values.dtype)
+        spread[self._places] = values
+        return spread
+
     def packed(self, truth: np.ndarray) -> np.ndarray:
         """The reverse of `unpacked`."""
         bits = np.zeros((len(truth), 64 * self.word_count), bool)

@@ -6,7 +6,6 @@ Glossary
     effect  what a slot adds to the line if its test holds, beyond what it adds if the test fails
 """
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,7 +36,7 @@ class Columns:
     def __init__(self, sample: Sample, signs: np.ndarray, min_rows: float) -> None:
         self.sample, self.min_rows = sample, min_rows
         self.signs = signs  # 1 or -1 where a test's effect must have that sign, NaN if it is barred
-        self._rounds = itertools.count()
+        self.round = 0
         self._vectors: dict[int, np.ndarray] = {}
 
     def without(self, tests: np.ndarray | int) -> "Columns":
@@ -73,9 +72,10 @@ class Columns:
 
     def next_screened(self) -> np.ndarray:
         """The tests for one round: the very first, and the others in turn."""
+        self.round += 1
         first, others = np.split(self._ranked, [TESTS // 4])
         stride = max(1, -(-len(others) // (TESTS - len(first))))
-        return np.sort(np.append(first, np.sort(others)[next(self._rounds) % stride :: stride]))
+        return np.sort(np.append(first, np.sort(others)[self.round % stride :: stride]))
 
     def edges(self, slots: Sequence[Slot]) -> dict[Edge, np.ndarray]:
         """The rows on each edge of slots that are listed parents first."""

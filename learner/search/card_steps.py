@@ -17,7 +17,6 @@ from learner.search.card_draft import POOL, TESTS, CardDraft, Edge, Slot, below
 # The price in bits of each slot, given the card, the slots' tests and whether each is nested.
 Prices = Callable[[CardDraft, np.ndarray, np.ndarray], np.ndarray]
 
-NEIGHBOURS = (-2, -1, 1, 2)  # a slot is also tried with these next tests of its column
 LEAST_SWAP_BITS = 0.05
 SHAPE_BITS = 2.0  # that another slot follows, and whether it is nested
 
@@ -72,8 +71,11 @@ def _shortlist(card: CardDraft, prices: Prices) -> list[Slot]:
     found = [
         (edges[i // len(tests)], int(tests[i % len(tests)])) for i in top if worth[i] > -np.inf
     ]
+    parents, reach = {edge for edge, _ in card.effects}, 2 - columns.round % 2
     for edge, test in card.effects:
-        near = (test + step for step in NEIGHBOURS if 0 <= test + step < len(owners))
+        if (*edge, (test, 0)) in parents or (*edge, (test, 1)) in parents:
+            continue  # it cannot be swapped out
+        near = (other for other in (test - reach, test + reach) if 0 <= other < len(owners))
         found += [(edge, other) for other in near if owners[other] == owners[test]]
     signs = columns.signs
     return [s for s in dict.fromkeys(found) if s not in card.effects and not np.isnan(signs[s[1]])]
@@ -116,7 +118,6 @@ class _Sweeps:
         guesses = np.full(size, tuning.EFFECT * card.loss.spread)
         guesses[:present] = list(card.effects.values())
         each = np.arange(size)
-        self.matrix[each, each] *= 1 + 1e-5
         self.matrix[each, each] += card.shrinkage(guesses)
         self.prices = prices(card, tests, np.array([bool(edge) for edge, _ in slots], bool))
         self.signs = card.columns.signs[tests]
@@ -177,26 +178,33 @@ class _Sweeps:
 
 def _gram(card: CardDraft, slots: list[Slot], tests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The products of the slots' contrasts, and which slots have enough rows on both sides."""
-    (pull, curvature), weights = card.slopes, card.loss.weights
-    root = np.sqrt(curvature).astype(np.float32)
-    by_row = np.array([curvature, weights], np.float32).T
-    rows = np.empty((len(slots) + 2, len(root)), np.float32)
-    rows[:-2] = card.columns.sample.unpacked(tests)
-    is_allowed, least = np.empty(len(slots), bool), card.columns.min_rows - 1e-3
-    by_edge: dict[Edge, list[int]] = {}
-    for at, (edge, _) in enumerate(slots):
-        by_edge.setdefault(edge, []).append(at)
-    for edge, members in by_edge.items():
-        here, block = card.edges[edge], rows[members]
-        inside = by_row * here[:, None]
-        (curve, weight), (curves, passing) = here @ by_row, (block @ inside).T
-        is_allowed[members] = np.minimum(passing, weight - passing) >= least
-        block -= (curves / max(curve, 1e-20))[:, None]
-        block *= here * root
-        rows[members] = block
-    middle = curvature @ card.line / curvature.sum()
-    rows[-2], rows[-1] = root, (pull / np.maximum(curvature, 1e-12) + card.line - middle) * root
-    return (rows @ rows.T).astype(float), is_allowed
+    (pull, curvature), sample, size = card.slopes, card.columns.sample, len(slots)
+    words = {(): sample.rows}
+    for slot in card.effects:
+        words[below(slot, 1)] = words[slot[0]] & sample.vectors[slot[1]]
+        words[below(slot, 0)] = words[slot[0]] ^ words[below(slot, 1)]
+    here = np.array([words[edge] for edge, _ in slots], np.uint64).reshape(size, sample.word_count)
+    passing = here & sample.vectors[tests]
+    least = np.minimum(sample.counts(passing), sample.counts(here ^ passing))
+
+    middle, root = curvature @ card.line / curvature.sum(), np.sqrt(curvature)
+    rows = np.empty((size + 2, 64 * sample.word_count), np.float32)
+    rows[-2] = sample.padded(root)
+    rows[-1] = sample.padded((pull / np.maximum(curvature, 1e-12) + card.line - middle) * root)
+    bits = np.unpackbits(passing.view(np.uint8), axis=1, bitorder="little")
+    np.multiply(bits, rows[-2], out=rows[:-2])
+    products = (rows @ rows.T).astype(float)
+
+    # An edge is a sum of the constant and of present slots, so the means come out afterwards.
+    mixing, sums = np.eye(size + 2), {(): np.eye(size + 2)[size]}
+    for at, slot in enumerate(card.effects):
+        sums[below(slot, 1)], sums[below(slot, 0)] = mixing[at], sums[slot[0]] - mixing[at]
+    edges = np.array([sums[edge] for edge, _ in slots]).reshape(size, size + 2)
+    mixing[:size] -= (
+        edges * (products[size, :size] / np.maximum(edges @ products[size], 1e-20))[:, None]
+    )
+    gram = mixing @ products @ mixing.T + np.diag(2e-6 * products.diagonal())
+    return gram, least >= max(card.columns.min_rows - 1e-3, 1e-9)
 
 
 def with_crossing(card: CardDraft, prices: Prices, limit: int) -> CardDraft:
