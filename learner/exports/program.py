@@ -8,22 +8,29 @@ Glossary
     definition  a value with a name: a part (1 if it holds), a shared node, or one nested too deeply
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 from learner.cards import Term, terms_of
 from learner.graph import Graph, Node, reachable
 from learner.model import Fitted
 from learner.model.readouts import Formula
 from learner.model.target import Target
-from learner.written import Literal, rules_of
+from learner.table import IsMissing, Test, Threshold
+from learner.table.domain import outcome
+from learner.table.scalars import Number
+from learner.written import rules_of
 
 MAX_DEPTH = 5  # SQLite before 3.46 parses on a stack of 100, and a nested CASE takes 6 of them
 MAX_ARMS = 100  # Python's compiler recurses on each elif
+
+Literal = tuple[Test | str, bool]  # a test or the name of a part, and the outcome that is asked
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +93,7 @@ class Program:
                 yield from self.uses(term)
         elif isinstance(value, Case):
             for literals, result in value.arms:
-                yield from (self.parts[~test] for test, _ in literals if test < 0)
+                yield from (test for test, _ in literals if isinstance(test, str))
                 yield from self.uses(result)
             yield from self.uses(value.otherwise)
 
@@ -101,16 +108,19 @@ class Program:
         if self.model.targets[output].form == "rules":
             return self._rules(Graph(written.nodes, written.roots[output]))
         card = written.output(output)
-        number = {written.part_name(part): ~part for part in range(len(written.parts))}
-        parts = [number[card.part_name(part)] for part in range(len(card.parts))]
+        defined = {written.part_name(part): name for part, name in enumerate(self.parts)}
+        parts = [defined[card.part_name(part)] for part in range(len(card.parts))]
         return self._series(terms_of(card), 0, parts)
 
     def _rules(self, graph: Graph) -> Value:
         rules, otherwise = rules_of(graph)
+        arms = [
+            (tuple((self._asked(test, self.parts), side) for test, side in literals), ~end)
+            for literals, end in rules
+        ]
         value: Value = ~otherwise
         for start in reversed(range(0, len(rules), MAX_ARMS)):
-            arms = ((tuple(literals), ~end) for literals, end in rules[start : start + MAX_ARMS])
-            value = Case(tuple(arms), self._define(value))
+            value = Case(tuple(arms[start : start + MAX_ARMS]), self._define(value))
         return value
 
     def _graph(self, nodes: Sequence[Node], roots: Sequence[int]) -> list[Value]:
@@ -120,15 +130,16 @@ class Program:
         values: dict[int, Value] = {}
         for ref in under:
             test, low, high = nodes[ref]
-            value = self._branch(test, values.get(low, ~low), values.get(high, ~high))
+            sides = values.get(low, ~low), values.get(high, ~high)
+            value = self._branch(self._asked(test, self.parts), *sides)
             values[ref] = self._define(value) if parents[ref] > 1 else value
         return [values.get(root, ~root) for root in roots]
 
-    def _series(self, series: Sequence[Term], points: int, parts: list[int]) -> Value:
+    def _series(self, series: Sequence[Term], points: int, parts: Sequence[str]) -> Value:
         terms = [points] * bool(points) + [self._term(term, 0, parts) for term in series]
         return Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else 0
 
-    def _term(self, term: Term, above: int, parts: list[int]) -> Value:
+    def _term(self, term: Term, above: int, parts: Sequence[str]) -> Value:
         """Tests on one column, one within the other, are one `Case` with each band's points."""
         sides = []
         for points, within in zip(term.points, term.within, strict=True):
@@ -136,21 +147,24 @@ class Program:
                 sides.append(self._term(within[0], above + points, parts))
             else:
                 sides.append(self._series(within, above + points, parts))
-        return self._branch(term.test if term.test >= 0 else parts[~term.test], *sides)
+        return _in_bands(self._branch(self._asked(term.test, parts), *sides))
 
     def _column(self, test: int) -> int:
         return test if test < 0 else self.model.tests[test].column.index
 
-    def _branch(self, test: int, *sides: Value) -> Value:
+    def _asked(self, test: int, parts: Sequence[str]) -> Test | str:
+        return self.model.tests[test] if test >= 0 else parts[~test]
+
+    def _branch(self, test: Test | str, *sides: Value) -> Value:
         """One node, as an arm before those of one side, or as a further literal of its only arm."""
-        for outcome in True, False:
-            inner, other = sides[outcome], sides[not outcome]
+        for held in True, False:
+            inner, other = sides[held], sides[not held]
             if isinstance(inner, Case) and len(inner.arms) == 1 and inner.otherwise == other:
                 literals, value = inner.arms[0]
-                return Case(((((test, outcome), *literals), value),), other)
+                return Case(((((test, held), *literals), value),), other)
 
-        def suits_else(outcome: bool) -> tuple[int, bool, bool]:
-            side, is_blank = sides[outcome], test >= 0 and self.model.tests[test].blank == outcome
+        def suits_else(held: bool) -> tuple[int, bool, bool]:
+            side, is_blank = sides[held], not isinstance(test, str) and test.blank == held
             return side.depth if isinstance(side, Case) else 0, side == 0, is_blank
 
         last = max(False, True, key=suits_else)
@@ -169,6 +183,47 @@ class Program:
         name = f"node{len(self.definitions) - len(self.parts) + 1}"
         self.definitions[name] = value
         return name
+
+
+def _in_bands(case: Value) -> Value:
+    """A tree of cuts on one column as a list of bands from the lowest up. Any other stays."""
+    if not isinstance(case, Case) or len(case.arms) + case.depth < 3:
+        return case
+    cuts = list(_cuts(case))
+    columns = {cut.column for cut in cuts if cut}
+    if None in cuts or len(columns) > 1 or len(cuts) >= MAX_ARMS:
+        return case
+    (column,), ends = columns, sorted({cut.cuts[0] for cut in cuts if cut})
+    *values, last, blank = (_value_at(case, known) for known in (*ends, math.inf, None))
+    shared = values.index(blank) if blank in values and blank != last else None
+    tests: list[Test] = [Threshold(column, (end,), at == shared) for at, end in enumerate(ends)]
+    if shared is None and blank != last:
+        tests, values = [*tests, IsMissing(column)], [*values, blank]
+    return Case(tuple((((t, True),), value) for t, value in zip(tests, values, strict=True)), last)
+
+
+def _cuts(value: Value) -> Iterator[Threshold | None]:
+    """Each test of one cut, and None for whatever else is not a number."""
+    if isinstance(value, Case):
+        for literals, result in value.arms:
+            yield from (
+                t if isinstance(t, Threshold) and len(t.cuts) == 1 else None for t, _ in literals
+            )
+            yield from _cuts(result)
+        yield from _cuts(value.otherwise)
+    elif not isinstance(value, int):
+        yield None
+
+
+def _value_at(value: Value, known: Number | None) -> Value:
+    while isinstance(value, Case):
+        met = (
+            then
+            for when, then in value.arms
+            if all(outcome(cast(Test, t), known) == o for t, o in when)
+        )
+        value = next(met, value.otherwise)
+    return value
 
 
 def additive(target: Target) -> Formula | None:

@@ -11,6 +11,7 @@ from typing import Any
 from learner.exports import embedding
 from learner.exports.program import (
     Case,
+    Literal,
     Program,
     Sum,
     Value,
@@ -25,7 +26,6 @@ from learner.model.target import Target
 from learner.table import Column, InSet, Test, Threshold
 from learner.table.column import TIME_FAMILIES
 from learner.table.scalars import from_microseconds, plain
-from learner.written import Literal
 
 MODULE = '''\
 """A model from robdd-learner. Call predict(row) or predict_proba(row)."""
@@ -217,11 +217,10 @@ class _Module:
 
     def _head(self, position: int, literals: Sequence[Literal]) -> str:
         conditions, times = [], []
-        for number, outcome in literals:
-            if number < 0:
-                conditions.append("not " * (not outcome) + self.program.parts[~number])
+        for test, outcome in literals:
+            if isinstance(test, str):
+                conditions.append("not " * (not outcome) + test)
                 continue
-            test = self.model.tests[number]
             conditions.append(_condition(self.variables[test.column.index], test, outcome))
             times += [ascii(test.wording(outcome))] * (test.column.kind in TIME_FAMILIES)
         remark = f"  # {', '.join(times)}" * bool(times)
@@ -252,6 +251,8 @@ def _condition(name: str, test: Test, outcome: bool) -> str:
     """An expression that needs no brackets beside `and`."""
     if isinstance(test, InSet):
         listed = [*map(_literal, test.categories), *["None"] * test.blank]
+        if len(listed) == 1:
+            return f"{name} {'==' if outcome else '!='} {listed[0]}"
         return f"{name} {'in' if outcome else 'not in'} {{{', '.join(listed)}}}"
     if not isinstance(test, Threshold):
         return f"{name} is {'not ' * (not outcome)}{'BLANK' if test.column.is_ordered else None}"

@@ -49,7 +49,7 @@ def _category(row, name, known, spelling=None):
     if isinstance(value, str) and (value in known or (not spelling and "" in forms)):
         value = str(value)
     elif (
-        value := _parsed(value, name, spelling, "category" if True in types else "float")
+        value := _parsed(value, name, spelling, "float" if types == {False} else "category")
     ) is None:
         return None
     family, time = _as_time(value)
@@ -58,7 +58,7 @@ def _category(row, name, known, spelling=None):
     elif not isinstance(value, str):
         value = _plain_number(value) if hasattr(value, "__float__") else str(value)
     found = value if value in known else respelled(value, forms, f"Column {name!r}")
-    if found is None and isinstance(value, str) not in types:
+    if found is None and types == {not isinstance(value, str)}:
         is_number = not isinstance(plain_form(value), str)
         if not is_number or all(isinstance(form, str) for form in forms):
             raise ValueError(f"Column {name!r} held no value of the type of {value!r} in training.")

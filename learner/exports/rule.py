@@ -64,6 +64,7 @@ class Rules(tuple[Rule, ...]):
     """A tuple of rules that prints as one a line, after the definitions that they need."""
 
     preamble: Sequence[str] = ()
+    note: str | None = None  # where blanks go in those definitions
 
     def __repr__(self) -> str:
-        return "\n".join([*self.preamble, *map(str, self)])
+        return "\n".join([*self.preamble, *map(str, self), *filter(None, [self.note])])

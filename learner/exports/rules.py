@@ -21,7 +21,7 @@ from learner.exports.program import additive
 from learner.exports.rule import ELSE, RowCondition, Rule, Rules
 from learner.graph import NO, YES, Graph
 from learner.model import Fitted
-from learner.model.card_text import card_lines, points_text, total_bands
+from learner.model.card_text import card_lines, formula_text, points_text, total_bands
 from learner.model.census import Census
 from learner.model.fitted import MAX_ORDERED_NODES, RuleCounts
 from learner.model.graph_text import part_lines
@@ -66,6 +66,7 @@ def to_rules(model: Fitted, max_rules: int = MAX_RULES, *, X: Any = None, y: Any
         preamble += finder.preamble
     rules = Rules(found)
     rules.preamble = preamble
+    rules.note = Wording(model).blanks() if preamble else None
     return rules
 
 
@@ -94,9 +95,10 @@ class _Finder:
         self.preamble: list[str] = []
         self.used = np.unique(target.leaf_of[target.scores - target.scores[0]]).tolist()
         self.values = target.leaf_values[:, target.event or 0].tolist()  # risks or amounts
+        seen = [leaf for leaf in self.used if target.leaves.rows[leaf]]
         self.is_banded = target.is_amount or (
             target.event is not None
-            and len({target.leaf_labels[leaf] for leaf in self.used}) == 1
+            and len({target.leaf_labels[leaf] for leaf in seen or self.used}) == 1
             and len({self.values[leaf] for leaf in self.used}) > 1
         )
         is_graded = isinstance(target.readout, Formula) or target.cutoff is not None
@@ -224,6 +226,7 @@ class _Finder:
     def _on_totals(self) -> Iterator[Rule]:
         target, readout = self.target, self.target.readout
         self.preamble += self._card_lines()
+        self.preamble += formula_text(target) if isinstance(readout, Formula) else ()
         bands = [[leaf] for leaf in self.used]
         if isinstance(readout, Formula):
             runs = (groupby(self.used[band], self.label_of) for band in total_bands(target))

@@ -40,6 +40,14 @@ def test_a_card_reads_as_its_lines_and_its_formula():
     assert "900.0e0 + CASE WHEN x0 > 0 THEN 150 ELSE 0 END" in amounts
 
 
+def test_the_bands_of_a_column_are_listed_from_the_lowest():
+    tests = [Threshold(FLOAT, (cut,), blank=cut > 1) for cut in (1, 2, 3)]
+    card = card_of([Term(1, (0, 0), ((Term(2, (9, 6)),), (Term(0, (4, 0)),)))])
+    model = build_model([FLOAT], [0, 1], tests, card, form="card", formula=FORMULAS["risk"])
+    bands = "WHEN x <= 1 THEN 0 WHEN x <= 2 OR x IS NULL THEN 4 WHEN x <= 3 THEN 6 ELSE 9"
+    assert bands in flat(model)
+
+
 def test_rules_are_one_case_and_a_part_is_defined_once():
     part = decision_list([([(2, True), (3, True)], YES)], NO)
     rules = decision_list([([(0, True), (~0, True)], YES), ([(1, True), (~0, False)], YES)], NO)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
-from databases import each
+from databases import SQLITE, each
 from export_checks import (
     arrow_table,
     bit_model,
@@ -113,6 +113,12 @@ def test_sql(database):
         check_sql(database, *case)
 
     check()
+
+
+@given(models_and_rows(kinds=("float", "date"), names=["x"], max_tests=7, shapes=tuple(FORMULAS)))
+def test_cards_on_one_column(case):
+    check_sql(SQLITE, *case)
+    check_python(*case)
 
 
 @settings(max_examples=100)

@@ -38,6 +38,7 @@ class Categories:
     def __init__(self, reader: Reader, tests: Sequence[Test]) -> None:
         self.reader, self.sql, self.column = reader, reader.sql, reader.column
         sets = [test for test in tests if isinstance(test, InSet)]
+        self.tells_blanks = any(test.blank for test in tests)  # from values that no test names
         self.named = dict.fromkeys(value for test in sets for value in test.categories)
         self.outcomes = {
             value: tuple(value in test.members for test in sets)
@@ -112,6 +113,8 @@ class Categories:
     def _blanks(self, text: str) -> Iterator[Arm]:
         reader, spelling = self.reader, self.column.spelling
         blanks = spelling.blanks if spelling else [""] * ("" not in self.groups)
+        if not (self.tells_blanks or any(_loosest(blank) in self.groups for blank in blanks)):
+            return
         if blanks := [blank for blank in blanks if blank not in self.outcomes]:
             yield among(text, [*map(self.sql.text, blanks)]), "NULL"
         if not self.sql.has_exact_integers and any(not isinstance(f, str) for f in self.groups):

@@ -271,9 +271,6 @@ class PostgreSQL(Dialect):
         types = [f"'{name}'::regtype" for name in self.TYPES[kind]]
         return among(f"pg_typeof({raw})", types, outcome)
 
-    def parsed_number(self, text: str, stop: str) -> str:
-        return self.double(text)
-
 
 class Spark(Dialect):
     """Each step is a lateral view, into which Spark pastes neither other steps nor filters."""
@@ -324,6 +321,10 @@ class Spark(Dialect):
 
     def real(self, number: float) -> str:
         return f"{number!r}D" if math.isfinite(number) else self.number(number)
+
+    def parsed_number(self, text: str, stop: str) -> str:
+        """Outside ANSI mode, a cast that fails gives NULL."""
+        return f"COALESCE(TRY_CAST({text} AS DOUBLE), {stop})"
 
     def moment(self, time: datetime) -> str:
         return f"TIMESTAMP_NTZ '{time}'"

@@ -177,7 +177,7 @@ class Dialect(ABC):
         return self.is_type(raw, "text", False), self.double(raw)
 
     def parsed_number(self, text: str, stop: str) -> str:
-        return f"COALESCE(TRY_CAST({text} AS {self.DOUBLE}), {stop})"
+        return self.double(text)
 
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, {self.double(self.text('NaN'))})"

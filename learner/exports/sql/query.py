@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from learner.exports.program import Case, Program, Sum, Value, additive, number_text
+from learner.exports.program import Case, Literal, Program, Sum, Value, additive, number_text
 from learner.exports.sql import answers
 from learner.exports.sql.databases import DIALECTS
 from learner.exports.sql.dialect import BREAK, Dialect, Step, case, chained
 from learner.exports.sql.inputs import Inputs
 from learner.model import Fitted
 from learner.model.target import Target
-from learner.written import Literal
 
 MAX_STEPS = 3000  # each takes a few frames of the database's own stack
 MAX_COLUMNS = 1500  # of one step: PostgreSQL allows 1,664 and SQLite 2,000
@@ -72,8 +72,13 @@ def to_sql(
                 )
             stem = "p" if name == OUTPUT else f"{name}_p"
             found = zip(target.labels, answers.probabilities(sql, target, score), strict=True)
-            shares |= {fresh(f"{stem}_{answers.label_text(label)}"): p for label, p in found}
+            shares |= {fresh(f"{stem}_{_nameable(label)}"): p for label, p in found}
     return sql.query(source, steps, shares | predictions).replace(BREAK, "\n") + "\n"
+
+
+def _nameable(label: Any) -> str:
+    """A label without what some database cannot have in a name."""
+    return answers.label_text(label).replace("\0", "_").replace("${", "_{")
 
 
 def _constant(target: Target) -> str:
@@ -166,10 +171,10 @@ class _Steps:
     def _all(self, literals: Sequence[Literal]) -> str:
         conditions = []
         for test, outcome in literals:
-            if test < 0:
-                conditions.append(f"{self.before}.{self.program.parts[~test]} = {outcome:d}")
+            if isinstance(test, str):
+                conditions.append(f"{self.before}.{test} = {outcome:d}")
                 continue
-            options = self.inputs.condition(self.model.tests[test], outcome)
+            options = self.inputs.condition(test, outcome)
             any_of = chained(" OR ", options)
             conditions.append(f"({any_of})" if len(options) > 1 and len(literals) > 1 else any_of)
         return chained(" AND ", conditions)

@@ -41,18 +41,17 @@ class Reader:
             text = f"replace({text}, {self.sql.text(old)}, {self.sql.text(new)})"
         return text
 
-    def _blank(self) -> Arm:
+    def _is_filled(self) -> str:
         words = dict.fromkeys([*BLANKS, *(blank.lower() for blank in self.spelling.blanks)])
-        return f"{self.raw} IS NULL OR {among(self.word, [*map(self.sql.text, words)])}", "NULL"
+        return among(self.word, [*map(self.sql.text, words)], False)
 
     def number(self) -> str:
         sql, column = self.sql, self.column
         stop = self.stop("a number", sql.DOUBLE)
         is_flag = column.is_bit or (bool(column.categories) and column.known <= {0, 1})
-        arms = list(self._misread_numbers())
+        typed, arms = list(self._misread_numbers()), []
         if sql.casts_booleans or not is_flag:
-            arms.append(sql.stored_number(self.raw, "." not in self._group_marks))
-        arms.append(self._blank())
+            typed.append(sql.stored_number(self.raw, "." not in self._group_marks))
         if is_flag and (column.kind != "integer" or not sql.casts_booleans):
             arms += [(f"{self.word} = 'true'", "1"), (f"{self.word} = 'false'", "0")]
         # A decimal mark that would be taken out as a mark between groups is a hundredfold error.
@@ -63,8 +62,10 @@ class Reader:
             arms.append((" OR ".join(slips), stop))
         is_infinite = any(end in (-math.inf, math.inf) for end in (column.low, column.high))
         if sql.has_exact_integers and self._digits == self.word and not is_infinite:
-            return case(arms, stop)  # the first arm has read all plain text
-        return sql.without_nan(case(arms, sql.parsed_number(self._digits, stop)))
+            parsed = stop  # the first arm has read all plain text
+        else:
+            parsed = sql.parsed_number(self._digits, stop)
+        return sql.without_nan(case([*typed, (self._is_filled(), case(arms, parsed))]))
 
     @cached_property
     def _group_marks(self) -> str:
@@ -118,10 +119,9 @@ class Reader:
         arms += sql.stored_moment(self.raw, self.column.kind == "zoned", stop)
         is_iso = sql.matches(f"substr({self.trimmed}, 1, 10)", ISO_DATE)
         refusal = stop("a date as its training file had them" if self._orders else "ISO 8601 text")
-        arms += [self._blank(), (is_iso, f"COALESCE({sql.parsed_moment(self.trimmed)}, {refusal})")]
-        return case(
-            arms, f"COALESCE({self._spelled_moment()}, {refusal})" if self._orders else refusal
-        )
+        iso = is_iso, f"COALESCE({sql.parsed_moment(self.trimmed)}, {refusal})"
+        other = f"COALESCE({self._spelled_moment()}, {refusal})" if self._orders else refusal
+        return case([*arms, iso, (self._is_filled(), other)])
 
     @cached_property
     def _orders(self) -> list[str]:
