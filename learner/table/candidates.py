@@ -104,8 +104,12 @@ def _choose_gaps(found: Histogram) -> tuple[np.ndarray, np.ndarray]:
 def _offer_sets(training: Training, column: Column) -> Offer | None:
     bin_count = len(column.categories) + 1
     bins = category_bins(training.cells[column.index].data, bin_count - 1)
-    weights = np.bincount(bins, training.weights, bin_count)
-    used = np.flatnonzero(weights)
+    if bin_count == 3 and not column.has_blanks:
+        second = training.weigh(bins)
+        weights = np.array([training.total - second, second, 0])
+    else:
+        weights = np.bincount(bins, training.weights, bin_count)
+    used = weights.nonzero()[0]
     if len(used) < 2:
         return None
     if len(used) == 2:

@@ -28,6 +28,8 @@ class Cells:
         return len(self.data)
 
     def take(self, rows: np.ndarray | slice) -> "Cells":
+        if isinstance(rows, slice) and rows == slice(None):
+            return self
         mask = None if self.mask is None else self.mask[rows]
         return Cells(
             self.family, self.data[rows], mask, self.levels, self.is_rounded, self.is_ranked

@@ -151,6 +151,8 @@ def _remarks(key: Key, cells: Cells) -> list[str]:
     """Notes on a column that is not read as its owner may expect."""
     if cells.is_rounded:
         return [f"Column {key!r} has times finer than a microsecond; thresholds are not finer."]
+    if not cells.levels:
+        return []
     words = [level for level in cells.levels if isinstance(level, str)]
     number_count = len(cells.levels) - len(words)
     if not number_count:

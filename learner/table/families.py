@@ -59,7 +59,10 @@ class Sets:
         return len(self.members)
 
     def outcomes(self, bins: np.ndarray) -> np.ndarray:
-        return self.members.take(bins, axis=1)
+        if self.members.shape[1] > 8:
+            return self.members.take(bins, axis=1)
+        masks = np.packbits(self.members, axis=1, bitorder="little")  # shifts beat look-ups
+        return (masks >> bins & 1).view(bool)
 
     def test(self, number: int) -> Test:
         known, blank = self.members[number, :-1], bool(self.members[number, -1])
@@ -86,4 +89,6 @@ class Offer:
 def category_bins(codes: np.ndarray, category_count: int) -> np.ndarray:
     """Codes with blanks moved from -1 to the last bin."""
     bins = codes.astype(np.min_scalar_type(category_count))
-    return np.minimum(bins, category_count, out=bins)
+    if codes.min() < 0:
+        bins[codes < 0] = category_count
+    return bins

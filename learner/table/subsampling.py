@@ -8,7 +8,7 @@ from learner.sample.packing import merged
 from learner.table.copies import with_target
 from learner.table.training import Training
 
-SEARCH_ROWS = 1 << 17  # from twice as many distinct rows on, about this many are kept
+SEARCH_ROWS = 1 << 16  # from twice as many distinct rows on, about this many are kept
 RARE_SHARE = 1 / 4  # of those, the classes keep at least equal parts of this share
 
 
