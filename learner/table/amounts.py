@@ -48,8 +48,10 @@ def is_amount(cells: Cells) -> bool:
     """
     blanks = cells.blanks()
     known = cells.data if blanks is None else cells.data[~blanks]
-    if known.dtype.kind in "fO" and (np.floor(floats := known.astype(float)) != floats).any():
-        return True
+    if known.dtype.kind in "fO":
+        floats = known.astype(float, copy=False)
+        if (np.floor(floats) != floats).any() or np.isinf(floats).any():
+            return True
     values, counts = np.unique(known, return_counts=True)
     if len(values) <= 2:
         return False

@@ -11,7 +11,7 @@ import numpy as np
 
 from learner.table.column import TIME_FAMILIES, Column
 from learner.table.matching import plain_form
-from learner.table.scalars import DAY, TIME_RANGE, Category, Number
+from learner.table.scalars import DAY, TIME_RANGE, TIME_UNITS, Category, Number
 from learner.table.tests import InSet, Test, Threshold
 from learner.table.training import Training
 
@@ -92,6 +92,9 @@ def _with_rough_range(column: Column, low: Number, high: Number) -> Column:
         ends = np.array([low, high - 1]).astype("M8[us]").astype(f"M8[{unit}]")
         ends += np.array([0, 1], f"m8[{unit}]")
         low, high = ends.astype("M8[us]").astype(np.int64).clip(*TIME_RANGE).tolist()
+    elif column.kind == "duration":
+        size = next((size for size in TIME_UNITS.values() if 10 * size <= high - low), 1)
+        low, high = low // size * size, -(-high // size) * size
     elif math.isfinite(width := float(high) - float(low)) and width and abs(high) < 1e300:
         digits = 1 - math.floor(math.log10(width))
         step = 10**-digits
