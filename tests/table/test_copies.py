@@ -30,7 +30,8 @@ def evidence(X, y, *weights):
     ],
 )
 def test_copies_and_weights_buy_no_nodes(rows, options):
-    assert learner.fit(X[rows], Y[rows], **options).n_nodes <= learner.fit(X, Y).n_nodes + 1
+    assert encode(read_training(X[rows], Y[rows], **options))[1].total <= 1000
+    assert learner.fit(X[rows], Y[rows], form="graph", **options).n_nodes <= 2
 
 
 @pytest.mark.parametrize("table", [X, X[:, :1], X.round(), BITS])
