@@ -6,8 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np

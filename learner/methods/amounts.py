@@ -17,7 +17,7 @@ from learner.table.routing import row_scores
 FENCE = 3.0  # an amount is far out if it lies this many widths beyond the middle nine tenths
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995])
 BAND_ROWS, MAX_BANDS = 200, 5  # of predictions, each with intervals of its own
-FITTED_ROWS = 4.0  # a test flatters the training errors as much as this many free effects would
+FITTED_ROWS = 6.0  # a test flatters the training errors as much as this many free effects would
 
 
 def _quantiles(

@@ -6,7 +6,7 @@ Glossary
     effect  what a slot adds to the line if its test holds, beyond what it adds if the test fails
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,6 +28,17 @@ TAILS = 4  # the degrees of freedom of an effect's prior, so that large effects 
 
 def below(slot: Slot, side: int) -> Edge:
     return (*slot[0], (slot[1], side))
+
+
+def by_edge(
+    slots: Iterable[Slot], top: np.ndarray, passing: Callable[[Slot, np.ndarray], np.ndarray]
+) -> dict[Edge, np.ndarray]:
+    """Split something over the edges of slots, listed parents first: what fails is the rest."""
+    edges: dict[Edge, np.ndarray] = {(): top}
+    for slot in slots:
+        edges[below(slot, 1)] = part = passing(slot, edges[slot[0]])
+        edges[below(slot, 0)] = edges[slot[0]] - part
+    return edges
 
 
 class Columns:
@@ -79,11 +90,8 @@ class Columns:
 
     def edges(self, slots: Sequence[Slot]) -> dict[Edge, np.ndarray]:
         """The rows on each edge of slots that are listed parents first."""
-        edges: dict[Edge, np.ndarray] = {(): np.ones(self.sample.row_count, np.float32)}
-        for slot in slots:
-            edges[below(slot, 1)] = passing = edges[slot[0]] * self.vector(slot[1])
-            edges[below(slot, 0)] = edges[slot[0]] - passing
-        return edges
+        everyone = np.ones(self.sample.row_count, np.float32)
+        return by_edge(slots, everyone, lambda slot, rows: rows * self.vector(slot[1]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ import numpy as np
 from learner.budget import Budget
 from learner.objective import tuning
 from learner.objective.losses import LN2
-from learner.search.card_draft import POOL, TESTS, CardDraft, Edge, Slot, below
+from learner.search.card_draft import POOL, TESTS, CardDraft, Edge, Slot, below, by_edge
 
 # The price in bits of each slot, given the card, the slots' tests and whether each is nested.
 Prices = Callable[[CardDraft, np.ndarray, np.ndarray], np.ndarray]
@@ -90,10 +90,10 @@ def _gains(card: CardDraft, edges: list[Edge], tests: np.ndarray) -> np.ndarray:
     rows, count = np.array([card.edges[edge] for edge in highs]), len(highs)
     weighted = (rows * np.array(card.slopes, np.float32)[:, None]).reshape(2 * count, -1)
     sums = np.column_stack([weighted @ columns.vectors(tests).T, weighted.sum(1)]).astype(float)
-    by_edge = dict(zip(highs, sums.reshape(2, count, -1).transpose(1, 0, 2), strict=True))
-    for edge in highs[1:]:
-        by_edge[below((edge[:-1], edge[-1][0]), 0)] = by_edge[edge[:-1]] - by_edge[edge]
-    pulls, curves = np.array([by_edge[edge] for edge in edges]).transpose(1, 0, 2)
+    passed = dict(zip(highs, sums.reshape(2, count, -1).transpose(1, 0, 2), strict=True))
+    parents = [(edge[:-1], edge[-1][0]) for edge in highs[1:]]
+    split = by_edge(parents, passed[()], lambda slot, _: passed[below(slot, 1)])
+    pulls, curves = np.array([split[edge] for edge in edges]).transpose(1, 0, 2)
     shares = (curves[:, :-1] / np.maximum(curves[:, -1:], 1e-9)).clip(0, 1)
     pull, spread = pulls[:, :-1] - shares * pulls[:, -1:], curves[:, :-1] * (1 - shares)
     gram, shared = (weighted[count:] @ rows.T).astype(float), sums[count:, :-1]
@@ -179,10 +179,7 @@ class _Sweeps:
 def _gram(card: CardDraft, slots: list[Slot], tests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The products of the slots' contrasts, and which slots have enough rows on both sides."""
     (pull, curvature), sample, size = card.slopes, card.columns.sample, len(slots)
-    words = {(): sample.rows}
-    for slot in card.effects:
-        words[below(slot, 1)] = words[slot[0]] & sample.vectors[slot[1]]
-        words[below(slot, 0)] = words[slot[0]] ^ words[below(slot, 1)]
+    words = by_edge(card.effects, sample.rows, lambda slot, rows: rows & sample.vectors[slot[1]])
     here = np.array([words[edge] for edge, _ in slots], np.uint64).reshape(size, sample.word_count)
     passing = here & sample.vectors[tests]
     least = np.minimum(sample.counts(passing), sample.counts(here ^ passing))
@@ -196,9 +193,8 @@ def _gram(card: CardDraft, slots: list[Slot], tests: np.ndarray) -> tuple[np.nda
     products = (rows @ rows.T).astype(float)
 
     # An edge is a sum of the constant and of present slots, so the means come out afterwards.
-    mixing, sums = np.eye(size + 2), {(): np.eye(size + 2)[size]}
-    for at, slot in enumerate(card.effects):
-        sums[below(slot, 1)], sums[below(slot, 0)] = mixing[at], sums[slot[0]] - mixing[at]
+    mixing = np.eye(size + 2)
+    sums = by_edge(card.effects, mixing[size], lambda slot, _: mixing[slots.index(slot)])
     edges = np.array([sums[edge] for edge, _ in slots]).reshape(size, size + 2)
     mixing[:size] -= (
         edges * (products[size, :size] / np.maximum(edges @ products[size], 1e-20))[:, None]
