@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Mapping
 from operator import index
 from typing import TYPE_CHECKING, Any
 
-from robdd.handles import Diagram, Function, H, Handle
+from robdd.handles import Function, H, Handle
+from robdd.store import BOTTOM
 
 if TYPE_CHECKING:
     from robdd.bdd import BDD, Order
@@ -118,7 +119,7 @@ def add_int(bdd: BDD, number: int) -> Function:
     s, node = bdd._store, index(number)
     if not s.holds(node):
         raise ValueError(f"no function @{node} is held")
-    if len(s.values) > 2 and not bdd._wrap(Diagram, node).values <= {0, 1}:
+    if len(s.values) > 2 and any(u > 1 and s.level[u] == BOTTOM for u in s.reachable([node])):
         raise ValueError(f"@{node} is a Diagram, not a Boolean function")
     return bdd._wrap(Function, node)
 

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FIRST_COLLECTION = 1 << 15  # nodes
+ROOMY = 1 << 18  # nodes; until then, garbage costs less than the cached results lost with it
 FIRST_REORDERING = 1 << 10  # nodes
-MAX_CACHED = 1 << 17  # results kept from one operation to the next
+MAX_CACHED = 1 << 17  # results kept from one operation to the next, or two for each node
 PATIENCE = 64  # operations between looks at these sizes, if few nodes are being made
 SHALLOW = 400  # fewer variables than this fit in Python's usual recursion limit
 
@@ -85,8 +86,9 @@ def _tidy(bdd: BDD) -> Store:
     """
     s = bdd._store
     reorder_at = max(FIRST_REORDERING, 2 * bdd._sifted_size) if bdd._reordering else float("inf")
-    collect_at = max(FIRST_COLLECTION, 2 * bdd._collected_size)
-    if len(s) > min(collect_at, max(reorder_at, 1.5 * bdd._collected_size)):
+    live = bdd._collected_size
+    collect_at = max(FIRST_COLLECTION, 2 * live, min(16 * live, ROOMY))
+    if len(s) > min(collect_at, max(reorder_at, 1.5 * live)):
         bdd.collect_garbage()
         if len(s) > reorder_at:
             bdd.sift()

@@ -115,3 +115,18 @@ def test_the_sizes_that_sifting_counts_are_those_of_real_moves(seed):
                 moved.swap(moved.places[x] - (step < 0))
                 assert floor <= size == moved.size
                 floor = max(floor, bound)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_convergence_finds_an_adders_best_order_from_a_shuffled_one(seed):
+    names = [f"{word}{i}" for i in reversed(range(6)) for word in "ab"]
+    bdd = BDD(names)
+    carry, sums = bdd.false, []
+    for i in range(6):
+        sums.append(bdd.add_expr(f"a{i} ^ b{i}") ^ carry)
+        carry = bdd.at_least(2, [f"a{i}", f"b{i}", carry])
+    best = bdd.size()
+    bdd.reorder(random.Random(seed).sample(names, 12))
+    bdd.sift(converge=True)
+    assert bdd.size() <= best
+    bdd.assert_consistent()
