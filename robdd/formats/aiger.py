@@ -11,7 +11,7 @@ Gates = dict[int, tuple[int, int, int]]  # a gate's literal -> its two operands 
 
 
 def write(netlist: Netlist, binary: bool = True, comments: Iterable[str] = ()) -> bytes:
-    r"""The circuit with its ports' names, in which a control character becomes `_`.
+    r"""The circuit with its ports' names, in which a control or a last space becomes `_`.
 
     >>> net = Netlist(["a", "b"])
     >>> net.outputs["f"] = net.or_(*net.inputs.values())
@@ -32,7 +32,7 @@ def write(netlist: Netlist, binary: bool = True, comments: Iterable[str] = ()) -
     tail = [
         f"{kind}{at} {name}"
         for kind, ports in (("i", net.inputs), ("o", net.outputs))
-        for at, name in enumerate(port_names(list(ports), r"[\x00-\x1f]"))
+        for at, name in enumerate(port_names(list(ports), r"[\x00-\x1f]|\s$"))
     ]
     if remarks := list(comments):
         tail += ["c", *remarks]
@@ -55,6 +55,8 @@ def _pack(number: int) -> bytes:
 
 def read(content: bytes) -> Netlist:
     """The circuit in either kind of file. Unnamed ports are pi0, pi1, ... and po0, po1, ..."""
+    if not content.startswith(b"aig"):
+        content = "\n".join(text_lines(content)).encode()
     file = io.BytesIO(content)
     line = 1
 
@@ -92,7 +94,7 @@ def read(content: bytes) -> Netlist:
 
 
 def _header(first: bytes) -> tuple[bool, int, int, int, int]:
-    kind, *words = first.decode("utf-8-sig", "replace").split() or [""]
+    kind, *words = first.decode("latin-1").split() or [""]
     if kind not in ("aig", "aag"):
         raise ValueError("line 1: an AIGER file starts with 'aig' or 'aag'")
     sizes = numbers(words, min(max(len(words), 5), 9), 1, "the five sizes M I L O A")
@@ -126,7 +128,7 @@ def _read_symbols(rest: bytes, last_line: int, names: dict[str, list[str]]) -> N
             break
         if not text.strip():
             continue
-        match = re.fullmatch(r"([io])([0-9]{1,18}) (.+)", text)
+        match = re.fullmatch(r"([io])([0-9]{1,18}) (.+)", text.rstrip())
         if not match or int(match[2]) >= len(names[match[1]]):
             raise ValueError(f"line {line}: expected the name of a port, but found {text[:40]!r}")
         names[match[1]][int(match[2])] = match[3]

@@ -114,7 +114,7 @@ def test_names_stay_text():
 
 
 def test_text_aiger_may_have_gaps_and_any_order(tmp_path):
-    text = "aag 9 2 0 1 2\r\n8\r\n2\r\n19\r\n18 13 8\r\n12 8 2\r\ni1 y\r\nc\r\nanything\r\n"
+    text = "aag 9 2 0 1 2\r\n8\r\n2\r\n19\r\n18 13 8\r\n12 8 2\r\ni1 y \rc\r\nanything\r\n"
     (f,) = load(tmp_path, "f.aag", text).values()
     assert f == f.bdd.add_expr("pi0 => y")
 
