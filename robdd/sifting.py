@@ -57,13 +57,13 @@ class Sifting(Reordering):
         self.identity: list[int] = []
 
     def converge(self) -> Sifting:
-        """Descend, and then again from the reverse order, for as long as that ends lower."""
+        """Descend, and again from as near the reverse order as growth allows, while that gains."""
         best = self
         best._descend()
         while not best._finished():
             trial = best.fork()
-            if sum(1 for _ in trial._lifts(REVERSING_GROWTH)) < len(self.order) - 1:
-                break
+            for _ in trial._lifts(REVERSING_GROWTH):
+                pass
             trial._descend()
             if trial.size >= best.size:
                 break
