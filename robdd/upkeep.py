@@ -22,7 +22,7 @@ T = TypeVar("T")
 FIRST_COLLECTION = 1 << 15  # nodes
 ROOMY = 1 << 18  # nodes; until then, garbage costs less than the cached results lost with it
 FIRST_REORDERING = 1 << 10  # nodes
-MAX_CACHED = 1 << 17  # results kept from one operation to the next, or two for each node
+MAX_CACHED = 1 << 17  # results kept from one operation to the next
 PATIENCE = 64  # operations between looks at these sizes, if few nodes are being made
 SHALLOW = 400  # fewer variables than this fit in Python's usual recursion limit
 
@@ -92,7 +92,7 @@ def _tidy(bdd: BDD) -> Store:
         bdd.collect_garbage()
         if len(s) > reorder_at:
             bdd.sift()
-    elif sum(map(len, s.caches)) > max(MAX_CACHED, 2 * len(s)):
+    elif sum(map(len, s.caches)) > MAX_CACHED:
         s.clear_caches()
     bdd._store.patience = PATIENCE
     return bdd._store
