@@ -150,6 +150,7 @@ class Spark(Database):
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.sql.session.timeZone": "UTC",
+            "spark.log.level": "OFF",
             "spark.sql.shuffle.partitions": "1",
             "spark.sql.warehouse.dir": tempfile.mkdtemp(),
         }

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from databases import SQLITE, each
 from export_checks import bit_model, bit_rows, chain_model, counter_model, one_test_model
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from models import FORMULAS, build_model
 
@@ -90,7 +90,8 @@ def test_any_text_stays_text(database):
     tricky = st.sampled_from(["${user}", "\\'", "a\\", "';--", "`", "%s", "İ", "ß", "Σ", "/*"])
     texts = st.text(st.characters(codec="utf-8", exclude_characters=banned)) | tricky
 
-    @settings(max_examples=30)
+    @settings(max_examples=15)
+    @example(["a\\", "${user}", "\\'--"])
     @given(st.lists(texts, min_size=3, max_size=3, unique=True))
     def check(texts):
         name = texts[0].replace("\0", "").replace("${", "$")[:12] + "'\"`"

@@ -24,6 +24,7 @@ from learner.exports.sql.dialect import (
 from learner.table.scalars import Number
 
 MAX_PROJECTIONS = 32  # DuckDB sets aside memory for every column in each one
+MAX_VIEWS = 8  # Spark resolves a query in at most 100 rounds, and each lateral view takes three
 
 
 class SQLite(Dialect):
@@ -286,9 +287,26 @@ class Spark(Dialect):
 
     def query(self, source: str, steps: Sequence[Step], added: dict[str, str]) -> str:
         lines = [self._select("source.*", added), f"FROM {source} AS source"]
+        if len(between := steps[1:-1]) > MAX_VIEWS:
+            loop = f"sequence(1, {len(between)}), struct(array(0) AS known), (state, turn) ->"
+            folded = enclose("aggregate(", [loop, self._turns(between, 1)], ").known")
+            steps = [steps[0], ("state", {"known": folded}), steps[-1]]
         for name, step in steps:
             lines.append(enclose("LATERAL VIEW inline(array(struct(", [named(step)], f"))) {name}"))
         return BREAK.join([*lines, *self._guard(source, added)])
+
+    def _turns(self, steps: Sequence[Step], first: int) -> str:
+        """Too many steps for views are the turns of one loop, which hands on an array."""
+        if len(steps) == 1:
+            return enclose("struct(array(", [listed(steps[0][1].values())], ") AS known)")
+        half = len(steps) // 2
+        early, late = self._turns(steps[:half], first), self._turns(steps[half:], first + half)
+        return f"if(turn < {first + half}, {early}, {late})"
+
+    def handed_on(self, step: Step, step_count: int) -> dict[str, str]:
+        if step_count <= MAX_VIEWS:
+            return super().handed_on(step, step_count)
+        return {name: f"state.known[{at}]" for at, name in enumerate(step[1])}
 
     def let(self, name: str, value: str, body: Callable[[str], str]) -> str:
         return f"transform(array({value}), {name} -> {body(name)})[0]"

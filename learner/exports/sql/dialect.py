@@ -102,6 +102,10 @@ class Dialect(ABC):
         """One of the `count` values of the last step."""
         return f"score.{name}"
 
+    def handed_on(self, step: Step, step_count: int) -> dict[str, str]:
+        """How the next step names the values of one of so many between `input` and `score`."""
+        return {name: f"{step[0]}.{name}" for name in step[1]}
+
     def let(self, name: str, value: str, body: Callable[[str], str]) -> str:
         """An expression that uses a value several times, but works it out once."""
         return enclose(

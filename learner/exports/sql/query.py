@@ -110,17 +110,18 @@ class _Steps:
     def __init__(self, model: Fitted, sql: Dialect) -> None:
         self.model, self.sql = model, sql
         self.program, self.inputs = Program(model), Inputs(model, sql)
-        self.before = ""  # the name of the step before the one that is being written
+        self.before: dict[str, str] = {}  # the values of the step before the one being written
 
     def steps(self, score_names: Sequence[str]) -> list[Step]:
         if not self.model.tests:
             return []
         program, steps = self.program, [("input", self.inputs.reads)]
-        for number, (kept, made) in enumerate(self._schedule(), 1):
-            step = {name: f"{self.before}.{name}" for name in kept}
+        schedule = self._schedule()
+        for number, (kept, made) in enumerate(schedule, 1):
+            step = {name: self.before[name] for name in kept}
             step |= {name: self._value(program.definitions[name], str) for name in made}
-            self.before = f"step{number}"
-            steps.append((self.before, step))
+            steps.append((f"step{number}", step))
+            self.before = self.sql.handed_on(steps[-1], len(schedule))
         scores = map(self._score, self.model.targets, program.scores)
         return [*steps, ("score", dict(zip(score_names, scores, strict=True)))]
 
@@ -165,14 +166,14 @@ class _Steps:
             arms = [(self._all(when), self._value(then, number, unit)) for when, then in value.arms]
             return case(arms, self._value(value.otherwise, number, unit))
         if isinstance(value, str):
-            return f"{self.before}.{value}" + f" * {self.sql.real(unit)}" * (unit != 1)
+            return self.before[value] + f" * {self.sql.real(unit)}" * (unit != 1)
         return number(value)
 
     def _all(self, literals: Sequence[Literal]) -> str:
         conditions = []
         for test, outcome in literals:
             if isinstance(test, str):
-                conditions.append(f"{self.before}.{test} = {outcome:d}")
+                conditions.append(f"{self.before[test]} = {outcome:d}")
                 continue
             options = self.inputs.condition(test, outcome)
             any_of = chained(" OR ", options)
