@@ -13,11 +13,21 @@ from learner.cli.output import note
 
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
-# Keywords that the library's messages name, and that are options here.
+# Names from Python that the library's messages use, and that are options here.
 KEYWORD = re.compile(
-    r"(?<!['\w/-])(max_rules|max_nodes|node_limit|time_limit|graph_weight|min_rows|at_least|at_most"
-    r"|(?:task|form|event|cutoff|on)(?==))\b(=?)"
+    r"(?<!['\w/-])(max_rules|max_nodes|node_limit|time_limit|graph_weight|class_weight|min_rows"
+    r'|at_least|at_most|(?:task|form|event|cutoff|on)(?==))\b(?:(=)(?:"(\w+)"| )?)?'
 )
+PHRASES = {
+    " must be None or ": " must be ",
+    "Use predict or predict_interval": "Use --interval",
+    "Use predict_proba": "Use --risk or --proba",
+    "coverage must": "--interval must",
+    "Make it an ordered categorical, or numbers": "Give one with --order",
+    "exact=True": "--exact",
+    "exact=False": "--no-exact",
+    "probabilities=False": "--no-proba",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -72,5 +82,11 @@ def _one_line(error: Exception | str) -> str:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, MemoryError) and not str(error):
         return "out of memory. Use fewer rows or columns."
-    message = " ".join(str(error).splitlines()).replace(" must be None or ", " must be ")
-    return KEYWORD.sub(lambda m: f"--{m[1].replace('_', '-')}{' ' * bool(m[2])}", message)
+    message = " ".join(str(error).splitlines())
+    for phrase, option in PHRASES.items():
+        message = message.replace(phrase, option)
+    return KEYWORD.sub(_as_option, message)
+
+
+def _as_option(keyword: re.Match[str]) -> str:
+    return f"--{keyword[1].replace('_', '-')}{' ' * bool(keyword[2])}{keyword[3] or ''}"

@@ -147,6 +147,8 @@ def _fit(command: Parser) -> None:
     command.add_argument("--test", metavar="FILE", help="also evaluate on this file")
     _column_choice(command)
     command.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
+    command.add_argument("--order", action="append", default=[], metavar="COLUMN=A,B",
+        help="a column's categories, lowest first; repeat for each column")  # fmt: skip
     command.add_argument("--group", metavar="COLUMN", help="--cv keeps each value in one fold")
     command.add_argument("--time", metavar="COLUMN", help="--cv tests on later rows than it learns")
 

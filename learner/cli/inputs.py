@@ -61,13 +61,13 @@ def noting(table: files.Table) -> Iterator[None]:
     table.notes.clear()
 
 
-def labelled(table: files.Table, *names: str) -> files.Table:
+def labelled(table: files.Table, *names: str, as_text: Container[str | None] = ()) -> files.Table:
     """The rows that have a label in each of these columns."""
     if not len(table):
         raise ValueError(f"{table.source} has no rows.")
     table = files.without_totals(table)
     for name in names:
-        is_blank = table.blanks(name)
+        is_blank = table.blanks(name, name in as_text)
         if is_blank.all():
             raise ValueError(f"{table.source} has no labels in column {name!r}. Correct --target.")
         if is_blank.any():
@@ -83,7 +83,8 @@ def examples_like(
     """The labelled rows of a table, read as the model's training rows were."""
     names = targets(table, target, model)
     with noting(table):
-        X, y = labelled(table, *names).examples_like(model, names)
+        table = labelled(table, *names, as_text=names * (model.task == "classes"))
+        X, y = table.examples_like(model, names)
     if model.task == "classes" and not model.outputs:
         known = {files.spell(label).casefold() for label in model.classes}
         if known.isdisjoint(files.spell(label).casefold() for label in set(y.tolist())):
@@ -98,6 +99,17 @@ def listed(values: Iterable[str], known: Container[str] = ()) -> list[str]:
     """The names in options such as `--ignore a,b`. A known name may hold a comma."""
     rows = ([value] if value in known else next(csv.reader([value]), []) for value in values)
     return [name if name in known else name.strip() for row in rows for name in row]
+
+
+def setting(text: str, names: list[str], flag: str, owner: str = "the model") -> tuple[str, str]:
+    """The column and the value of COLUMN=VALUE, either of which may hold an equals sign."""
+    name = max((name for name in names if text.startswith(f"{name}=")), key=len, default=None)
+    if name is not None:
+        return name, text[len(name) + 1 :].strip()
+    if "=" not in text:
+        raise ValueError(f"{flag} takes COLUMN=VALUE, not {text!r}.")
+    name, _, value = text.partition("=")
+    return one_of(name.strip(), names, "column", owner), value.strip()
 
 
 def column_choices(table: files.Table, args: Namespace) -> list[list[str]]:

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,7 @@ def fit(args: Namespace) -> None:
 
 def _needs_rows(args: Namespace) -> bool:
     """Whether some option asks for more than the exact function of a PLA's cubes."""
-    lists = args.cv, args.test, args.ignore, args.categorical, args.monotone
+    lists = args.cv, args.test, args.ignore, args.categorical, args.order, args.monotone
     values = args.graph_weight, args.event, args.min_rows, None if args.exact else args.max_nodes
     is_usual = args.method == "auto" and args.exact is not False
     return any(lists) or any(value is not None for value in values) or not is_usual
@@ -74,7 +75,7 @@ def c45(args: Namespace) -> None:
         note(f"ignoring {' '.join(given)}: graphs are not pruned. See --graph-weight instead.")
     _, data, test = map(str, files.stem_paths(args.stem))
     fixed: dict[str, Any] = {"format": "c45", "target": None, "weight": None}
-    fixed |= {"categorical": [], "numeric": [], "ignore": []}
+    fixed |= {"categorical": [], "numeric": [], "ignore": [], "order": []}
     fit(Namespace(**vars(args), **fixed, data=data, test=test if args.unseen else None))
 
 
@@ -89,8 +90,12 @@ def _check_model_path(output: str | None, sources: list[Path]) -> None:
 def _examples(table: files.Table, targets: list[str], args: Namespace) -> tuple[files.Columns, Any]:
     categorical, numeric, ignore = inputs.column_choices(table, args)
     numeric += targets * (args.task == "amount")
+    for text in args.order:
+        name, levels = inputs.setting(text, table.names, "--order", table.source)
+        table = replace(table, orders={**table.orders, name: tuple(inputs.listed([levels]))})
+        categorical.append(name)
     with inputs.noting(table):
-        table = inputs.labelled(table, *targets)
+        table = inputs.labelled(table, *targets, as_text=list(map(table.find, categorical)))
         X, y = table.examples(targets, categorical, numeric, ignore)
     names = ", ".join(repr(name[:40]) for name in targets)
     if not X:
@@ -123,10 +128,10 @@ def _wishes(args: Namespace, table: files.Table, outputs: dict[str, Any]) -> dic
         wishes["event"] = inputs.one_of(args.event, list(labels), owner=table.source)
     known = {f"{name}={word}" for name in table.names for word in DIRECTIONS}
     for text in inputs.listed(args.monotone, known):
-        name, _, word = text.rpartition("=")
-        if not name or word.strip() not in DIRECTIONS:
+        name, word = inputs.setting(text, table.names, "--monotone", table.source)
+        if word not in DIRECTIONS:
             raise ValueError(f"--monotone takes COLUMN=up or COLUMN=down, not {text!r}.")
-        wishes.setdefault("monotone", {})[table.locate(name)] = DIRECTIONS[word.strip()]
+        wishes.setdefault("monotone", {})[name] = DIRECTIONS[word]
     return wishes
 
 
@@ -134,10 +139,9 @@ def _settings(args: Namespace, weights: np.ndarray | None) -> dict[str, Any]:
     """The keywords of `learner.fit`."""
     if args.jobs == 0:
         raise ValueError("--jobs must be 1 or more, or -1 for one process a core.")
-    names: tuple[str, ...] = ("method", "graph_weight", "max_nodes", "time_limit", "class_weight")
-    names += ("form", "task", "cutoff", "min_rows", "exact")
-    given = {name: getattr(args, name) for name in names}
-    return {name: value for name, value in given.items() if value not in (None, "auto")} | {
+    names: tuple[str, ...] = ("method", "form", "task", "cutoff", "exact", "class_weight")
+    names += ("graph_weight", "max_nodes", "min_rows", "time_limit")
+    return {name: getattr(args, name) for name in names} | {
         "sample_weight": weights,
         "identifiers": [] if args.keep_identifiers else None,
         "n_jobs": args.jobs,

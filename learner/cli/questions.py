@@ -47,24 +47,13 @@ def _rows(model: "learner.Model", args: Namespace) -> Iterator[tuple[str, dict[A
     numbers = args.row or range(1, len(table) + 1)
     if max(numbers, default=1) > len(table):
         raise ValueError(f"{table.source} has only {counted(len(table), 'row')}.")
-    table = table.with_cells(dict(_setting(text, model) for text in args.set))
+    names = [column.name for column in model.columns]
+    table = table.with_cells(dict(inputs.setting(text, names, "--set") for text in args.set))
     with inputs.noting(table):
         X = table.inputs_like(model)
     for position, number in enumerate(numbers):
         heading = "\n" * (position > 0) + f"Row {number}\n" if len(numbers) > 1 else ""
         yield heading, {key: X[str(key)][number - 1] for key in model.features}
-
-
-def _setting(text: str, model: "learner.Model") -> tuple[str, str]:
-    """The column and the value of COLUMN=VALUE, either of which may hold an equals sign."""
-    names = [column.name for column in model.columns]
-    name = max((name for name in names if text.startswith(f"{name}=")), key=len, default=None)
-    if name is None:
-        if "=" not in text:
-            raise ValueError(f"--set takes COLUMN=VALUE, not {text!r}.")
-        name, _, value = text.partition("=")
-        return inputs.one_of(name.strip(), names, "column"), value
-    return name, text[len(name) + 1 :]
 
 
 def shap(args: Namespace) -> None:

@@ -115,7 +115,7 @@ class Table:
             raise ValueError(f"the model has {len(model.targets)} outputs. Name a column for each.")
         y = {}
         for name, target in zip(targets, model.targets, strict=True):
-            reader = Reader(self, name, getattr(target, "spelling", None))
+            reader = Reader(self, name, target.spelling)
             with blaming(self.source):
                 if name in self.outputs and target.labels in ((0,), (1,), (0, 1)):
                     y[str(target.name)] = self.stored(name)
@@ -166,10 +166,10 @@ class Table:
         """One column in the type that fits it."""
         return self._read(name)[0]
 
-    def blanks(self, name: str) -> np.ndarray:
+    def blanks(self, name: str, as_text: bool = False) -> np.ndarray:
         """Which rows have no label in a column."""
-        values = replace(self, notes=[])._read(name, is_label=True)[0]
-        return (values != values) | (np.equal(values, None) if values.dtype == object else False)  # type: ignore[call-overload]
+        values = replace(self, notes=[])._read(name, as_text, is_label=True)[0]
+        return np.equal(values, None) if values.dtype == object else values != values  # type: ignore[call-overload]
 
     def stored(self, name: str) -> Any:
         """A column exactly as the file has it, in a numpy or Arrow array."""

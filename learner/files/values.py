@@ -104,8 +104,10 @@ class Reader:
                 "Name the decimal mark with --decimal . or --decimal ,",
             )
         spelling = marks.of_numbers(self.words, self._decimal, self._blanks)
-        if len(CURRENCY.findall(spelling.symbols)) > 1:
-            raise ValueError(f"column {self.name!r} mixes currencies. Convert them to one.")
+        symbols = spelling.symbols + (self.trained.symbols if self.trained else "")
+        if len(found := set(CURRENCY.findall(symbols))) > 1:
+            mixed = " and ".join(sorted(found))
+            raise ValueError(f"column {self.name!r} mixes the currencies {mixed}. Use one.")
         self._note_reading(spelling, any("," in word for word in self.words))
         is_exact = all(type(value) is not int or abs(value) <= 2**53 for value in values)
         if is_exact:
@@ -200,8 +202,10 @@ class Reader:
     @cached_property
     def _decimal(self) -> str | None:
         """The column's decimal mark, or None if each cell must show it."""
-        if self.text.declared or self.table.options.decimal:
-            return "." if self.text.declared else self.table.options.decimal
+        if self.text.declared == "number":
+            return "."
+        if self.table.options.decimal:
+            return self.table.options.decimal
         shown = marks.decimals(self.words)
         of_file = self.table.decimal(any("," in word for word in self.words))
         if self.trained and (mark := self.trained.decimal):

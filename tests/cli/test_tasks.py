@@ -1,0 +1,81 @@
+"""Risks and amounts from the command line are those of the library."""
+
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import learner
+
+GRADES = ["low", "mid", "high"]
+
+
+@pytest.fixture
+def run(command):
+    rng = np.random.default_rng(0)
+    size, grade = rng.integers(0, 100, 400), rng.integers(0, 3, 400)
+    price = 1000 + 2000 * (size > 60) + 500 * grade + rng.integers(-50, 50, 400)
+    is_late = rng.random(400) < 0.05 + 0.5 * (size > 50) * (grade > 0)
+    rows = zip(size, grade, price, is_late, strict=True)
+    lines = (f"{s};{GRADES[g]};{p // 1000}.{p % 1000:03},5;{'ny'[int(y)]}\n" for s, g, p, y in rows)
+    Path("t.csv").write_text("size;grade;price;late\n" + "".join(lines).replace(";0.", ";"))
+    return command
+
+
+def column(printed, name):
+    return [float(row[name]) for row in csv.DictReader(io.StringIO(printed.out))]
+
+
+def test_the_wishes_of_an_analyst_reach_the_model(run):
+    wishes = "--form card --event y --costs 3,1 --monotone size=up,grade=up --min-rows 30"
+    run(f"fit t.csv --ignore price --order grade=low,mid,high {wishes} -o m.json")
+    X, y = learner.files.read("t.csv", ignore="price")
+    X.orders["grade"] = GRADES
+    monotone = {"size": 1, "grade": 1}
+    expected = learner.fit(
+        X, y, form="card", event="y", cutoff=0.25, monotone=monotone, min_rows=30
+    )
+    assert run("show m.json").out == f"{expected}\n"
+    run("check m.json --monotone grade")
+    run("check m.json --monotone grade --decreasing", status=1)
+
+
+def test_an_amount_from_fit_to_its_answers(run):
+    assert "Amount of price" in run("fit t.csv --target price --ignore late -o m.json").out
+    model = learner.load("m.json")
+    X, y = learner.files.read("t.csv", like=model)
+    printed = run("predict m.json t.csv --interval 0.8")
+    assert column(printed, "prediction") == model.predict(X).tolist()
+    assert 0.75 < np.mean((column(printed, "low") <= y) & (y <= column(printed, "high"))) < 0.9
+    assert run("evaluate m.json t.csv").out == f"{model.evaluate(X, y)}\n"
+    assert run("bounds m.json").out == f"{model.bounds()}\n"
+    shares = run("shap m.json t.csv --background t.csv")
+    total = np.add(column(shares, "shap(size)"), column(shares, "shap(grade)"))
+    assert total == pytest.approx(model.predict(X) - model.predict(X).mean())
+    row = "--set size=10 --set grade=low"
+    assert "size: 10 -> 61" in run(f"counterfactual m.json {row} --at-least 2500").out
+    assert "--task classes" in run("predict m.json t.csv --proba", status=2).err
+
+
+def test_the_task_can_be_chosen(run):
+    Path("n.csv").write_text("a,y\n" + "0,1\n1,2\n" * 20 + "1,-\n")
+    assert "Amount of y" in run("fit n.csv --task amount").out
+    assert "Amount" not in run("fit n.csv --task classes").out
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--cutoff 0.2", "Pass --event with"),
+        ("--costs 3", "two numbers"),
+        ("--event maybe", "no label 'maybe'"),
+        ("--event y --monotone size=sideways", "COLUMN=up"),
+        ("--event y --monotone grade=up", "--order"),
+        ("--order grade=low,mid", "'high'"),
+        ("--task amount", "line 2: column 'late'"),
+    ],
+)
+def test_a_mistaken_wish_is_named(options, message, run):
+    assert message in run(f"fit t.csv {options}", status=2).err
