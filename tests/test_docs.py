@@ -8,6 +8,7 @@ import shutil
 import sys
 import textwrap
 import types
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -20,15 +21,19 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = sorted(ROOT.glob("examples/*.py"))
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^(?:\$ )?(?:python -m )?learner (.*)", re.MULTILINE)
-OPTIONAL = ("dask", "distributed", "shap", "matplotlib")  # shown in the docs, but in no extra
+OPTIONAL = ("dask", "shap", "matplotlib")  # shown in the docs, but in no extra
 
 
 def run_python(code, page, line, namespace):
-    try:
-        exec(compile("\n" * line + code, str(page), "exec"), namespace)
-    except ModuleNotFoundError as error:
-        if error.name.partition(".")[0] not in OPTIONAL:
-            raise
+    exec(compile("\n" * line + code, str(page), "exec"), namespace)
+
+
+def lacking(code):
+    """What a block needs that is not installed."""
+    wanted = set(re.findall(r"^(?:from|import) (\w+)", code, re.MULTILINE)) & set(OPTIONAL)
+    draws = re.search(r"to_(svg|png)\(|\.(svg|png)\b", code)
+    absent = [name for name in sorted(wanted) if not find_spec(name)]
+    return absent + ["Graphviz"] * bool(draws and not shutil.which("dot"))
 
 
 def run_session(code, page, line, namespace):
@@ -57,14 +62,14 @@ def run_commands(code, page, capsys):
 def test_page_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    module = types.ModuleType("page")
+    module, skipped = types.ModuleType("page"), []
     text = page.read_text(encoding="utf-8")
     for block in BLOCK.finditer(text):
         language, code = block[2], textwrap.dedent(block[3])
         line = text.count("\n", 0, block.start(3))
-        if re.search(r"to_(svg|png)\(|\.(svg|png)\b", code) and not shutil.which("dot"):
-            continue
-        if language == "python":
+        if absent := lacking(code):
+            skipped.append(f"the block at line {line} needs {' and '.join(absent)}")
+        elif language == "python":
             run_python(code, page, line, vars(module))
         elif language == "pycon":
             run_session(code, page, line, vars(module))
@@ -72,6 +77,8 @@ def test_page_runs(page, tmp_path, monkeypatch, capsys):
             run_commands(
                 code if language in ("sh", "bash", "shell", "console") else "", page, capsys
             )
+    if skipped:
+        pytest.skip(f"{page.name} ran, but {'; '.join(skipped)}")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

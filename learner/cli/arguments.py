@@ -220,6 +220,7 @@ def _export(command: Parser) -> None:
     add("--table", default="t", help="the table that the SQL reads (default: t)")
     add("--schema", help="the schema of that table")
     add("--dialect", default="sqlite", help="sqlite (the default), duckdb, postgresql or spark")
+    add("--no-proba", action="store_true", help="leave the probabilities out of the SQL")
     add("--module", default="model", help="the name of the Verilog module")
     _max_rules(command, 2000)
 

@@ -39,15 +39,15 @@ def show(title: str, model: "learner.Model", X: Columns, y: Any) -> None:
     print(f"\n{evaluation_text(found, is_brief=title == 'Training')}", flush=True)
 
 
-def fold_columns(table: files.Table, targets: list[str], args: Namespace) -> list[Named | None]:
-    """The columns that --group and --time name, in the rows that have a label."""
+def fold_columns(table: files.Table, args: Namespace) -> list[Named | None]:
+    """The columns that --group and --time name."""
     found: list[Named | None] = []
     for flag in "group", "time":
         given = getattr(args, flag, None)
         if given is not None and not args.cv:
             raise ValueError(f"--{flag} says how to cross-validate. Add --cv, such as --cv 5.")
         if given is not None:
-            table, given = inputs.labelled(table, *targets), table.locate(given)
+            given = table.locate(given)
         found.append(None if given is None else (given, read_cells(table.column(given))))
     if time := found[1]:
         if time[1].family in ("category", "boolean"):

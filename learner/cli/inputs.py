@@ -61,13 +61,18 @@ def noting(table: files.Table) -> Iterator[None]:
     table.notes.clear()
 
 
-def labelled(table: files.Table, *names: str, as_text: Container[str | None] = ()) -> files.Table:
+def labelled(
+    table: files.Table,
+    names: list[str],
+    as_text: Container[str | None],
+    as_numbers: Container[str | None],
+) -> files.Table:
     """The rows that have a label in each of these columns."""
     if not len(table):
         raise ValueError(f"{table.source} has no rows.")
     table = files.without_totals(table)
     for name in names:
-        is_blank = table.blanks(name, name in as_text)
+        is_blank = table.blanks(name, name in as_text, name in as_numbers)
         if is_blank.all():
             raise ValueError(f"{table.source} has no labels in column {name!r}. Correct --target.")
         if is_blank.any():
@@ -82,8 +87,9 @@ def examples_like(
 ) -> tuple[files.Columns, Any]:
     """The labelled rows of a table, read as the model's training rows were."""
     names = targets(table, target, model)
+    amounts = [n for n, target in zip(names, model.targets, strict=False) if target.is_amount]
     with noting(table):
-        table = labelled(table, *names, as_text=names * (model.task == "classes"))
+        table = labelled(table, names, set(names) - set(amounts), amounts)
         X, y = table.examples_like(model, names)
     if model.task == "classes" and not model.outputs:
         known = {files.spell(label).casefold() for label in model.classes}

@@ -29,11 +29,11 @@ def fit(args: Namespace) -> None:
     unweighted = Namespace(**vars(args) | {"weight": None})
     test = inputs.open_table(args.test, unweighted) if args.test else None
     targets = inputs.targets(table, args.target)
-    X, y = _examples(table, targets, args)
+    table, X, y = _examples(table, targets, args)
     outputs = y if isinstance(y, dict) else {targets[0]: y}
     if test is not None:  # before the wait
         test.targets_of(targets, None)
-    fold_columns = evaluation.fold_columns(table, targets, args)
+    fold_columns = evaluation.fold_columns(table, args)
     if args.cv and args.cv > (row_count := len(outputs[targets[0]])):
         raise ValueError(f"--cv {args.cv} needs a row for each fold, but there are {row_count}.")
     if getattr(args, "verbosity", 0) > 0:
@@ -87,7 +87,10 @@ def _check_model_path(output: str | None, sources: list[Path]) -> None:
         )
 
 
-def _examples(table: files.Table, targets: list[str], args: Namespace) -> tuple[files.Columns, Any]:
+def _examples(
+    table: files.Table, targets: list[str], args: Namespace
+) -> tuple[files.Table, files.Columns, Any]:
+    """The rows that have a label, with their inputs and their labels."""
     categorical, numeric, ignore = inputs.column_choices(table, args)
     numeric += targets * (args.task == "amount")
     for text in args.order:
@@ -95,7 +98,8 @@ def _examples(table: files.Table, targets: list[str], args: Namespace) -> tuple[
         table = replace(table, orders={**table.orders, name: tuple(inputs.listed([levels]))})
         categorical.append(name)
     with inputs.noting(table):
-        table = inputs.labelled(table, *targets, as_text=list(map(table.find, categorical)))
+        as_text, as_numbers = (set(map(table.find, names)) for names in (categorical, numeric))
+        table = inputs.labelled(table, targets, as_text, as_numbers)
         X, y = table.examples(targets, categorical, numeric, ignore)
     names = ", ".join(repr(name[:40]) for name in targets)
     if not X:
@@ -107,7 +111,7 @@ def _examples(table: files.Table, targets: list[str], args: Namespace) -> tuple[
         _check_labels(y, targets[0])
     shape = f"{counted(len(table), 'row')} of {counted(len(X), 'column')}"
     note(f"learning {names} from {shape} in {table.source}")
-    return X, y
+    return table, X, y
 
 
 def _check_labels(y: np.ndarray, target: str) -> None:

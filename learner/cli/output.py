@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
@@ -55,11 +55,3 @@ def write(result: str | bytes, output: str | None) -> None:
         raise ValueError("this format is binary. Give a file with -o, or redirect the output.")
     else:
         sys.stdout.buffer.write(result)
-
-
-def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,)) -> str:
-    """Rows of cells in columns, flush right except for those in `left`."""
-    widths, left = [max(map(len, column)) for column in zip(*rows, strict=True)], set(left)
-    pad = [str.ljust if at in left else str.rjust for at in range(len(widths))]
-    padded = ([pad[at](cell, widths[at]) for at, cell in enumerate(row)] for row in rows)
-    return "\n".join("  ".join(row).rstrip() for row in padded)

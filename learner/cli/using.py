@@ -12,8 +12,9 @@ import learner
 from learner import files
 from learner.cli import inputs
 from learner.cli.arguments import EXPORT_SUFFIXES
-from learner.cli.output import aligned, check_output, counted, is_standard, note, write
+from learner.cli.output import check_output, counted, is_standard, note, write
 from learner.files.reading import DATA_SUFFIXES
+from learner.model.words import aligned
 
 KINDS = {"b": "boolean", "i": "number", "u": "number", "f": "number", "M": "date"}
 
@@ -91,7 +92,9 @@ def export(args: Namespace) -> None:
     forms = {
         "text": lambda: str(model),
         "rules": lambda: str(model.to_rules(args.max_rules)),
-        "sql": lambda: model.to_sql(args.table, args.dialect, schema=args.schema),
+        "sql": lambda: model.to_sql(
+            args.table, args.dialect, probabilities=not args.no_proba, schema=args.schema
+        ),
         "verilog": lambda: model.to_verilog(args.module),
     }
     write((forms.get(form) or getattr(model, f"to_{form}"))(), args.output)
@@ -121,7 +124,8 @@ def columns(args: Namespace) -> None:
 def describe(table: dict[str, np.ndarray]) -> str:
     """A line for each column, with its type, its blanks and its range or commonest values."""
     rows = [[name, *_summary(column)] for name, column in table.items()]
-    return aligned([["column", "type", "blanks", "distinct", "values"], *rows], left=(0, 1, 4))
+    heading = ["column", "type", "blanks", "distinct", "values"]
+    return "\n".join(aligned([heading, *rows], left=(0, 1, 4)))
 
 
 def _summary(column: np.ndarray) -> list[str]:

@@ -1,7 +1,7 @@
 """An evaluation in words and tables, which the terminal and the report each lay out."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from learner.evaluation.answers import COVERAGE
 from learner.evaluation.drift import MODERATE, Drift, mean_score, range_text, risk_text
 from learner.model.words import (
+    aligned,
     amount_text,
     count_text,
     is_risk,
@@ -32,14 +33,6 @@ class Grid(NamedTuple):
     left: tuple[int, ...] = (0,)
 
 
-def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,)) -> str:
-    """Rows of cells in columns, flush right except for those in `left`."""
-    widths, left = [max(map(len, column)) for column in zip(*rows, strict=True)], set(left)
-    pad = [str.ljust if at in left else str.rjust for at in range(len(widths))]
-    padded = ([pad[at](cell, widths[at]) for at, cell in enumerate(row)] for row in rows)
-    return "\n".join("  ".join(row).rstrip() for row in padded)
-
-
 def evaluation_text(found: "Evaluation", is_brief: bool = False) -> str:
     """The heading, the figures, any warnings and the tables; in brief, only the confusions."""
     figures = ", ".join(f"{name} {text}" for name, text in key_figures(found) if name != "error")
@@ -47,7 +40,7 @@ def evaluation_text(found: "Evaluation", is_brief: bool = False) -> str:
     lines += (piece for alert in alerts(found) for piece in wrapped(alert, "") if not is_brief)
     grids = [] if is_brief else [band_grid(found), class_grid(found), drift_grid(found)]
     grids += output_grid(found), confusion_grid(found)
-    return "\n\n".join(["\n".join(lines), *(aligned(*grid) for grid in grids if grid)])
+    return "\n\n".join(map("\n".join, [lines, *(aligned(*grid) for grid in grids if grid)]))
 
 
 def heading(found: "Evaluation") -> str:

@@ -166,9 +166,9 @@ class Table:
         """One column in the type that fits it."""
         return self._read(name)[0]
 
-    def blanks(self, name: str, as_text: bool = False) -> np.ndarray:
+    def blanks(self, name: str, as_text: bool = False, as_numbers: bool = False) -> np.ndarray:
         """Which rows have no label in a column."""
-        values = replace(self, notes=[])._read(name, as_text, is_label=True)[0]
+        values = replace(self, notes=[])._read(name, as_text, as_numbers, is_label=True)[0]
         return np.equal(values, None) if values.dtype == object else values != values  # type: ignore[call-overload]
 
     def stored(self, name: str) -> Any:

@@ -11,6 +11,7 @@ from learner.model.readouts import Formula, Table
 from learner.model.target import Target
 from learner.model.words import (
     Wording,
+    aligned,
     amount_text,
     count_text,
     label_text,
@@ -111,10 +112,7 @@ def _table(lines: list[Line], target: Target, words: Wording) -> list[str]:
 
 def _aligned(table: list[list[str]]) -> list[str]:
     """The first column to the left and the others to the right, without the empty ones."""
-    first, *others = (column for column in zip(*table, strict=True) if any(column))
-    columns = [[cell.ljust(max(map(len, first))) for cell in first]]
-    columns += ([cell.rjust(max(map(len, column))) for cell in column] for column in others)
-    return ["   ".join(row).rstrip() for row in zip(*columns, strict=True)]
+    return aligned(list(zip(*filter(any, zip(*table, strict=True)), strict=True)), gap=3)
 
 
 def formula_text(target: Target) -> list[str]:

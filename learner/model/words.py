@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property, reduce
 from operator import and_
 from typing import Any
@@ -20,6 +20,17 @@ from learner.written import Literal
 
 WIDTH = 100
 _BREAK = re.compile(r"(?<=[,;]) | (?=and )")
+
+
+def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,), gap: int = 2) -> list[str]:
+    """Rows of cells as lines of columns, flush right except for those in `left`.
+
+    >>> aligned([["age", "7"], ["income", "12"]])
+    ['age      7', 'income  12']
+    """
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    forms = [f"{'<' if at in left else '>'}{width}" for at, width in enumerate(widths)]
+    return [(" " * gap).join(map(format, row, forms)).rstrip() for row in rows]
 
 
 def count_text(count: float) -> str:

@@ -19,6 +19,7 @@ from learner.model.census import Counts
 from learner.model.readouts import Formula
 from learner.model.words import (
     Wording,
+    aligned,
     amount_text,
     count_text,
     counts_text,
@@ -269,7 +270,7 @@ def _path_lines(model: Fitted, why: Explanation, leaf: int) -> list[str]:
             table.append([str(step), value_text(step.value), counts])
         answer = answer_text(model, leaf, find_measure(model) if target.is_amount else None)
         end = [f"-> {answer}", "", _counts_text(model, target.leaves, leaf)]
-        return _aligned([["Path", "Value", "Training rows that get here"], *table, end])
+        return aligned([["Path", "Value", "Training rows that get here"], *table, end], range(3))
     below = 0  # the depth of the last line shown
     for step in reversed(why.path):
         if step.points or step.note or step.depth < below:
@@ -278,11 +279,11 @@ def _path_lines(model: Fitted, why: Explanation, leaf: int) -> list[str]:
             table.insert(0, [text, value_text(step.value), points])
     if isinstance(readout, Formula) and readout.link == "identity":
         start, total = ["start from", "", amount_text(readout.base)], amount_text(why.value)
-        return _aligned(
-            [["Lines that hold", "Value", "Amount"], start, *table, ["total", "", total]], 2
+        return aligned(
+            [["Lines that hold", "Value", "Amount"], start, *table, ["total", "", total]], (0, 1)
         )
     total = str(sum(step.points for step in why.path))
-    return _aligned([["Lines that hold", "Value", "Points"], *table, ["total", "", total]], 2)
+    return aligned([["Lines that hold", "Value", "Points"], *table, ["total", "", total]], (0, 1))
 
 
 def _counts_text(model: Fitted, counts: Counts | None, place: int) -> str:
@@ -309,7 +310,7 @@ def _cost_lines(why: Explanation, measure: Measure) -> list[str]:
         table.append([*words, measure.text(why.value - cost.cost), measure.text(cost.cost, True)])
     return [
         f"What each column adds to {measure.name}, with the others as they are:",
-        *_aligned(table, 3),
+        *aligned(table, range(3)),
     ]
 
 
@@ -323,10 +324,3 @@ def _reason_lines(why: Explanation, values: dict[Any, Any]) -> list[str]:
         *wrapped(f"Rule: {conjunction(why.conditions, blanks=has_blank or None)}", " " * 6),
         *["Fewer columns may do: a larger node_limit might tell."] * (not why.is_minimal),
     ]
-
-
-def _aligned(table: list[list[str]], text_count: int = 3) -> list[str]:
-    """The first columns to the left, and the others, which hold numbers, to the right."""
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    forms = [f"{'<' if at < text_count else '>'}{width}" for at, width in enumerate(widths)]
-    return ["  ".join(map(format, line, forms)).rstrip() for line in table]

@@ -29,10 +29,8 @@ from models import (
 )
 
 import robdd
-from learner import Model
 from learner.cards import Term, card_of
-from learner.methods.joining import joined
-from learner.written import decision_list
+from learner.written import Written, decision_list
 
 pytestmark = pytest.mark.filterwarnings("ignore::learner.table.UnseenWarning")
 
@@ -152,11 +150,13 @@ def test_large_models_as_bdds(name):
 
 
 def several_outputs(shapes, seed):
-    bits, random, singles = bit_model(6, []), np.random.default_rng(seed), []
-    for at, shape in enumerate(shapes):
-        single = random_model(random, shape, bits.columns, CLASS_ARRAYS[0], bits.tests)
-        singles.append(replace(single, targets=(replace(single.target, name=f"y{at}"),)))
-    return Model.of(joined(singles))
+    bits, random, targets = bit_model(6, []), np.random.default_rng(seed), []
+    singles = [random_model(random, s, bits.columns, CLASS_ARRAYS[0], bits.tests) for s in shapes]
+    written, orders = Written.joined([single.written for single in singles])
+    for at, (single, order) in enumerate(zip(singles, orders, strict=True)):
+        nodes, passing = single.target.nodes.take(order), single.target.passing.take(order)
+        targets.append(replace(single.target, name=f"y{at}", nodes=nodes, passing=passing))
+    return replace(singles[0], written=written, targets=tuple(targets))
 
 
 @each()
