@@ -61,7 +61,7 @@ def first_and_last(samples, **options):
     plain, first = run(citre.fit, samples, max_rounds=0)
     final, last = run(citre.fit, samples, **options)
     terms = [result.considered_count for result in final]
-    saved = [a.n_nodes - b.n_nodes for a, b in zip(plain, final, strict=True)]
+    saved = [a.split_count - b.split_count for a, b in zip(plain, final, strict=True)]
     accuracies = " | ".join(map(interval, (first, last, last - first)))
     return f"{accuracies} | {np.mean(terms):.0f} ({max(terms)}) | {interval(saved)}"
 

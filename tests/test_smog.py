@@ -106,6 +106,17 @@ def test_restrict_takes_conflicting_rows_as_dont_cares():
     assert seed.graph == Graph(((3, ~0, ~1),), 0)
 
 
+def test_restrict_is_the_same_where_unique_gives_its_inverse_as_a_column(monkeypatch):
+    def as_in_numpy_2_0_0(rows, unique=np.unique, **options):
+        distinct, inverse = unique(rows, **options)
+        return distinct, inverse.reshape(-1, 1) if "axis" in options else inverse
+
+    objective = Objective(sample_of(POINTS, FIGURE_1), 1)
+    monkeypatch.setattr(np, "unique", as_in_numpy_2_0_0)
+    [seed] = restrict(objective, Budget())
+    assert truth_table(seed.graph) == FIGURE_1.tolist()
+
+
 def test_remove_node_gains_are_one_node_less_the_added_error_bits():
     X, y = noisy_dnf(0)
     sample = sample_of(X, y)

@@ -1,29 +1,34 @@
 """CITRE's two doors: `fit` for a tree of its own, and `start` for `learner.fit`."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
 from learner.budget import Budget
 from learner.citre import steps
-from learner.citre.construction import Round, Settings, rounds
+from learner.citre.construction import Settings, construct
 from learner.citre.formulas import OPERATORS, Feature, Formula
 from learner.citre.grid import Knowledge
+from learner.citre.parts import Parts
 from learner.citre.problem import Problem
-from learner.citre.result import Result, python_labels
-from learner.citre.steps import Branch
+from learner.citre.result import Result
 from learner.citre.symmetry import Move, read_symmetries, share_tests
+from learner.citre.tree import Branch, grow_tree
 from learner.graph import Graph
+from learner.methods.assembly import Solution, assemble
+from learner.methods.leaves import with_leaves
+from learner.model.target import python_labels
 from learner.objective import Objective, Seed
+from learner.objective.length import graph_bits
 from learner.sample import Sample
-from learner.sample.packed import exit_rows
 from learner.starts import Start
-from learner.starts.tree import grow
 from learner.table import Test, Training, encode, read_training
+from learner.written import rules_of
+from robdd import NodeLimitError
 
 PRUNING_PRICE = 0.5  # the share of its name's bits that a test must gain in a pruned tree
 START_WORK = 2e9  # the caller asked for this start, so it gets more than the routine ones
@@ -94,38 +99,25 @@ def fit(
         price=PRUNING_PRICE if prune else 0.0,
     )
     problem = Problem(sample, tests, operators, knowledge, moves)
-    [(round_count, last)] = deque(enumerate(rounds(problem, settings, Budget())), maxlen=1)
-    return _result(training, last, round_count)
-
-
-def _result(training: Training, last: Round, round_count: int) -> Result:
-    """The last tree, with its own numbers for tests and a leaf for each way out of it."""
-    sample = last.store.primitives
-    numbers = {test: n for n, test in enumerate(sorted({node[0] for node in last.tree.nodes}))}
-    exits = exit_rows(last.tree, last.store.vectors, sample.rows)
-    leaves = {edge: ~leaf for leaf, edge in enumerate(exits)}
-    nodes = [
-        (numbers[test], leaves.get((node, 0), low), leaves.get((node, 1), high))
-        for node, (test, low, high) in enumerate(last.tree.nodes)
-    ]
-    sets = np.array(list(exits.values()) or [sample.rows])
-    counts = np.ascontiguousarray(sample.class_counts(sets).T, float)
-    counts *= training.count_unit / training.unit
-    smoothed = counts + 1 / training.class_count
-    return Result(
-        training.columns,
-        training.is_named,
-        training.class_array,
-        tuple(last.formulas[test] for test in numbers),
-        Graph(tuple(nodes), last.tree.root if nodes else ~0),
-        counts,
-        smoothed / smoothed.sum(axis=1, keepdims=True),
-        tuple(last.scores),
-        tuple(last.scores.values()),
-        last.considered_count,
-        round_count,
-        training.notes,
+    tree, scores, considered_count, round_count = construct(problem, settings, Budget())
+    seed = _seed(tree.graph, tree.formulas, problem)
+    written, labels = with_leaves(seed)
+    model = assemble(training, tests, Solution(written, "graph", seed.bits or 0.0, labels))
+    return replace(
+        Result.of(model),
+        method="citre",
+        constructed=tuple(scores),
+        scores=tuple(scores.values()),
+        considered_count=considered_count,
+        round_count=round_count,
+        split_count=tree.split_count,
     )
+
+
+def _seed(tree: Graph, formulas: Sequence[Formula], problem: Problem) -> Seed:
+    """A tree with its features as parts, priced as a tree over their names."""
+    bits = graph_bits(tree.nodes, [*map(problem.bits, formulas)], problem.sample.class_count)
+    return Seed(Parts(problem.number).written(tree, formulas), bits=bits)
 
 
 def start(
@@ -141,8 +133,9 @@ def start(
 
     >>> training = read_training({"a": list("xxoo"), "b": list("xoxo")}, [1, 0, 0, 0])
     >>> _, _, sample, seeds = start(training, *encode(training), None, [["b", "a"]])
-    >>> max(len(seed.graph.nodes) for seed in seeds(Objective(sample, 1), Budget()))
-    2
+    >>> objective = Objective(sample, 1)
+    >>> min(map(objective.errors, seeds(objective, Budget())))
+    0.0
     """
     _check_functions(knowledge=knowledge)
     moves = read_symmetries(symmetries, training.columns)
@@ -157,15 +150,21 @@ def _seeds(
     objective: Objective,
     budget: Budget,
 ) -> Iterator[Seed]:
-    """The last tree, whole and pruned, each priced as a tree over its features' names."""
+    """The last tree and pruned trees over its features, as rules if they are a list of rules."""
     problem = Problem(objective.sample, tests, knowledge=knowledge, moves=moves)
     own = Budget(max(budget.work, START_WORK), budget.deadline)
-    *_, last = rounds(problem, Settings(max_nodes=START_NODES), own)
-    store = last.store
-    # A few symmetric features can make a graph too large to order, so offer small trees as well.
-    pruned = [grow(store.sample(), price=PRUNING_PRICE, max_nodes=n) for n in (1, 4, START_NODES)]
-    for tree in dict.fromkeys([*pruned, last.tree]):
-        yield store.seed(tree)
+    last, scores, _, _ = construct(problem, Settings(max_nodes=START_NODES), own)
+    # The objective prices each node, so these trees split two ways, on one value at a time.
+    formulas = chain(problem.primitives, *(feature.formulas for feature in scores))
+    features = [Feature((formula,)) for formula in formulas]
+    trees = [grow_tree(features, problem, Budget(), PRUNING_PRICE, n) for n in (1, 4, START_NODES)]
+    for seed in dict.fromkeys(_seed(t.graph, t.formulas, problem) for t in (*trees, last)):
+        with suppress(NodeLimitError):  # too large for any form
+            flat = seed.graph
+            with suppress(ValueError):
+                if seed.written.parts and rules_of(flat):
+                    yield Seed.of(flat, "rules", seed.bits)
+            yield seed
 
 
 def _read_operators(operators: Iterable[str]) -> list[str]:

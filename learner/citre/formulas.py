@@ -1,21 +1,24 @@
-"""Yes/no formulas over a table's tests: CITRE's operands, and the stuff of its features."""
+"""Formulas: the view of an operand that the caller's knowledge and steps get.
 
-import math
-import operator
-from abc import abstractmethod
-from collections.abc import Callable, Iterable
+They are only notation. A model asks them as the parts of its written graph: see `parts.py`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from learner.table import InSet, Test, Threshold
 from learner.table.column import quoted
 
-OPERATORS = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
+OPERATORS = "and", "or", "xor"
 
 
 class Formula:
     """A statement about a row. Combine formulas with `&`, `|`, `^` and `~`.
+
+    Its `operator` is "and", "or", "xor", "not" or "anywhere": the or of a pattern's images.
 
     >>> from learner.table import Column
     >>> age = Condition(Threshold(Column("age", 0, "integer", low=1, high=90), (30,)))
@@ -25,9 +28,13 @@ class Formula:
     ('age > 30 and colour = red', ('age', 'colour'), (30, 'red'), False)
     """
 
-    key: str  # equal for equal formulas; its order is that of the table's columns
-    parts: tuple["Formula", ...] = ()
-    size: int = 1  # how many conditions it takes to write it down
+    def __init__(self, operator: str, parts: tuple["Formula", ...]) -> None:
+        self.operator, self.parts = operator, parts
+        # The parts that it takes to write it down, and how many conditions they have.
+        self.shown = parts[:1] if operator == "anywhere" else parts
+        self.size: int = sum([part.size for part in self.shown])
+        # Equal for equal formulas. Its order is that of the table's columns.
+        self.key: str = f"{operator}({','.join([part.key for part in self.shown])})"
 
     @cached_property
     def conditions(self) -> tuple["Condition", ...]:
@@ -47,20 +54,36 @@ class Formula:
     @cached_property
     def negated(self) -> bool:
         """Whether it denies something, as in `colour != red` or `not (...)`, at any depth."""
-        return any(part.negated for part in self.parts)
+        return self.operator == "not" or any(part.negated for part in self.parts)
 
     @property
     def images(self) -> tuple["Formula", ...]:
         """The places at which it may hold: only a symmetric formula has more than itself."""
-        return (self,)
+        return self.parts if self.operator == "anywhere" else (self,)
 
-    @abstractmethod
+    def rewritten(self, changes: Mapping["Condition", Any]) -> "Formula":
+        """The same formula with another condition in place of each."""
+        return join(self.operator, [part.rewritten(changes) for part in self.parts])
+
     def wording(self, word: Callable[["Condition"], str] = str) -> str:
         """The formula as text, with `word` writing each condition."""
+        operator, parts = self._as_read
+        if operator == "anywhere":
+            return f"anywhere({parts[0].wording(word)})"
+        texts = []
+        for part in parts:
+            text = part.wording(word)
+            is_compound = part._as_read[0] in OPERATORS or (not part.parts and " or " in text)
+            texts.append(f"({text})" if is_compound else text)
+        return "not " * (operator == "not") + f" {operator} ".join(texts)
 
-    @abstractmethod
-    def rebuilt(self, parts: Iterable["Formula"]) -> "Formula":
-        """A formula of the same kind with other parts."""
+    @property
+    def _as_read(self) -> tuple[str, tuple["Formula", ...]]:
+        """As an "or" by De Morgan's law, if that spares a double negation."""
+        denied = self.parts[0] if self.operator == "not" else None
+        if denied and denied.operator == "and" and any(p.operator == "not" for p in denied.parts):
+            return "or", tuple(~part for part in denied.parts)
+        return self.operator, self.parts
 
     def __str__(self) -> str:
         return self.wording()
@@ -75,7 +98,7 @@ class Formula:
         return hash(self.key)
 
     def __invert__(self) -> "Formula":
-        return Not(self)
+        return self.parts[0] if self.operator == "not" else Formula("not", (self,))
 
     def __and__(self, other: "Formula") -> "Formula":
         return join("and", (self, other))
@@ -90,21 +113,19 @@ class Formula:
 class Condition(Formula):
     """One outcome of one test. Its `relation` is =, !=, in, not in, <=, >, missing or known."""
 
+    operator, parts, size = "", (), 1
+
     def __init__(self, test: Test, outcome: bool = True) -> None:
-        self.test, self.outcome = test, outcome
+        self.test, self.outcome, self.conditions = test, outcome, (self,)
         self.key = f"{test.column.index:07}{test.wording(outcome, blanks=True)!r}"
         self.relation, self.values = _reading(test, outcome)
         self.negated = self.relation in ("!=", "not in", "known")
 
-    @cached_property
-    def conditions(self) -> tuple["Condition", ...]:
-        return (self,)
+    def rewritten(self, changes: Mapping["Condition", Any]) -> Formula:
+        return changes[self]
 
     def wording(self, word: Callable[["Condition"], str] = str) -> str:
         return word(self)
-
-    def rebuilt(self, parts: Iterable[Formula]) -> Formula:
-        return self
 
     def __str__(self) -> str:
         column = self.test.column
@@ -120,69 +141,12 @@ class Condition(Formula):
         return self._opposite
 
 
-class Join(Formula):
-    """Two or more parts under one operator. Make one with `join`."""
-
-    def __init__(self, operator: str, parts: tuple[Formula, ...]) -> None:
-        self.operator, self.parts = operator, parts
-        self.key = f"{operator}({','.join([part.key for part in parts])})"
-        self.size = sum([part.size for part in parts])
-
-    def wording(self, word: Callable[[Condition], str] = str) -> str:
-        return f" {self.operator} ".join(_as_operand(part, word) for part in self.parts)
-
-    def rebuilt(self, parts: Iterable[Formula]) -> Formula:
-        return join(self.operator, parts)
-
-
-class Not(Formula):
-    def __init__(self, part: Formula) -> None:
-        self.parts, self.key, self.size, self.negated = (part,), f"not {part.key}", part.size, True
-
-    def wording(self, word: Callable[[Condition], str] = str) -> str:
-        if self.alternatives:
-            return " or ".join(_as_operand(part, word) for part in self.alternatives)
-        return f"not {_as_operand(self.parts[0], word)}"
-
-    @cached_property
-    def alternatives(self) -> tuple[Formula, ...]:
-        """The same formula as an "or" by De Morgan's law, if that spares a double negation."""
-        [denied] = self.parts
-        is_and = isinstance(denied, Join) and denied.operator == "and"
-        is_double = is_and and any(isinstance(part, Not) for part in denied.parts)
-        return tuple(~part for part in denied.parts) if is_double else ()
-
-    def rebuilt(self, parts: Iterable[Formula]) -> Formula:
-        return Not(*parts)
-
-    def __invert__(self) -> Formula:
-        return self.parts[0]
-
-
-class Anywhere(Formula):
-    """Holds if a pattern does in any of the places to which the symmetries take it."""
-
-    def __init__(self, images: Iterable[Formula]) -> None:
-        self.parts = tuple(sorted(images, key=_by_key))
-        self.key, self.size = f"any({self.parts[0].key})", self.parts[0].size
-
-    @property
-    def images(self) -> tuple[Formula, ...]:
-        return self.parts
-
-    def wording(self, word: Callable[[Condition], str] = str) -> str:
-        return f"anywhere({self.parts[0].wording(word)})"
-
-    def rebuilt(self, parts: Iterable[Formula]) -> Formula:
-        return Anywhere(parts)
-
-
 @dataclass(frozen=True)
 class Feature:
-    """A constructed feature: one formula, or one for each value of its variable."""
+    """What a tree splits on: one formula, or one for each value of a variable or a column."""
 
     formulas: tuple[Formula, ...]
-    values: tuple[Any, ...] = ()  # empty for a yes/no feature
+    values: tuple[Any, ...] = ()  # of its variable
 
     def __str__(self) -> str:
         if not self.values:
@@ -196,49 +160,11 @@ def join(operator: str, operands: Iterable[Formula]) -> Formula:
     """Operands under an operator, flattened and sorted so that like formulas are equal."""
     parts: list[Formula] = []
     for operand in operands:
-        is_alike = isinstance(operand, Join) and operand.operator == operator
-        parts += operand.parts if is_alike else (operand,)
-    ordered = sorted(parts if operator == "xor" else set(parts), key=_by_key)  # a xor a is not a
-    return Join(operator, tuple(ordered)) if len(ordered) > 1 else ordered[0]
-
-
-def truth(formula: Formula, known: dict[Formula, Any], ask: Callable[[Condition], Any]) -> Any:
-    """The rows for which a formula holds, in whatever bit form `ask` gives a condition's rows.
-
-    Results are kept in `known`. A negation sets the padding bits of packed rows.
-    """
-    rows = known.get(formula)
-    if rows is None:
-        parts = [truth(part, known, ask) for part in formula.parts]
-        if isinstance(formula, Condition):
-            rows = ask(formula)
-        elif isinstance(formula, Not):
-            rows = ~parts[0]
-        else:
-            rows = reduce(OPERATORS[operator_of(formula)], parts)
-        known[formula] = rows
-    return rows
-
-
-def operator_of(formula: Formula) -> str:
-    return formula.operator if isinstance(formula, Join) else "or"
-
-
-def choice_bits(formula: Formula) -> float:
-    """Bits saved because other texts name the same formula: any image, or parts in any order."""
-    if isinstance(formula, Anywhere):
-        return math.log2(len(formula.parts))
-    return math.log2(math.factorial(len(formula.parts)))
-
-
-def _by_key(formula: Formula) -> str:
-    return formula.key
-
-
-def _as_operand(part: Formula, word: Callable[[Condition], str]) -> str:
-    text = part.wording(word)
-    is_compound = isinstance(part, Join) or (isinstance(part, Condition) and " or " in text)
-    return f"({text})" if is_compound or (isinstance(part, Not) and part.alternatives) else text
+        parts += operand.parts if operand.operator == operator != "not" else (operand,)
+    if operator == "not":
+        return ~parts[0]
+    parts = sorted(parts if operator == "xor" else set(parts), key=attrgetter("key"))
+    return Formula(operator, tuple(parts)) if len(parts) > 1 else parts[0]
 
 
 def _reading(test: Test, outcome: bool) -> tuple[str, tuple[Any, ...]]:

@@ -1,23 +1,16 @@
 """What CITRE's steps may ask about the training rows and the domain."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+import math
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from learner.citre.formulas import (
-    Anywhere,
-    Condition,
-    Formula,
-    Not,
-    choice_bits,
-    operator_of,
-    truth,
-)
+from learner.citre.formulas import Condition, Feature, Formula, join
 from learner.citre.grid import Knowledge
 from learner.citre.symmetry import Move, shape
-from learner.graph import NO, YES, Graph, Node
 from learner.objective.length import OPERATOR_BITS
 from learner.sample import Sample
 from learner.table import Test
@@ -25,6 +18,8 @@ from learner.table.scalars import category_order
 
 MAX_IMAGES = 1024  # a pattern with a larger orbit is not made symmetric
 MAX_CACHED_WORDS = 1 << 22
+FEW_VALUES = 4  # a branch for each of more values would scatter the rows, so these split two ways
+BITWISE = {"and": np.bitwise_and, "xor": np.bitwise_xor}
 
 
 class Problem:
@@ -59,25 +54,57 @@ class Problem:
 
     def rows(self, formula: Formula) -> np.ndarray:
         """The training rows for which a formula holds, packed as the sample's vectors are."""
-        if len(self._rows) * self.sample.word_count > MAX_CACHED_WORDS:
-            self._rows.clear()
-        return truth(formula, self._rows, self._condition_rows) & self.sample.rows
+        rows = self._rows.get(formula)
+        if rows is None:
+            if isinstance(formula, Condition):
+                rows, is_denied = self.sample.vectors[self.number(formula)], not formula.outcome
+            else:
+                operator = BITWISE.get(formula.operator, np.bitwise_or)
+                rows = reduce(operator, map(self.rows, formula.parts))
+                is_denied = formula.operator == "not"
+            if len(self._rows) * self.sample.word_count > MAX_CACHED_WORDS:
+                self._rows.clear()
+            rows = self._rows[formula] = rows ^ self.sample.rows if is_denied else rows
+        return rows
 
-    def split(self, formula: Formula) -> bytes:
-        """Equal for formulas that divide the training rows alike, whichever side holds."""
-        rows = self.rows(formula)
-        return min(rows.tobytes(), (rows ^ self.sample.rows).tobytes())
+    def cells(self, feature: Feature) -> np.ndarray:
+        """The rows that have each value of a feature, without those for which none holds.
+
+        Under or, xor and symmetries several values can hold. Each such set is then a value.
+        """
+        seen, *others = map(self.rows, feature.formulas)
+        cells = [seen]
+        for rows in others:
+            if (seen & rows).any():
+                cells = [
+                    half for cell in cells for half in (cell & rows, cell & ~rows) if half.any()
+                ]
+            cells.append(rows & ~seen)
+            seen = seen | rows
+        return np.array(cells)
+
+    def partition(self, feature: Feature) -> frozenset[bytes]:
+        """Equal for features that divide the training rows alike."""
+        cells = self.cells(feature)
+        rest = np.bitwise_or.reduce(cells) ^ self.sample.rows
+        return frozenset(cell.tobytes() for cell in (*cells, rest) if cell.any())
 
     @cached_property
-    def primitive_splits(self) -> frozenset[bytes]:
-        """The splits that need no constructed feature, the one that divides nothing included."""
-        return frozenset([bytes(self.sample.rows.nbytes), *map(self.split, self.primitives)])
+    def primitive_features(self) -> list[Feature]:
+        """The columns that have few values, and then each test by itself."""
+        values = [found for found in self.primitives if found.relation in ("=", "missing")]
+        columns = [tuple(group) for _, group in groupby(values, key=lambda found: found.columns)]
+        few = [Feature(group) for group in columns if 1 < len(group) <= FEW_VALUES]
+        return few + [Feature((found,)) for found in self.primitives]
 
-    def _condition_rows(self, condition: Condition) -> np.ndarray:
-        vector = self.sample.vectors[self._number(condition)]
-        return vector if condition.outcome else ~vector
+    @cached_property
+    def primitive_partitions(self) -> frozenset[frozenset[bytes]]:
+        """Those that need no constructed feature, the one that divides nothing included."""
+        whole = frozenset([self.sample.rows.tobytes()])
+        return frozenset([whole, *map(self.partition, self.primitive_features)])
 
-    def _number(self, condition: Condition) -> int:
+    def number(self, condition: Condition) -> int:
+        """The sample's test that a condition asks."""
         return self._numbers[condition if condition.outcome else ~condition]
 
     def common_values(self, formula: Formula) -> list[Any]:
@@ -88,18 +115,14 @@ class Problem:
 
     def with_value(self, formula: Formula, value: Any) -> Formula:
         """A formula of = and != conditions with `value`, a common value, in all of them."""
-
-        def change(condition: Condition) -> Formula:
-            found = self._by_value[condition.test.column.index][value]
-            return ~found if condition.negated else found
-
-        return _rewrite(formula, change)
+        found = {c: self._by_value[c.test.column.index][value] for c in formula.conditions}
+        return formula.rewritten({c: ~new if c.negated else new for c, new in found.items()})
 
     def anywhere(self, pattern: Formula) -> Formula | None:
         """The or of a pattern's orbit. None if it has no other image, or too many."""
         if pattern not in self._orbits:
             orbit = self._orbit(pattern) if self._moves and _is_plain(pattern) else [pattern]
-            found = Anywhere(orbit) if 1 < len(orbit) <= MAX_IMAGES else None
+            found = join("anywhere", orbit) if 1 < len(orbit) <= MAX_IMAGES else None
             self._orbits.update(dict.fromkeys(orbit, found))
         return self._orbits[pattern]
 
@@ -109,7 +132,7 @@ class Problem:
             conditions = formula.conditions
             for moved in zip(*map(self._moved, conditions), strict=True):
                 if all(moved):
-                    image = _rewrite(formula, dict(zip(conditions, moved, strict=True)).__getitem__)
+                    image = formula.rewritten(dict(zip(conditions, moved, strict=True)))
                     if image not in seen:
                         seen.add(image)
                         orbit.append(image)
@@ -128,50 +151,15 @@ class Problem:
     def bits(self, formula: Formula) -> float:
         """The length of a formula's name. A symmetric one names a single image."""
         if isinstance(formula, Condition):
-            return float(self.sample.test_bits[self._number(formula)])
+            return float(self.sample.test_bits[self.number(formula)])
         if formula not in self._bits:
-            named = formula.parts[:1] if isinstance(formula, Anywhere) else formula.parts
-            names = sum(map(self.bits, named)) - choice_bits(formula)
+            # Any image names the same formula, and so do its parts in any order.
+            count = len(formula.parts)
+            ways = count if formula.operator == "anywhere" else math.factorial(count)
+            names = sum(map(self.bits, formula.shown)) - math.log2(ways)
             self._bits[formula] = OPERATOR_BITS + max(0.0, names)
         return self._bits[formula]
 
-    def definition(self, formula: Formula) -> Graph:
-        """A formula as a graph over the sample's tests, for the store of constructed features."""
-        nodes: list[Node] = []
-        made: dict[tuple[Formula, int, int], int] = {}
-
-        def ask(formula: Formula, no: int, yes: int) -> int:
-            if (formula, no, yes) not in made:
-                made[formula, no, yes] = build(formula, no, yes)
-            return made[formula, no, yes]
-
-        def build(formula: Formula, no: int, yes: int) -> int:
-            if isinstance(formula, Condition):
-                nodes.append(
-                    (self._number(formula), *((no, yes) if formula.outcome else (yes, no)))
-                )
-                return len(nodes) - 1
-            if isinstance(formula, Not):
-                return ask(formula.parts[0], yes, no)
-            operator = operator_of(formula)
-            for part in reversed(formula.parts[1:]):
-                if operator == "and":
-                    yes = ask(part, no, yes)
-                elif operator == "or":
-                    no = ask(part, no, yes)
-                else:
-                    no, yes = ask(part, no, yes), ask(part, yes, no)
-            return ask(formula.parts[0], no, yes)
-
-        root = ask(formula, NO, YES)
-        return Graph(tuple(nodes), root)
-
-
-def _rewrite(formula: Formula, change: Callable[[Condition], Any]) -> Formula:
-    if isinstance(formula, Condition):
-        return change(formula)
-    return formula.rebuilt([_rewrite(part, change) for part in formula.parts])
-
 
 def _is_plain(formula: Formula) -> bool:
-    return not isinstance(formula, Anywhere) and all(map(_is_plain, formula.parts))
+    return formula.operator != "anywhere" and all(map(_is_plain, formula.parts))

@@ -4,18 +4,14 @@ A branch is the operands on the way from a tree's root to one leaf of the positi
 """
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from itertools import chain, product
 
 import numpy as np
 
-from learner.citre.formulas import Anywhere, Condition, Feature, Formula, join
+from learner.citre.formulas import Condition, Feature, Formula, join
 from learner.citre.problem import Problem
+from learner.citre.tree import Branch
 from learner.sample.kernel import entropy_bits
-
-Branch = tuple[Formula, ...]
-
-FEW_VALUES = 4  # in a column with more, column != value is an operand as it stands
 
 
 def several_positive_leaves(branches: Sequence[Branch]) -> bool:
@@ -37,8 +33,7 @@ def pairs_along_branches(branches: Sequence[Branch], problem: Problem) -> Iterat
     """
     seen: set[tuple[Formula, Formula]] = set()
     for branch in branches:
-        rows = reduce(np.bitwise_and, map(problem.rows, branch), problem.sample.rows)
-        stages = [_operands(step, rows, problem) for step in branch]
+        stages = list(map(_operands, branch))
         for depth, seconds in enumerate(stages):
             for pair in product(chain(*stages[:depth]), seconds):
                 if pair not in seen and not _is_idle(*pair):
@@ -46,18 +41,10 @@ def pairs_along_branches(branches: Sequence[Branch], problem: Problem) -> Iterat
                     yield from _combinations(*pair, problem)
 
 
-def _operands(step: Formula, rows: np.ndarray, problem: Problem) -> Sequence[Formula]:
-    """The paper's trees have a branch for each value, so its operands are column = value.
-
-    Ours have two. A step column != value stands for the other values that the leaf's rows have.
-    """
-    if isinstance(step, Condition) and step.relation == "!=":
-        others = [problem.with_value(~step, value) for value in problem.common_values(step)]
-        if len(others) <= FEW_VALUES:
-            return [other for other in others if (problem.rows(other) & rows).any()] or [step]
+def _operands(step: Formula) -> Sequence[Formula]:
+    """On either side of its test, a symmetric pattern may grow, or lend one piece to another."""
     for wide in step, ~step:
-        if isinstance(wide, Anywhere):
-            # On either side of its test, a pattern may grow, or lend one piece to another.
+        if wide.operator == "anywhere":
             return list(dict.fromkeys([step, wide, *wide.images[0].conditions]))
     return [step]
 
@@ -113,11 +100,6 @@ def information_gain(feature: Feature, problem: Problem) -> float:
     1.0
     """
     sample = problem.sample
-    cells = sample.rows[None]
-    for formula in feature.formulas:  # under or, xor and symmetries, several values can hold
-        inside = cells & problem.rows(formula)
-        cells = np.concatenate([inside, cells ^ inside])
-        if len(cells) > 8:
-            cells = cells[cells.any(axis=1)]
-    left = entropy_bits(sample.class_counts(cells).astype(float)).sum()
-    return float(entropy_bits(sample.class_totals) - left) / sample.total
+    inside = sample.class_counts(problem.cells(feature)).astype(float)
+    counts = np.column_stack([inside, (sample.class_totals - inside.sum(1)).clip(0)])
+    return float(entropy_bits(sample.class_totals) - entropy_bits(counts).sum()) / sample.total

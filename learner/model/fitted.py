@@ -269,7 +269,7 @@ class Fitted:
         count = len(self.target.leaf_values)
         return self._look_up(X, [np.arange(count, dtype=np.min_scalar_type(count))])[0]
 
-    def scores(self, X: Any) -> np.ndarray:
+    def totals(self, X: Any) -> np.ndarray:
         """Each row's total on a card, and its exit in the other forms."""
         return self._scores(X)[0] + self.target.scores[0]
 

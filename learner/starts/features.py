@@ -1,7 +1,7 @@
-"""Constructed features: new tests defined from older ones, for fulfringe and CITRE."""
+"""Constructed features: new tests defined from older ones, for fulfringe."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -39,32 +39,29 @@ class Features:
         rows = self.primitives.rows
         return select(definition, self.vectors, np.array([np.zeros_like(rows), rows]))
 
-    def add(self, definition: Graph, bits: float | None = None) -> int | None:
+    def add(self, definition: Graph) -> int | None:
         """Number a new feature; None if an earlier test splits the sample in the same way.
 
-        Unless `bits` says otherwise, naming it costs its operands' names and an operator.
+        Naming it costs its operands' names and an operator.
         """
         vector = self.vector(definition)
         if not self._known.isdisjoint(
             [vector.tobytes(), (vector ^ self.primitives.rows).tobytes()]
         ):
             return None
-        if bits is None:
-            operands = sorted({test for test, _, _ in definition.nodes})
-            bits = OPERATOR_BITS + sum(self.bits[test] for test in operands)
+        operands = sorted({test for test, _, _ in definition.nodes})
         self._known.add(vector.tobytes())
         self.definitions[len(self.vectors)] = definition
         self.vectors.append(vector)
-        self.bits.append(bits)
+        self.bits.append(OPERATOR_BITS + sum(self.bits[test] for test in operands))
         return len(self.vectors) - 1
 
-    def sample(self, kept: Iterable[int] | None = None) -> Sample:
-        """The primitives and then the features in `kept` (by default all), as a sample's tests."""
-        chosen = list(self.definitions if kept is None else kept)
-        if not chosen:
+    def sample(self) -> Sample:
+        """The primitives and then the features, as a sample's tests."""
+        if not self.definitions:
             return self.primitives
-        vectors = np.array([self.vectors[feature] for feature in chosen])
-        return self.primitives.extended(vectors, [self.bits[feature] for feature in chosen])
+        first = self.primitives.test_count
+        return self.primitives.extended(np.array(self.vectors[first:]), self.bits[first:])
 
     def seed(self, graph: Graph) -> Seed:
         """A graph over tests and features, with those features as its parts.

@@ -20,7 +20,7 @@ def restrict(objective: Objective, budget: Budget) -> Iterator[Seed]:
     rows = sample.unpacked(np.arange(sample.test_count)).T
     distinct, places = np.unique(rows, axis=0, return_inverse=True)
     seen = np.zeros((len(distinct), sample.class_count), bool)
-    seen[places, sample.row_classes] = True
+    seen[places.ravel(), sample.row_classes] = True  # numpy 2.0.0 gives the places as a column
     agreed = seen.sum(1) == 1
     if agreed.any():
         names = [str(test) for test in range(sample.test_count)]

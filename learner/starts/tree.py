@@ -1,4 +1,4 @@
-"""The tree grower behind ID3, fulfringe, CITRE and the default's tree start (Quinlan, 1986)."""
+"""The tree grower behind ID3, fulfringe and the default's tree start (Quinlan, 1986)."""
 
 import math
 from collections.abc import Callable, Iterator

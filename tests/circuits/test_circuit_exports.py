@@ -47,7 +47,7 @@ def test_the_circuit_predicts_as_the_model_does(case):
     outputs = np.column_stack(list(run(model.to_aiger(), inputs).values()))
     if model.task == "amount":
         scores = outputs @ (1 << np.arange(outputs.shape[1])) + model.target.scores[0]
-        assert scores.tolist() == model.scores(rows).tolist()
+        assert scores.tolist() == model.totals(rows).tolist()
     else:
         classes = [1] if outputs.shape[1] < len(model.classes) else model.classes
         assert outputs.tolist() == [[c == model.predict_one(row) for c in classes] for row in rows]

@@ -1,6 +1,7 @@
 """citre.fit as its users meet it: the four steps, the options, the result and bad input."""
 
 import pickle
+import re
 from itertools import count, product
 
 import concepts
@@ -73,8 +74,8 @@ def test_features_merge_replicated_subtrees():
     X = concepts.all_points(6)
     y = concepts.dnf((1, 2), (3, 4), (5, 6))(X)
     first, last = citre.fit(X, y, max_rounds=0), citre.fit(X, y)
-    assert first.n_nodes == 14
-    assert last.n_nodes <= 3
+    assert first.split_count == first.n_nodes == 14
+    assert last.split_count <= 3
     assert accuracy(last, X, y) == 1
 
 
@@ -103,9 +104,30 @@ def test_knowledge_sees_columns_and_values_and_filters():
 
 
 def test_knowledge_cuts_the_features_considered_tenfold():
-    X, y, _, _ = boards()
-    blind, informed = (citre.fit(X, y, knowledge=k, positive="x") for k in (None, ADJACENT))
-    assert blind.considered_count > 8 * informed.considered_count > 0
+    blind, informed = (
+        sum(
+            citre.fit(*boards(seed)[:2], False, k, positive="x").considered_count
+            for seed in range(4)
+        )
+        for k in (None, ADJACENT)
+    )
+    assert blind > 10 * informed > 0
+
+
+def test_a_column_or_a_generalised_feature_is_one_split_with_a_branch_for_each_value():
+    rows = list(product("pqrs", repeat=2))
+    y = [a == b and a in "pq" for a, b in rows]
+    first, last = citre.fit(rows, y, max_rounds=0), citre.fit(rows, y)
+    assert (first.split_count, last.split_count) == (3, 1)
+    assert last.predict(rows).tolist() == y
+
+
+def test_generalised_features_gain_on_boards_with_equal_piece_counts():
+    gains = []
+    for X, y, *test in map(boards, range(20)):
+        first, last = (citre.fit(X, y, True, ADJACENT, max_rounds=n) for n in (0, 20))
+        gains.append(accuracy(last, *test) - accuracy(first, *test))
+    assert np.mean(gains) > 0.02
 
 
 def test_generalisation_predicts_a_value_that_no_positive_row_shows():
@@ -183,8 +205,8 @@ def test_a_feature_that_returns_after_eviction_is_not_new():
 def test_further_operators(operator, concept):
     X = concepts.all_points(3)
     result = citre.fit(X, concept(X), False, operators=operator)
-    assert result.n_nodes == 1
-    assert f" {operator} " in str(result.tests[0])
+    assert result.split_count == 1
+    assert f" {operator} " in str(result.constructed[0])
     assert accuracy(result, X, concept(X)) == 1
 
 
@@ -214,7 +236,9 @@ def test_weight_three_is_three_copies():
     weights = np.arange(40) % 4
     rows = np.arange(40).repeat(weights)
     weighted = citre.fit(X, y, knowledge=LINES, sample_weight=weights)
-    assert str(weighted) == str(citre.fit(X.iloc[rows], y[rows], knowledge=LINES))
+    copied = citre.fit(X.iloc[rows], y[rows], knowledge=LINES)
+    assert (weighted.written, weighted.tests) == (copied.written, copied.tests)
+    assert (weighted.constructed, weighted.scores) == (copied.constructed, copied.scores)
 
 
 @pytest.mark.parametrize(
@@ -235,14 +259,24 @@ def test_pruning_shrinks_a_noisy_tree():
     assert pruned.n_nodes * 3 < whole.n_nodes
 
 
-def test_the_print_names_tree_and_features_and_defines_long_ones():
-    X, y, _, _ = boards()
-    result = citre.fit(X, y, positive="x")
+def test_the_print_defines_the_features_that_it_asks_and_lists_those_kept():
+    X = concepts.all_points(4)
+    result = citre.fit(X, concepts.dnf((1, 2), (3, 4))(X), False, positive=True, max_rounds=1)
     text = str(result)
+    assert "not <A>" in text
+    assert {"x0 and x1", "x2 and x3"} == set(re.findall(r"<\w> means (.*)", text))
     assert all(str(feature) in text for feature in result.constructed)
-    assert all(str(test) in text for test in result.tests)
-    assert "not <F1>" in text
-    assert text.count(" -> ") == result.n_nodes + 1
+
+
+def test_the_result_is_a_model_that_is_saved_ordered_and_explained(people, tmp_path):
+    X, y = people
+    result = citre.fit(X, y, operators=["and", "or", "xor"])
+    assert isinstance(result, learner.Model)
+    assert result.written.parts
+    result.save(tmp_path / "model.json")
+    for model in learner.load(tmp_path / "model.json"), result.ordered():
+        assert (model.predict_proba(X) == result.predict_proba(X)).all()
+    assert result.explain(X.iloc[0].to_dict()).label == y[0]
 
 
 def test_a_result_survives_pickling_and_feeds_another_learner():

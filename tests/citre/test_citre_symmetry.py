@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 import learner
 from learner import citre
 from learner.citre.formulas import join
+from learner.citre.parts import Parts
 from learner.citre.symmetry import read_symmetries, share_tests
-from learner.starts.features import Features
+from learner.graph import NO, YES, Graph, select
 from learner.table import encode, read_training
 
 GRID = citre.Grid(concepts.SQUARES)
@@ -45,16 +46,18 @@ FORMULAS = st.recursive(
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(FORMULAS, FORMULAS)
-def test_operators_and_stored_definitions_agree_with_bit_arithmetic(a, b):
-    rows, store = PROBLEM.rows, Features(PROBLEM.sample)
+def test_operators_and_written_parts_agree_with_bit_arithmetic(a, b):
+    rows, sample = PROBLEM.rows, PROBLEM.sample
     for formula, expected in [
         (a & b, rows(a) & rows(b)),
         (a | b, rows(a) | rows(b)),
         (a ^ b, rows(a) ^ rows(b)),
-        (~a, rows(a) ^ PROBLEM.sample.rows),
+        (~a, rows(a) ^ sample.rows),
     ]:
         assert (rows(formula) == expected).all()
-        assert (store.vector(PROBLEM.definition(formula)) == expected).all()
+        written = Parts(PROBLEM.number).written(Graph(((0, NO, YES),), 0), [formula])
+        holds = written.with_parts(sample.vectors, sample.rows)
+        assert (select(written.graph, holds, (sample.rows * 0, sample.rows)) == expected).all()
 
 
 def test_equal_conjunctions_are_one_formula():

@@ -86,7 +86,7 @@ def test_reason_suffices_and_has_nothing_to_spare(model, seed, node_limit):
             assert list(why.probabilities.values()) == model.predict_proba([row])[0].tolist()
             assert model.check_implies(why.conditions, why.label)
         if model.form == "card":
-            assert sum(step.points for step in why.path) == model.scores([row])[0]
+            assert sum(step.points for step in why.path) == model.totals([row])[0]
         assert str(why).startswith("Prediction: ")
 
 
