@@ -111,7 +111,9 @@ class PostgreSQL(Database):
     def connection():
         import psycopg
 
-        connection = psycopg.connect(os.environ[NEEDS["postgresql"]], autocommit=True)
+        connection = psycopg.connect(
+            os.environ[NEEDS["postgresql"]], autocommit=True, prepare_threshold=None
+        )
         atexit.register(connection.close)
         return connection
 
