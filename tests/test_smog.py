@@ -9,6 +9,7 @@ import pytest
 import learner
 from learner.budget import Budget
 from learner.graph import Graph
+from learner.methods.effort import Effort
 from learner.objective import Objective
 from learner.objective.length import exception_bits, paper_graph_bits
 from learner.ordering import ordered
@@ -130,6 +131,12 @@ def test_remove_node_gains_are_one_node_less_the_added_error_bits():
             assert len(trial) < len(draft)
             checked += 1
     assert checked > 5
+
+
+def test_the_model_has_no_more_nodes_than_the_search_left():
+    X, y = concepts.won_boards()
+    found = learner.Smog().learn(sample_of(X, y), Effort())
+    assert 0 < learner.fit(X, y, method="smog").n_nodes <= found.seed.written.size
 
 
 def test_figure_10_mux11_ends_at_its_minimum_from_the_tree_alone():

@@ -68,7 +68,8 @@ def solve(
     written, labels = leaves.with_leaves(seed)
     if seed.form == "graph":
         limit = int(min(objective.max_nodes, 1e9)) - written.size + len(written.nodes)
-        graph = without_implied(written.graph, tests, limit)
+        # Copies of shared nodes would undo the paper's reduction.
+        graph = without_implied(written.graph, tests, 0 if objective.paper else limit)
         written = replace(written, nodes=graph.nodes, roots=(graph.root,))
     return tests, Solution(written, seed.form, bits, labels, seed.cuts, seed.period)
 
