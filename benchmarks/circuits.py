@@ -45,7 +45,9 @@ def cudd_nodes(source, while_building):
     for cube, marks in zip(source.cubes, source.marks, strict=True):
         bits = zip(source.inputs, cube, strict=True)
         literals = {name: bit == "1" for name, bit in bits if bit != "-"}
-        held = [u | cudd.cube(literals) if m == "1" else u for u, m in zip(held, marks, strict=True)]
+        held = [
+            u | cudd.cube(literals) if m == "1" else u for u, m in zip(held, marks, strict=True)
+        ]
     size = len(cudd) + 1
     while len(cudd) < size:
         size = len(cudd)
@@ -68,7 +70,13 @@ def measure(path):
     with tempfile.TemporaryDirectory() as folder:
         (circuit := Path(folder, "model.aig")).write_bytes(model.to_aiger())
         proved, gates = is_proved(circuit.read_bytes(), source), abc_gates(circuit)
-    sizes = model.n_nodes, cudd_nodes(source, False), cudd_nodes(source, True), gates, abc_gates(path)
+    sizes = (
+        model.n_nodes,
+        cudd_nodes(source, False),
+        cudd_nodes(source, True),
+        gates,
+        abc_gates(path),
+    )
     ports = f"{len(source.inputs)} / {len(source.outputs)}"
     print_row(path.stem, ports, "yes" if proved else "NO", f"{seconds:.1f}", *sizes)
     return sizes

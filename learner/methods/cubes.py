@@ -23,7 +23,9 @@ def learn_cubes(pla: Pla, effort: Effort) -> Fitted:
     functions = logic.from_pla(bdd, pla._replace(inputs=list(map(str, range(len(pla.inputs))))))
     free, off, on = map(bdd.terminal, range(3))
     wanted = [bdd.ite(care, bdd.ite(u, on, off), free) for u, care in functions.values()]
-    written = shrunk(Forest.of(bdd, wanted), budget).written()
+    on_sets = [bdd.ite(u, on, off) for u, _ in functions.values()]  # often well filled already
+    seeds = [Forest.of(bdd, on_sets)] if on_sets != wanted else []
+    written = shrunk(Forest.of(bdd, wanted), budget, seeds).written()
     columns = tuple(
         Column(name, at, "integer", low=0, high=1) for at, name in enumerate(pla.inputs)
     )

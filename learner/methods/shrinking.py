@@ -8,7 +8,6 @@ Glossary
 import math
 import random
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import robdd
@@ -17,15 +16,17 @@ from learner.graph import Builder, Graph, Node, fold
 from learner.objective.length import graph_bits
 from learner.ordering import NODE_WORK
 from learner.written import Written
+from robdd.sifting import MAX_SWAPS
 
 FREE = ~0
 EXACT_WORK = 8e9
 NODE_LIMIT = 1_000_000
-PATIENCE = 6  # kicks without a gain, for each test, after which the search ends
+PATIENCE = 3  # kicks without a gain, for each test, after which the search ends
+FREE_PATIENCE = 20  # the same with don't-cares, which each order lets be filled in many ways
+PASSES = 4  # sifting to convergence takes about as long as this many passes
 DRIFT = 1.03  # the search moves on to an order within this multiple of the best
 HOPE = 1.3  # the search seldom takes off more than this factor
 KICK_GROWTH = 8  # a kick is dropped if the graph grows by more than this factor
-MAX_MERGED_TESTS = 300  # merging recurses once for each test
 
 
 class Forest(NamedTuple):
@@ -71,8 +72,9 @@ def shrunk(
     """A small forest that agrees with `wanted` wherever that is not free, as each seed does.
 
     This is an iterated local search (Lourenco, Martin and Stutzle, 2003) over orders. Sifting
-    moves one test at a time, so a kick moves a whole run of them. There is no search if the first
-    forest is far above the `bar`, the size to beat.
+    moves one test at a time, so a kick moves a whole run of them. One pass follows a kick, and
+    only a new best is sifted to convergence. There is no search if the first forest is far above
+    the `bar`, the size to beat.
     """
     has_free = FREE in wanted.roots or any(FREE in node[1:] for node in wanted.nodes)
     starts = [_filled(wanted, budget) if has_free else wanted, *seeds]
@@ -80,7 +82,8 @@ def shrunk(
     if _size(best) > HOPE * bar:
         return best
     rng, idle = random.Random(0), 0
-    while idle < PATIENCE * len(best.order) and not budget.spent and not _is_least(best, has_free):
+    patience = (FREE_PATIENCE if has_free else PATIENCE) * len(best.order)
+    while idle < patience and not budget.spent and not _is_least(best, has_free):
         idle += 1
         order = _kicked(here.order, rng)
         try:
@@ -88,14 +91,15 @@ def shrunk(
             if has_free and rng.random() < 0.5:
                 limit = KICK_GROWTH * len(wanted.nodes) + 100
                 start = _filled(Forest.of(*wanted.diagrams(order, limit)), budget, rng)
-            trial = _sifted(start, order, budget, KICK_GROWTH * _size(start) + 100)
+            trial = _sifted(start, order, budget, KICK_GROWTH * _size(start) + 100, converge=False)
         except robdd.NodeLimitError:
             budget.spend(NODE_WORK * KICK_GROWTH * _size(here))
             continue
         if _size(trial) <= DRIFT * _size(best):
             here = trial
         if _size(trial) < _size(best):
-            best, idle = trial, 0
+            best = here = _sifted(trial, trial.order, budget)
+            idle = 0
     return best
 
 
@@ -123,14 +127,69 @@ def _kicked(order: Sequence[int], rng: random.Random) -> list[int]:
 
 
 def _sifted(
-    forest: Forest, order: Sequence[int], budget: Budget, limit: int = NODE_LIMIT
+    forest: Forest,
+    order: Sequence[int],
+    budget: Budget,
+    limit: int = NODE_LIMIT,
+    converge: bool = True,
 ) -> Forest:
+    """The forest in this order, and then sifted as far as the budget goes."""
     bdd, diagrams = forest.diagrams(order, limit)
-    size = bdd.size(diagrams)
-    budget.spend(NODE_WORK * (size + 10) * (len(order) + 10))
-    if not budget.late:
-        bdd.sift(converge=True)
+    size, levels = bdd.size(diagrams) + 10, len(order) + 10
+    swaps = min(budget.left / (NODE_WORK * size / levels), MAX_SWAPS)
+    if swaps >= 1:
+        bdd.sift(converge, int(swaps))
+    budget.spend(NODE_WORK * size * levels * (PASSES if converge else 1))
     return Forest.of(bdd, diagrams)
+
+
+class _Unions:
+    """A forest's nodes, with levels for tests, and the further nodes that unions of them need."""
+
+    def __init__(self, forest: Forest) -> None:
+        level = {test: at for at, test in enumerate(forest.order)}
+        self.nodes = [(level[test], low, high) for test, low, high in forest.nodes]
+        self.number = {node: at for at, node in enumerate(self.nodes)}
+        self.bottom = len(level)
+        self.known: dict[tuple[int, int], int | None] = {}
+
+    def top(self, u: int) -> int:
+        return self.nodes[u][0] if u >= 0 else self.bottom
+
+    def branches(self, u: int, at: int) -> tuple[int, int]:
+        return self.nodes[u][1:] if u >= 0 and self.nodes[u][0] == at else (u, u)
+
+    def node(self, at: int, low: int, high: int) -> int:
+        if low == high:
+            return low
+        if self.number.setdefault((at, low, high), len(self.nodes)) == len(self.nodes):
+            self.nodes.append((at, low, high))
+        return self.number[at, low, high]
+
+    def union(self, first: int, second: int) -> int | None:
+        """What both ask for, or None if they disagree somewhere."""
+        known, path = self.known, [(first, second)]
+        while path:  # each pair on it is a pair of branches of the one before
+            u, v = pair = path.pop()
+            if pair in known:
+                continue
+            if u == v or FREE in pair:
+                known[pair] = v if u == FREE else u
+            elif (at := min(self.top(u), self.top(v))) == self.bottom:
+                known[pair] = None
+            else:
+                lows, highs = zip(self.branches(u, at), self.branches(v, at), strict=True)
+                if lows not in known:
+                    path += pair, lows
+                elif (low := known[lows]) is None:
+                    known[pair] = None
+                elif highs not in known:
+                    path += pair, highs
+                else:
+                    known[pair] = (
+                        None if (high := known[highs]) is None else self.node(at, low, high)
+                    )
+        return known[first, second]
 
 
 def _filled(forest: Forest, budget: Budget, rng: random.Random | None = None) -> Forest:
@@ -139,35 +198,8 @@ def _filled(forest: Forest, budget: Budget, rng: random.Random | None = None) ->
     A function whose two branches agree skips its test, as in restrict (Coudert and Madre, 1990).
     Those left at a level are merged greedily, across outputs too (Shiple and others, 1994).
     """
-    level = {test: at for at, test in enumerate(forest.order)}
-    nodes = [(level[test], low, high) for test, low, high in forest.nodes]
-    number = {node: at for at, node in enumerate(nodes)}
-    bottom = len(level)
-
-    def top(u: int) -> int:
-        return nodes[u][0] if u >= 0 else bottom
-
-    def branches(u: int, at: int) -> tuple[int, int]:
-        return nodes[u][1:] if u >= 0 and nodes[u][0] == at else (u, u)
-
-    @cache
-    def union(u: int, v: int) -> int | None:
-        """What both ask for, or None if they disagree somewhere."""
-        if u == v or v == FREE:
-            return u
-        if u == FREE:
-            return v
-        if (at := min(top(u), top(v))) == bottom:
-            return None
-        (a, b), (c, d) = branches(u, at), branches(v, at)
-        if (low := union(a, c)) is None or (high := union(b, d)) is None:
-            return None
-        if low == high:
-            return low
-        if number.setdefault((at, low, high), len(nodes)) == len(nodes):
-            nodes.append((at, low, high))
-        return number[at, low, high]
-
+    unions, bottom = _Unions(forest), len(forest.order)
+    top, branches, union = unions.top, unions.branches, unions.union
     waiting: list[dict[int, None]] = [{} for _ in range(bottom + 1)]
     for root in forest.roots:
         waiting[top(root)][root] = None
@@ -192,7 +224,7 @@ def _filled(forest: Forest, budget: Budget, rng: random.Random | None = None) ->
             low, high = branches(v, at)
             waiting[top(low)][low] = waiting[top(high)][high] = None
             steps.append((at, group, low, high))
-    budget.spend(NODE_WORK * (2 * union.cache_info().misses + 10 * len(forest.nodes)))
+    budget.spend(NODE_WORK * (2 * len(unions.known) + 10 * len(forest.nodes)))
     build, made = Builder(), {FREE: ~1}
     for at, group, low, high in reversed(steps):
         ref = build.node(forest.order[at], made.get(low, low), made.get(high, high))
