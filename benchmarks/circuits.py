@@ -1,11 +1,13 @@
-"""Exact fits of PLA files, beside CUDD's sifted diagram and ABC's own circuit.
+"""Whole circuits from PLA files and from samples: the tables of docs/circuits.md.
 
-    python benchmarks/circuits.py FOLDER [NAME ...]
+    python benchmarks/circuits.py [PART ...] [--logic FOLDER] [--iwls STEM ...]
 
-FOLDER holds .pla files, such as the MCNC benchmarks. Needs dd with CUDD, and berkeley-abc.
+FOLDER holds .pla files of type f or fd, such as the MCNC benchmarks. A STEM names two files of the
+IWLS 2020 contest, STEM.train.pla.gz and STEM.test.pla.gz. Needs dd with CUDD, and berkeley-abc.
 """
 
 import argparse
+import gzip
 import re
 import subprocess
 import tempfile
@@ -14,88 +16,109 @@ from pathlib import Path
 from statistics import geometric_mean, mean
 
 import dd.cudd
-from report import print_row, print_table
+import numpy as np
+from engine import converge, manager, plain_size
+from engine_workloads import sums_of_cubes
+from report import parse_parts, print_row, print_table
 
 import learner
-import robdd
-from robdd import logic
-from robdd.formats import aiger, pla
+from robdd.formats import pla
 
-SCRIPT = "strash; dc2; dc2; resub -K 8; dc2; dc2"
-
-
-def is_proved(circuit, source):
-    """Whether an AIGER file has the PLA's ports, and equals it on its care set."""
-    bdd, net = robdd.BDD(), aiger.read(circuit)
-    bdd.configure(reordering=True)
-    found, wanted = logic.from_netlist(bdd, net), logic.from_pla(bdd, source)
-    is_equal = all((found[name] ^ on) & care == bdd.false for name, (on, care) in wanted.items())
-    return is_equal and (list(net.inputs), list(found)) == (source.inputs, source.outputs)
+GATES = "strash; dc2; dc2; resub -K 8; dc2; dc2; print_stats"
+# The on-set implies the model, which implies the on-set or the don't-cares.
+BETWEEN = (
+    "read_pla f.pla; strash; write on.aig; read_pla -d f.pla; strash; write may.aig; "
+    "miter -i on.aig m.aig; iprove; miter -i m.aig may.aig; iprove"
+)
 
 
-def cudd_nodes(source, while_building):
-    """The on-sets in the order that CUDD's sifting converges to, without complement edges."""
-    ours = robdd.BDD(source.inputs)
-    ours.configure(reordering=True)
-    on_sets = [on for on, _ in logic.from_pla(ours, source).values()]
-    cudd = dd.cudd.BDD()
-    cudd.configure(reordering=while_building)
-    cudd.declare(*source.inputs)
-    held = [cudd.false] * len(source.outputs)
-    for cube, marks in zip(source.cubes, source.marks, strict=True):
-        bits = zip(source.inputs, cube, strict=True)
-        literals = {name: bit == "1" for name, bit in bits if bit != "-"}
-        held = [
-            u | cudd.cube(literals) if m == "1" else u for u, m in zip(held, marks, strict=True)
-        ]
-    size = len(cudd) + 1
-    while len(cudd) < size:
-        size = len(cudd)
-        dd.cudd.reorder(cudd)
-    ours.reorder(sorted(source.inputs, key=cudd.level_of_var))
-    return len(ours.to_nodes(on_sets)[0])
-
-
-def abc_gates(path):
-    command = ["berkeley-abc", "-q", f"read {path.name}; {SCRIPT}; print_stats"]
-    printed = subprocess.run(command, cwd=path.parent, capture_output=True, text=True).stdout
-    return int(re.search(r"and =\s*(\d+)", printed)[1])
-
-
-def measure(path):
-    source = pla.read(path.read_bytes())
-    start = time.process_time()
-    model = learner.fit(source)
-    seconds = time.process_time() - start
+def abc(script, model, source):
+    """What ABC prints, with the model in m.aig and the source's bytes in f.pla."""
     with tempfile.TemporaryDirectory() as folder:
-        (circuit := Path(folder, "model.aig")).write_bytes(model.to_aiger())
-        proved, gates = is_proved(circuit.read_bytes(), source), abc_gates(circuit)
-    sizes = (
-        model.n_nodes,
-        cudd_nodes(source, False),
-        cudd_nodes(source, True),
-        gates,
-        abc_gates(path),
-    )
-    ports = f"{len(source.inputs)} / {len(source.outputs)}"
-    print_row(path.stem, ports, "yes" if proved else "NO", f"{seconds:.1f}", *sizes)
+        Path(folder, "m.aig").write_bytes(model.to_aiger())
+        Path(folder, "f.pla").write_bytes(source)
+        return subprocess.check_output(["berkeley-abc", "-q", script], cwd=folder, text=True)
+
+
+def timed_fit(*data):
+    start = time.process_time()
+    return learner.fit(*data), f"{time.process_time() - start:.1f}"
+
+
+def cudd_nodes(table, while_building):
+    """The decision nodes of the on-sets after sifting to convergence, without complement edges."""
+    bdd = manager(dd.cudd, while_building)
+    on_sets = sums_of_cubes(bdd, table, range(len(table.inputs)))
+    converge(dd.cudd, bdd)
+    return plain_size(on_sets) - 2
+
+
+def specification(path):
+    table = pla.read(source := path.read_bytes())
+    model, seconds = timed_fit(table)
+    if any("-" in marks for marks in table.marks):
+        proof = "miter" if abc(BETWEEN, model, source).count("UNSATISFIABLE") == 2 else "FAILED"
+    else:
+        proof = "cec" if "are equivalent" in abc("cec f.pla m.aig", model, source) else "FAILED"
+    printed = abc(f"read m.aig; {GATES}; read f.pla; {GATES}", model, source)
+    gates = map(int, re.findall(r"and =\s*(\d+)", printed))
+    sizes = model.n_nodes, min(cudd_nodes(table, False), cudd_nodes(table, True)), *gates
+    print_row(path.stem, f"{len(table.inputs)}/{len(table.outputs)}", proof, seconds, *sizes)
     return sizes
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*")
-    args = parser.parse_args()
-    paths = [p for p in sorted(args.folder.glob("*.pla")) if p.stem in (args.names or [p.stem])]
-    if not paths:
-        parser.error(f"{args.folder} holds no such .pla file")
-    heading = "PLA", "In / out", "Proved", "Seconds", "Nodes", "CUDD", "CUDD, dynamic"
-    print_table((*heading, "AND gates", "ABC alone"))
-    columns = list(zip(*map(measure, paths), strict=True))
-    for name, average in ("geometric mean", geometric_mean), ("mean", mean):
-        print_row(name, "", "", "", *(f"{average(column):.1f}" for column in columns))
+def specifications(args):
+    if paths := sorted(args.logic.glob("*.pla")) if args.logic else []:
+        print_table(["PLA", "Ports", "Proof", "Seconds", "Nodes", "CUDD", "Gates", "ABC"])
+        columns = list(zip(*map(specification, paths), strict=True))
+        for name, average in ("geometric mean", geometric_mean), ("mean", mean):
+            print_row(name, "", "", "", *(f"{average(column):.1f}" for column in columns))
+
+
+def sums(bits, a, b):
+    def digits(number, count):
+        return number[:, None] >> np.arange(count) & 1
+
+    return np.hstack([digits(a, bits), digits(b, bits)]), digits(a + b, bits + 1)
+
+
+def comparisons(bits, rows, rng):
+    """Two words that share a prefix of random length, so that every bit matters."""
+    a, b = rng.random((2, rows, bits)) < 0.5
+    b = np.where(np.arange(bits) < rng.integers(bits, size=(rows, 1)), a, b)
+    return np.hstack([a, b]), (a & ~b)[np.arange(rows), (a != b).argmax(1)]
+
+
+def samples(args):
+    print_table(["Function", "Rows", "Seconds", "Nodes", "Wrong", "Tested"])
+    rng = np.random.default_rng(0)
+
+    def shuffled(name, training, test):
+        (X, y), (X_test, y_test) = training, test
+        order = rng.permutation(X.shape[1])
+        model, seconds = timed_fit(X[:, order], y)
+        wrong = (model.predict(X_test[:, order]) != y_test).reshape(len(y_test), -1).any(1)
+        print_row(name, f"{len(y):,}", seconds, model.n_nodes, wrong.sum(), f"{len(wrong):,}")
+
+    every_pair = divmod(np.arange(1 << 16), 256)
+    shuffled("8-bit adder", sums(8, *rng.integers(256, size=(2, 2000))), sums(8, *every_pair))
+    for bits in 32, 64:
+        shuffled(f"{bits}-bit comparator", *(comparisons(bits, n, rng) for n in (50_000, 20_000)))
+    for stem in args.iwls:
+        X, y = learner.files.read(f"{stem}.train.pla.gz")
+        model, seconds = timed_fit(X, y)
+        test = gzip.decompress(Path(f"{stem}.test.pla.gz").read_bytes())
+        printed = abc("&r m.aig; &mltest f.pla", model, test)
+        tested, wrong = map(
+            int, re.search(r"Total =\s*(\d+).\s*Errors =\s*(\d+)", printed).groups()
+        )
+        print_row(f"IWLS {stem.name}", f"{len(y):,}", seconds, model.n_nodes, wrong, f"{tested:,}")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--logic", type=Path, metavar="FOLDER")
+    parser.add_argument("--iwls", type=Path, nargs="+", default=[], metavar="STEM")
+    args = parse_parts(parser, specifications, samples)
+    for part in args.parts:
+        part(args)

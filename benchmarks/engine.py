@@ -111,15 +111,16 @@ def reorder(kinds):
     compare(kinds, measure, ["robdd ms", "CUDD ms", "robdd nodes", "CUDD nodes"], [(0, 1), (2, 3)])
 
 
-def sift(kinds):
-    def converge(package, bdd):
-        if package is robdd:
-            return bdd.sift(converge=True)
-        before = float("inf")
-        while len(bdd) < before:
-            before = len(bdd)
-            bdd.reorder()
+def converge(package, bdd):
+    if package is robdd:
+        return bdd.sift(converge=True)
+    before = float("inf")
+    while len(bdd) < before:
+        before = len(bdd)
+        bdd.reorder()
 
+
+def sift(kinds):
     def measure(workload):
         def prepare(improve, package):
             bdd = manager(package)

@@ -106,7 +106,8 @@ def shrunk(
 def forest_bits(written: Written, column_count: int, class_count: int) -> float:
     """The length of a graph's code, if each test is named by its column."""
     names = [math.log2(max(column_count, 1))] * (max(written.asked(), default=0) + 1)
-    return graph_bits(written.nodes, names, class_count)
+    children = {ref for node in written.nodes for ref in node[1:] if ref >= 0}
+    return graph_bits(written.nodes, names, class_count, len(written.nodes) - len(children))
 
 
 def _size(forest: Forest) -> int:

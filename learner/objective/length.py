@@ -64,20 +64,23 @@ def paper_graph_bits(
     return bits
 
 
-def graph_bits(nodes: Collection[Node], test_bits: Sequence[float], class_count: int = 2) -> float:
+def graph_bits(
+    nodes: Collection[Node], test_bits: Sequence[float], class_count: int = 2, tops: int = 1
+) -> float:
     """The default code: the same walk, but terminals and tests already named are cheap.
 
     One bit an edge says whether it leads to a new node. Then come which of the other edges lead to
     nodes and not to terminals, and where; and which nodes repeat an earlier node's test, and which.
+    A graph of several outputs may have several `tops`: nodes that no edge leads to.
     """
     size = len(nodes)
     if not size:
         return 1 + math.log2(class_count)
     tests = {test for test, _, _ in nodes}
     exits = sum([(low < 0) + (high < 0) for _, low, high in nodes])
-    joins = size + 1 - exits
+    joins = size + tops - exits
     repeats = size - len(tests)
-    shape = 2 * size + 1 + math.log2(size) + log2_choose(size + 1, joins)
+    shape = 2 * size + 1 + math.log2(size) + log2_choose(size + tops, joins)
     targets = exits * math.log2(class_count) + joins * math.log2(size)
     names = math.fsum([test_bits[test] for test in tests])
     reuse = math.log2(size) + log2_choose(size - 1, repeats) + repeats * math.log2(len(tests))

@@ -111,6 +111,21 @@ def test_wide_cubes_are_not_expanded(tmp_path):
     assert agrees(learner.load(tmp_path / "m.json"), pla.read(path.read_text()))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        ".i 1\n.o 3\n1 1-0\n0 011",
+        ".i 3\n.o 3\n1-- 100\n-1- 010\n--1 001",
+        ".i 3\n.o 2\n--- -1",
+        ".i 3\n.o 2",
+        f".i 1200\n.o 1\n{'1' * 1200} 1\n{'1' * 1199}0 -",
+    ],
+    ids=["one input", "wires", "constants", "no cubes", "deep"],
+)
+def test_degenerate_cubes(text):
+    assert agrees(learner.fit(pla.read(text), time_limit=0), pla.read(text))
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_shrinking_keeps_every_point_that_is_cared_about(seed):
     random, names = np.random.default_rng(seed), list("01234")
