@@ -25,19 +25,26 @@ import learner
 from robdd.formats import pla
 
 GATES = "strash; dc2; dc2; resub -K 8; dc2; dc2; print_stats"
-# The on-set implies the model, which implies the on-set or the don't-cares.
-BETWEEN = (
-    "read_pla f.pla; strash; write on.aig; read_pla -d f.pla; strash; write may.aig; "
-    "miter -i on.aig m.aig; iprove; miter -i m.aig may.aig; iprove"
-)
+ON_CARE_SET = "miter -m f.pla m.aig; write differ.aig; miter -i -n differ.aig free.pla; iprove"
 
 
-def abc(script, model, source):
-    """What ABC prints, with the model in m.aig and the source's bytes in f.pla."""
+def abc(script, model, **sources):
+    """What ABC prints, with the model in m.aig and each source's bytes in NAME.pla."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "m.aig").write_bytes(model.to_aiger())
-        Path(folder, "f.pla").write_bytes(source)
+        for name, source in sources.items():
+            Path(folder, f"{name}.pla").write_bytes(source)
         return subprocess.check_output(["berkeley-abc", "-q", script], cwd=folder, text=True)
+
+
+def proof(model, source):
+    """`cec` reads a don't-care as 0, so with those a miter shows that only they differ."""
+    table = pla.read(source)
+    if not any("-" in marks for marks in table.marks):
+        return "cec" if "are equivalent" in abc("cec f.pla m.aig", model, f=source) else "FAILED"
+    marks = [each.translate(str.maketrans("1-", "01")) for each in table.marks]
+    printed = abc(ON_CARE_SET, model, f=source, free=pla.write(table._replace(marks=marks)))
+    return "miter" if "UNSATISFIABLE" in printed else "FAILED"
 
 
 def timed_fit(*data):
@@ -56,14 +63,11 @@ def cudd_nodes(table, while_building):
 def specification(path):
     table = pla.read(source := path.read_bytes())
     model, seconds = timed_fit(table)
-    if any("-" in marks for marks in table.marks):
-        proof = "miter" if abc(BETWEEN, model, source).count("UNSATISFIABLE") == 2 else "FAILED"
-    else:
-        proof = "cec" if "are equivalent" in abc("cec f.pla m.aig", model, source) else "FAILED"
-    printed = abc(f"read m.aig; {GATES}; read f.pla; {GATES}", model, source)
+    printed = abc(f"read m.aig; {GATES}; read f.pla; {GATES}", model, f=source)
     gates = map(int, re.findall(r"and =\s*(\d+)", printed))
     sizes = model.n_nodes, min(cudd_nodes(table, False), cudd_nodes(table, True)), *gates
-    print_row(path.stem, f"{len(table.inputs)}/{len(table.outputs)}", proof, seconds, *sizes)
+    ports = f"{len(table.inputs)}/{len(table.outputs)}"
+    print_row(path.stem, ports, proof(model, source), seconds, *sizes)
     return sizes
 
 
@@ -108,7 +112,7 @@ def samples(args):
         X, y = learner.files.read(f"{stem}.train.pla.gz")
         model, seconds = timed_fit(X, y)
         test = gzip.decompress(Path(f"{stem}.test.pla.gz").read_bytes())
-        printed = abc("&r m.aig; &mltest f.pla", model, test)
+        printed = abc("&r m.aig; &mltest f.pla", model, f=test)
         tested, wrong = map(
             int, re.search(r"Total =\s*(\d+).\s*Errors =\s*(\d+)", printed).groups()
         )
