@@ -25,7 +25,7 @@ import learner
 from robdd.formats import pla
 
 GATES = "strash; dc2; dc2; resub -K 8; dc2; dc2; print_stats"
-ON_CARE_SET = "miter -m f.pla m.aig; write differ.aig; miter -i -n differ.aig free.pla; iprove"
+ON_CARE_SET = "miter -m -n f.pla m.aig; write differ.aig; miter -i -n differ.aig free.pla; iprove"
 
 
 def abc(script, model, **sources):
