@@ -93,16 +93,16 @@ def _keep_best(
 ) -> dict[Feature, float]:
     """Evaluation. A tie goes to the shorter name, and then to the older feature.
 
-    A feature takes no place if a primitive or a better feature already splits the rows its way.
+    A feature takes no place if the primitives and better features already ask all that it asks.
     """
     scores = {feature: float(settings.evaluate(feature, problem)) for feature in features}
     ranked = sorted(scores, key=lambda f: (-round(scores[f], 12), problem.bits(f.formulas[0])))
-    partitions = set(problem.primitive_partitions)
+    splits = set(problem.primitive_splits)
     kept: dict[Feature, float] = {}
     for feature in ranked:
         if len(kept) == settings.max_constructed:
             break
-        if (own := problem.partition(feature)) not in partitions:
-            partitions.add(own)
+        if not splits.issuperset(own := set(map(problem.split, feature.formulas))):
+            splits |= own
             kept[feature] = scores[feature]
     return kept

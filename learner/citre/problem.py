@@ -83,11 +83,10 @@ class Problem:
             seen = seen | rows
         return np.array(cells)
 
-    def partition(self, feature: Feature) -> frozenset[bytes]:
-        """Equal for features that divide the training rows alike."""
-        cells = self.cells(feature)
-        rest = np.bitwise_or.reduce(cells) ^ self.sample.rows
-        return frozenset(cell.tobytes() for cell in (*cells, rest) if cell.any())
+    def split(self, formula: Formula) -> bytes:
+        """Equal for formulas that divide the training rows alike."""
+        rows = self.rows(formula)
+        return min(rows.tobytes(), (rows ^ self.sample.rows).tobytes())
 
     @cached_property
     def primitive_features(self) -> list[Feature]:
@@ -98,10 +97,9 @@ class Problem:
         return few + [Feature((found,)) for found in self.primitives]
 
     @cached_property
-    def primitive_partitions(self) -> frozenset[frozenset[bytes]]:
+    def primitive_splits(self) -> frozenset[bytes]:
         """Those that need no constructed feature, the one that divides nothing included."""
-        whole = frozenset([self.sample.rows.tobytes()])
-        return frozenset([whole, *map(self.partition, self.primitive_features)])
+        return frozenset([bytes(self.sample.rows.nbytes), *map(self.split, self.primitives)])
 
     def number(self, condition: Condition) -> int:
         """The sample's test that a condition asks."""
