@@ -17,6 +17,7 @@ import learner
 from learner import citre
 
 SAMPLE_COUNT = 15
+TABLE_SAMPLE_COUNT = 100  # the paper's 15 leave intervals wider than the differences
 GRID = citre.Grid(concepts.SQUARES)
 PAPER_KNOWLEDGE = citre.all_of(GRID.adjacent, citre.same_piece)
 LINES = citre.all_of(GRID.in_line, citre.same_piece)
@@ -36,9 +37,11 @@ def interval(values):
     return f"{np.mean(values):.1f} ± {half:.1f}"
 
 
-def board_samples(train_count, max_lead=0):
-    rngs = (concepts.seeded("boards", number) for number in range(SAMPLE_COUNT))
-    return [concepts.draw_boards(rng, train_count, max_lead=max_lead) for rng in rngs]
+def board_samples(train_count, max_lead=0, count=SAMPLE_COUNT):
+    """An empty square is a blank cell, so that a variable ranges over x and o, as in the paper."""
+    rngs = (concepts.seeded("boards", number) for number in range(count))
+    drawn = (concepts.draw_boards(rng, train_count, max_lead=max_lead) for rng in rngs)
+    return [(X.mask(X == "blank"), y, T.mask(T == "blank"), t) for X, y, T, t in drawn]
 
 
 def dnf_samples(input_count, train_count):
@@ -71,7 +74,7 @@ RESULT_COLUMNS = "First", "Last", "Difference", "New terms (max)", "Nodes saved"
 
 def table1(max_lead=0):
     print_table(["Generalise", "Knowledge", "Source", *RESULT_COLUMNS])
-    samples = board_samples(100, max_lead)
+    samples = board_samples(100, max_lead, TABLE_SAMPLE_COUNT)
     for (generalize, informed), paper in PAPER_TABLE.items():
         knowledge = PAPER_KNOWLEDGE if informed else None
         ours = first_and_last(samples, generalize=generalize, knowledge=knowledge, positive="x")

@@ -1,5 +1,6 @@
 """CITRE's two doors: `fit` for a tree of its own, and `start` for `learner.fit`."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,13 +18,12 @@ from learner.citre.parts import Parts
 from learner.citre.problem import Problem
 from learner.citre.result import Result
 from learner.citre.symmetry import Move, read_symmetries, share_tests
-from learner.citre.tree import Branch, grow_tree
-from learner.graph import Graph
+from learner.citre.tree import Branch, Tree, grow_tree
 from learner.methods.assembly import Solution, assemble
 from learner.methods.leaves import with_leaves
 from learner.model.target import python_labels
 from learner.objective import Objective, Seed
-from learner.objective.length import graph_bits
+from learner.objective.length import OPERATOR_BITS, graph_bits
 from learner.sample import Sample
 from learner.starts import Start
 from learner.table import Test, Training, encode, read_training
@@ -100,7 +100,7 @@ def fit(
     )
     problem = Problem(sample, tests, operators, knowledge, moves)
     tree, scores, considered_count, round_count = construct(problem, settings, Budget())
-    seed = _seed(tree.graph, tree.formulas, problem)
+    seed = _seed(tree, scores, problem)
     written, labels = with_leaves(seed)
     model = assemble(training, tests, Solution(written, "graph", seed.bits or 0.0, labels))
     return replace(
@@ -114,10 +114,18 @@ def fit(
     )
 
 
-def _seed(tree: Graph, formulas: Sequence[Formula], problem: Problem) -> Seed:
-    """A tree with its features as parts, priced as a tree over their names."""
-    bits = graph_bits(tree.nodes, [*map(problem.bits, formulas)], problem.sample.class_count)
-    return Seed(Parts(problem.number).written(tree, formulas), bits=bits)
+def _seed(tree: Tree, features: Iterable[Feature], problem: Problem) -> Seed:
+    """A tree with its formulas as parts, priced as a tree over their names.
+
+    A generalised feature is named once. A further value only says which name, and which value.
+    """
+    names = {formula: problem.bits(formula) for formula in tree.formulas}
+    for feature in features:
+        for formula in [formula for formula in feature.formulas if formula in names][1:]:
+            again = OPERATOR_BITS + math.log2(len(names) * len(feature.formulas))
+            names[formula] = min(names[formula], again)
+    bits = graph_bits(tree.graph.nodes, [*names.values()], problem.sample.class_count)
+    return Seed(Parts(problem.number).written(tree.graph, tree.formulas), bits=bits)
 
 
 def start(
@@ -158,7 +166,7 @@ def _seeds(
     formulas = chain(problem.primitives, *(feature.formulas for feature in scores))
     features = [Feature((formula,)) for formula in formulas]
     trees = [grow_tree(features, problem, Budget(), PRUNING_PRICE, n) for n in (1, 4, START_NODES)]
-    for seed in dict.fromkeys(_seed(t.graph, t.formulas, problem) for t in (*trees, last)):
+    for seed in dict.fromkeys(_seed(tree, scores, problem) for tree in (*trees, last)):
         with suppress(NodeLimitError):  # too large for any form
             flat = seed.graph
             with suppress(ValueError):

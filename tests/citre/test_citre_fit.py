@@ -163,6 +163,27 @@ def test_max_constructed_evicts_features_but_no_primitive(limit):
     assert accuracy(result, X, y) == 1
 
 
+def test_a_formula_that_a_kept_generalised_feature_holds_takes_no_place():
+    X, y, _, _ = boards()
+    result = citre.fit(X, y, knowledge=LINES)
+    alone = {feature.formulas[0] for feature in result.constructed if not feature.values}
+    held = {f for feature in result.constructed if feature.values for f in feature.formulas}
+    assert held
+    assert not alone & held
+
+
+def test_a_variable_does_not_range_over_blanks():
+    X, y, _, _ = boards()
+    result = citre.fit(X.mask(X == "blank"), y, knowledge=LINES)
+    assert result.constructed[0].values == ("o", "x")
+
+
+def test_a_generalised_feature_is_named_once_so_fifty_boards_pay_for_it():
+    options = {"knowledge": LINES, "symmetries": GRID.symmetries()}
+    samples = (boards(seed, 50) for seed in range(3))
+    assert np.mean([accuracy(learner.fit(X, y, **options), *test) for X, y, *test in samples]) > 0.8
+
+
 def test_each_step_can_be_replaced():
     X, y, _, _ = boards()
     assert not citre.fit(X, y, detect=lambda branches: False).constructed
