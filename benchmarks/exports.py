@@ -9,16 +9,18 @@ if LEARNER_TEST_POSTGRES holds a connection string.
 import argparse
 import os
 import sqlite3
+import tempfile
+from dataclasses import replace
 from functools import partial
+from operator import methodcaller
+from pathlib import Path
 
 import duckdb
 import numpy as np
 import pandas as pd
-from report import best_seconds, parse_parts, print_row, print_table
+from report import best_seconds, parse_parts, print_row, print_table, timed
 
 import learner
-from learner.exports import DIALECTS
-from learner.exports.rules import counted_rules
 
 
 def table(row_count, width):
@@ -46,19 +48,25 @@ def fitted():
 
 
 def writing(models, _):
-    calls = {f"`to_sql`, {name}": partial(learner.Model.to_sql, dialect=name) for name in DIALECTS}
-    calls["`to_python`"] = learner.Model.to_python
-    calls["`to_rules`"] = learner.Model.to_rules
-    calls["rules counted by `save`"] = counted_rules
-    calls["`to_bdd`"] = lambda model: model.to_bdd(True)
+    def reloaded(model):
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(Path(folder, "model.json"))
+            return learner.load(Path(folder, "model.json"))
+
+    calls = {"`str`": str, "`save`, `load`": reloaded}
+    for form in "sql", "python", "rules", "svg", "report", "aiger":
+        calls[f"`to_{form}`"] = methodcaller(f"to_{form}")
+    calls["`to_bdd`"] = methodcaller("to_bdd", True)
 
     def cell(call, model):
+        """On a copy, so that nothing is remembered between runs."""
         try:
-            return f"{1000 * best_seconds(partial(call, model), 0.05, 1):.3g}"
+            seconds = min(timed(call, replace(model))[0] for _ in range(2))
         except (ValueError, MemoryError):
             return "refused"
+        return f"{1000 * seconds:,.{int(seconds < 0.01)}f}"
 
-    print_table(["ms", *(title for title, _, _ in models)])
+    print_table(["ms to write", *(title for title, _, _ in models)])
     for name, call in calls.items():
         print_row(name, *(cell(call, model) for _, model, _ in models))
 

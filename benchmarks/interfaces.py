@@ -1,14 +1,12 @@
-"""Time what surrounds a fit: start-up, each reader, the exports, and saving and loading.
+"""Time what surrounds a fit: the command line's main jobs, and each reader.
 
-    python benchmarks/interfaces.py [start] [readers] [exports] [--rows 200000]
+    python benchmarks/interfaces.py [commands] [readers] [--rows 200000]
 
 All data is generated. Each figure is the best of several runs on one thread, printed as Markdown.
 """
 
 import argparse
-import math
 import os
-import pickle
 import subprocess
 import sys
 import tempfile
@@ -17,17 +15,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow
-from report import best_seconds, parse_parts, print_table
+import pyarrow.csv
+from report import best_seconds, parse_parts, print_row, print_table
 
-import learner
 from learner import files
 
 SMALL_ROWS = 1000
-
-
-def milliseconds(seconds):
-    return f"{seconds * 1000:,.{max(0, 1 - math.floor(math.log10(seconds * 1000)))}f}"
 
 
 def census(row_count):
@@ -44,33 +37,50 @@ def floats(row_count):
     return table.assign(label=(table["x0"] > 0).astype(int))
 
 
-def start(folder, _):
-    data, model = folder / "start.csv", folder / "start.json"
-    census(SMALL_ROWS).to_csv(data, index=False)
-    learner.fit(*files.read(data)).save(model)
-    by_hand = (
-        f"import pandas, sklearn.tree; t = pandas.read_csv({str(data)!r}); y = t.pop('label'); "
-        "sklearn.tree.DecisionTreeClassifier().fit(pandas.get_dummies(t), y)"
-    )
-    commands = {
-        "`python -c pass`": ["-c", "pass"],
-        "`import learner`": ["-c", "import learner"],
-        "`from learner import fit`": ["-c", "from learner import fit"],
-        "`import sklearn.tree`": ["-c", "import sklearn.tree"],
-        "`learner --help`": ["-m", "learner", "--help"],
-        "`learner show`": ["-m", "learner", "show", model],
-        "`learner predict`, 1,000 rows": ["-m", "learner", "predict", model, data],
-        "`learner explain`, one row": ["-m", "learner", "explain", model, data, "--row", "1"],
-        "`learner fit`, 1,000 rows": ["-m", "learner", "fit", data],
-        "a script that fits one tree with pandas and scikit-learn": ["-c", by_hand],
+def scores(row_count):
+    """Short whole numbers and prices, with blanks, as in a file of loans."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.poisson(np.geomspace(1, 5000, 10), (row_count, 10))).add_prefix("x")
+    prices = {name: (table[name] / 100).mask(rng.random(row_count) < 0.05) for name in ("x8", "x9")}
+    return table.assign(**prices, label=(table["x0"] > 1).astype(int))
+
+
+def commands(folder, row_count):
+    """Each job as a new process, beside a script that does it with pandas and one tree."""
+    imports = "import pandas as pd, pickle, sklearn.tree; t = pd.read_csv('t.csv')"
+    inputs = f"{imports}; y = t.pop('label'); X = pd.get_dummies(t)"
+    tree = "sklearn.tree.DecisionTreeClassifier(max_leaf_nodes=32)"
+    loaded = f"{inputs}; tree = pickle.load(open('tree', 'rb'))"
+    jobs = {
+        "`fit`": (
+            "fit t.csv -o m.json",
+            f"{inputs}; pickle.dump({tree}.fit(X, y), open('tree', 'wb'))",
+        ),
+        "`predict`": (
+            "predict m.json t.csv --risk -o out.csv",
+            f"{loaded}; pd.DataFrame(tree.predict_proba(X)).to_csv('out.csv')",
+        ),
+        "`evaluate`": ("evaluate m.json t.csv", f"{loaded}; print(tree.score(X, y))"),
+        "`explain --row`": ("explain m.json t.csv --row 1", None),
+        "`show`": ("show m.json", None),
     }
     # The first run of each command compiles its modules, as an installation would have.
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder)}
-    run = partial(subprocess.run, check=True, capture_output=True, env=env)
-    times = {
-        k: best_seconds(partial(run, [sys.executable, *v]), least=3) for k, v in commands.items()
-    }
-    print_table(["New process", "ms"], *([name, milliseconds(s)] for name, s in times.items()))
+    run = partial(subprocess.run, check=True, capture_output=True, env=env, cwd=folder)
+
+    def seconds(*words):
+        return f"{best_seconds(partial(run, [sys.executable, *words])):.2f}"
+
+    rows, counts = {name: [name] for name in jobs}, (SMALL_ROWS, row_count)
+    for count in counts:
+        table = census(count)
+        is_flipped = np.random.default_rng(1).random(count) < table["n2"] / 4000
+        table["label"] = table["label"].mask(is_flipped, "yes")
+        table.to_csv(folder / "t.csv", index=False)
+        for name, (command, script) in jobs.items():
+            ours = seconds("-m", "learner", *command.split())
+            rows[name].append(f"{ours} ({seconds('-c', script)})" if script else ours)
+    print_table(["Seconds", *(f"{count:,} rows" for count in counts)], *rows.values())
 
 
 def write_arff(table, path):
@@ -112,56 +122,31 @@ def readers(folder, row_count):
     )
     read_data = partial(pd.read_csv, header=None, skipinitialspace=True, na_values="?")
     read_excel = partial(pd.read_excel, engine="calamine")
-    rows = []
-    for title, name, make, write, peer_name, peer in (
-        ("CSV, mixed", "t.csv", census, to_csv, "pandas", pd.read_csv),
-        ("CSV, floats", "t.csv", floats, to_csv, "pandas", pd.read_csv),
-        ("Parquet", "t.parquet", census, pd.DataFrame.to_parquet, "pandas", pd.read_parquet),
-        ("xlsx", "t.xlsx", census, to_excel, "pandas with calamine", read_excel),
-        ("ARFF", "t.arff", census, write_arff, "liac-arff", liac_arff),
-        ("C4.5", "t.data", census, write_c45, "pandas, without .names", read_data),
-        ("PLA", "t.pla", census, write_pla, "split and numpy, no cubes", pla_by_hand),
+    read_arrow = partial(pyarrow.csv.read_csv, read_options=pyarrow.csv.ReadOptions(False))
+    print_table(["File", "ms", "Peer", "Our speed"])
+    for title, name, make, write, *peers in (
+        ("CSV, mixed", "t.csv", census, to_csv, pd.read_csv, read_arrow),
+        ("CSV, counts", "t.csv", scores, to_csv, pd.read_csv, read_arrow),
+        ("CSV, floats", "t.csv", floats, to_csv, pd.read_csv, read_arrow),
+        ("Parquet", "t.parquet", census, pd.DataFrame.to_parquet, pd.read_parquet),
+        ("xlsx", "t.xlsx", census, to_excel, read_excel),
+        ("ARFF", "t.arff", census, write_arff, liac_arff),
+        ("C4.5", "t.data", census, write_c45, read_data),
+        ("PLA", "t.pla", census, write_pla, pla_by_hand),
     ):
-        for count in SMALL_ROWS, row_count // (20 if title == "xlsx" else 1):
-            write(make(count), folder / name)
-            ours, theirs = (
-                best_seconds(partial(f, folder / name), 0.2) for f in (files.read, peer)
-            )
-            times = [milliseconds(ours), peer_name, milliseconds(theirs), f"{theirs / ours:.1f}x"]
-            rows.append([title, f"{count:,}", *times])
-    print_table(["File", "Rows", "ms", "Peer", "Peer's ms", "Our speed"], *rows)
-
-
-def exports(folder, _):
-    rng, path = np.random.default_rng(0), folder / "model.json"
-    bits = rng.integers(0, 2, (4000, 20))
-    table = census(SMALL_ROWS)
-    models = [learner.fit(table.iloc[:, :-1], table["label"]), learner.fit(bits, bits.sum(1) > 9)]
-    calls = {"`str`": str, "`save`": lambda model: model.save(path)}
-    calls["`load`"] = lambda model: learner.load(path)
-    calls["pickle and unpickle"] = lambda model: pickle.loads(pickle.dumps(model))
-    for form in "dot", "svg", "rules", "sql", "python", "verilog", "aiger":
-        calls[f"`to_{form}`"] = lambda model, form=form: getattr(model, f"to_{form}")()
-
-    def cell(call, model):
-        def work():
-            try:
-                call(pickle.loads(frozen))  # a copy, so that nothing is remembered between runs
-            except (ValueError, RuntimeError):
-                refusals.append(call)
-
-        frozen, refusals = pickle.dumps(model), []
-        return milliseconds(best_seconds(work, 0.1)) + " (refused)" * bool(refusals)
-
-    columns = [[cell(call, model) for call in calls.values()] for model in models]
-    heading = ["Call", *(f"{model.n_nodes} nodes, ms" for model in models)]
-    print_table(heading, *zip(calls, *columns, strict=True))
+        write(make(row_count // (20 if title == "xlsx" else 1)), folder / name)
+        ours, *theirs = (best_seconds(partial(f, folder / name), 1) for f in (files.read, *peers))
+        names = {read_arrow: "pyarrow", liac_arff: "liac-arff", pla_by_hand: "numpy"}
+        speeds = ", ".join(f"{seconds / ours:.1f}x" for seconds in theirs)
+        print_row(
+            title, f"{1000 * ours:.0f}", ", ".join(names.get(f, "pandas") for f in peers), speeds
+        )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=200_000, help="of the large files")
-    args = parse_parts(parser, start, readers, exports)
+    args = parse_parts(parser, commands, readers)
     pyarrow.set_cpu_count(1)
     if hasattr(os, "sched_setaffinity"):  # pandas reads with threads too
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])

@@ -49,13 +49,16 @@ def at_least(least: int) -> Callable[[str], int]:
 def cutoff_of_costs(text: str) -> float:
     """The risk from which predicting the event costs less, in the mean, than not doing so.
 
-    >>> cutoff_of_costs("9,1")
-    0.1
+    It is rounded, since a model prints its cutoff in full.
+
+    >>> cutoff_of_costs("9,1"), cutoff_of_costs("10,1")
+    (0.1, 0.09091)
     """
     with suppress(ValueError):
         miss, alarm = map(float, text.split(","))
         if 0 < miss < math.inf and 0 < alarm < math.inf:
-            return alarm / (miss + alarm)
+            zeros = int(abs(math.log10(miss) - math.log10(alarm)))
+            return round(alarm / (miss + alarm), 4 + zeros)
     raise argparse.ArgumentTypeError("must be two numbers above 0, such as 9,1")
 
 

@@ -1,5 +1,6 @@
 """A model's figures on a labelled file, and by cross-validation."""
 
+import warnings
 from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import replace
@@ -17,6 +18,7 @@ from learner.evaluation.sections import evaluation_text
 from learner.extras import require
 from learner.table import read_training
 from learner.table.cells import Cells, read_cells
+from learner.table.matching import UnseenWarning
 from learner.table.spelling import Columns
 
 Named = tuple[str, Cells]  # a column and its name
@@ -146,5 +148,6 @@ def _run_fold(X: Columns, y: Any, split: folds.Split, settings: dict[str, Any]) 
         (X.take(rows), Columns(y).take(rows) if isinstance(y, dict) else y[rows]) for rows in split
     )
     model = learner.fit(table, truth, **settings | {"sample_weight": table.weights})
-    found = evaluation.evaluate(model, held, held_truth, held.weights, is_fold=True)
+    with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # as folds must meet
+        found = evaluation.evaluate(model, held, held_truth, held.weights, is_fold=True)
     return found, model.n_nodes, model.stopped_early, model.tested_columns

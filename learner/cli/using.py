@@ -36,12 +36,27 @@ def predict(args: Namespace) -> None:
     copied = set(result)
     for single in map(model.output, range(len(model.targets))):
         suffix = f"_{single.target.name}" if model.outputs else ""
-        for name, column in _answers(single, X, args):
+        for name, column in _answers(single, X, _applicable(args, single, model)):
             name += suffix
             while name in result:
                 name += "_new"
             result[name] = column
     write_table(result, args.output, copied)
+
+
+def _applicable(args: Namespace, single: "learner.Model", model: "learner.Model") -> Namespace:
+    """The options without those that this output has no answer to, and another one has."""
+    has_answer = {
+        "risk": lambda target: target.event is not None,
+        "proba": lambda target: not target.is_amount,
+        "interval": lambda target: target.is_amount,
+    }
+    others = (
+        option
+        for option, has in has_answer.items()
+        if not has(single.target) and any(map(has, model.targets))
+    )
+    return Namespace(**vars(args) | dict.fromkeys(others))
 
 
 def _answers(model: "learner.Model", X: Any, args: Namespace) -> Iterator[tuple[str, np.ndarray]]:

@@ -4,7 +4,7 @@ Arrays pass through their buffers, because pyarrow's own conversions import pand
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -156,23 +156,27 @@ class Converted(NamedTuple):
 
 def _converted(cells: pa.ChunkedArray, kind: pa.DataType) -> Converted | None:
     """The cells as this type, if each is one or is blank, and not all are blank."""
-    words = marks.words(map(str.strip, cells[:FIRST_CELLS].to_pylist()))
+    first = cells[:FIRST_CELLS].to_pylist()
+    words = marks.words(map(str.strip, first))
     if not len(cells) or not all(map(LOOKS[kind].fullmatch, words)):
         return None
     dtype = {INTEGER: "i8", FLOAT: "f8", MOMENT: "M8[us]"}[kind]
-    if len(words) == min(len(cells), FIRST_CELLS):
+    for clean, is_blank in _blank_guesses(cells, is_bare=words == list(filter(None, first))):
+        is_blank = is_blank if pc.any(is_blank).as_py() else None
+        known = clean if is_blank is None else clean.filter(pc.invert(is_blank))
         with suppress(pa.ArrowInvalid):
-            values = view(cells.cast(kind), dtype)
-            if kind != FLOAT or not np.isnan(values).any():
-                return Converted(kind, values, cells, None)
-    cells = pc.ascii_trim_whitespace(cells)
-    is_blank = pc.is_in(pc.ascii_lower(cells), value_set=BLANK_WORDS)
-    known = cells.filter(pc.invert(is_blank))
-    with suppress(pa.ArrowInvalid):
-        values = view(known.cast(kind), dtype)
-        is_blank = is_blank if len(known) < len(cells) else None
-        return Converted(kind, values, known, is_blank) if len(known) else None
+            values = view(known.cast(kind), dtype)
+            if len(known) and (kind != FLOAT or not np.isnan(values).any()):
+                return Converted(kind, values, known, is_blank)
     return None
+
+
+def _blank_guesses(cells: pa.ChunkedArray, is_bare: bool) -> Iterator[tuple[Any, Any]]:
+    """The cells to convert, and which are blank: first only the empty ones, as that costs less."""
+    if is_bare:
+        yield cells, pc.invert(pc.binary_length(cells).cast(pa.bool_()))
+    cells = pc.ascii_trim_whitespace(cells)
+    yield cells, pc.is_in(pc.ascii_lower(cells), value_set=BLANK_WORDS)
 
 
 def _has_code(numbers: Converted) -> bool:
@@ -181,11 +185,11 @@ def _has_code(numbers: Converted) -> bool:
     if numbers.type != INTEGER:
         if not len(rows := np.flatnonzero(values == np.rint(values))):
             return False
-        cells = take(cells, rows)
+        cells = take(cells, rows) if 2 * len(rows) < len(values) else cells
     elif 0 <= values.min() <= values.max() < 10**10:  # where any other spelling is longer
         powers = (10**power for power in range(1, len(str(values.max()))))
         digit_count = len(values) + sum(np.count_nonzero(values >= power) for power in powers)
         if digit_count == pc.sum(pc.binary_length(cells)).as_py():
             return False
-    suspects = cells.filter(pc.less(cells, _strings(["1"])[0]))
+    suspects = cells.filter(pc.less(cells, _strings(["1"])[0])).unique()
     return bool(pc.any(pc.match_substring_regex(suspects, r"^[+-]?0(\d+$|[xX])")).as_py())

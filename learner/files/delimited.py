@@ -50,6 +50,12 @@ def _end_of_line(data: bytes, line: int) -> int:
     return len(data) if len(ends) < line else max(ends, default=0)
 
 
+def _line_ends(data: bytes | memoryview) -> int:
+    """As `data.count(b"\\n")`, which is several times slower."""
+    codes, step = np.frombuffer(data, np.uint8), 1 << 18
+    return sum(np.count_nonzero(codes[at : at + step] == 10) for at in range(0, len(codes), step))
+
+
 def _unpadded(data: bytes, separator: str) -> bytes:
     """Without spaces before an opening quote, which would make it part of the cell."""
     if separator == " " or b' "' not in data:
@@ -77,12 +83,12 @@ def _columns(
 ) -> tuple[list[pa.ChunkedArray], Sequence[int]]:
     """A column for each name, and the line that each row starts on."""
     width, has_quotes = len(names), b'"' in data
-    check_shape(data.count(b"\n") if len(data) * width > MAX_CELLS else 1, width)
+    check_shape(_line_ends(data) if len(data) * width > MAX_CELLS else 1, width)
     data = _unpadded(data, separator) if has_quotes else data
     start = _end_of_line(data, first - 1)
     columns, others = split(memoryview(data)[start:], separator, width, has_quotes)
     row_count = len(columns[0]) + len(others)
-    spans_lines = has_quotes and row_count < data.count(b"\n", start, -1) + 1
+    spans_lines = has_quotes and row_count < _line_ends(memoryview(data)[start:-1]) + 1
     if spans_lines or (has_quotes and data.count(b'"', data.rfind(b"\n", 0, -1) + 1) % 2):
         _check_quotes(data[start:], separator, first)
     fitted = [_fitted(row, separator, names) for row in others]

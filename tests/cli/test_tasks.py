@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import learner
+from learner.exports import DIALECTS
 
 GRADES = ["low", "mid", "high"]
 
@@ -63,6 +64,23 @@ def test_the_task_can_be_chosen(run):
     Path("n.csv").write_text("a,y\n" + "0,1\n1,2\n" * 20 + "1,-\n")
     assert "Amount of y" in run("fit n.csv --task amount").out
     assert "Amount" not in run("fit n.csv --task classes").out
+    assert "40 rows" in run("fit n.csv --task amount --cv 2 --time a -o m.json").out
+    assert "Test: 40 rows" in run("evaluate m.json n.csv").out
+
+
+def test_each_of_several_outputs_gives_the_answers_that_it_has(run):
+    run("fit t.csv --target price,late -o m.json")
+    names = "prediction_price,low_price,high_price,prediction_late,risk_late\n"
+    assert run("predict m.json t.csv --risk --interval").out.startswith(names)
+    run("predict m.json t.csv --target price --risk", status=2)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_sql_in_each_dialect(dialect, run):
+    run("fit t.csv -o m.json")
+    expected = learner.load("m.json").to_sql("loans", dialect, probabilities=False)
+    printed = run(f"export m.json --to sql --table loans --dialect {dialect} --no-proba")
+    assert printed.out.strip() == expected.strip()
 
 
 @pytest.mark.parametrize(
