@@ -36,14 +36,13 @@ def table(row_count, width):
 
 
 def fitted():
-    for form, size, width in (
-        ("card", 20, 8),
-        ("card", 200, 60),
-        ("graph", 20, 8),
-        ("graph", 200, 12),
+    for form, row_count, width, options in (
+        ("card", 12_000, 8, {"max_nodes": 20}),
+        ("card", 30_000, 80, {"max_nodes": 200, "graph_weight": 0.1}),
+        ("graph", 12_000, 8, {"max_nodes": 20}),
+        ("graph", 2_000, 12, {"exact": True}),
     ):
-        weight = {"graph_weight": 0.25} if size > 20 else {}
-        model = learner.fit(*table(12_000, width), form=form, max_nodes=size, **weight)
+        model = learner.fit(*table(row_count, width), form=form, **options)
         yield f"{form} of {model.n_nodes}", model, width
 
 

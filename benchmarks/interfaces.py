@@ -122,7 +122,9 @@ def readers(folder, row_count):
     )
     read_data = partial(pd.read_csv, header=None, skipinitialspace=True, na_values="?")
     read_excel = partial(pd.read_excel, engine="calamine")
-    read_arrow = partial(pyarrow.csv.read_csv, read_options=pyarrow.csv.ReadOptions(False))
+    read_arrow = partial(
+        pyarrow.csv.read_csv, read_options=pyarrow.csv.ReadOptions(use_threads=False)
+    )
     print_table(["File", "ms", "Peer", "Our speed"])
     for title, name, make, write, *peers in (
         ("CSV, mixed", "t.csv", census, to_csv, pd.read_csv, read_arrow),

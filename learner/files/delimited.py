@@ -53,7 +53,8 @@ def _end_of_line(data: bytes, line: int) -> int:
 def _line_ends(data: bytes | memoryview) -> int:
     """As `data.count(b"\\n")`, which is several times slower."""
     codes, step = np.frombuffer(data, np.uint8), 1 << 18
-    return sum(np.count_nonzero(codes[at : at + step] == 10) for at in range(0, len(codes), step))
+    blocks = (codes[at : at + step] for at in range(0, len(codes), step))
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
 def _unpadded(data: bytes, separator: str) -> bytes:
