@@ -21,6 +21,7 @@ import pandas as pd
 from report import best_seconds, parse_parts, print_row, print_table, timed
 
 import learner
+import robdd
 
 
 def table(row_count, width):
@@ -61,7 +62,7 @@ def writing(models, _):
         """On a copy, so that nothing is remembered between runs."""
         try:
             seconds = min(timed(call, replace(model))[0] for _ in range(2))
-        except (ValueError, MemoryError):
+        except (ValueError, robdd.NodeLimitError):
             return "refused"
         return f"{1000 * seconds:,.{int(seconds < 0.01)}f}"
 

@@ -3,6 +3,7 @@
     python benchmarks/interfaces.py [commands] [readers] [--rows 200000]
 
 All data is generated. Each figure is the best of several runs on one thread, printed as Markdown.
+The readers' figures are processor time.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -137,7 +139,8 @@ def readers(folder, row_count):
         ("PLA", "t.pla", census, write_pla, pla_by_hand),
     ):
         write(make(row_count // (20 if title == "xlsx" else 1)), folder / name)
-        ours, *theirs = (best_seconds(partial(f, folder / name), 1) for f in (files.read, *peers))
+        calls = (partial(read, folder / name) for read in (files.read, *peers))
+        ours, *theirs = (best_seconds(call, clock=time.process_time) for call in calls)
         names = {read_arrow: "pyarrow", liac_arff: "liac-arff", pla_by_hand: "numpy"}
         speeds = ", ".join(f"{seconds / ours:.1f}x" for seconds in theirs)
         print_row(

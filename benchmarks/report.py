@@ -11,11 +11,13 @@ def timed(work, *arguments, **options):
     return time.perf_counter() - start, result
 
 
-def best_seconds(work, budget=0.5, least=2):
+def best_seconds(work, budget=0.5, least=2, clock=time.perf_counter):
     """The fastest of `least` or more calls of `work`, repeated for `budget` seconds."""
     times = []
     while len(times) < least or sum(times) < budget:
-        times.append(timed(work)[0])
+        start = clock()
+        work()
+        times.append(clock() - start)
     return min(times)
 
 

@@ -14,7 +14,8 @@ def to_bdd(
     """The function of the model's tests that is true where it predicts `label`.
 
     Each variable is named by its test's wording. Functions can be combined only within one
-    manager, so pass the same `bdd` to get several.
+    manager, so pass the same `bdd` to get several. Without one, `robdd.NodeLimitError` is raised
+    past a million nodes.
 
     >>> import learner
     >>> model = learner.fit({"age": list(range(60))}, ["young"] * 30 + ["old"] * 30)
@@ -25,7 +26,10 @@ def to_bdd(
     single = model.output(output)
     if label not in single.labels:
         raise ValueError(f"The model has no class {label!r}. Its classes are {single.classes}.")
-    bdd = robdd.BDD() if bdd is None else bdd
+    if bdd is None:
+        function = to_bdd(model, label, robdd.BDD(node_limit=MAX_ORDERED_NODES), output)
+        function.bdd.node_limit = None
+        return function
     name_of = dict(zip(model.tests, variable_names(model), strict=True))
     bdd.declare(*name_of.values())
     target = single.target

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 from xml.etree import ElementTree
 
@@ -72,8 +73,8 @@ def _choose(book: Any, shown: list[str], wanted: str | None) -> tuple[str, list[
 
 
 def _field(cells: list[Any]) -> Text:
-    levels = [tidy(cell) if type(cell) is str else as_level(cell) for cell in cells]
-    return Text.of(levels, stored=np.array(cells, dtype=object))
+    level = lru_cache(None, typed=True)(lambda c: tidy(c) if type(c) is str else as_level(c))
+    return Text.of(list(map(level, cells)), stored=np.array(cells, dtype=object))
 
 
 def _uncomputed(archive: zipfile.ZipFile, sheet: str) -> Iterator[tuple[int, int]]:

@@ -3,8 +3,11 @@ import pytest
 from export_checks import counter_model
 from models import build_model
 
+import robdd
+from learner.exports import labels
 from learner.graph import Graph
 from learner.table import Column, Threshold
+from learner.written import decision_list
 
 
 def test_bdd_of_parity():
@@ -20,3 +23,17 @@ def test_tests_that_differ_only_in_blanks_are_two_variables():
     tests = [Threshold(column, (1,), blank) for blank in (True, False)]
     model = build_model([column], [0, 1], tests, Graph(((1, ~1, ~0), (0, ~0, 0)), 1))
     assert model.to_bdd(1).support == {"x <= 1", "x <= 1 or missing"}
+
+
+def test_a_bdd_that_grows_too_large_is_refused_unless_a_manager_is_given(monkeypatch):
+    """In the order of the tests, x0 and x10 or x1 and x11 or ... needs 2,046 nodes."""
+    monkeypatch.setattr(labels, "MAX_ORDERED_NODES", 500)
+    columns = [Column(f"x{at}", at, "float") for at in range(20)]
+    tests = [Threshold(column, (1,), False) for column in columns]
+    rules = [([(at, True), (at + 10, True)], ~1) for at in range(10)]
+    model = build_model(columns, [0, 1], tests, decision_list(rules, ~0))
+    with pytest.raises(robdd.NodeLimitError):
+        model.to_bdd(1)
+    function = model.to_bdd(1, robdd.BDD())
+    assert function.bdd.count(function) == 4**10 - 3**10
+    assert counter_model(3).to_bdd(1).bdd.node_limit is None
