@@ -13,7 +13,8 @@ from robdd.handles import Function, H, Handle
 from robdd.store import BOTTOM
 
 if TYPE_CHECKING:
-    from robdd.bdd import BDD, Order
+    from robdd.arguments import Order
+    from robdd.bdd import BDD
 
 _SPELLINGS: list[tuple[str, int, Callable[..., Function]]] = [
     ("not ~ !", 1, Function.__invert__),

@@ -1,4 +1,4 @@
-"""`BDD.dump` and `BDD.load`: the choice of a format, and the way between it and a manager."""
+"""The methods of `BDD` that write and read files: the choice of a format, and the way to it."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from robdd import logic
+from robdd.arguments import Roots, labelled
 from robdd.formats import aiger, dddmp, dimacs, dot, pla, plain, source, verilog
 from robdd.formats.document import Document
 from robdd.handles import Diagram, Function
 
 if TYPE_CHECKING:
-    from robdd.bdd import BDD, Roots
+    from robdd.bdd import BDD
 
 WRITERS: dict[str, Callable[[Document], bytes]] = {
     "json": plain.write_json,
@@ -27,15 +28,38 @@ READERS = {"json": plain.read_json, "pickle": plain.read_pickle, "dddmp": dddmp.
 SYNONYMS = {"p": "pickle", "pkl": "pickle", "dimacs": "cnf", "verilog": "v", "aiger": "aig"}
 
 
+def to_dot(bdd: BDD, roots: Roots = None) -> str:
+    """Graphviz text for a handle, a list or dict of handles, or else all that are held.
+
+    >>> from robdd import BDD
+    >>> bdd = BDD(["x"])
+    >>> 'label="x"' in bdd.to_dot({"f": bdd.var("x")})
+    True
+    """
+    return dot.write(document(bdd, roots))
+
+
 def dump(
-    bdd: BDD, path: Path, roots: Roots, filetype: str | None, inputs: Iterable[str] | None
+    bdd: BDD,
+    filename: str | Path,
+    roots: Roots = None,
+    filetype: str | None = None,
+    *,
+    inputs: Iterable[str] | None = None,
 ) -> None:
-    """Opens the file only once its content is ready, so a failure leaves an older one intact."""
+    """Write `roots`, given as for `to_dot`. See `load` for an example.
+
+    The type comes from the name's ending unless it is given: json, pickle (.p), dddmp, dot,
+    with Graphviz installed pdf, png or svg, or as a circuit aig, aag, v or pla. A circuit's
+    `inputs` are by default all the variables, in order of declaration. The file is opened only
+    once its content is ready, so a failure leaves an older one intact.
+    """
+    path = Path(filename)
     stem, filetype = _stem_and_type(path, filetype, [*WRITERS, "aig", "aag", "v", "pla"])
     if filetype in WRITERS:
         content = WRITERS[filetype](document(bdd, roots))
     else:
-        handles, labels = bdd._labelled(roots)
+        handles, labels = labelled(bdd, roots)
         named = dict(zip(labels or source.numbered("f", len(handles)), handles, strict=True))
         ports = bdd.vars if inputs is None else inputs
         if filetype == "pla":
@@ -47,7 +71,29 @@ def dump(
     path.write_bytes(gzip.compress(content, mtime=0) if source.is_packed(path) else content)
 
 
-def load(bdd: BDD, path: Path, levels: bool, filetype: str | None, care: bool) -> Any:
+def load(
+    bdd: BDD,
+    filename: str | Path,
+    levels: bool = True,
+    filetype: str | None = None,
+    *,
+    care: bool = False,
+) -> Any:
+    """Read the roots in a JSON, pickle or DDDMP file, or the outputs of AIGER, PLA or CNF.
+
+    With `care`, each output of a logic file is a pair: its function, and where that matters.
+    Missing variables are declared in the file's order: all of them or, if `levels` is false,
+    only those in use. Variables already declared stay where they are. No file can run code.
+
+    >>> from robdd import BDD
+    >>> import tempfile
+    >>> bdd = BDD(["x", "y"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bdd.dump(f"{folder}/f.json", {"f": bdd.add_expr("x | y")})
+    ...     BDD().load(f"{folder}/f.json")["f"].count()
+    3
+    """
+    path = Path(filename)
     stem, filetype = _stem_and_type(path, filetype, [*READERS, "aig", "aag", "pla", "cnf"])
     try:
         content = source.read_bytes(path)
@@ -68,7 +114,7 @@ def load(bdd: BDD, path: Path, levels: bool, filetype: str | None, care: bool) -
 
 
 def document(bdd: BDD, roots: Roots) -> Document:
-    handles, labels = bdd._labelled(roots)
+    handles, labels = labelled(bdd, roots)
     nodes, refs = bdd.to_nodes(handles)
     return Document(bdd.order, nodes, refs, [type(u) is Function for u in handles], labels)
 

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
-from operator import or_
+from operator import index, or_
 from typing import TYPE_CHECKING
 
 from robdd import first_order
+from robdd.arguments import as_names
 from robdd.covers import check_listable
 from robdd.formats.dimacs import Cnf
 from robdd.formats.netlist import Netlist
@@ -91,7 +92,16 @@ def from_cnf(bdd: BDD, cnf: Cnf) -> Function:
 
 
 def at_least(bdd: BDD, k: int, operands: Iterable[str | Function]) -> Function:
-    """Count from the bottom of the order up, so that with variables each step makes one node."""
+    """True where `k` or more of the `operands`, which are names or functions, are true.
+
+    It counts from the bottom of the order up, so that with variables each step makes one node.
+
+    >>> from robdd import BDD
+    >>> bdd = BDD(["x", "y", "z"])
+    >>> bdd.at_least(2, ["x", "y", ~bdd.var("z")]).count()
+    4
+    """
+    k, operands = index(k), as_names(operands)  # type: ignore[arg-type]
     tests = [bdd.var(each) if isinstance(each, str) else each for each in operands]
     for test in tests:
         bdd._boolean(test)

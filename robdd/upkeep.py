@@ -11,7 +11,6 @@ from collections.abc import Callable
 from threading import RLock
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from robdd import sifting
 from robdd.store import NodeLimitError, Store
 
 if TYPE_CHECKING:
@@ -72,11 +71,6 @@ def collect(bdd: BDD) -> list[int]:
     bdd._store.collect(held)
     bdd._collected_size = len(bdd._store)
     return held
-
-
-def sift(bdd: BDD, converge: bool, max_swaps: int) -> None:
-    bdd._store = sifting.sift(bdd._store, collect(bdd), converge, max_swaps)
-    bdd._collected_size = bdd._sifted_size = len(bdd._store)
 
 
 def _tidy(bdd: BDD) -> Store:
