@@ -1,5 +1,6 @@
 """Time robdd beside dd.autoref and dd.cudd, and print the tables of docs/robdd-speed.md.
 
+    python benchmarks/engine.py summary --logic FOLDER               # the next two, and their means
     python benchmarks/engine.py build [WORD ...] [--logic FOLDER]    # no reordering
     python benchmarks/engine.py reorder [WORD ...] --logic FOLDER    # automatic reordering
     python benchmarks/engine.py sift [WORD ...] [--logic FOLDER]     # one pass, and convergence
@@ -50,23 +51,28 @@ def best_time(prepare, budget=0.3, runs=5):
 
 
 def compare(kinds, measure, columns, ratios):
-    """`measure(workload)` gives a figure for each column; `ratios` pair the columns' numbers."""
+    """`measure(workload)` gives a figure for each column; `ratios` pair the columns' numbers.
+
+    Returns, by kind and for "all", the values that each ratio took.
+    """
     print_table(["Workload", *columns, *(f"{columns[a]} / {columns[b]}" for a, b in ratios)])
 
     def print_mean(name, rows):
         means = (f"**{geometric_mean(column):.2f}**" for column in zip(*rows, strict=True))
         print_row(f"Geometric mean of {len(rows)} {name}", *[""] * len(columns), *means)
 
-    every_row = []
+    every_row, by_kind = [], {}
     for kind, workloads in kinds.items():
         for name, workload in workloads.items():
             figures = measure(workload)
             every_row.append([figures[a] / figures[b] for a, b in ratios])
             cells = (f"{round(figure, 1):,}" for figure in figures)
             print_row(name, *cells, *(f"{ratio:.2f}" for ratio in every_row[-1]))
-        print_mean(kind, every_row[-len(workloads) :])
+        by_kind[kind] = every_row[-len(workloads) :]
+        print_mean(kind, by_kind[kind])
     if len(kinds) > 1:
         print_mean("workloads", every_row)
+    return {k: list(zip(*rows, strict=True)) for k, rows in (by_kind | {"all": every_row}).items()}
 
 
 def race(packages, prepare, runs=5):
@@ -100,7 +106,7 @@ def build(kinds):
     def measure(workload):
         return race(PACKAGES, lambda package: partial(workload, manager(package)))[0]
 
-    compare(kinds, measure, ["robdd ms", "autoref ms", "CUDD ms"], [(1, 0), (0, 2)])
+    return compare(kinds, measure, ["robdd ms", "autoref ms", "CUDD ms"], [(1, 0), (0, 2)])
 
 
 def reorder(kinds):
@@ -108,7 +114,18 @@ def reorder(kinds):
         times, sizes = race(SIFTERS, lambda package: partial(workload, manager(package, True)))
         return *times, *sizes
 
-    compare(kinds, measure, ["robdd ms", "CUDD ms", "robdd nodes", "CUDD nodes"], [(0, 1), (2, 3)])
+    columns = ["robdd ms", "CUDD ms", "robdd nodes", "CUDD nodes"]
+    return compare(kinds, measure, columns, [(0, 1), (2, 3)])
+
+
+def summary(built, reordered):
+    rows = {f"Building {kind}: autoref's time / ours": built[kind][0] for kind in built}
+    rows["Building all: our time / CUDD's"] = built["all"][1]
+    rows["Reordering: our time / CUDD's"], rows["Reordering: our nodes / CUDD's"] = reordered["all"]
+    print_table(["Ratio", "Workloads", "Geometric mean", "Least", "Most"])
+    for name, ratios in rows.items():
+        figures = geometric_mean(ratios), min(ratios), max(ratios)
+        print_row(name, len(ratios), *(f"{figure:.2f}" for figure in figures))
 
 
 def converge(package, bdd):
@@ -173,11 +190,13 @@ def churn(bdd, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("table", choices=["build", "reorder", "sift", "memory"])
+    parser.add_argument("table", choices=["summary", "build", "reorder", "sift", "memory"])
     parser.add_argument("words", nargs="*", default=[""])
     parser.add_argument("--logic", type=Path, metavar="FOLDER")
     args = parser.parse_args()
-    files = from_folder(args.logic, as_listed=args.table != "build") if args.logic else {}
+    files, listed = (from_folder(args.logic, each) if args.logic else {} for each in (False, True))
+    building = {"formulas": BUILDING, **files}
+    reordering = listed | {"PLAs": {}}  # a PLA seldom grows enough to set it off
 
     def chosen(kinds):
         kept = {
@@ -188,12 +207,15 @@ def main():
             parser.error("no workload is left; give --logic FOLDER, or other words")
         return {kind: workloads for kind, workloads in kept.items() if workloads}
 
-    if args.table == "build":
-        build(chosen({"formulas": BUILDING, **files}))
-    elif args.table == "reorder":  # a PLA seldom grows enough to set it off
-        reorder(chosen(files | {"PLAs": {}}))
+    if args.table == "summary":
+        building, reordering = chosen(building), chosen(reordering)
+        summary(build(building), reorder(reordering))
+    elif args.table == "build":
+        build(chosen(building))
+    elif args.table == "reorder":
+        reorder(chosen(reordering))
     elif args.table == "sift":  # in its listed order, the others may not fit in memory
-        sift(chosen({"formulas": SIFTING, "PLAs": files.get("PLAs", {})}))
+        sift(chosen({"formulas": SIFTING, "PLAs": listed.get("PLAs", {})}))
     else:
         memory()
 
