@@ -139,6 +139,17 @@ def and_exists(u: Function, v: Function, qvars: Iterable[str]) -> Function:
     return u.bdd.and_exists(u, v, qvars)
 
 
+def or_forall(u: Function, v: Function, qvars: Iterable[str]) -> Function:
+    """`forall(qvars, u | v)` without building the disjunction, as in `dd.cudd`.
+
+    >>> from robdd import BDD
+    >>> x, y = map(BDD(["x", "y"]).var, "xy")
+    >>> or_forall(x, y, ["x"]) == y
+    True
+    """
+    return ~and_exists(~u, ~v, qvars)
+
+
 def image(
     trans: Function,
     source: Function,
