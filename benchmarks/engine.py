@@ -37,7 +37,7 @@ def manager(package, reordering=False):
     return bdd
 
 
-def best_time(prepare, budget=0.3, runs=5):
+def best_time(prepare, budget=1.0, runs=5):
     """The least seconds taken by the call that `prepare()` returns, and its last result."""
     times = []
     while len(times) < runs and sum(times) < budget:
