@@ -159,6 +159,9 @@ def exported(model, path, separator, table):
     module = {}
     exec(model.to_python(), module)
     yield "Python", list(map(module["predict"], rows))
+    if model.task == "classes":
+        rules = model.to_rules()
+        yield "rules", [next(rule.label for rule in rules if rule.matches(row)) for row in rows]
 
 
 def check(folder, name, task, seed):
@@ -169,7 +172,7 @@ def check(folder, name, task, seed):
     assert y.tolist() == table["y"]
     model = learner.fit(X, y)
     assert model.n_nodes >= 2
-    if "t.arff" <= name <= "t.data":  # these formats have no booleans
+    if name in ("t.arff", "t.data"):  # these formats have no booleans
         table["flag"] = [None if flag is None else str(flag) for flag in table["flag"]]
     expected = model.predict(table).tolist()
 
