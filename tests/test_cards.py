@@ -201,3 +201,25 @@ def test_noise_gives_a_constant_amount():
     models = [learner.fit(r.random((150, 8)), r.lognormal(size=150)) for r in randoms]
     assert sum(model.n_nodes > 0 for model in models) <= 1
     assert "better than chance" in str(min(models, key=lambda model: model.n_nodes))
+
+
+def test_claims_that_are_mostly_zero_keep_their_mean_and_stay_positive():
+    random = np.random.default_rng(0)
+    X = random.random((5000, 3))
+    y = (random.random(5000) < 0.1 * X[:, 0] ** 2) * random.lognormal(7, 1, 5000)
+    found = learner.fit(X, y).predict(X)
+    assert found.mean() == pytest.approx(y.mean(), rel=0.05) and 0 < found.min() < y.mean() / 2
+
+
+def test_a_sharp_step_gets_no_smoothing_lines():
+    random = np.random.default_rng(0)
+    X = random.integers(0, 30, (600, 4))
+    assert learner.fit(X, 10 * (X[:, 0] > 11) + random.normal(size=600)).n_nodes == 1
+
+
+def test_an_amount_that_hangs_on_a_parity_is_found():
+    random = np.random.default_rng(0)
+    X = random.random((1000, 8)) < 0.5
+    amounts = 10.0 * (X[:, :3].sum(1) % 2)
+    model = learner.fit(X, amounts + random.normal(size=1000))
+    assert np.abs(model.predict(X) - amounts).max() < 0.5

@@ -63,7 +63,7 @@ def first_amount_card(columns: Columns, effort: Effort) -> tuple[FirstCard, list
 def _on_best_scale(
     columns: Columns, amounts: np.ndarray, weights: np.ndarray, effort: Effort
 ) -> FirstCard:
-    """Effects that add or, if the amounts are positive and that is shorter, that multiply."""
+    """Effects that add or, if no amount is negative and that is shorter, that multiply."""
     middle = float(_quantiles(amounts, [0.5], weights)[0])
     size = float(abs(amounts - middle).max()) or 1.0  # so that no square overflows
     scale = size * Loss("identity", (amounts - middle) / size, weights).spread
@@ -71,7 +71,7 @@ def _on_best_scale(
     mean = middle + scale * plain.mean
 
     def relink(card: CardDraft) -> CardDraft:
-        if amounts.min() <= 0 or scale < mean / 100:
+        if amounts.min() < 0 or scale < mean / 100:
             return card
         other = CardDraft.flat(columns, Loss("log", amounts / mean, weights)).refitted(card.effects)
         return min(card, other, key=lambda draft: draft.loss_bits)

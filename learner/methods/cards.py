@@ -48,8 +48,8 @@ class FirstCard:
 
     @property
     def bits(self) -> float:
-        """The length of the card and the targets."""
-        return self.model_bits + self.draft.loss_bits
+        """The length of the card's slots, of its effects and of the targets."""
+        return self.model_bits + self.draft.effect_bits + self.draft.loss_bits
 
     @cached_property
     def teacher(self) -> Teacher:
@@ -89,6 +89,7 @@ def first_card(
     """Grow a card in rounds of rising size. `relink` may put the early card on another scale."""
     weight = effort.objective(columns.sample, usual_weight(columns.sample)).strict_weight
     limit = tuning.CARD_SIZE[0] if effort.max_nodes is None else min(effort.max_nodes, MAX_NODES)
+    limit = min(limit, int(loss.total / 2))  # or no error would be left to judge the slots by
     limits = [FIRST_NODES]
     while limits[-1] < limit:
         limits.append(int(GROWTH * limits[-1]))
@@ -135,7 +136,9 @@ def final_card(first: FirstCard, budget: Budget) -> tuple[CardDraft, float]:
 
     if not len(card) or budget.late or len(card) >= max(first.limit, tuning.CARD_SIZE[0]):
         return card, price
-    loss = card.loss.taught(first.teacher.line, tuning.TEACHER_SHARE)
+    if first.bits < first.taught_bits:  # the steps are real, and there is nothing to smooth
+        return card.refitted(card.effects), price
+    loss = card.loss.taught(card.line, first.teacher.line - card.line)
     columns = card.columns.without(~np.isin(first.sample.test_columns, first.teacher.columns))
     card = replace(card, columns=columns, loss=loss, ridge=TAUGHT_RIDGE).refitted(card.effects)
     return improved(card, prices, [first.limit] * 2, budget), price

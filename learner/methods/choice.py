@@ -38,7 +38,7 @@ class Choice:
     def model(self, method: Auto | Smog) -> Fitted:
         may_be_card = isinstance(method, Auto) and self.effort.form in (None, "card")
         if self.training.amounts is not None:
-            model = self._amount_card() if may_be_card else self._label_model(method)
+            model = self._amount_card(method) if may_be_card else self._label_model(method)
             model = amounts.with_spread(model, self.training)
         elif may_be_card and self.training.class_count == 2:
             model = self._risk_model(method)
@@ -47,7 +47,7 @@ class Choice:
         is_late = model.stopped_early or self.effort.budget(0).late
         return replace(model, monotone=dict(self.wanted.monotone), stopped_early=is_late)
 
-    def _amount_card(self) -> Fitted:
+    def _amount_card(self, method: Auto | Smog) -> Fitted:
         notes: list[str] = []
 
         def grow(columns: Columns) -> FirstCard:
@@ -55,6 +55,10 @@ class Choice:
             return first
 
         model = self._card(grow(prepared(self.sample, self.test_of, self.wanted)), grow)
+        if not model.n_nodes and self.effort.form is None and not notes:
+            graph = self._label_model(method)  # of its bands, where a parity would show
+            if graph.n_nodes and graph.form != "card" and not graph.is_doubtful:
+                return graph
         if not model.n_nodes:
             is_plain = not np.ptp(self.sample.row_amounts)
             notes.append(why_constant(is_plain, self.sample, self.effort, "amount"))

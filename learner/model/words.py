@@ -57,10 +57,12 @@ def share_text(share: float) -> str:
     """A risk or a share, which never rounds to 0% or 100% unless it is that.
 
     >>> [share_text(share) for share in (0.283, 0.0412, 0.00004, 0.9991, 1)]
-    ['28%', '4.1%', '<0.1%', '99.9%', '100%']
+    ['28%', '4.1%', '0.004%', '99.9%', '100%']
     """
-    if 0 < share < 0.0005 or 0.9995 < share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
+    if 0 < share < 1e-5 or 0.9995 < share < 1:
+        return "<0.001%" if share < 0.5 else ">99.9%"
+    if 0 < share < 0.00995:
+        return f"{100 * share:.2g}%"
     return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 

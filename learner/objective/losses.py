@@ -13,6 +13,8 @@ from typing import Literal
 
 import numpy as np
 
+from learner.objective import tuning
+
 Link = Literal["logit", "identity", "log"]
 
 LN2 = math.log(2)
@@ -89,6 +91,14 @@ class Loss:
         variance = self._variance((self.targets - means) ** 2 / shape) / self.spread**2
         return float((self.weights * np.log2(variance * shape)).sum()) / 2
 
-    def taught(self, line: np.ndarray, share: float) -> "Loss":
-        """The loss whose goals are this share of a teacher's predictions, and else the targets."""
-        return replace(self, goals=share * self.means(line) + (1 - share) * self.targets)
+    def taught(self, line: np.ndarray, step: np.ndarray) -> "Loss":
+        """The loss whose goals are the means after a step of Newton's method from a line.
+
+        The means move along their tangent, which keeps their sum as the step assumed.
+        """
+        means = self.means(line)
+        slopes = {"identity": 1, "log": means, "logit": means * (1 - means)}[self.link]
+        goals = means + slopes * step
+        goals += (1 - tuning.TEACHER_SHARE) * (self.targets - goals)
+        limits = {"identity": (-np.inf, np.inf), "log": (0, np.inf), "logit": (0, 1)}[self.link]
+        return replace(self, goals=goals.clip(*limits))

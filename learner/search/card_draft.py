@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from learner.objective import tuning
-from learner.objective.losses import Loss
+from learner.objective.losses import LN2, Loss
 from learner.sample import Sample
 from learner.sample.kernel import split_bits
 
@@ -117,6 +117,19 @@ class CardDraft:
     @cached_property
     def loss_bits(self) -> float:
         return self.loss.bits(self.line)
+
+    @cached_property
+    def effect_bits(self) -> float:
+        """What it takes to state the effects as exactly as the rows know them (Laplace's method)."""
+        effects, curvature = np.array(list(self.effects.values())), self.slopes[1]
+        contrasts = self.contrasts(list(self.effects), self.edges, curvature)[1:]
+        ridges = self.shrinkage(effects)
+        gram = (
+            (contrasts * curvature.astype(np.float32))
+            @ contrasts.T
+            / np.sqrt(np.outer(ridges, ridges))
+        )
+        return float(np.linalg.slogdet(gram + np.eye(len(gram)))[1] + ridges @ effects**2) / 2 / LN2
 
     def shrinkage(self, effects: np.ndarray) -> np.ndarray:
         """The curvature that Student's t prior adds at each effect."""
