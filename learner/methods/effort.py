@@ -32,7 +32,6 @@ class Effort:
     n_jobs: int = 1
     advance: Callable[[float], object] = float  # told the share of the fit that each task was
     form: Form | None = None
-    constraint: Callable[[Seed, Sample], bool] | None = None
     card_share: float = 0.0  # of a constant's bits, what the best card saves
 
     @property
@@ -41,7 +40,7 @@ class Effort:
 
     def objective(self, sample: Sample, usual_weight: float) -> Objective:
         weight = usual_weight if self.graph_weight is None else self.graph_weight
-        return Objective(sample, weight, self.node_limit, self.form, self.constraint)
+        return Objective(sample, weight, self.node_limit, self.form)
 
     def budget(self, work: float) -> Budget:
         return Budget(work, self.deadline)

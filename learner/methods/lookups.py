@@ -26,7 +26,7 @@ def refined(
     """Read each much-asked column as a table, in the seed's place or at its exits, if it pays."""
     asked = Counter(tests[test].column for test in seed.written.asked())
     columns = [column for column, count in asked.most_common() if count >= tuning.REFINED_TESTS]
-    if not columns or objective.form not in (None, "graph") or objective.constraint:
+    if not columns or objective.form not in (None, "graph"):
         return seed, tests, bits
     rows, scale = Rows(training, tests), objective.sample.total / training.total
     column_bits = math.log2(objective.sample.column_count)

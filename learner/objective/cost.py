@@ -8,7 +8,7 @@ Glossary
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -34,7 +34,6 @@ class Objective:
     weight: float
     max_nodes: float = math.inf  # of written tests
     form: Form | None = None  # the only form allowed
-    constraint: Callable[[Seed, Sample], bool] | None = None  # whatever else a model must obey
     paper: bool = False  # graphs take the code of the smog paper
     bar: float = math.inf  # the score to beat: a start that cannot reach it may stop
 
@@ -144,9 +143,8 @@ class Objective:
         if not seed.written.size:
             return True
         has_form = self.form in (None, seed.form) and (self.form != "graph" or seed.is_plain)
-        fits = has_form and seed.written.size <= self.max_nodes
-        return fits and (self.constraint is None or self.constraint(seed, self.sample))
+        return has_form and seed.written.size <= self.max_nodes
 
     def on(self, tests: Sequence[int]) -> "Objective":
         """For a start that sees only these tests. Its seeds are checked once renumbered."""
-        return replace(self, sample=self.sample.take(list(tests)), constraint=None)
+        return replace(self, sample=self.sample.take(list(tests)))

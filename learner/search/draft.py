@@ -14,7 +14,7 @@ from typing import NamedTuple
 from bitarray import bitarray
 
 from learner.graph import Graph, Node, choose, find_levels, flow, numbered, reachable
-from learner.objective import Objective, Seed
+from learner.objective import Objective
 from learner.sample.packed import as_bits
 
 ENTRY = -1  # the parent of the edge that leads to the root
@@ -81,12 +81,6 @@ class Draft:
 
     def graph(self) -> Graph:
         return numbered(self.nodes, self.root)
-
-    @cached_property
-    def is_allowed(self) -> bool:
-        """Whether the graph keeps to the objective's constraint, whatever its size."""
-        constraint = self.objective.constraint
-        return constraint is None or constraint(Seed.of(self.graph()), self.sample)
 
     def _misses(self, before: "Draft | None") -> dict[int, bitarray]:
         sample = self.sample

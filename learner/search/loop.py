@@ -88,8 +88,7 @@ class Search:
         if self.local and trial.error_bits - draft.error_bits > draft.node_cost:
             return False
         fits = len(trial) <= max(self.max_nodes, len(draft))
-        is_better = fits and trial.cost < draft.cost - EPSILON
-        return is_better and (trial.is_allowed or not draft.is_allowed)
+        return fits and trial.cost < draft.cost - EPSILON
 
     def sift(self, draft: Draft, budget: Budget) -> Draft:
         graph = sifted(draft.graph(), budget)
@@ -101,10 +100,9 @@ class Search:
     def within(self, draft: Draft, budget: Budget) -> Draft:
         """The best graph found that the objective allows: shrink by stages, mending each."""
         max_nodes = draft.objective.max_nodes
-        while len(draft) > max_nodes or (len(draft) and not draft.is_allowed):
-            is_large = len(draft) > max_nodes
+        while len(draft) > max_nodes:
             goal = max(max_nodes, 0 if budget.spent else int(0.7 * len(draft)))
-            stage = replace(self, max_nodes=goal if is_large else int(0.9 * len(draft)))
+            stage = replace(self, max_nodes=goal)
             draft = stage.run(stage._shrink(draft, budget.late), budget)
         return draft
 

@@ -147,16 +147,6 @@ def test_max_nodes_holds_even_with_no_budget(problem):
 
 
 @given(problems())
-def test_the_search_reaches_and_keeps_to_a_constraint(problem):
-    def spares_test_0(seed, sample):
-        return 0 not in seed.written.asked()
-
-    search = Search(MOVES)
-    draft = search.within(draft_of(problem, constraint=spares_test_0), Budget())
-    assert all(test != 0 for test, _, _ in search.run(draft, Budget()).nodes.values())
-
-
-@given(problems())
 def test_ordering_and_sifting_keep_the_function(problem):
     X, _, _, graph = problem
     tests = np.random.default_rng(len(X)).integers(0, X.shape[1], len(graph.nodes)).tolist()
