@@ -30,11 +30,13 @@ from learner.starts.tree import tree
 
 # A stage runs only if those before it have left something to gain.
 STAGES: tuple[dict[str, Start], ...] = (
-    {"chain": chain, "tree": tree, "layers": layers},
-    {"count": count, "congruence": congruence, "votes": votes, "wary layers": wary_layers},
-    {"rules": rules, "fringe": fringe, "exclusive-or": exclusive_ors},
+    {"chain": chain, "tree": tree},
+    {"count": count, "congruence": congruence, "layers": layers},
+    {"rules": rules, "exclusive-or": exclusive_ors},
+    {"votes": votes, "wary layers": wary_layers, "fringe": fringe},
     {"level merging": level_merging},
 )
+LATE_STAGES = 2  # these only refine what others have found, so a rival that leads ends the race
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,13 @@ class Auto:
 
     def learn(self, sample: Sample, effort: Effort) -> Found:
         race = self._race(sample.thinned(round(_by_columns(sample, tuning.RACE_WORDS))), effort)
-        entries = self._heats(race, effort)
-        entries += _finals(race, entries, best(entries), effort)
-        entries.append(self._refocused(race, best(entries), effort))
-        entries += _finals(race, entries[-1:], entries[-1], effort)
+        entries, is_outdone = self._heats(race, effort)
+        if not is_outdone:
+            entries += _finals(race, entries, best(entries), effort)
+            entries.append(self._refocused(race, best(entries), effort))
+            entries += _finals(race, entries[-1:], entries[-1], effort)
         winner, is_doubtful = _against_chance(race, entries)
-        if race.objective.sample is not sample:
+        if race.objective.sample is not sample and not is_outdone:
             words, share = tuning.FINISH_WORDS
             race = self._race(sample.thinned(max(words, int(share * sample.word_count))), effort)
             race = replace(race, budget=race.budget.share(1 / 3))
@@ -69,16 +72,24 @@ class Auto:
         search = Search(self.moves, doubt=tuning.HOPE_BITS)
         return Race(effort.objective(sample, usual_weight(sample)), search, budget)
 
-    def _heats(self, race: Race, effort: Effort) -> list[Entry]:
-        objective = race.objective
+    def _heats(self, race: Race, effort: Effort) -> tuple[list[Entry], bool]:
+        """The entries, and whether the rival has beaten them and left nothing to find."""
+        objective, rival = race.objective, effort.rival
         entries = [race.entry(objective.constant)]
-        for stage in self.stages if objective.sample.test_count and objective.max_nodes else ():
+        stages = self.stages if objective.sample.test_count and objective.max_nodes else ()
+        for number, stage in enumerate(stages):
             leader = best(entries)
+            bar = min(leader.score, rival.share * entries[0].score if rival else math.inf)
             if race.is_over(leader):
                 break
-            heats = [partial(race.heat, start, leader.score) for start in stage.values()]
-            entries += [e for heat in effort.run(heats, 0.6 / len(self.stages)) for e in heat]
-        return entries
+            if bar < leader.score and len(stages) - number <= LATE_STAGES:
+                return entries, True
+            heats = [partial(race.heat, start, bar) for start in stage.values()]
+            for heat in filter(None, effort.run(heats, 0.6 / len(stages))):
+                entries += heat
+                if rival and not rival.explains(best(heat).seed, best(heat).bits):
+                    rival = None
+        return entries, False
 
     def _refocused(self, race: Race, leader: Entry, effort: Effort) -> Entry:
         """Start again from the tests that matter most to the leader.

@@ -12,9 +12,9 @@ from learner.cards import Term, card_of, rebased
 from learner.methods.assembly import Solution
 from learner.methods.effort import Effort
 from learner.model.readouts import Formula
-from learner.objective import tuning, usual_weight
+from learner.objective import Objective, Seed, tuning, usual_weight
 from learner.objective.constraints import Constraints
-from learner.objective.losses import Loss
+from learner.objective.losses import LN2, Loss
 from learner.sample import Sample
 from learner.search.card_draft import WORDS, CardDraft, Columns
 from learner.search.card_points import round_steps, rounded
@@ -60,6 +60,18 @@ class FirstCard:
         """The length of the targets in the teacher's code, with the names of its nested slots."""
         nested = _model_bits(self.draft, nested_only=True)
         return nested + self.teacher.effect_bits + self.draft.loss.bits(self.teacher.line)
+
+    @cached_property
+    def share(self) -> float:
+        return min(self.bits, self.taught_bits + tuning.TEACHER_BITS) / self.draft.loss.flat_bits
+
+    def explains(self, seed: Seed, bits: float) -> bool:
+        """Whether a label model's answers would add little to the card, by Rao's score test."""
+        line = self.draft.line if self.bits < self.taught_bits else self.teacher.line
+        pull, curvature = self.draft.loss.slopes(line)
+        inputs = np.array([line, np.ones(len(line)), Objective(self.sample, 1).answers(seed)])
+        aim, gram = inputs @ pull, (inputs * curvature) @ inputs.T + np.eye(3)
+        return aim @ np.linalg.solve(gram, aim) / (2 * LN2) < tuning.EXPLAINED * bits
 
 
 def prepared(sample: Sample, test_of: Callable[[int], Test], wanted: Constraints) -> Columns:

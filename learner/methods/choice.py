@@ -75,8 +75,7 @@ class Choice:
         first = grow(prepared(self.sample, self.test_of, self.wanted))
         if not len(first.draft):
             return self._label_model(method)
-        saved = 1 - first.bits / first.draft.loss.flat_bits
-        found = method.learn(self.sample, replace(self.effort, card_share=saved))
+        found = method.learn(self.sample, replace(self.effort, rival=first))
         seed = leaves.by_risk([found.seed, *found.rivals], found.objective, self.effort.budget(1e9))
         found = found._replace(seed=seed, rivals=())
         label_bits = replace(found.objective, sample=first.sample).leaf_score(seed)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from learner.budget import Budget
 from learner.extras import require
@@ -24,6 +24,17 @@ class Found(NamedTuple):
     rivals: Sequence[Seed] = ()  # which change no label, but may tell more about the risk
 
 
+class Rival(Protocol):
+    """A model of another kind, which a label model must beat to be of use."""
+
+    @property
+    def share(self) -> float:
+        """Its length, as a share of a constant's."""
+
+    def explains(self, seed: Seed, bits: float) -> bool:
+        """Whether a label model of this length knows nothing more."""
+
+
 @dataclass(frozen=True)
 class Effort:
     graph_weight: float | None = None
@@ -32,7 +43,7 @@ class Effort:
     n_jobs: int = 1
     advance: Callable[[float], object] = float  # told the share of the fit that each task was
     form: Form | None = None
-    card_share: float = 0.0  # of a constant's bits, what the best card saves
+    rival: Rival | None = None
 
     @property
     def node_limit(self) -> int:

@@ -73,6 +73,14 @@ class Objective:
             return float(sample.row_weights @ wrong)
         return float(sample.counts(select(written.graph, self._holds(written), sample.others)))
 
+    def answers(self, seed: Seed) -> np.ndarray:
+        """For each row, whether a model gives it class 1."""
+        sample, written = self.sample, seed.written
+        if seed.form == "card":
+            return seed.classes(self._totals(seed)) == 1
+        ends = sample.rows * (np.arange(sample.class_count) == 1)[:, None]
+        return sample.bits_of(select(written.graph, self._holds(written), ends)[None])[0] > 0
+
     def _totals(self, card: Seed) -> np.ndarray:
         points = np.array(card.written.points, int).reshape(-1, 2)
         tests = [test for test, _, _ in card.written.nodes]
@@ -127,6 +135,21 @@ class Objective:
     @property
     def constant(self) -> Seed:
         return Seed.of(Graph((), ~int(self.sample.class_totals.argmax())))
+
+    @cached_property
+    def constant_score(self) -> float:
+        return self.score(self.bits(self.constant), self.errors(self.constant), 0)
+
+    @property
+    def hope(self) -> float:
+        """The worst score from which more work may still reach the bar."""
+        bar = min(self.bar, self.constant_score)
+        return bar + tuning.HOPE * min(bar, self.constant_score - bar)
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether little has been explained so far, as when no single test tells anything."""
+        return tuning.MARGIN * self.bar > self.constant_score
 
     def is_evidence(self, bits: float, errors: float) -> bool:
         """Whether a model compresses the labels by a margin, which chance seldom manages.

@@ -34,6 +34,11 @@ LEAST_ROWS = 2000, 6700
 FINISH_WORDS = 1024, 1 / 16
 # What scores within this multiple of the leader is worth more work.
 MARGIN = 1.15
+# A first draft is worked on if it is behind by this share of the leader's score or of its saving.
+HOPE = 0.3
+# A card explains a label model that adds less to it than this share of its own length, which is
+# about what choosing the model on the same rows gains by chance.
+EXPLAINED = 1 / 3
 # The race ends at a model with under this share of rows wrong, and this many bits for each row.
 SOLVED = 0.0004, 0.03
 
@@ -47,6 +52,8 @@ MERGE_BITS = 2.0, 0.5
 LAYER_WIDTH = 48
 # A wrong row weighs this much more while rules cover a class: later rules cannot take it back.
 CAUTION = 3.0
+# The beam of the first draft of rules, and of the second.
+BEAMS = 2, 32
 # Rounds of fringe features without a smaller tree: one often pays only a round or two later.
 PATIENCE = 3
 # The words on which exclusive-ors are scanned; what stands out is then judged on all.
@@ -66,7 +73,6 @@ FOCUS = -1.6, 0.4, -0.6
 SHORTLIST = 6
 # An edit is checked if it is expected to lose fewer bits than this, since prices are estimates.
 HOPE_BITS = 2.0
-STEPS = 200
 
 # Finishing
 

@@ -193,7 +193,10 @@ class Sample:
 
     def unpacked(self, tests: Sequence[int] | np.ndarray) -> np.ndarray:
         """(tests, rows) as zeros and ones, without the padding."""
-        bits = np.unpackbits(self.vectors[tests].view(np.uint8), axis=1, bitorder="little")
+        return self.bits_of(self.vectors[tests])
+
+    def bits_of(self, sets: np.ndarray) -> np.ndarray:
+        bits = np.unpackbits(sets.view(np.uint8), axis=1, bitorder="little")
         return bits.take(self._places, axis=1)
 
     def padded(self, values: np.ndarray) -> np.ndarray:

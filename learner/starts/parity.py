@@ -20,13 +20,8 @@ MAX_SIZE = 4  # of a scanned set; `congruence` finds larger ones
 
 def exclusive_ors(objective: Objective, budget: Budget) -> Iterator[Seed]:
     """The best exclusive-or, as a tally, its first terms, and the top of a graph or a chain."""
-    constant = objective.constant
-    is_blind = objective.bar >= objective.score(
-        objective.bits(constant), objective.errors(constant), 0
-    )
-    for tests in scan(objective.sample, budget.share(1), tuning.TRIPLE_SHARE if is_blind else 1)[
-        :1
-    ]:
+    triple_share = tuning.TRIPLE_SHARE if objective.bar >= objective.constant_score else 1
+    for tests in scan(objective.sample, budget.share(1), triple_share)[:1]:
         for head in combinations(tests, len(tests) - 1):  # the other test would begin the chain
             yield from chain(objective, budget, head)
         points = np.zeros(objective.sample.test_count, int)

@@ -47,13 +47,16 @@ class _Cover:
             rows &= ~self.rows(term)
         return rows
 
-    def errors(self, terms: list[Term]) -> float:
-        return float(self.sample.counts(self.uncovered(terms) ^ self.among ^ self.wanted))
+    def parts(self, terms: list[Term]) -> np.ndarray:
+        """The bits of these terms, the rows that they cover wrongly, and those that they miss."""
+        names, left = self.objective.names, self.uncovered(terms)
+        bits = sum(1 + term_bits([literal // 2 for literal in term], names) for term in terms)
+        errors = self.sample.counts(np.array([(self.among ^ left) & ~self.wanted, left & self.wanted]))
+        return np.append(bits - log2_factorial(len(terms)), errors)
 
     def cost(self, terms: list[Term]) -> float:
-        names = self.objective.names
-        bits = sum(1 + term_bits([literal // 2 for literal in term], names) for term in terms)
-        return self.objective.cost(bits - log2_factorial(len(terms)), self.errors(terms))
+        bits, wrong, missed = self.parts(terms).tolist()
+        return self.objective.cost(bits, wrong + missed)
 
     def best_term(
         self, others: list[Term], beam: list[Term], width: int, caution: float, errors: float
@@ -111,10 +114,17 @@ class _Cover:
         grown = sets[parent[top]] & self.literals[literal[top]]
         return [(*beam[i], last) for i, last in pairs], grown
 
-    def extend(self, terms: list[Term], width: int, caution: float) -> list[Term]:
-        terms = list(terms)
-        while term := self.best_term(terms, [()], width, caution, self.errors(terms)):
+    def extend(self, terms: list[Term], width: int, caution: float, bar: float) -> list[Term]:
+        """Add terms while they pay, and while more like the last could bring the cost under `bar`."""
+        terms, before = list(terms), self.parts(terms)
+        while term := self.best_term(terms, [()], width, caution, before[1:].sum()):
             terms.append(term)
+            now = self.parts(terms)
+            bits, wrong, _ = now + (now - before) * now[2] / max(before[2] - now[2], 1e-9)
+            at_last = self.objective.cost(bits, min(wrong, self.sample.total / 2))
+            if min(self.cost(terms), at_last) > bar:
+                break
+            before = now
         return terms
 
     def refit(self, terms: list[Term], width: int) -> list[Term]:
@@ -122,45 +132,47 @@ class _Cover:
         for term in sorted(terms, key=len, reverse=True):
             others = [other for other in terms if other != term]
             parts = list(itertools.combinations(term, max(0, len(term) - 3)))
-            new = self.best_term(others, parts, max(4, width // 4), 1.0, self.errors(terms))
+            new = self.best_term(others, parts, max(4, width // 4), 1.0, self.parts(terms)[1:].sum())
             if self.budget.spent:
                 break
             terms = min(terms, [*others, new] if new else others, others, key=self.cost)
         return terms
 
-    def run(self, width: int) -> list[Term]:
+    def draft(self, bar: float) -> list[Term]:
+        return self.extend([], tuning.BEAMS[0], tuning.CAUTION, bar)
+
+    def polished(self, terms: list[Term]) -> list[Term]:
         best: list[Term] = []
-        terms = self.extend([], width, tuning.CAUTION)
+        width = tuning.BEAMS[1]
         while True:
             terms = self.refit(terms, width)
             if self.cost(terms) >= self.cost(best) - 1e-6:
                 return best
-            best, terms = terms, self.extend(terms, width, 1.0)
+            best, terms = terms, self.extend(terms, width, 1.0, math.inf)
             if terms == best:
                 return best
 
 
-def _listed(objective: Objective, labels: list[int], width: int, budget: Budget) -> Seed:
+def _listed(objective: Objective, labels: list[int], budget: Budget) -> Seed | None:
     """Rules for each of these classes in turn, on the rows that earlier rules have left."""
     sample = objective.sample
     found: list[Rule] = []
-    rows, room = sample.rows, objective.max_nodes
+    rows, room, hope = sample.rows, objective.max_nodes, objective.hope
     for label in labels[:-1]:
-        if budget.spent:
-            break
         cover = _Cover(objective, label, rows, room, budget)
-        terms = sorted(cover.run(width), key=lambda term: -sample.counts(cover.rows(term)))
+        terms = cover.draft(hope)
+        if cover.cost(terms) > hope:
+            return None
+        terms = sorted(cover.polished(terms), key=lambda term: -sample.counts(cover.rows(term)))
         found += [([(literal // 2, bool(literal % 2)) for literal in t], ~label) for t in terms]
         rows, room = cover.uncovered(terms), room - sum(map(len, terms))
+        hope -= objective.weight * cover.parts(terms)[0]
     return Seed.of(decision_list(found, ~labels[-1]), "rules")
 
 
 def rules(objective: Objective, budget: Budget) -> Iterator[Seed]:
     """Rules for the rarer classes first, and for the commoner ones first."""
-    sample = objective.sample
-    width = int(
-        np.clip(budget.work / sample.test_count / (sample.word_count + 30) / tuning.STEPS, 8, 96)
-    )
-    labels = np.argsort(sample.class_totals, kind="stable").tolist()
+    labels = np.argsort(objective.sample.class_totals, kind="stable").tolist()
     for order in labels, labels[::-1]:
-        yield _listed(objective, order, width, budget.share(1))
+        if seed := _listed(objective, order, budget.share(1)):
+            yield seed
