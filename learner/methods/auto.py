@@ -30,9 +30,10 @@ from learner.starts.tree import tree
 
 # A stage runs only if those before it have left something to gain.
 STAGES: tuple[dict[str, Start], ...] = (
-    {"chain": chain, "tree": tree},
-    {"count": count, "congruence": congruence, "layers": layers},
-    {"rules": rules, "exclusive-or": exclusive_ors},
+    {"chain": chain, "count": count},
+    {"tree": tree},
+    {"layers": layers, "rules": rules},
+    {"congruence": congruence, "exclusive-or": exclusive_ors},
     {"votes": votes, "wary layers": wary_layers, "fringe": fringe},
     {"level merging": level_merging},
 )

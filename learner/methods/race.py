@@ -75,9 +75,15 @@ class Race:
             if objective.allows(named):
                 yield self.entry(named)
         if len(draft) <= min(limit, max(MAX_SEARCHED_NODES, objective.max_nodes)):
+            yield from self._search(draft, bar, budget)
+
+    def _search(self, draft: Draft, bar: float, budget: Budget) -> Iterator[Entry]:
+        """Prune first. The dear last move is only for a graph that is then close to the bar."""
+        draft = replace(self.search, moves=self.search.moves[:-1]).run(draft, budget)
+        if draft.score < tuning.MARGIN * bar:
             draft = self.search.run(draft, budget)
-            if len(draft) <= objective.max_nodes or not budget.late:
-                yield self._searched(self.search.within(draft, self.budget.share(1)), budget)
+        if len(draft) <= self.objective.max_nodes or not budget.late:
+            yield self._searched(self.search.within(draft, self.budget.share(1)), budget)
 
     def final(self, entry: Entry) -> Entry:
         """Search on from an entry that is a plain graph."""
@@ -89,5 +95,5 @@ class Race:
         return self._searched(search.within(draft, budget), budget)
 
     def _searched(self, draft: Draft, budget: Budget) -> Entry:
-        score = self.objective.score(draft.graph_bits, draft.errors, len(draft))
-        return Entry(score, draft.graph_bits, draft.errors, Seed.of(draft.graph()), budget.spent)
+        seed = Seed.of(draft.graph())
+        return Entry(draft.score, draft.graph_bits, draft.errors, seed, budget.spent)

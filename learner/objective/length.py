@@ -95,9 +95,11 @@ def term_bits(tests: Sequence[int], test_bits: Sequence[float]) -> float:
 def rules_bits(rules: Sequence[Rule], test_bits: Sequence[float], class_count: int) -> float:
     """The last class, and then runs of rules that each differ in class from what follows them.
 
-    A bit says whether another run follows, and another rule in a run. These keep no order.
+    A bit says whether another run follows, and another rule in a run. These keep no order. The
+    literals' outcomes are sent together, since they often agree.
     """
-    bits = 1 + math.log2(class_count)
+    outcomes = [outcome for literals, _ in rules for _, outcome in literals]
+    bits = 1 + math.log2(class_count) + _sign_bits(len(outcomes), sum(outcomes)) - len(outcomes)
     for _, run in groupby(rules, key=lambda rule: rule[1]):
         terms = [1 + term_bits([test for test, _ in literals], test_bits) for literals, _ in run]
         bits += 1 + math.log2(class_count - 1) + sum(terms) - log2_factorial(len(terms))
@@ -116,8 +118,12 @@ def points_bits(sample: Sample, tests: np.ndarray, points: np.ndarray) -> float:
         names += log2_choose(columns, size) - size * math.log2(max(columns, 1))
     else:
         names -= log2_factorial(size)
-    signs = math.log2(size + 1) + log2_choose(size, int((points < 0).sum()))
+    signs = _sign_bits(size, int((points < 0).sum()))
     return count_bits(size) + names + count_bits(largest - 1) + size * math.log2(largest) + signs
+
+
+def _sign_bits(size: int, negative: int) -> float:
+    return math.log2(size + 1) + log2_choose(size, negative)
 
 
 def reading_bits(labels: int, is_periodic: bool, span: int, class_count: int) -> float:

@@ -75,6 +75,10 @@ class Draft:
         return 2e4 + len(self.nodes) * (3000 + 2 * self.sample.word_count)
 
     @property
+    def score(self) -> float:
+        return self.objective.score(self.graph_bits, self.errors, len(self))
+
+    @property
     def node_cost(self) -> float:
         """The mean cost of a node."""
         return self.objective.weight * self.graph_bits / max(1, len(self.nodes))
