@@ -101,7 +101,8 @@ class Objective:
         return written.with_parts(list(vectors), self.sample.rows) if written.parts else vectors
 
     def error_bits(self, errors: float) -> float:
-        return length.exception_bits(self.sample.total, max(errors, 0), self.sample.class_count)
+        sample = self.sample
+        return length.exception_bits(sample.total, max(errors, 0), sample.class_count, self.paper)
 
     def error_price(self, errors: float) -> float:
         """The bits that one error fewer would save, and something even at the level of chance."""

@@ -27,22 +27,25 @@ def log2_factorial(n: int) -> float:
     return math.lgamma(n + 1) / LN2
 
 
-def count_bits(n: int) -> float:
+def count_bits(n: float) -> float:
     """Bits for a whole number n >= 0 with no bound: its probability is 1 / ((n + 1)(n + 2))."""
     return math.log2((n + 1) * (n + 2))
 
 
-def exception_bits(rows: float, errors: float, class_count: int) -> float:
+def exception_bits(rows: float, errors: float, class_count: int, paper: bool = False) -> float:
     """Equation 5 of the smog paper, plus the right class of each exception.
 
-    >>> round(exception_bits(8, 1, 2), 9)  # 3 bits for how many, 3 for which
+    The paper takes every number of errors to be as likely. Here a small one is likelier.
+
+    >>> round(exception_bits(8, 1, 2, paper=True), 9)  # 3 bits for how many, 3 for which
     6.0
     """
     chance = rows * (1 - 1 / class_count)
     # Past chance the binomial shrinks again, which would reward a graph for being wrong.
     excess, errors = max(0.0, errors - chance), min(errors, chance)
     others = math.log2(max(class_count - 1, 1))
-    return math.log2(max(rows, 1)) + log2_choose(rows, errors) + errors * others + excess
+    how_many = math.log2(max(rows, 1)) if paper else count_bits(errors)
+    return how_many + log2_choose(rows, errors) + errors * others + excess
 
 
 def paper_graph_bits(

@@ -53,7 +53,7 @@ LAYER_WIDTH = 48
 # A wrong row weighs this much more while rules cover a class: later rules cannot take it back.
 CAUTION = 3.0
 # The beam of the first draft of rules, and of the second.
-BEAMS = 2, 32
+BEAMS = 2, 16
 # Rounds of fringe features without a smaller tree: one often pays only a round or two later.
 PATIENCE = 3
 # The words on which exclusive-ors are scanned; what stands out is then judged on all.

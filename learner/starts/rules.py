@@ -25,9 +25,16 @@ class _Cover:
     """The search for terms that pick out one class among some rows, with some tests to spare."""
 
     def __init__(
-        self, objective: Objective, label: int, rows: np.ndarray, room: float, budget: Budget
+        self,
+        objective: Objective,
+        label: int,
+        rows: np.ndarray,
+        room: float,
+        before: np.ndarray,
+        budget: Budget,
     ) -> None:
         self.objective, self.among, self.room, self.budget = objective, rows, room, budget
+        self.before = before  # the `parts` of earlier classes' terms
         self.sample = sample = objective.sample
         self.wanted = sample.labels[label] & rows
         self.literals = np.stack([sample.vectors ^ sample.rows, sample.vectors], 1).reshape(
@@ -51,8 +58,10 @@ class _Cover:
         """The bits of these terms, the rows that they cover wrongly, and those that they miss."""
         names, left = self.objective.names, self.uncovered(terms)
         bits = sum(1 + term_bits([literal // 2 for literal in term], names) for term in terms)
-        errors = self.sample.counts(np.array([(self.among ^ left) & ~self.wanted, left & self.wanted]))
-        return np.append(bits - log2_factorial(len(terms)), errors)
+        errors = self.sample.counts(
+            np.array([(self.among ^ left) & ~self.wanted, left & self.wanted])
+        )
+        return self.before + np.append(bits - log2_factorial(len(terms)), errors)
 
     def cost(self, terms: list[Term]) -> float:
         bits, wrong, missed = self.parts(terms).tolist()
@@ -114,7 +123,9 @@ class _Cover:
         grown = sets[parent[top]] & self.literals[literal[top]]
         return [(*beam[i], last) for i, last in pairs], grown
 
-    def extend(self, terms: list[Term], width: int, caution: float, bar: float) -> list[Term]:
+    def extend(
+        self, terms: list[Term], width: int, caution: float, bar: float = math.inf
+    ) -> list[Term]:
         """Add terms while they pay, and while more like the last could bring the cost under `bar`."""
         terms, before = list(terms), self.parts(terms)
         while term := self.best_term(terms, [()], width, caution, before[1:].sum()):
@@ -132,47 +143,60 @@ class _Cover:
         for term in sorted(terms, key=len, reverse=True):
             others = [other for other in terms if other != term]
             parts = list(itertools.combinations(term, max(0, len(term) - 3)))
-            new = self.best_term(others, parts, max(4, width // 4), 1.0, self.parts(terms)[1:].sum())
+            new = self.best_term(
+                others, parts, max(4, width // 4), 1.0, self.parts(terms)[1:].sum()
+            )
             if self.budget.spent:
                 break
             terms = min(terms, [*others, new] if new else others, others, key=self.cost)
         return terms
 
-    def draft(self, bar: float) -> list[Term]:
-        return self.extend([], tuning.BEAMS[0], tuning.CAUTION, bar)
-
     def polished(self, terms: list[Term]) -> list[Term]:
-        best: list[Term] = []
-        width = tuning.BEAMS[1]
+        """Refit and extend with a wide beam, from a draft or else from the beginning."""
+        width, best = tuning.BEAMS[1], list[Term]()
+        terms = min(terms, self.extend([], width, tuning.CAUTION), key=self.cost)
         while True:
             terms = self.refit(terms, width)
             if self.cost(terms) >= self.cost(best) - 1e-6:
                 return best
-            best, terms = terms, self.extend(terms, width, 1.0, math.inf)
+            best, terms = terms, self.extend(terms, width, 1.0)
             if terms == best:
                 return best
 
 
-def _listed(objective: Objective, labels: list[int], budget: Budget) -> Seed | None:
-    """Rules for each of these classes in turn, on the rows that earlier rules have left."""
-    sample = objective.sample
-    found: list[Rule] = []
-    rows, room, hope = sample.rows, objective.max_nodes, objective.hope
-    for label in labels[:-1]:
-        cover = _Cover(objective, label, rows, room, budget)
-        terms = cover.draft(hope)
-        if cover.cost(terms) > hope:
-            return None
-        terms = sorted(cover.polished(terms), key=lambda term: -sample.counts(cover.rows(term)))
-        found += [([(literal // 2, bool(literal % 2)) for literal in t], ~label) for t in terms]
-        rows, room = cover.uncovered(terms), room - sum(map(len, terms))
-        hope -= objective.weight * cover.parts(terms)[0]
-    return Seed.of(decision_list(found, ~labels[-1]), "rules")
+def _listed(
+    objective: Objective, labels: list[int], budget: Budget, drafts: list[list[Term]] | None = None
+) -> tuple[list[list[Term]], Seed] | None:
+    """Terms for each class but the last, on the rows that earlier ones have left.
+
+    Without `drafts` to polish it makes them, and gives up once they are past hope.
+    """
+    sample, found = objective.sample, list[list[Term]]()
+    rows, room, before = sample.rows, objective.max_nodes, np.zeros(3)
+    for at, label in enumerate(labels[:-1]):
+        cover = _Cover(objective, label, rows, room, before, budget)
+        if drafts:
+            terms = cover.polished(drafts[at])
+        else:
+            terms = cover.extend([], tuning.BEAMS[0], tuning.CAUTION, objective.hope)
+            if cover.cost(terms) > objective.hope:
+                return None
+        found.append(sorted(terms, key=lambda term: -sample.counts(cover.rows(term))))
+        bits, wrong, missed = cover.parts(terms)
+        before = np.array([bits, wrong + missed, 0])
+        rows, room = cover.uncovered(terms) & ~cover.wanted, room - sum(map(len, terms))
+    listed: list[Rule] = [
+        ([(literal // 2, bool(literal % 2)) for literal in term], ~label)
+        for label, terms in zip(labels, found, strict=False)
+        for term in terms
+    ]
+    return found, Seed.of(decision_list(listed, ~labels[-1]), "rules")
 
 
 def rules(objective: Objective, budget: Budget) -> Iterator[Seed]:
-    """Rules for the rarer classes first, and for the commoner ones first."""
+    """Rules for the rarer classes first, and for the commoner of two. Few drafts earn a polish."""
     labels = np.argsort(objective.sample.class_totals, kind="stable").tolist()
-    for order in labels, labels[::-1]:
-        if seed := _listed(objective, order, budget.share(1)):
-            yield seed
+    for order in [labels, labels[::-1]] if len(labels) == 2 else [labels]:
+        draft = _listed(objective, order, budget.share(1))
+        if draft and (final := _listed(objective, order, budget.share(3), draft[0])):
+            yield final[1]

@@ -103,7 +103,7 @@ def climb(objective: Objective, points: np.ndarray, budget: Budget) -> Tally:
         changed = points + np.array([[1], [-1]])
         added = (changed != 0).astype(int) - (points != 0)
         names = objective.weight * np.maximum(sample.test_bits - math.log2(len(tests)), 1)
-        bits = (entropy_bits(moved) + 0.5 * np.log2(1 + moved.sum(0))).sum(0) + names * added
+        bits = _total_bits(moved) + names * added
         bits[len(tests) + added > max(objective.max_nodes, len(tests) - 1)] = np.inf
         step, test = np.unravel_index(bits.argmin(), bits.shape)
         reached = bits[step, test] + names[tests].sum()
@@ -114,6 +114,11 @@ def climb(objective: Objective, points: np.ndarray, budget: Budget) -> Tally:
         now = tally(objective, points)
         best = cheapest([best, now])
     return best
+
+
+def _total_bits(counts: np.ndarray) -> np.ndarray:
+    """The length of the labels if each total has its own risk, from counts by class and total."""
+    return (entropy_bits(counts) + (len(counts) - 1) / 2 * np.log2(1 + counts.sum(0))).sum(0)
 
 
 def leaning(sample: Sample) -> np.ndarray:
@@ -131,7 +136,10 @@ def count(objective: Objective, budget: Budget) -> Iterator[Seed]:
     The count begins with a point for every yes/no column, or with each column's leaning.
     """
     sample = objective.sample
-    beginnings = (sample.column_sizes == 1).astype(int), leaning(sample)
+    beginnings = [(sample.column_sizes == 1).astype(int)]
+    beginnings += [leaning(sample)] if sample.class_count == 2 else []
     tallies = [tally(objective, p) for p in beginnings if 1 < np.count_nonzero(p) ** 2 < MAX_STATES]
+    flat = _total_bits(sample.class_totals[:, None])
+    tallies = [t for t in tallies if _total_bits(t.counts) < flat]
     if tallies:
         yield cheapest(climb(objective, t.points, budget.share(0.5)) for t in tallies).seed()
