@@ -1,10 +1,11 @@
 """From the seed that a method has found to the model that the caller gets."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from learner.budget import Budget
+from learner.graph import Graph, Node
 from learner.methods import leaves
 from learner.methods.assembly import Solution, assemble
 from learner.methods.effort import Effort, Found
@@ -16,7 +17,7 @@ from learner.objective.length import NODE_SHAPE_BITS, graph_bits
 from learner.sample import Sample
 from learner.table import Test
 from learner.table.implied import without_implied
-from learner.table.settling import settle
+from learner.table.settling import pruned, settle
 from learner.table.thresholds import Rows, move_thresholds
 from learner.table.training import Training
 
@@ -61,7 +62,7 @@ def solve(
     seed = seed._replace(written=seed.written.renumbered(asked.index))
     if not objective.paper and not budget.late:
         seed, tests = _settled(training, tests, seed, objective)
-        if seed.is_plain and seed.bits is None:
+        if _is_prunable(seed):
             names = [objective.names[test] for test in asked]
             bits = graph_bits(seed.written.nodes, names, training.class_count)
         seed, tests, bits = refined(training, tests, seed, bits, objective, budget)
@@ -70,22 +71,42 @@ def solve(
         limit = int(min(objective.max_nodes, 1e9)) - written.size + len(written.nodes)
         # Copies of shared nodes would undo the paper's reduction.
         graph = without_implied(written.graph, tests, 0 if objective.paper else limit)
-        written = replace(written, nodes=graph.nodes, roots=(graph.root,))
+        if len(graph.nodes) > written.size and _is_prunable(seed):
+            # A copy sees only some of its node's rows, and may be of no use to them.
+            by_class = Graph(_relabelled(graph, labels), graph.root)
+            less = pruned(Rows(training, tests), by_class, *_node_price(training, objective))
+            written, labels = leaves.with_leaves(Seed.of(less))
+        else:
+            written = replace(written, nodes=graph.nodes, roots=(graph.root,))
     return tests, Solution(written, seed.form, bits, labels, seed.cuts, seed.period)
+
+
+def _relabelled(graph: Graph, labels: Sequence[int]) -> tuple[Node, ...]:
+    return tuple(
+        (test, low if low >= 0 else ~labels[~low], high if high >= 0 else ~labels[~high])
+        for test, low, high in graph.nodes
+    )
+
+
+def _is_prunable(seed: Seed) -> bool:
+    """A formula keeps its shape, since it speaks for rows that are not in the table."""
+    return seed.is_plain and seed.bits is None
+
+
+def _node_price(training: Training, objective: Objective) -> tuple[float, float]:
+    """The errors, in the table's whole weights, or the bits that a node must save to stay."""
+    total = objective.sample.total
+    errors = objective.weight * NODE_SHAPE_BITS / math.log2(total + 2)
+    return errors * training.total / total, NODE_SHAPE_BITS
 
 
 def _settled(
     training: Training, tests: list[Test], seed: Seed, objective: Objective
 ) -> tuple[Seed, list[Test]]:
-    """A formula keeps its shape, since it speaks for rows that are not in the table."""
-    if not seed.is_plain or seed.bits is not None:
+    if not _is_prunable(seed):
         move_thresholds(rows := Rows(training, tests), seed.graph)
         return seed, rows.tests
-    sample = objective.sample
-    node_errors = objective.weight * NODE_SHAPE_BITS / math.log2(sample.total + 2)
-    tests, graph = settle(
-        training, tests, seed.graph, node_errors * training.total / sample.total, NODE_SHAPE_BITS
-    )
+    tests, graph = settle(training, tests, seed.graph, *_node_price(training, objective))
     return Seed.of(graph), tests
 
 

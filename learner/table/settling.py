@@ -31,14 +31,12 @@ def settle(
     """
     rows = Rows(training, tests)
     if move_thresholds(rows, graph):
-        while len((pruned := _pruned(rows, graph, node_errors, node_bits)).nodes) < len(
-            graph.nodes
-        ):
-            move_thresholds(rows, graph := pruned)
+        while len((less := pruned(rows, graph, node_errors, node_bits)).nodes) < len(graph.nodes):
+            move_thresholds(rows, graph := less)
     return rows.tests, graph
 
 
-def _pruned(rows: Rows, graph: Graph, node_errors: float, node_bits: float) -> Graph:
+def pruned(rows: Rows, graph: Graph, node_errors: float, node_bits: float) -> Graph:
     """Bottom-up, put a child in the place of each node that does no better than that child."""
     edges = flow(graph.top_down(), graph.root, rows.holds, rows.everyone)
     sides = {ref: (failing, passing) for ref, failing, passing in edges}
