@@ -18,7 +18,7 @@ from learner.objective.losses import LN2, Loss
 from learner.sample import Sample
 from learner.search.card_draft import WORDS, CardDraft, Columns
 from learner.search.card_points import round_steps, rounded
-from learner.search.card_steps import improved, slot_bits, with_crossing
+from learner.search.card_steps import Prices, improved, slot_bits, with_crossing
 from learner.search.card_teacher import Teacher, teacher
 from learner.table import Test
 from learner.table.implied import banded
@@ -55,19 +55,33 @@ class FirstCard:
     def teacher(self) -> Teacher:
         return teacher(self.draft)
 
-    @property
+    @cached_property
     def taught_bits(self) -> float:
         """The length of the targets in the teacher's code, with the names of its nested slots."""
         nested = _model_bits(self.draft, nested_only=True)
         return nested + self.teacher.effect_bits + self.draft.loss.bits(self.teacher.line)
 
-    @cached_property
+    @property
+    def is_full(self) -> bool:
+        return len(self.draft) >= max(self.limit, tuning.CARD_SIZE[0])
+
+    @property
+    def is_taught(self) -> bool:
+        """Whether the final card will imitate the teacher: real steps need no smoothing."""
+        return not self.is_full and self.taught_bits <= self.bits
+
+    @property
+    def rival_bits(self) -> float:
+        """What a label model must beat."""
+        return self.taught_bits + tuning.TEACHER_BITS if self.is_taught else self.bits
+
+    @property
     def share(self) -> float:
-        return min(self.bits, self.taught_bits + tuning.TEACHER_BITS) / self.draft.loss.flat_bits
+        return self.rival_bits / self.draft.loss.flat_bits
 
     def explains(self, seed: Seed, bits: float) -> bool:
         """Whether a label model's answers would add little to the card, by Rao's score test."""
-        line = self.draft.line if self.bits < self.taught_bits else self.teacher.line
+        line = self.teacher.line if self.is_taught else self.draft.line
         pull, curvature = self.draft.loss.slopes(line)
         inputs = np.array([line, np.ones(len(line)), Objective(self.sample, 1).answers(seed)])
         aim, gram = inputs @ pull, (inputs * curvature) @ inputs.T + np.eye(3)
@@ -99,17 +113,9 @@ def first_card(
     relink: Callable[[CardDraft], CardDraft] | None = None,
 ) -> FirstCard:
     """Grow a card in rounds of rising size. `relink` may put the early card on another scale."""
-    weight = effort.objective(columns.sample, usual_weight(columns.sample)).strict_weight
-    limit = tuning.CARD_SIZE[0] if effort.max_nodes is None else min(effort.max_nodes, MAX_NODES)
-    limit = min(limit, int(loss.total / 2))  # or no error would be left to judge the slots by
-    limits = [FIRST_NODES]
-    while limits[-1] < limit:
-        limits.append(int(GROWTH * limits[-1]))
-    limits = [min(size, limit) for size in (*limits, limit, limit)]
-
-    def prices(card: CardDraft, tests: np.ndarray, nested: np.ndarray) -> np.ndarray:
-        return weight * slot_bits(card, tests, nested)
-
+    limit = tuning.CARD_SIZE[0] if effort.max_nodes is None else effort.max_nodes
+    limit = min(limit, MAX_NODES, int(loss.total / 2))  # or no error is left to judge the slots by
+    limits, prices = _rounds(FIRST_NODES, limit), _prices(columns.sample, effort)
     budget, card = effort.budget(math.inf), CardDraft.flat(columns, loss)
     flat = card
     if limit and len(columns.coarse) and np.ptp(loss.targets[loss.weights > 0]):
@@ -117,8 +123,33 @@ def first_card(
         card = relink(card) if relink and len(card) else card
         card = improved(card, prices, limits[2:], budget) if len(card) else card
     is_proven = _model_bits(card) + tuning.PROOF_BITS + card.loss_bits < loss.flat_bits
-    is_asked = effort.graph_weight is not None and weight < 1  # a closer fit than can be proved
+    # A low weight asks for a closer fit than can be proved.
+    is_asked = effort.graph_weight is not None and _weight(columns.sample, effort) < 1
     return FirstCard(card if is_proven or is_asked else flat, limit, effort)
+
+
+def longer_card(first: FirstCard, limit: int) -> FirstCard:
+    """A full card, grown on past its page."""
+    limit, effort = min(limit, MAX_NODES), first.effort
+    limits = _rounds(first.limit, limit)[1:]
+    card = improved(first.draft, _prices(first.sample, effort), limits, effort.budget(math.inf))
+    return FirstCard(card, len(card), effort)
+
+
+def _rounds(size: int, limit: int) -> list[int]:
+    sizes = [size]
+    while sizes[-1] < limit:
+        sizes.append(int(GROWTH * sizes[-1]))
+    return [min(size, limit) for size in (*sizes, limit, limit)]
+
+
+def _weight(sample: Sample, effort: Effort) -> float:
+    return effort.objective(sample, usual_weight(sample)).strict_weight
+
+
+def _prices(sample: Sample, effort: Effort) -> Prices:
+    weight = _weight(sample, effort)
+    return lambda card, tests, nested: weight * slot_bits(card, tests, nested)
 
 
 def _model_bits(card: CardDraft, nested_only: bool = False) -> float:
@@ -146,9 +177,9 @@ def final_card(first: FirstCard, budget: Budget) -> tuple[CardDraft, float]:
         """Longer names cost somewhat more, and a nested line more again to read."""
         return price * (0.7 + slot_bits(card, tests, nested) / 40 + 0.3 * nested)
 
-    if not len(card) or budget.late or len(card) >= max(first.limit, tuning.CARD_SIZE[0]):
+    if not len(card) or budget.late:
         return card, price
-    if first.bits < first.taught_bits:  # the steps are real, and there is nothing to smooth
+    if not first.is_taught:
         return card.refitted(card.effects), price
     loss = card.loss.taught(card.line, first.teacher.line - card.line)
     columns = card.columns.without(~np.isin(first.sample.test_columns, first.teacher.columns))

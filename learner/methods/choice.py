@@ -1,14 +1,14 @@
 """One output's model: a card or a label model, whichever is shorter, that obeys the analyst."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from learner.methods import amounts, leaves, obeying
 from learner.methods.assembly import Solution, assemble
 from learner.methods.auto import Auto
-from learner.methods.cards import FirstCard, card_solution, first_card, prepared
+from learner.methods.cards import FirstCard, card_solution, first_card, longer_card, prepared
 from learner.methods.effort import Effort, Found
 from learner.methods.finishing import finish, why_constant
 from learner.methods.smog import Smog
@@ -23,17 +23,13 @@ from learner.search.card_draft import Columns
 from learner.table import Test, Training
 
 
+@dataclass(frozen=True)
 class Choice:
-    def __init__(
-        self,
-        training: Training,
-        test_of: Callable[[int], Test],
-        sample: Sample,
-        effort: Effort,
-        wanted: Constraints,
-    ) -> None:
-        self.training, self.test_of, self.sample = training, test_of, sample
-        self.effort, self.wanted = effort, wanted
+    training: Training
+    test_of: Callable[[int], Test]
+    sample: Sample
+    effort: Effort
+    wanted: Constraints
 
     def model(self, method: Auto | Smog) -> Fitted:
         may_be_card = isinstance(method, Auto) and self.effort.form in (None, "card")
@@ -56,8 +52,9 @@ class Choice:
 
         model = self._card(grow(prepared(self.sample, self.test_of, self.wanted)), grow)
         if not model.n_nodes and self.effort.form is None and not notes:
-            graph = self._label_model(method)  # of its bands, where a parity would show
-            if graph.n_nodes and graph.form != "card" and not graph.is_doubtful:
+            as_graph = replace(self, effort=replace(self.effort, form="graph"))
+            graph = as_graph._label_model(method)  # of its bands, where a parity would show
+            if graph.n_nodes and not graph.is_doubtful:
                 return graph
         if not model.n_nodes:
             is_plain = not np.ptp(self.sample.row_amounts)
@@ -79,7 +76,11 @@ class Choice:
         seed = leaves.by_risk([found.seed, *found.rivals], found.objective, self.effort.budget(1e9))
         found = found._replace(seed=seed, rivals=())
         label_bits = replace(found.objective, sample=first.sample).leaf_score(seed)
-        card_bits = first.taught_bits + tuning.TEACHER_BITS
+        is_close = first.rival_bits < tuning.MARGIN * label_bits
+        is_long = self.effort.max_nodes is None and seed.written.size > first.limit
+        if is_close and is_long and first.is_full:
+            first = longer_card(first, seed.written.size)  # then neither would fit on a page
+        card_bits = first.rival_bits
         if seed.written.size and label_bits <= card_bits:
             free = self._finished(found, method)
             model = self._obeying(free)

@@ -120,15 +120,12 @@ class CardDraft:
 
     @cached_property
     def effect_bits(self) -> float:
-        """What it takes to state the effects as exactly as the rows know them (Laplace's method)."""
+        """The length of the effects, as exact as the rows know them (Laplace's method)."""
         effects, curvature = np.array(list(self.effects.values())), self.slopes[1]
         contrasts = self.contrasts(list(self.effects), self.edges, curvature)[1:]
         ridges = self.shrinkage(effects)
-        gram = (
-            (contrasts * curvature.astype(np.float32))
-            @ contrasts.T
-            / np.sqrt(np.outer(ridges, ridges))
-        )
+        gram = (contrasts * curvature.astype(np.float32)) @ contrasts.T
+        gram = gram / np.sqrt(np.outer(ridges, ridges))
         return float(np.linalg.slogdet(gram + np.eye(len(gram)))[1] + ridges @ effects**2) / 2 / LN2
 
     def shrinkage(self, effects: np.ndarray) -> np.ndarray:
