@@ -26,13 +26,13 @@ from learner.starts.merging import level_merging
 from learner.starts.parity import exclusive_ors
 from learner.starts.rules import rules
 from learner.starts.tally import count
-from learner.starts.tree import tree
+from learner.starts.tree import regrown, tree
 
 # A stage runs only if those before it have left something to gain.
 STAGES: tuple[dict[str, Start], ...] = (
     {"chain": chain, "count": count},
-    {"tree": tree},
-    {"layers": layers, "rules": rules},
+    {"tree": tree, "layers": layers},
+    {"rules": rules},
     {"congruence": congruence, "exclusive-or": exclusive_ors},
     {"votes": votes, "wary layers": wary_layers, "fringe": fringe},
     {"level merging": level_merging},
@@ -52,10 +52,9 @@ class Auto:
     def learn(self, sample: Sample, effort: Effort) -> Found:
         race = self._race(sample.thinned(round(_by_columns(sample, tuning.RACE_WORDS))), effort)
         entries, is_outdone = self._heats(race, effort)
-        if not is_outdone:
+        if not is_outdone and not any(map(race.is_over, entries)):
             entries += _finals(race, entries, best(entries), effort)
-            entries.append(self._refocused(race, best(entries), effort))
-            entries += _finals(race, entries[-1:], entries[-1], effort)
+            entries.append(_pursued(race, self._refocused(race, best(entries), effort)))
         winner, is_doubtful = _against_chance(race, entries)
         if race.objective.sample is not sample and not is_outdone:
             words, share = tuning.FINISH_WORDS
@@ -81,7 +80,7 @@ class Auto:
         for number, stage in enumerate(stages):
             leader = best(entries)
             bar = min(leader.score, rival.share * entries[0].score if rival else math.inf)
-            if race.is_over(leader):
+            if any(map(race.is_over, entries)):
                 break
             if bar < leader.score and len(stages) - number <= LATE_STAGES:
                 return entries, True
@@ -112,6 +111,8 @@ class Auto:
                 tried.add(tests)
                 entries = race.heat(partial(level_merging, tests=tests), leader.score)
                 leader = best([leader, *entries, *_finals(race, entries, leader, effort)])
+                if not entries or best(entries).score > tuning.MARGIN**2 * leader.score:
+                    break
         return leader
 
 
@@ -130,6 +131,19 @@ def _finals(race: Race, entries: list[Entry], leader: Entry, effort: Effort) -> 
     first = sorted(dict.fromkeys(entries), key=lambda entry: entry.score)[:2]
     close = [e for e in first if e.is_cut_short and e.score < tuning.MARGIN * leader.score]
     return effort.run([partial(race.final, entry) for entry in close], 0.1)
+
+
+def _pursued(race: Race, leader: Entry) -> Entry:
+    """Search on while that gains: from where it was cut short, or else from a graph grown anew."""
+    last = math.inf
+    while leader.seed.is_plain and leader.score < (1 - tuning.STILL_GAINING) * last:
+        last, start = leader.score, leader
+        if not leader.is_cut_short:
+            if race.is_over(leader) or 3 * leader.bits > leader.score:  # or little is unexplained
+                break
+            start = race.entry(regrown(race.objective, race.budget.share(1), leader.seed.graph))
+        leader = best([leader, race.final(start)])
+    return leader
 
 
 def _against_chance(race: Race, entries: list[Entry]) -> tuple[Entry, bool]:

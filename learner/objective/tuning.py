@@ -34,6 +34,8 @@ LEAST_ROWS = 2000, 6700
 FINISH_WORDS = 1024, 1 / 16
 # What scores within this multiple of the leader is worth more work.
 MARGIN = 1.15
+# The winner gets another round of search while the last took this share off its score.
+STILL_GAINING = 0.02
 # A first draft is worked on if it is behind by this share of the leader's score or of its saving.
 HOPE = 0.3
 # A card explains a label model that adds less to it than this share of its own length, which is

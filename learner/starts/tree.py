@@ -22,6 +22,12 @@ def tree(objective: Objective, budget: Budget) -> Iterator[Seed]:
     yield Seed.of(grow(objective.sample, budget, price=price, ordered=True, max_nodes=MAX_NODES))
 
 
+def regrown(objective: Objective, budget: Budget, base: Graph) -> Seed:
+    """A searched graph with a tree at each exit, at a price that its nodes did not have to meet."""
+    sample, price = objective.sample, objective.growth_price / 2
+    return Seed.of(grow(sample, budget, price=price, ordered=True, max_nodes=MAX_NODES, base=base))
+
+
 def grow(
     sample: Sample,
     budget: Budget | None = None,
