@@ -98,7 +98,7 @@ def test_the_graph_code_of_figure_1_by_hand():
 @pytest.mark.parametrize(("rows", "errors"), [(16, 0), (100, 7), (1000, 400)])
 def test_the_exception_code_is_equation_5(rows, errors):
     expected = math.log2(rows) + math.log2(math.comb(rows, errors))
-    assert exception_bits(rows, errors, 2) == pytest.approx(expected)
+    assert exception_bits(rows, errors, 2, paper=True) == pytest.approx(expected)
 
 
 def test_restrict_takes_conflicting_rows_as_dont_cares():
@@ -126,7 +126,7 @@ def test_remove_node_gains_are_one_node_less_the_added_error_bits():
     for gain, edit in remove_one_node(Scores(draft, Budget(), set())):
         if trial := draft.edited(edit):
             errors = np.sum(truth_table(trial.graph(), X) != y)
-            loss = exception_bits(len(y), errors, 2) - draft.error_bits
+            loss = exception_bits(len(y), errors, 2, paper=True) - draft.error_bits
             assert gain == pytest.approx(draft.node_cost - loss)
             assert len(trial) < len(draft)
             checked += 1

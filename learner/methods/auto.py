@@ -135,7 +135,7 @@ def _finals(race: Race, entries: list[Entry], leader: Entry, effort: Effort) -> 
 
 def _pursued(race: Race, leader: Entry) -> Entry:
     """Search on while that gains: from where it was cut short, or else from a graph grown anew."""
-    last = math.inf
+    last = math.inf if leader.seed.written.size else 0
     while leader.seed.is_plain and leader.score < (1 - tuning.STILL_GAINING) * last:
         last, start = leader.score, leader
         if not leader.is_cut_short:

@@ -171,7 +171,8 @@ class Choice:
                 if is_short or (wanted.monotone and obeying.in_order(model, wanted) is not None)
                 else model
             )
-        if least is None and model.method == Auto.name and self.training.class_count == 2:
+        is_risk = self.training.amounts is None and self.training.class_count == 2
+        if least is None and model.method == Auto.name and is_risk:
             least = min(tuning.MIN_ROWS, int(wrong_weight(model.target).sum()))
         if least:
             model = mended(obeying.with_enough_rows(model, least))
