@@ -73,7 +73,7 @@ class FirstCard:
     @property
     def rival_bits(self) -> float:
         """What a label model must beat."""
-        return self.taught_bits + tuning.TEACHER_BITS if self.is_taught else self.bits
+        return (self.taught_bits if self.is_taught else self.bits) + tuning.UNPAID_BITS
 
     @property
     def share(self) -> float:

@@ -11,6 +11,7 @@ from learner.methods.auto import Auto
 from learner.methods.cards import FirstCard, card_solution, first_card, longer_card, prepared
 from learner.methods.effort import Effort, Found
 from learner.methods.finishing import finish, why_constant
+from learner.methods.lookups import crowded
 from learner.methods.smog import Smog
 from learner.model import Fitted
 from learner.model.card_text import card_lines
@@ -80,16 +81,13 @@ class Choice:
         is_long = self.effort.max_nodes is None and seed.written.size > first.limit
         if is_close and is_long and first.is_full:
             first = longer_card(first, seed.written.size)  # then neither would fit on a page
-        card_bits = first.rival_bits
-        if seed.written.size and label_bits <= card_bits:
-            free = self._finished(found, method)
-            model = self._obeying(free)
-            added = model and model.description_length.total - free.description_length.total
-            if (
-                model
-                and label_bits + (added or 0) * first.sample.total / self.sample.total <= card_bits
-            ):
-                return model
+        is_crowded = crowded([*map(self.test_of, seed.written.asked())])  # its finish may gain much
+        if seed.written.size and (label_bits <= first.rival_bits or is_crowded):
+            free, scale = self._finished(found, method), first.sample.total / self.sample.total
+            if model := self._obeying(free):
+                before, after = (scale * m.description_length.total for m in (free, model))
+                if min(label_bits + after - before, after) <= first.rival_bits:
+                    return model
         return self._card(first, grow)
 
     def _card(self, first: FirstCard, grow: Callable[[Columns], FirstCard]) -> Fitted:

@@ -15,6 +15,12 @@ from learner.table.refining import looked_up
 from learner.table.thresholds import Rows
 
 
+def crowded(tests: list[Test]) -> list[Column]:
+    """The columns that have many of these tests, most first."""
+    asked = Counter(test.column for test in tests)
+    return [column for column, count in asked.most_common() if count >= tuning.REFINED_TESTS]
+
+
 def refined(
     training: Training,
     tests: list[Test],
@@ -24,8 +30,7 @@ def refined(
     budget: Budget,
 ) -> tuple[Seed, list[Test], float]:
     """Read each much-asked column as a table, in the seed's place or at its exits, if it pays."""
-    asked = Counter(tests[test].column for test in seed.written.asked())
-    columns = [column for column, count in asked.most_common() if count >= tuning.REFINED_TESTS]
+    columns = crowded([tests[test] for test in seed.written.asked()])
     if not columns or objective.form not in (None, "graph"):
         return seed, tests, bits
     rows, scale = Rows(training, tests), objective.sample.total / training.total
@@ -41,6 +46,7 @@ def refined(
     for column in columns:
         if not errors or budget.late:
             break
+        before = seed
         node_bits = NODE_SHAPE_BITS + math.log2(training.class_count) + name(tests[0])
         price = objective.strict_weight * node_bits * errors / objective.error_bits(errors) / scale
         for base in [objective.constant.graph, *[seed.graph] * seed.is_plain]:
@@ -51,6 +57,8 @@ def refined(
             new = graph_bits(graph.nodes, names, training.class_count), scale * rows.errors(graph)
             if (better := objective.score(*new, len(graph.nodes))) < score:
                 seed, (bits, errors), score = Seed.of(graph), new, better
+        if seed is before:  # the columns that are asked less would gain less
+            break
     return seed, rows.tests, bits
 
 

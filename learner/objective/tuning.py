@@ -99,5 +99,5 @@ CARD_SIZE = 40, 3
 CARD_ROUND = 256, 200, 64
 # The fewest rows behind a line, or behind an exit of a two-class model that makes errors.
 MIN_ROWS = 5
-# What the teacher's code must beat a label model's by, as its variances were fitted unpaid.
-TEACHER_BITS = 12.0
+# What a card's code must beat a label model's by, as its base and variances were fitted unpaid.
+UNPAID_BITS = 12.0
