@@ -1,4 +1,4 @@
-"""Speed and memory on large tables, beside scikit-learn's tree, as Markdown.
+"""Speed and memory on large tables, beside scikit-learn's tree and LightGBM, as Markdown.
 
     OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python benchmarks/scale.py [PART ...]
 
@@ -12,11 +12,14 @@ import sys
 import timeit
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
+from lightgbm import LGBMClassifier
 from report import parse_parts, print_table, timed
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import learner
 from learner.table import encode, read_training
@@ -34,6 +37,24 @@ def noisy_rule(row_count, column_count=20, seed=0):
     y |= (X[:, 14] < 0.23) & (X[:, 19] > 0.52)
     y[random.choice(row_count, int(NOISE * row_count), replace=False, shuffle=False)] ^= True
     return X, y.astype(np.int8)
+
+
+def effects(X):
+    """A sum of smooth effects and steps, of eight of the columns."""
+    smooth = 2 * X[:, 0] - 1.5 * X[:, 3] + np.sin(5 * X[:, 5]) + 4 * (X[:, 7] - 0.5) ** 2
+    return smooth + (X[:, 11] > 0.7) - 0.8 * (X[:, 14] < 0.2) + X[:, 17] - np.sqrt(X[:, 19])
+
+
+def additive_risk(row_count, seed=0):
+    random = np.random.default_rng(seed)
+    X = random.random((row_count, 20))
+    return X, (effects(X) + random.logistic(size=row_count) > 2).astype(np.int8)
+
+
+def additive_amount(row_count, seed=0):
+    random = np.random.default_rng(seed)
+    X = random.random((row_count, 20))
+    return X, 100 + 10 * (effects(X) + random.normal(size=row_count))
 
 
 def many_categories(row_count, seed=0):
@@ -55,39 +76,64 @@ def tree():
     return DecisionTreeClassifier(max_leaf_nodes=32, random_state=0)
 
 
+def auc(model, X, y):
+    return f"AUC {100 * roc_auc_score(y, model.predict_proba(X)[:, 1]):.1f}"
+
+
+def r2(model, X, y):
+    return f"R2 {100 * r2_score(y, model.predict(X)):.1f}"
+
+
 def fit():
-    (X, y), test = noisy_rule(ROWS), noisy_rule(100_000, seed=1)
-    (ours, model), (theirs, peer) = timed(learner.fit, X, y), timed(tree().fit, X, y)
-    print_table(
-        ["fit on 1,000,000 x 20 floats", "seconds", "speed", "nodes", "test error"],
-        ["learner", f"{ours:.2f}", f"{theirs / ours:.1f}x", model.n_nodes, error(model, *test)],
-        ["tree", f"{theirs:.2f}", "1x", peer.get_n_leaves() - 1, error(peer, *test)],
-    )
+    cases = [
+        (noisy_rule, "tree", tree(), error),
+        (additive_risk, "LightGBM", LGBMClassifier(n_jobs=1, verbose=-1), auc),
+        (additive_amount, "tree", DecisionTreeRegressor(max_leaf_nodes=32, random_state=0), r2),
+    ]
+    rows = []
+    for make, name, peer, figure in cases:
+        (X, y), test = make(ROWS), make(100_000, seed=1)
+        learner.fit(X[:100], y[:100])  # imports
+        (ours, model), (theirs, _) = timed(learner.fit, X, y), timed(peer.fit, X, y)
+        own = [f"{ours:.2f}", model.n_nodes, figure(model, *test)]
+        other = [name, f"{theirs:.1f}", figure(peer, *test), f"{theirs / ours:.1f}x"]
+        rows.append([make.__name__.replace("_", " "), *own, *other])
+    print_table(["target", "seconds", "nodes", "test", "peer", "seconds", "test", "speed"], *rows)
 
 
 def predict():
-    X, y = noisy_rule(ROWS)
+    X, y = additive_risk(ROWS)
     frame = pd.DataFrame(X).add_prefix("x")
-    model = learner.fit(X[:50_000], y[:50_000])
+    model, of_frame = (learner.fit(t[:50_000], y[:50_000], max_nodes=16) for t in (X, frame))
     plain, named = (tree().fit(table[:50_000], y[:50_000]) for table in (X, frame))
     row, record, one = X[0], frame.iloc[0].to_dict(), X[:1]
     cases = [
-        ("1,000,000 rows, array", lambda: model.predict(X), lambda: plain.predict(X), 1),
         (
-            "1,000,000 rows, DataFrame",
-            lambda: model.predict(frame),
-            lambda: named.predict(frame),
+            "1,000,000 rows, array",
+            partial(model.predict_proba, X),
+            partial(plain.predict_proba, X),
             1,
         ),
-        ("one row, array", lambda: model.predict_one(row), lambda: plain.predict(one), 1000),
-        ("one row, dict", lambda: model.predict_one(record), lambda: plain.predict(one), 1000),
+        (
+            "1,000,000 rows, DataFrame",
+            partial(of_frame.predict_proba, frame),
+            partial(named.predict_proba, frame),
+            1,
+        ),
+        ("one label, array", partial(model.predict_one, row), partial(plain.predict, one), 1000),
+        (
+            "one label, dict",
+            partial(of_frame.predict_one, record),
+            partial(plain.predict, one),
+            1000,
+        ),
     ]
     rows = []
     for name, *calls, number in cases:
         ours, theirs = (min(timeit.repeat(call, number=number, repeat=9)) * 1e3 for call in calls)
         unit = "ms" if number == 1 else "µs"
         rows.append([name, f"{ours:.1f} {unit}", f"{theirs:.1f} {unit}", f"{theirs / ours:.1f}x"])
-    print_table(["predict", "learner", "tree", "speed"], *rows)
+    print_table([f"a {model.form} of {model.n_nodes}", "learner", "tree", "speed"], *rows)
 
 
 def peak_megabytes():
@@ -97,13 +143,14 @@ def peak_megabytes():
     return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
-def measure_growth(row_count):
-    learner.fit(*noisy_rule(100))
-    X, y = noisy_rule(row_count)
+def measure_growth(make, row_count):
+    learner.fit(*make(100))
+    X, y = make(row_count)
     before = peak_megabytes()
     seconds, model = timed(learner.fit, X, y)
     extra = peak_megabytes() - before
     return [
+        make.__name__.replace("_", " "),
         f"{row_count:,}",
         f"{seconds:.2f}",
         f"{X.nbytes / 1e6:.0f}",
@@ -116,8 +163,9 @@ def growth():
     # A process keeps its peak for life, so each size gets a new one.
     context = multiprocessing.get_context("forkserver")
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-        rows = pool.map(measure_growth, [ROWS // 10, ROWS, ROWS * 10])
-        print_table(["rows of 20 floats", "seconds", "input MB", "further MB", "nodes"], *rows)
+        cases = product([noisy_rule, additive_risk, additive_amount], [ROWS, ROWS * 10])
+        rows = pool.map(measure_growth, *zip(*cases, strict=True))
+        print_table(["target", "rows", "seconds", "input MB", "further MB", "nodes"], *rows)
 
 
 def measure_shape(name, make):

@@ -112,7 +112,8 @@ class Choice:
     def _label_model(self, method: Auto | Smog) -> Fitted:
         found = method.learn(self.sample, self.effort)
         models = [self._obeying(self._finished(found, method))]
-        is_graded = self.wanted.monotone or self.training.amounts is not None
+        is_graded = bool(self.wanted.monotone) or self.training.amounts is not None
+        is_graded = is_graded or self.effort.form == "rules"  # which `finish` cannot split by risk
         if self.effort.form != "card" and (models[0] is None or is_graded):
             models.append(self._obeying(self._leaning_tree(found)))
         if not any(models):

@@ -126,7 +126,7 @@ class _Cover:
     def extend(
         self, terms: list[Term], width: int, caution: float, bar: float = math.inf
     ) -> list[Term]:
-        """Add terms while they pay, and while more like the last could bring the cost under `bar`."""
+        """Add terms while they pay, and more like the last could bring the cost under `bar`."""
         terms, before = list(terms), self.parts(terms)
         while term := self.best_term(terms, [()], width, caution, before[1:].sum()):
             terms.append(term)
