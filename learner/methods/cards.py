@@ -20,8 +20,9 @@ from learner.search.card_draft import WORDS, CardDraft, Columns
 from learner.search.card_points import round_steps, rounded
 from learner.search.card_steps import Prices, improved, slot_bits, with_crossing
 from learner.search.card_teacher import Teacher, teacher
-from learner.table import Test
+from learner.table import Test, Training
 from learner.table.implied import banded
+from learner.table.round_cuts import with_round_cuts
 
 MAX_NODES = 400  # a round takes the cube of this
 FIRST_NODES, GROWTH = 6, 1.6  # rounds rise in size, so that early slots can be nested under
@@ -188,9 +189,9 @@ def final_card(first: FirstCard, budget: Budget) -> tuple[CardDraft, float]:
 
 
 def card_solution(
-    first: FirstCard, test_of: Callable[[int], Test], event: int | None
-) -> tuple[list[int], Solution]:
-    """The finished card in whole points, over the sample's tests in the list."""
+    first: FirstCard, training: Training, test_of: Callable[[int], Test], event: int | None
+) -> tuple[list[int], list[Test], Solution]:
+    """The finished card in whole points, with its tests and their numbers in the sample."""
     card, price = final_card(first, first.effort.budget(math.inf))
     link, sample = card.loss.link, first.sample
     steps = {
@@ -203,7 +204,8 @@ def card_solution(
     if event == 0:
         terms, start = _negated(terms), -start
     asked = card_of(terms).asked()
-    tests = [test_of(test) for test in asked]
+    slacks = [_slack(card, test) for test in asked]
+    tests = with_round_cuts(training, [*map(test_of, asked)], slacks)
     terms, constant = banded(card_of(terms).renumbered(asked.index), tests)
     is_usual = (2 * sample.counts(sample.vectors[asked]) > sample.total).tolist()
     terms, taken = rebased(terms, None if link == "logit" else is_usual)
@@ -216,7 +218,13 @@ def card_solution(
         start = _shortest(first.shift + first.scale * start, slack * (1 if terms else 1e-2))
     formula = Formula(link, start, steps[step])
     written = card_of(_by_weight(terms, tests))
-    return asked, Solution(written, "card", _model_bits(card), readout=formula)
+    return asked, tests, Solution(written, "card", _model_bits(card), readout=formula)
+
+
+def _slack(card: CardDraft, test: int) -> float:
+    """The share of rows that may change sides at a test, even if its effect is a sharp step."""
+    effect = max(abs(effect) for slot, effect in card.effects.items() if slot[1] == test)
+    return 2 * LN2 * tuning.ROUNDING_BITS / (effect**2 * float(card.slopes[1].sum()) + 1e-9)
 
 
 def _shortest(number: float, slack: float) -> float:

@@ -74,6 +74,8 @@ class Choice:
         if not len(first.draft):
             return self._label_model(method)
         found = method.learn(self.sample, replace(self.effort, rival=first))
+        asked = [*map(self.test_of, found.seed.written.asked())]
+        has_bands = crowded(asked, max(tuning.REFINED_TESTS, len(asked) // 2))  # a finish may gain
         seed = leaves.by_risk([found.seed, *found.rivals], found.objective, self.effort.budget(1e9))
         found = found._replace(seed=seed, rivals=())
         label_bits = replace(found.objective, sample=first.sample).leaf_score(seed)
@@ -81,8 +83,7 @@ class Choice:
         is_long = self.effort.max_nodes is None and seed.written.size > first.limit
         if is_close and is_long and first.is_full:
             first = longer_card(first, seed.written.size)  # then neither would fit on a page
-        is_crowded = crowded([*map(self.test_of, seed.written.asked())])  # its finish may gain much
-        if seed.written.size and (label_bits <= first.rival_bits or is_crowded):
+        if seed.written.size and (label_bits <= first.rival_bits or has_bands):
             free, scale = self._finished(found, method), first.sample.total / self.sample.total
             if model := self._obeying(free):
                 before, after = (scale * m.description_length.total for m in (free, model))
@@ -94,8 +95,8 @@ class Choice:
         """The finished card. Two tests on one column can leave too few rows between them."""
         event = self.wanted.event
         while True:
-            numbers, solution = card_solution(first, self.test_of, event)
-            model = self._assembled([*map(self.test_of, numbers)], solution)
+            numbers, tests, solution = card_solution(first, self.training, self.test_of, event)
+            model = self._assembled(tests, solution)
             short = self._short_line(model)
             if short is None:
                 return model

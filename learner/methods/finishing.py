@@ -65,7 +65,9 @@ def solve(
         if _is_prunable(seed):
             names = [objective.names[test] for test in asked]
             bits = graph_bits(seed.written.nodes, names, training.class_count)
-        seed, tests, bits = refined(training, tests, seed, bits, objective, budget)
+        finer, tests, bits = refined(training, tests, seed, bits, objective, budget)
+        if finer is not seed:
+            seed, tests = _settled(training, tests, finer, objective)
     written, labels = leaves.with_leaves(seed)
     if seed.form == "graph":
         limit = int(min(objective.max_nodes, 1e9)) - written.size + len(written.nodes)

@@ -15,10 +15,10 @@ from learner.table.refining import looked_up
 from learner.table.thresholds import Rows
 
 
-def crowded(tests: list[Test]) -> list[Column]:
+def crowded(tests: list[Test], least: int = tuning.REFINED_TESTS) -> list[Column]:
     """The columns that have many of these tests, most first."""
     asked = Counter(test.column for test in tests)
-    return [column for column, count in asked.most_common() if count >= tuning.REFINED_TESTS]
+    return [column for column, count in asked.most_common() if count >= least]
 
 
 def refined(

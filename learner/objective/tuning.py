@@ -93,10 +93,12 @@ TEACHER_SHARE = 0.9
 # What a line must save of the teacher's bits: this times the root of all that the card saves, and
 # for a risk this over the rows as well, since few yes/no labels leave the teacher itself unsure.
 LINE_PRICE = 0.033, 700.0
+# What a rounder threshold may cost at worst. On a smooth effect it costs far less.
+ROUNDING_BITS = 4.0
 # The most tests, unless the caller allows more, and the deepest nesting: one page.
 CARD_SIZE = 40, 3
 # What a round looks at: words of 64 rows, tests, and then the best slots among those.
-CARD_ROUND = 256, 200, 64
+CARD_ROUND = 1024, 200, 64
 # The fewest rows behind a line, or behind an exit of a two-class model that makes errors.
 MIN_ROWS = 5
 # What a card's code must beat a label model's by, as its base and variances were fitted unpaid.

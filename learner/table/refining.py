@@ -16,6 +16,8 @@ from learner.table.training import Training
 
 Ask = Callable[[Test, int, int], int]  # makes a node of a test and its low and high children
 
+MAX_PLACES = 1 << 15  # at which a band may begin; thresholds move to their exact gaps afterwards
+
 
 def looked_up(
     training: Training, column: Column, rows: np.ndarray, label: int, price: float, ask: Ask
@@ -24,12 +26,15 @@ def looked_up(
 
     Each cut, and each category that is named, must save more than `price` of whole weight.
     """
-    cells = training.cells[column.index].contiguous().take(rows)
+    cells = training.cells[column.index].take(rows)
     labels = training.labels[rows].astype(np.intp)
     weights = np.ones(len(rows)) if training.weights is None else training.weights[rows]
     blanks = cells.blanks()
     known = np.ones(len(rows), bool) if blanks is None else ~blanks
-    values, places = np.unique(cells.data[known], return_inverse=True)
+    values = np.unique(data := cells.data[known])
+    if column.is_ordered:
+        values = values[:: 1 + len(values) // MAX_PLACES]
+    places = np.searchsorted(values, data, "right") - 1
     pairs, members = np.unique(places * training.class_count + labels[known], return_inverse=True)
     counts = *np.divmod(pairs, training.class_count), np.bincount(members, weights[known])
     triples = list(zip(*(part.tolist() for part in counts), strict=True))
