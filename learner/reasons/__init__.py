@@ -2,7 +2,8 @@
 
 `compiling` turns the written graph into one that asks about each column once, with `robdd`
 (`space`) and with a card's points kept on the edges (`totals`). `layers` sweeps one such graph,
-and `frontier` searches two at once. Each question has a module of its own.
+and `frontier` searches two at once. `boxes` stands in where that graph would be too large.
+Each question has a module of its own.
 """
 
 from learner.reasons.checks import Verdict, check_ignores, check_implies, check_monotone

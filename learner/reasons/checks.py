@@ -289,7 +289,7 @@ def _compare(
     with limited(node_limit, f"Checking column {domain.column.key!r}") as limit:
         compiled = compile_model(model, limit, by_label)
         space, place = compiled.space, compiled.space.places[domain.column.name]
-        if not moves or all(layer.place != place for layer in compiled.graph.layers):
+        if not moves or place not in compiled.graph.places:
             return Verdict(claim)
         states = np.array([[domain.state_of[side.cell] for side in move] for move in moves])
         options = options_of(space)
@@ -300,7 +300,8 @@ def _compare(
         for allowed, quantity, sign in product(usual_first(options), watched, signs):
             measure = quantity if isinstance(quantity, Measure) else None
             gauge = compiled.gauge(quantity.values if isinstance(quantity, Measure) else quantity)
-            first, second = (_moved(gauge, place, side) for side in states.T[::sign])
+            moved = (gauge.graph.moved(place, side) for side in states.T[::sign])
+            first, second = (Gauge(graph, gauge.values) for graph in moved)
             if example := find_gap(space, first, second, allowed, limit, is_any=True):
                 break
         else:
@@ -312,8 +313,3 @@ def _compare(
     return _refuted(
         model, claim, pair, measure, LABEL_NOTE * (is_same and not is_risk(model.target))
     )
-
-
-def _moved(gauge: Gauge, place: int, states: np.ndarray) -> Gauge:
-    layers = [x.take(states) if x.place == place else x for x in gauge.graph.layers]
-    return gauge._replace(graph=gauge.graph._replace(layers=layers))

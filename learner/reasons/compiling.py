@@ -14,6 +14,7 @@ import robdd
 from learner.graph import flow
 from learner.model import Fitted
 from learner.model.readouts import Formula
+from learner.reasons.boxes import Boxes
 from learner.reasons.layers import ColumnGraph, Gauge
 from learner.reasons.space import Space
 from learner.reasons.totals import added, line_tests, narrow_order
@@ -25,17 +26,22 @@ QUICK_LIMIT = 30_000  # each order of the columns is tried within this before an
 COMPILING = "Putting each column's tests together"
 
 
+class Attempt(NamedTuple):
+    as_boxes: bool
+    node_limit: int
+
+
 class Compiled(NamedTuple):
     """A model's graph in a space. Questions only read it, so threads can share it."""
 
     space: Space
-    graph: ColumnGraph
+    graph: ColumnGraph | Boxes
     leaves: np.ndarray  # for each score, a leaf that stands for all which were compiled to it
 
     def gauge(self, by_leaf: np.ndarray) -> Gauge:
         """The gauge of a quantity. On a card it must rise or fall with the total."""
         values = by_leaf[self.leaves]
-        if not self.graph.has_points:
+        if isinstance(self.graph, Boxes) or not self.graph.has_points:
             distinct, ranks = np.unique(values, return_inverse=True)
             return Gauge(self.graph._replace(ends=ranks[self.graph.ends]), distinct)
         if values[0] <= values[-1]:
@@ -48,7 +54,7 @@ class Memory:
 
     def __init__(self, tests: Sequence[Test]) -> None:
         self.tests = tests
-        self.compiled: dict[tuple[bool, int], Compiled | None] = {}  # None: past that limit
+        self.compiled: dict[tuple[bool, Attempt], Compiled | None] = {}  # None: past that limit
 
     @cached_property
     def numbers(self) -> dict[int, list[int]]:
@@ -91,15 +97,20 @@ def keeps_points(model: Fitted) -> bool:
     return isinstance(model.target.readout, Formula) and any(map(any, model.written.points))
 
 
-def compile_model(model: Fitted, node_limit: int, by_label: bool = False) -> Compiled:
-    """The model's graph. With `by_label` it need not tell apart leaves that share a label."""
+def compile_model(
+    model: Fitted, node_limit: int, by_label: bool = False, is_quick: bool = False
+) -> Compiled:
+    """The model's graph. With `by_label` it need not tell apart leaves that share a label.
+
+    With `is_quick` it gives up where it would take seconds.
+    """
     memory = remember(model)
     by_label = by_label and not model.target.is_amount and not keeps_points(model)
-    for limit in _limits(node_limit):
-        if (by_label, limit) not in memory.compiled:
-            found = _within([model], [*memory.domains.values()], by_label, limit)
-            memory.compiled[by_label, limit] = found[0] if found else None
-        if compiled := memory.compiled[by_label, limit]:
+    for attempt in _attempts(node_limit)[: 2 if is_quick else None]:
+        if (by_label, attempt) not in memory.compiled:
+            found = _within([model], [*memory.domains.values()], by_label, attempt)
+            memory.compiled[by_label, attempt] = found[0] if found else None
+        if compiled := memory.compiled[by_label, attempt]:
             return compiled
     raise robdd.NodeLimitError
 
@@ -107,39 +118,47 @@ def compile_model(model: Fitted, node_limit: int, by_label: bool = False) -> Com
 def compile_together(
     models: Sequence[Fitted], domains: Sequence[Domain], node_limit: int
 ) -> list[Compiled]:
-    """The graphs of several models in one space."""
-    for limit in _limits(node_limit):
-        if found := _within(models, domains, False, limit):
+    """The graphs of several models in one space, all of one kind."""
+    for attempt in _attempts(node_limit):
+        if found := _within(models, domains, False, attempt):
             return found
     raise robdd.NodeLimitError
 
 
-def _limits(node_limit: int) -> list[int]:
-    return sorted({min(QUICK_LIMIT, node_limit), node_limit})
+def _attempts(node_limit: int) -> list[Attempt]:
+    quick = Attempt(False, min(QUICK_LIMIT, node_limit))
+    return list(dict.fromkeys([quick, Attempt(True, node_limit), Attempt(False, node_limit)]))
 
 
 def _within(
-    models: Sequence[Fitted], domains: Sequence[Domain], by_label: bool, node_limit: int
+    models: Sequence[Fitted], domains: Sequence[Domain], by_label: bool, attempt: Attempt
 ) -> list[Compiled]:
     """The graphs in the first order of the columns that keeps within the limit; or none."""
-    for order in dict.fromkeys(_orders(domains, models)):
+    if attempt.as_boxes and any(map(keeps_points, models)):
+        return []
+    for order in list(dict.fromkeys(_orders(domains, models)))[: 1 if attempt.as_boxes else None]:
         space = Space([domains[at] for at in order])
         with suppress(robdd.NodeLimitError):
             return [
-                _card(model, space, node_limit)
+                _card(model, space, attempt.node_limit)
                 if keeps_points(model)
-                else _diagram(model, space, by_label, node_limit)
+                else _diagram(model, space, by_label, attempt)
                 for model in models
             ]
     return []
 
 
-def _diagram(model: Fitted, space: Space, by_label: bool, node_limit: int) -> Compiled:
+def _diagram(model: Fitted, space: Space, by_label: bool, attempt: Attempt) -> Compiled:
     """A terminal for each distinct answer."""
-    target = model.target
+    target, node_limit = model.target, attempt.node_limit
     answers = np.array(target.leaf_labels) if by_label else target.leaf_values
     _, leaves, terminals = np.unique(answers, return_index=True, return_inverse=True, axis=0)
     graph = model.written.unrolled(lambda score: terminals.item(target.leaf(score)), node_limit)
+    if attempt.as_boxes:
+        counts = [len(domain.signatures) for domain in space.domains]
+        return Compiled(
+            space, Boxes.of(graph, space.passing(model.tests), counts, node_limit), leaves
+        )
     diagram = space.build(space.manager(node_limit), graph, model.tests)
     return Compiled(space, space.read([diagram], len(leaves))[0], leaves)
 

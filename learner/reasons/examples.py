@@ -1,11 +1,13 @@
 """Concrete rows that show an answer, made of the most natural values that can."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from learner.model import Fitted
+from learner.reasons.boxes import Boxes, overlaps
 from learner.reasons.frontier import NOTHING, Frontier
 from learner.reasons.layers import ColumnGraph, Gauge
 from learner.reasons.paths import leaf_of
@@ -118,7 +120,7 @@ def cheapest(
 ) -> list[int] | None:
     """The states of the cheapest row that has the flag set."""
     need = flag.need
-    if not flag.graph.has_points:
+    if isinstance(flag.graph, Boxes) or not flag.graph.has_points:
         return flag.graph.cheapest(costs, need, toll)
     best = Frontier(flag.graph, NOTHING, costs).best(
         lambda gain, loss: np.where(gain >= need, -loss, -np.inf), -np.inf, node_limit
@@ -150,6 +152,9 @@ def find_gap(
     """
     costs, toll = _costs(options)
     ones, twos = first.values.astype(float), second.values.astype(float)
+    if isinstance(first.graph, Boxes) or isinstance(second.graph, Boxes):
+        states = _gap_of_boxes(first, second, costs, toll, above, is_any, avoided)
+        return None if states is None else _example(space, options, states, first, second)
     frontier = Frontier(first.graph, second.graph, costs, toll, avoided)
     is_one_scale = first.graph.has_points and np.array_equal(ones, twos)
     if is_one_scale and not frontier.can_lead(node_limit):
@@ -166,3 +171,30 @@ def find_gap(
     else:
         best = frontier.best(gap, above, node_limit)
     return None if best is None else _example(space, options, best.states, first, second)
+
+
+def _gap_of_boxes(
+    first: Gauge,
+    second: Gauge,
+    costs: list[np.ndarray],
+    toll: float,
+    above: float,
+    is_any: bool,
+    avoided: ColumnGraph,
+) -> list[int] | None:
+    assert isinstance(first.graph, Boxes) and isinstance(second.graph, Boxes)
+    ones, twos, best = first.values.astype(float), second.values.astype(float), None
+
+    @cache
+    def ceiling(end: int) -> int:
+        return int(np.count_nonzero(ones[end] - twos > above))
+
+    for one, two in overlaps(first.graph, second.graph, costs, toll, ceiling):
+        shared = second.graph.within(two, first.graph.within(one, costs))
+        states = avoided.flipped(1).cheapest([cost - cost.min() for cost in shared], 1)
+        if states is not None:
+            if is_any:
+                return states
+            best, above = states, ones[first.graph.ends[one]] - twos[second.graph.ends[two]]
+            ceiling.cache_clear()
+    return best

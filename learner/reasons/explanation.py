@@ -30,7 +30,6 @@ from learner.model.words import (
 )
 from learner.reasons.compiling import (
     COMPILING,
-    QUICK_LIMIT,
     compile_model,
     keeps_points,
     limited,
@@ -127,8 +126,7 @@ def explain(
     is_own = label is None and not has_measure(model)
     measure = find_measure(model, prediction(model, leaf) if is_own else label)
     costs = sorted(_costs(model, measure, outcomes, asked, values), key=lambda cost: -cost.cost)
-    with limited(QUICK_LIMIT if node_limit is None else node_limit, COMPILING) as limit:
-        conditions, is_minimal = _reason(model, leaf, outcomes, asked, limit)
+    conditions, is_minimal = _reason(model, leaf, outcomes, asked, node_limit)
     is_graded = target.is_amount or is_risk(target) or label is not None
     if is_graded:
         cost_of = {cost.column: cost.cost for cost in costs}
@@ -237,7 +235,7 @@ def _costs(
 
 
 def _reason(
-    model: Fitted, leaf: int, outcomes: list[bool], asked: dict[int, Any], node_limit: int
+    model: Fitted, leaf: int, outcomes: list[bool], asked: dict[int, Any], node_limit: int | None
 ) -> tuple[list[Condition], bool]:
     """Conditions that force the prediction, and whether none can be dropped."""
     target, domains = model.target, remember(model).domains
@@ -246,8 +244,8 @@ def _reason(
         return [], True
     cells = {at: domains[at].possible_cell(known) for at, known in asked.items()}
     if not (target.is_amount and keeps_points(model)):  # there each line moves the prediction
-        with suppress(robdd.NodeLimitError):
-            compiled = compile_model(model, node_limit, by_label=True)
+        with suppress(robdd.NodeLimitError), limited(node_limit, COMPILING) as limit:
+            compiled = compile_model(model, limit, by_label=True, is_quick=node_limit is None)
             places = {compiled.space.places[domains[at].column.name]: cells[at] for at in cells}
             rule = general_rule(compiled.space, [compiled.gauge(flags)], places)
             return [rule[place] for place in places if place in rule], True

@@ -55,7 +55,7 @@ def bounds(
         box = {at: np.array([c is not None for c in found]) for at, found in enumerate(options)}
         for sign in -1, 1:
             graph, values = compiled.gauge(sign * measure.values)
-            flag = Gauge(graph, values >= values[graph.highest(box)[graph.root]])
+            flag = Gauge(graph, values >= values[graph.top_score(box)])
             example = find_example(compiled.space, flag, options, limit)
             assert example is not None
             examples.append(example)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-Box = dict[int, np.ndarray]
+from learner.reasons.boxes import Box, Boxes, joined
 
 UNREACHED = 1 << 60  # above any score
 
@@ -61,6 +61,17 @@ class ColumnGraph(NamedTuple):
     def has_points(self) -> bool:
         return bool(self.layers) and self.layers[0].points is not None
 
+    @property
+    def places(self) -> list[int]:
+        """Those that it asks about."""
+        return [layer.place for layer in self.layers]
+
+    def moved(self, place: int, states: np.ndarray) -> "ColumnGraph":
+        """The graph in which state k of a place acts as `states[k]` does in this one."""
+        return self._replace(
+            layers=[x.take(states) if x.place == place else x for x in self.layers]
+        )
+
     def flipped(self, top: int = 0) -> "ColumnGraph":
         """The graph whose score is `top` less this one's."""
         layers = [x if x.points is None else x._replace(points=-x.points) for x in self.layers]
@@ -87,6 +98,9 @@ class ColumnGraph(NamedTuple):
     def highest(self, box: Mapping[int, np.ndarray]) -> np.ndarray:
         return -self.flipped().lowest(box)
 
+    def top_score(self, box: Box) -> int:
+        return int(self.highest(box)[self.root])
+
     def cheapest(self, costs: Sequence[np.ndarray], need: int, toll: float = 0) -> list[int] | None:
         """The states of the cheapest row that scores `need` or more, in a graph without points.
 
@@ -112,7 +126,7 @@ class Gauge(NamedTuple):
     The value never falls as the score rises, so its extremes are shortest paths.
     """
 
-    graph: ColumnGraph
+    graph: ColumnGraph | Boxes
     values: np.ndarray
 
     @property
@@ -130,9 +144,13 @@ def loosen(
     that could hold anything is left out. Growing a lower place makes nothing safe at a higher one,
     so one pass is enough.
     """
+    if lists := [flag.graph for flag in flags if isinstance(flag.graph, Boxes)]:
+        bad = np.hstack([flag.graph.ends < flag.need for flag in flags])
+        return joined(lists).loosened(bad, box, choose)
     steps: dict[int, list[tuple[Layer, np.ndarray, np.ndarray]]] = {}
     for flag in flags:
         graph = flag.graph
+        assert isinstance(graph, ColumnGraph)
         # The least that a row has gathered at each node, less what it needs in the end.
         lead = np.full(graph.size, UNREACHED)
         lead[graph.root], lowest = -flag.need, graph.lowest(box)

@@ -20,6 +20,7 @@ import numpy as np
 
 from learner.model import Fitted
 from learner.model.readouts import Formula
+from learner.reasons.boxes import Boxes, mean_shares
 from learner.reasons.compiling import COMPILING, compile_model, limited
 from learner.reasons.layers import ColumnGraph
 from learner.reasons.space import Space
@@ -65,12 +66,15 @@ def shap_values(
         raise ValueError("background has no rows. Pass a sample of the training rows, such as 100.")
     is_amount = model.target.is_amount
     result = np.zeros((len(row_of), frame.width or len(model.columns), values.shape[1]))
-    if len(row_of) and graph.layers:
+    if len(row_of) and graph.places:
         values, formula = values if is_amount else values[:, :-1], None
         if is_amount and graph.has_points and isinstance(model.target.readout, Formula):
             formula = model.target.readout
             values = formula.at(graph.ends + model.target.scores[0])[:, None]
-        shares = _mean_shares(graph, values, formula, rows, others, counts / counts.sum())
+        if isinstance(graph, Boxes):
+            shares = mean_shares(graph, values, rows, others, counts / counts.sum())
+        else:
+            shares = _mean_shares(graph, values, formula, rows, others, counts / counts.sum())
         if not is_amount:  # probabilities add up to 1, so the last class follows from the others
             shares = np.concatenate([shares, 0.0 - shares.sum(axis=2, keepdims=True)], axis=2)
         columns = [domain.column for domain in space.domains]

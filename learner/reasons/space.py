@@ -47,8 +47,12 @@ class Space:
 
     def holds(self, bdd: robdd.BDD, tests: Sequence[Test]) -> list[robdd.Function]:
         """Where each test holds."""
+        return [self.function(bdd, place, flags.tolist()) for place, flags in self.passing(tests)]
+
+    def passing(self, tests: Sequence[Test]) -> list[tuple[int, np.ndarray]]:
+        """Each test's place, and its outcome for each state there."""
         return [
-            self.function(bdd, place, [found[at] for found in self.domains[place].signatures])
+            (place, np.array([found[at] for found in self.domains[place].signatures]))
             for place, at in map(self.owners.__getitem__, tests)
         ]
 

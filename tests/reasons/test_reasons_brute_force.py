@@ -15,16 +15,20 @@ from learner import reasons
 from learner.table import InSet, Threshold
 from learner.table.scalars import DAY
 
-many = settings(max_examples=40)
+many = settings(max_examples=25)
 seeds = st.integers(0, 2**16)
 any_model = models(shapes=(*SHAPES, "risk"))
 pytestmark = pytest.mark.filterwarnings("ignore::learner.table.matching.UnseenWarning")
 
 
-@pytest.fixture(autouse=True, scope="module")
-def narrow_beam():
-    """These models are so small that the first pass of a search would always be exact."""
-    with patch.object(reasons.frontier, "BEAM", 2):
+@pytest.fixture(autouse=True, scope="module", params=[reasons.compiling.QUICK_LIMIT, 0])
+def as_if_large(request):
+    """These models are so small that none would need boxes, nor a search its second pass."""
+    with (
+        patch.object(reasons.frontier, "BEAM", 2),
+        patch.object(reasons.compiling, "QUICK_LIMIT", request.param),
+        patch.object(reasons.boxes, "BATCH_PAIRS", 20),
+    ):
         yield
 
 
@@ -70,7 +74,7 @@ def meets(conditions, row):
 
 
 @many
-@given(any_model, seeds, st.sampled_from([None, None, 0]))
+@given(any_model, seeds, st.sampled_from([10_000, 10_000, 0]))
 def test_reason_suffices_and_has_nothing_to_spare(model, seed, node_limit):
     for row in probe_rows(model, 3, seed):
         why = model.explain(row, node_limit=node_limit)

@@ -17,6 +17,8 @@ from models import build_model
 import robdd
 from learner import reasons
 from learner.graph import Graph
+from learner.reasons.boxes import Boxes
+from learner.reasons.compiling import compile_model
 from learner.table import Column, InSet, IsMissing, Threshold
 
 AGE = Column("age", 0, "integer", low=18, high=90)
@@ -365,3 +367,24 @@ def test_threads_can_share_a_model(loans):
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(ask, range(60)))
     assert answers == list(map(ask, range(60)))
+
+
+def test_a_tree_that_asks_its_columns_in_many_orders_is_answered_by_its_paths():
+    random = np.random.default_rng(0)
+    columns = [replace(column, high=99) for column in bits(16)]
+    tests = [
+        Threshold(columns[at % 16], (int(random.integers(20, 80)) + at / 256,)) for at in range(255)
+    ]
+    nodes = [
+        (at, *(254 - c if c < 255 else ~(c % 2) for c in (2 * at + 1, 2 * at + 2)))
+        for at in range(255)
+    ]
+    model = build_model(columns, [0, 1], tests, Graph(tuple(nodes[::-1]), 254))
+    rows, limit = random.integers(0, 100, (20, 16)), 5000
+    assert isinstance(compile_model(model, limit).graph, Boxes)
+    found = model.counterfactual(rows[0], node_limit=limit)
+    assert model.predict_one(found.row) != model.predict_one(rows[0])
+    assert model.explain(rows[0], node_limit=limit).is_minimal
+    assert model.diff(model, node_limit=limit).equivalent
+    risks, shares = model.predict_proba(rows), model.shap_values(rows, rows, node_limit=limit)
+    np.testing.assert_allclose(shares.sum(axis=1), risks - risks.mean(axis=0), atol=1e-12)
