@@ -1,18 +1,14 @@
 """The claims that a report proves of every possible row."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from learner.cards import Term, card_of, terms_of
 from learner.evaluation.sections import MAX_MATRIX_CLASSES, Grid
 from learner.model import Fitted
-from learner.model.readouts import Formula
 from learner.model.words import amount_text, is_risk, label_text, share_text
 from learner.reasons import bounds, check_monotone
+from learner.reasons.measures import find_measure
 from learner.table import Column
 
 # By whether the answer never falls as the column rises, and whether it never rises.
@@ -33,9 +29,7 @@ def declared_checks(model: Fitted) -> Iterator[tuple[bool, str]]:
         for index, direction in model.monotone.items():
             column = model.columns[index]
             try:
-                check = partial(check_monotone, column=column.key, increasing=direction > 0)
-                # A counter-example must show the whole model's answers.
-                verdict = check(_about(single, column)) or check(single)
+                verdict = check_monotone(single, column.key, increasing=direction > 0)
                 yield verdict.holds, owner + str(verdict)
             except MemoryError:
                 yield False, f"{owner}The direction of {column.name} is {UNDECIDED}."
@@ -60,9 +54,7 @@ def direction_grid(model: Fitted) -> Grid | None:
     """Which way the answer moves as each tested column rises and all else stays the same."""
     target, title = model.target, "the amount"
     if not target.is_amount:
-        title = (
-            f"the risk of {label_text(model.event)}" if is_risk(target) else "the prediction moves"
-        )
+        title = find_measure(model).name if is_risk(target) else "the prediction moves"
     rows, unordered = [], []
     for column in model.tested_columns:
         if column.kind != "category" or column.is_ranked:
@@ -79,11 +71,11 @@ def direction_grid(model: Fitted) -> Grid | None:
 def _way(model: Fitted, column: Column, order: Any = None) -> str:
     def ways(label: Any, on: str) -> tuple[bool, bool]:
         check = partial(
-            check_monotone, part, column.key, label, order=order, on=on, node_limit=NODE_LIMIT
+            check_monotone, model, column.key, label, order=order, on=on, node_limit=NODE_LIMIT
         )
         return check(increasing=True).holds, check(increasing=False).holds
 
-    target, part = model.target, _about(model, column)
+    target = model.target
     try:
         if target.is_amount or is_risk(target):
             return WAYS[ways(None, "risk")]
@@ -97,26 +89,3 @@ def _way(model: Fitted, column: Column, order: Any = None) -> str:
         if (names := [name for name, way in found.items() if way == wanted])
     ]
     return "; ".join(moves) or ("both ways" if (False, False) in found.values() else "not at all")
-
-
-def _about(model: Fitted, column: Column) -> Fitted:
-    """A smaller model that moves the same way with a column: of a card, the terms that read it.
-
-    The others add the same points before and after it changes, and a formula rises with the total.
-    """
-
-    def reads(term: Term) -> bool:
-        is_own = model.tests[term.test].column.index == column.index
-        return is_own or any(map(reads, term.within[0] + term.within[1]))
-
-    if not isinstance(model.target.readout, Formula) or model.written.parts:
-        return model
-    card = card_of(list(filter(reads, terms_of(model.written))))
-    number = {test: at for at, test in enumerate(card.asked())}
-    return replace(
-        model,
-        tests=tuple(model.tests[test] for test in number),
-        written=card.renumbered(number.__getitem__),
-        targets=(replace(model.target, scores=np.array(card.scores())),),
-        censuses=(),
-    )

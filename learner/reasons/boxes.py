@@ -121,7 +121,7 @@ class Boxes(NamedTuple):
         count, grown = sum(missed.values(), np.zeros(len(bad), int)), {}
         for place in sorted(box):
             count -= missed[place]
-            safe = ~self.flags[place][:, bad & (count == 0)].any(axis=1)
+            safe = np.asarray(~self.flags[place][:, bad & (count == 0)].any(axis=1))
             if not safe.all():
                 grown[place] = choose(place, safe)
                 count += self.misses(place, grown[place])

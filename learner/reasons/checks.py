@@ -1,6 +1,6 @@
 """Claims about all possible rows, each proved or refuted with a counter-example."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, product
 from typing import Any
@@ -9,7 +9,14 @@ import numpy as np
 
 from learner.model import Fitted
 from learner.model.words import is_risk, label_text
-from learner.reasons.compiling import COMPILING, compile_model, limited, remember
+from learner.reasons.compiling import (
+    COMPILING,
+    compile_lines,
+    compile_model,
+    keeps_points,
+    limited,
+    remember,
+)
 from learner.reasons.constraints import read_conditions, scope_text, unseen_note
 from learner.reasons.examples import (
     STRANGE_NOTE,
@@ -30,6 +37,7 @@ from learner.reasons.measures import (
     prediction,
 )
 from learner.reasons.names import MAX_LISTED, example_lines, find_column, find_label
+from learner.reasons.space import Space
 from learner.table.column import quoted
 from learner.table.domain import STRANGE, Choice, Domain
 from learner.table.matching import listing
@@ -276,40 +284,68 @@ def _compare(
     domain: Domain,
     moves: list[Move],
     watched: list[Measure | np.ndarray],
-    signs: Iterable[int],
+    signs: Sequence[int],
     node_limit: int | None,
 ) -> Verdict:
-    """Look for a row on which a move lowers (sign 1) or raises (sign -1) a watched quantity.
+    """Look for a row on which a move lowers (sign 1) or raises (sign -1) a watched quantity."""
+    moves = [(a, b) for a, b in moves if domain.state_of[a.cell] != domain.state_of[b.cell]]
+    if not moves:
+        return Verdict(claim)
+    quantities = [q.values if isinstance(q, Measure) else q for q in watched]
+    with limited(node_limit, f"Checking column {domain.column.key!r}") as limit:
+        if keeps_points(model):  # it has one quantity, which follows the total
+            (values,) = quantities
+            space, total = compile_lines(model, domain, limit)
+            turn = 1 if values[0] <= values[-1] else -1
+            found = _harmed(space, domain, moves, [total], [turn * sign for sign in signs], limit)
+            if found is None:
+                return Verdict(claim)
+            pair = [side._replace(asked=[*range(len(space.domains))]) for side in found[1]]
+            if values[pair[0].leaf(model)] != values[pair[1].leaf(model)]:
+                return _refuted_by(model, claim, pair, watched[0])
+        by_label = not any(isinstance(quantity, Measure) for quantity in watched)
+        compiled = compile_model(model, limit, by_label)
+        gauges = list(map(compiled.gauge, quantities))
+        found = _harmed(compiled.space, domain, moves, gauges, signs, limit)
+    return _refuted_by(model, claim, found[1], watched[found[0]]) if found else Verdict(claim)
+
+
+def _harmed(
+    space: Space,
+    domain: Domain,
+    moves: list[Move],
+    gauges: list[Gauge],
+    signs: Sequence[int],
+    node_limit: int,
+) -> tuple[int, list[Example]] | None:
+    """The number of a gauge that some move turns the wrong way, and the rows before and after it.
 
     The column's states are replaced by the moves, once by where they start and once by where they
     end, so one search for a gap between two graphs covers them all.
     """
-    moves = [(a, b) for a, b in moves if domain.state_of[a.cell] != domain.state_of[b.cell]]
-    by_label = not any(isinstance(quantity, Measure) for quantity in watched)
-    with limited(node_limit, f"Checking column {domain.column.key!r}") as limit:
-        compiled = compile_model(model, limit, by_label)
-        space, place = compiled.space, compiled.space.places[domain.column.name]
-        if not moves or place not in compiled.graph.places:
-            return Verdict(claim)
-        states = np.array([[domain.state_of[side.cell] for side in move] for move in moves])
-        options = options_of(space)
-        options[place] = [
-            Choice(max(a.oddness, b.oddness), at / len(moves), a.cell, a.known)
-            for at, (a, b) in enumerate(moves)
-        ]
-        for allowed, quantity, sign in product(usual_first(options), watched, signs):
-            measure = quantity if isinstance(quantity, Measure) else None
-            gauge = compiled.gauge(quantity.values if isinstance(quantity, Measure) else quantity)
-            moved = (gauge.graph.moved(place, side) for side in states.T[::sign])
-            first, second = (Gauge(graph, gauge.values) for graph in moved)
-            if example := find_gap(space, first, second, allowed, limit, is_any=True):
-                break
-        else:
-            return Verdict(claim)
-    pair = [example._replace(states=[*example.states], choices=[*example.choices]) for _ in "ab"]
-    for side, choice in zip(pair, moves[example.states[place]], strict=True):
-        side.states[place], side.choices[place] = domain.state_of[choice.cell], choice
+    place = space.places[domain.column.name]
+    if place not in gauges[0].graph.places:
+        return None
+    states = np.array([[domain.state_of[side.cell] for side in move] for move in moves])
+    options = options_of(space)
+    options[place] = [
+        Choice(max(a.oddness, b.oddness), at / len(moves), a.cell, a.known)
+        for at, (a, b) in enumerate(moves)
+    ]
+    for allowed, (number, gauge), sign in product(usual_first(options), enumerate(gauges), signs):
+        moved = (gauge.graph.moved(place, side) for side in states.T[::sign])
+        first, second = (Gauge(graph, gauge.values) for graph in moved)
+        if row := find_gap(space, first, second, allowed, node_limit, is_any=True):
+            pair = [row._replace(states=[*row.states], choices=[*row.choices]) for _ in "ab"]
+            for side, choice in zip(pair, moves[row.states[place]], strict=True):
+                side.states[place], side.choices[place] = domain.state_of[choice.cell], choice
+            return number, pair
+    return None
+
+
+def _refuted_by(
+    model: Fitted, claim: str, pair: list[Example], quantity: Measure | np.ndarray
+) -> Verdict:
     is_same = len({prediction(model, side.leaf(model)) for side in pair}) == 1
-    return _refuted(
-        model, claim, pair, measure, LABEL_NOTE * (is_same and not is_risk(model.target))
-    )
+    note = LABEL_NOTE * (is_same and not is_risk(model.target))
+    return _refuted(model, claim, pair, quantity if isinstance(quantity, Measure) else None, note)

@@ -55,6 +55,7 @@ class Memory:
     def __init__(self, tests: Sequence[Test]) -> None:
         self.tests = tests
         self.compiled: dict[tuple[bool, Attempt], Compiled | None] = {}  # None: past that limit
+        self.lines: dict[tuple[int, int], tuple[Space, Gauge]] = {}  # by column and limit
 
     @cached_property
     def numbers(self) -> dict[int, list[int]]:
@@ -164,31 +165,60 @@ def _diagram(model: Fitted, space: Space, by_label: bool, attempt: Attempt) -> C
 
 
 def _card(model: Fitted, space: Space, node_limit: int) -> Compiled:
-    """The rows on each edge that has points are a function, and the graph is their sum."""
-    bdd, written, scores = space.manager(node_limit), model.written, model.target.scores
-    holds = written.with_parts(space.holds(bdd, model.tests), bdd.true)
+    graph, scores = _total(model, space, node_limit), model.target.scores
+    leaves = scores.searchsorted(np.arange(scores[0], scores[-1] + 1))
+    return Compiled(space, graph._replace(ends=graph.ends - scores[0]), leaves)
+
+
+def compile_lines(card: Fitted, domain: Domain, node_limit: int) -> tuple[Space, Gauge]:
+    """The total of a card's lines that read one column. No other line moves when it does."""
+    memory, key = remember(card), (domain.column.index, node_limit)
+    if key not in memory.lines:
+        domains = [*memory.domains.values()]
+        space = Space([domains[at] for at in _card_order(domains, [card], domain)])
+        graph = _total(card, space, node_limit, space.bits[space.places[domain.column.name]])
+        graph = graph._replace(ends=graph.ends - graph.lowest({})[graph.root])
+        memory.lines[key] = space, Gauge(graph, np.arange(graph.top_score({}) + 1))
+    return memory.lines[key]
+
+
+def _total(
+    card: Fitted, space: Space, node_limit: int, variables: Sequence[str] | None = None
+) -> ColumnGraph:
+    """The rows on each edge that has points are a function, and the graph is their sum.
+
+    Given `variables`, only the functions that depend on one of them are added.
+    """
+    bdd, written = space.manager(node_limit), card.written
+    holds = written.with_parts(space.holds(bdd, card.tests), bdd.true)
     lines = [
         (rows, points)
         for node, *sides in flow(written.graph.top_down(), written.graph.root, holds, bdd.true)
         for rows, points in zip(sides, written.edge_points(node), strict=True)
-        if points
-    ]
-    graph = added(space.read([rows for rows, _ in lines]), [p for _, p in lines], node_limit)
-    leaves = scores.searchsorted(np.arange(scores[0], scores[-1] + 1))
-    return Compiled(space, graph._replace(ends=graph.ends - scores[0]), leaves)
+        if points and (variables is None or not rows.support.isdisjoint(variables))
+    ] or [(bdd.false, 0)]
+    return added(space.read([rows for rows, _ in lines]), [p for _, p in lines], node_limit)
+
+
+def _card_order(
+    domains: Sequence[Domain], cards: Sequence[Fitted], only: Domain | None = None
+) -> tuple[int, ...]:
+    """A narrow order for all the lines, or for those that read one column."""
+    bit = {test: 1 << at for at, test in enumerate(t for d in domains for t in d.tests)}
+    columns = {at: sum(map(bit.__getitem__, d.tests)) for at, d in enumerate(domains)}
+    wanted = -1 if only is None else columns[domains.index(only)]
+    lines = {
+        sum(bit[card.tests[test]] for test in tests)
+        for card in cards
+        for tests in line_tests(card.written)
+    }
+    return tuple(narrow_order(columns, {line for line in lines if line & wanted}))
 
 
 def _orders(domains: Sequence[Domain], models: Sequence[Fitted]) -> Iterator[tuple[int, ...]]:
     """One order for all cards; for another model, by the mean and the least depth of the tests."""
     if cards := list(filter(keeps_points, models)):
-        bit = {test: 1 << at for at, test in enumerate(t for d in domains for t in d.tests)}
-        columns = {at: sum(map(bit.__getitem__, d.tests)) for at, d in enumerate(domains)}
-        lines = {
-            sum(bit[card.tests[test]] for test in tests)
-            for card in cards
-            for tests in line_tests(card.written)
-        }
-        yield tuple(narrow_order(columns, lines))
+        yield _card_order(domains, cards)
     for model in models:
         depth = {test: at for at, test in enumerate(model.tests)}
         depths = [[depth[t] for t in d.tests if t in depth] or [len(depth)] for d in domains]
