@@ -223,3 +223,11 @@ def test_an_amount_that_hangs_on_a_parity_is_found():
     amounts = 10.0 * (X[:, :3].sum(1) % 2)
     model = learner.fit(X, amounts + random.normal(size=1000))
     assert np.abs(model.predict(X) - amounts).max() < 0.5
+
+
+def test_a_card_that_can_only_break_its_constraints_is_a_constant():
+    ages = np.arange(200)
+    model = learner.fit({"age": ages}, ages > 100, form="card", monotone={"age": -1})
+    assert model.n_nodes == 0
+    assert model.predict_proba({"age": [0]})[0, 1] == pytest.approx(0.5, abs=0.02)
+    assert str(model).startswith("Risk that")

@@ -174,10 +174,8 @@ def _strange(column: Column, cells: Cells) -> Iterator[tuple[str, np.ndarray]]:
     if blanks is not None and not column.has_blanks:
         yield f"{name} is missing, as it never was in training", blanks
     if not column.is_ordered:
-        if not column.is_partial:
-            seen = set(column.categories)
-            is_new = np.array([*(level not in seen for level in cells.levels), False])
-            yield f"{name} is a category that training lacked", is_new[cells.data]
+        is_new = [level is not None and column.is_unseen(level) for level in (*cells.levels, None)]
+        yield f"{name} is a category that training lacked", np.array(is_new)[cells.data]
     elif column.low is not None and column.high is not None:
         for sign, end, side, is_outside in (
             ("<", column.low, "below", cells.data < column.low),

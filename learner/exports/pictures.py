@@ -10,6 +10,7 @@ from learner.exports.sheets import Cell, Sheet, Step, card_sheets, exit_lines, p
 from learner.extras import require
 from learner.graph import Node
 from learner.model import Fitted
+from learner.model.census import Counts
 from learner.model.graph_text import part_lines
 from learner.model.text import summary
 from learner.model.words import Wording, counts_text, is_risk, label_text, target_name
@@ -116,8 +117,8 @@ def _single(model: Fitted, prefix: str, is_tangled: bool) -> Iterator[str]:
     target, words, shading = model.target, Wording(model), Shading(model.target)
     chain = steps(model, words)
 
-    def leaf_box(name: str, leaf: int) -> str:
-        return _exit(name, exit_lines(target, leaf), shading.of_leaf(leaf))
+    def leaf_box(name: str, leaf: int, counts: Counts | None = None) -> str:
+        return _exit(name, exit_lines(target, leaf, counts), shading.of_leaf(leaf))
 
     def look(node: int) -> tuple[list[str], str]:
         counts = target.nodes
@@ -125,7 +126,7 @@ def _single(model: Fitted, prefix: str, is_tangled: bool) -> Iterator[str]:
         return [counts_text(counts, node)] if counts and is_counted else [], shading.of_node(node)
 
     if chain is not None:
-        yield from _chain(*chain, prefix, leaf_box)
+        yield from _chain(chain, prefix, leaf_box)
     elif target.form == "card":
         yield f'{prefix}card [shape=plain, style="", label=<{_card(*card_sheets(model, words))}>];'
     else:
@@ -206,19 +207,19 @@ def _graph(
 
 
 def _chain(
-    chain: list[Step], otherwise: int, prefix: str, leaf_box: Callable[[str, int], str]
+    chain: list[Step], prefix: str, leaf_box: Callable[[str, int, Counts | None], str]
 ) -> Iterator[str]:
     """The steps down the page, each with its exit to the right."""
+    *chain, last = chain
     names = [*(f"{prefix}rule{number}" for number in range(len(chain))), f"{prefix}otherwise"]
-    leaves = [*(step.leaf for step in chain), otherwise]
     for number, step in enumerate(chain):
         name, lines = names[number], [f"{step.title}:"] * bool(step.title)
         lines += ("\u2022 " * bool(step.title) + text for text in step.conditions)
         box = f'{name} [label={_list(lines)}, fillcolor="{NEUTRAL}", group={prefix}chain];'
-        yield f"{{rank=same; {box} {leaf_box(f'{name}_exit', leaves[number])}}}"
+        yield f"{{rank=same; {box} {leaf_box(f'{name}_exit', step.leaf, step.counts)}}}"
         yield _edge(name, f"{name}_exit", "yes")
         yield _edge(name, names[number + 1], "no")
-    yield leaf_box(names[-1], otherwise)
+    yield leaf_box(names[-1], last.leaf, last.counts)
     yield f"{names[-1]} [group={prefix}chain];"
 
 

@@ -111,10 +111,10 @@ def _sheets(model: Fitted) -> Iterator[str]:
     target, words = model.target, Wording(model)
     if (chain := steps(model, words)) is not None:
         shading, rows = Shading(target), []
-        for number, (title, conditions, leaf) in enumerate([*chain[0], ("", [], chain[1])]):
+        for number, (title, conditions, leaf, counts) in enumerate(chain):
             opening = f"{'else ' * bool(number)}if {title}" if conditions else "otherwise"
             items = "".join(_tag("div", condition, "long") for condition in conditions)
-            answer = "".join(_tag("div", line) for line in exit_lines(target, leaf))
+            answer = "".join(_tag("div", line) for line in exit_lines(target, leaf, counts))
             rows.append(
                 f"<tr>{_tag('th', opening)}<td>{items}</td>"
                 f'<td class="n" style="background:{shading.of_leaf(leaf)}">{answer}</td></tr>'

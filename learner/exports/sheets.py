@@ -1,7 +1,6 @@
 """Cards, rules and exits as they are drawn, before DOT or HTML is chosen."""
 
 import re
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,8 @@ from learner.evaluation.drift import range_text
 from learner.exports.colours import HIGH, LOW, Shading
 from learner.model import Fitted
 from learner.model.card_text import card_lines, formula_text, points_text, total_bands
+from learner.model.census import Counts
+from learner.model.graph_text import rule_runs
 from learner.model.readouts import Formula, Table
 from learner.model.target import Target
 from learner.model.words import (
@@ -20,9 +21,8 @@ from learner.model.words import (
     is_risk,
     label_text,
     share_text,
-    wrong_weight,
+    wrong_at,
 )
-from learner.written import rules_of
 
 
 class Cell(NamedTuple):
@@ -41,17 +41,16 @@ class Step(NamedTuple):
     """Rows that meet the conditions in the way that `title` says leave at `leaf`."""
 
     title: str
-    conditions: list[str]
+    conditions: list[str]  # none in the last step, which takes the other rows
     leaf: int
+    counts: Counts | None = None  # of those rows, if they are not all the leaf's
 
 
-def exit_lines(target: Target, leaf: int) -> list[str]:
-    """A leaf's answer, and the training rows behind it."""
-    counts, values = target.leaves, target.leaf_values[leaf]
-    total = counts.weights.sum()
-    facts = [
-        f"{counts_text(counts, leaf)} ({share_text(counts.weights[leaf].sum() / (total or 1))})"
-    ]
+def exit_lines(target: Target, leaf: int, counts: Counts | None = None) -> list[str]:
+    """A leaf's answer, and its training rows, or the part of them in `counts`."""
+    counts, values = counts or target.leaves.take([leaf]), target.leaf_values[leaf]
+    total = target.leaves.weights.sum()
+    facts = [f"{counts_text(counts)} ({share_text(counts.weights.sum() / (total or 1))})"]
     if target.is_amount:
         answer = [amount_text(values[0])]
     else:
@@ -59,28 +58,24 @@ def exit_lines(target: Target, leaf: int) -> list[str]:
     if is_risk(target):
         is_told = len(set(target.leaf_labels)) > 1
         answer = [f"risk {share_text(values[target.event])}", *[f"predicts {answer[0]}"] * is_told]
-    elif not target.is_amount and (wrong := wrong_weight(target)[leaf]):
+    elif not target.is_amount and (wrong := wrong_at(target, leaf, counts)):
         facts.append(f"{count_text(wrong)} wrong")
     return answer + facts * bool(total)
 
 
-def steps(model: Fitted, words: Wording) -> tuple[list[Step], int] | None:
-    """Rules, a vote or a parity as steps, with the leaf of the other rows. Else None."""
+def steps(model: Fitted, words: Wording) -> list[Step] | None:
+    """Rules, a vote or a parity as steps. Else None."""
     target, readout = model.target, model.target.readout
     if target.form == "rules":
-        rules, otherwise = rules_of(model.written.graph)
-        found = []
-        for end, group in groupby(rules, key=lambda rule: rule[1]):
-            texts = [words.conjunction(literals) for literals, _ in group]
-            found.append(Step("any of" * (len(texts) > 1), texts, ~end))
-        return found, ~otherwise
+        runs = rule_runs(model, words)
+        return [Step("any of" * (len(run.conditions) > 1), *run) for run in runs]
     if target.form != "card" or isinstance(readout, Formula) or len(readout.values) != 2:
         return None
     lines = card_lines(model, words)
     if not lines or any(line.depth or line.points != 1 for line in lines):
         return None
     title = f"at least {readout.cuts[0] + 1} of" if readout.cuts else "an odd number of"
-    return [Step(title, [words.merged(line.literals) for line in lines], 1)], 0
+    return [Step(title, [words.merged(line.literals) for line in lines], 1), Step("", [], 0)]
 
 
 def card_sheets(model: Fitted, words: Wording) -> tuple[list[Sheet], list[str]]:

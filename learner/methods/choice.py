@@ -72,7 +72,7 @@ class Choice:
 
         first = grow(prepared(self.sample, self.test_of, self.wanted))
         if not len(first.draft):
-            return self._label_model(method)
+            return self._label_model(method, lambda: self._card(first, grow))
         found = method.learn(self.sample, replace(self.effort, rival=first))
         asked = [*map(self.test_of, found.seed.written.asked())]
         has_bands = crowded(asked, max(tuning.REFINED_TESTS, len(asked) // 2))  # a finish may gain
@@ -110,13 +110,17 @@ class Choice:
             (line.literals[-1][0] for line in lines if (line.rows or 0) < (least or 0)), None
         )
 
-    def _label_model(self, method: Auto | Smog) -> Fitted:
+    def _label_model(
+        self, method: Auto | Smog, otherwise: Callable[[], Fitted] | None = None
+    ) -> Fitted:
         found = method.learn(self.sample, self.effort)
         models = [self._obeying(self._finished(found, method))]
         is_graded = bool(self.wanted.monotone) or self.training.amounts is not None
         is_graded = is_graded or self.effort.form == "rules"  # which `finish` cannot split by risk
         if self.effort.form != "card" and (models[0] is None or is_graded):
             models.append(self._obeying(self._leaning_tree(found)))
+        if not any(models) and otherwise:
+            return otherwise()
         if not any(models):
             raise ValueError('No card obeys min_rows and monotone here. Use form="auto".')
         return min(filter(None, models), key=lambda model: model.description_length.total)
@@ -141,7 +145,7 @@ class Choice:
         model = self._assembled([*map(self.test_of, asked)], tree)
         if self.effort.form != "rules":
             return model
-        rules = obeying.solution_of(model, obeying.as_rules(model.graph, self.effort.node_limit))
+        rules = obeying.solution_of(model, obeying.as_rules(model, self.effort.node_limit))
         return self._assembled(model.tests, replace(rules, form="rules"))
 
     def _finished(self, found: Found, method: Auto | Smog) -> Fitted:

@@ -3,7 +3,7 @@
 A card with a formula obeys both as it grows, by the sign and the rows of each slot.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -15,7 +15,7 @@ from learner.model import Fitted
 from learner.model.readouts import Table
 from learner.model.words import Wording, wrong_weight
 from learner.objective.constraints import Constraints
-from learner.written import Rule, decision_list, rules_of
+from learner.written import Literal, Rule, decision_list, rules_of
 
 
 def solution_of(
@@ -90,17 +90,24 @@ def _bypassed(graph: Graph, node: int, side: int) -> Graph:
     return _rebuilt(Graph(nodes, graph.root), int)
 
 
-def as_rules(graph: Graph, max_nodes: int) -> Graph:
+def as_rules(model: Fitted, max_nodes: int) -> Graph:
     """A tree as a chain with a rule for each leaf but the last. It is cut off at `max_nodes`.
 
-    A rule leaves out the tests that would have led to an earlier one.
+    A rule leaves out the tests that would have led to an earlier one, and those that a later test
+    of its own implies.
     """
+    words = Wording(model)
+
+    def within(literal: Literal, literals: Sequence[Literal]) -> Sequence[Literal]:
+        own = [other for other in literals if words.column(other[0]) == words.column(literal[0])]
+        is_implied = own and words.condition(own).cells == words.condition([literal, *own]).cells
+        return literals if is_implied else [literal, *literals]
 
     def both(test: int, low: list[Rule], high: list[Rule]) -> list[Rule]:
         first, later = (high, low) if len(high) <= len(low) else (low, high)
-        return [([(test, first is high), *literals], end) for literals, end in first] + later
+        return [(within((test, first is high), literals), end) for literals, end in first] + later
 
-    rules: list[Rule] = fold(graph, lambda leaf: [([], ~leaf)], both)
+    rules: list[Rule] = fold(model.graph, lambda leaf: [([], ~leaf)], both)
     while sum(len(literals) for literals, _ in rules[:-1]) > max_nodes:
         del rules[-2]
     return decision_list(rules[:-1], rules[-1][1])

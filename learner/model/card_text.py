@@ -19,10 +19,10 @@ from learner.model.words import (
     share_text,
     target_name,
     wrapped,
+    wrapped_row,
 )
 from learner.written import Literal
 
-CONDITION_WIDTH = 72
 BANDS = 7  # of totals, in the table under a card
 
 
@@ -101,12 +101,11 @@ def _table(lines: list[Line], target: Target, words: Wording) -> list[str]:
     for line in lines:
         indent = "    " * line.depth
         text = indent + "and " * bool(line.depth) + words.merged(line.literals)
-        *above, last = wrapped(text, indent + " " * 8, CONDITION_WIDTH)
         points, effect = points_text(target, line.points) * bool(line.points), ""
         if isinstance(readout, Formula) and link == "log" and line.points:
             effect = amount_text(100 * ((1 + readout.step) ** line.points - 1), 2, sign=True) + "%"
-        table += [[text, "", "", ""] for text in above]
-        table.append([last, points, effect, "" if line.rows is None else count_text(line.rows)])
+        rows = "" if line.rows is None else count_text(line.rows)
+        table += wrapped_row([text, points, effect, rows], indent + " " * 8)
     return _aligned(table)
 
 

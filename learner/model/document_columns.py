@@ -16,6 +16,8 @@ def write_column(column: Column) -> dict[str, Any]:
     record |= {flag: True for flag in ("is_ranked", "is_partial") if getattr(column, flag)}
     if column.spelling is not None:
         record["spelling"] = column.spelling.to_json()
+    if column.traces:
+        record["traces"] = column.traces.hex()
     if column.is_ordered:
         return record | {"low": write_value(column.low), "high": write_value(column.high)}
     return record | {"categories": [write_value(category) for category in column.categories]}
@@ -37,7 +39,7 @@ def _read_categories(record: Any) -> tuple[Any, ...]:
 def read_column(index: int, record: Any) -> Column:
     key, kind = get(record, "name", str, int), get(record, "kind", str)
     require(kind in get_args(Kind), f"column {key!r} has an unknown kind")
-    record = {"is_ranked": False, "is_partial": False, "spelling": None} | record
+    record = {"is_ranked": False, "is_partial": False, "spelling": None, "traces": ""} | record
     spelling = get(record, "spelling", dict, type(None))
     column = Column(
         *(key, index, kind),
@@ -45,6 +47,7 @@ def read_column(index: int, record: Any) -> Column:
         spelling=None if spelling is None else Spelling.from_json(spelling),
         is_ranked=get(record, "is_ranked", bool),
         is_partial=get(record, "is_partial", bool),
+        traces=bytes.fromhex(get(record, "traces", str)),
     )
     require(kind == "category" or not column.is_ranked, f"column {key!r} has no levels to rank")
     if not column.is_ordered:

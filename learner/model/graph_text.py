@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
+from typing import NamedTuple
 
 from learner.graph import NO, YES, Graph, Node
-from learner.model.words import Wording, wrapped
+from learner.model.census import Counts
+from learner.model.fitted import Fitted
+from learner.model.words import Wording, leaf_text, wrapped
 from learner.written import rules_of
 
 MAX_DEPTH = 12  # a node deeper than this starts a block of its own, so that lines stay short
@@ -72,15 +74,46 @@ def _number_blocks(nodes: Sequence[Node], roots: list[int]) -> dict[int, int]:
     return numbers
 
 
-def rule_lines(graph: Graph, words: Wording, exit_text: Callable[[int], str]) -> Iterator[str]:
+class Run(NamedTuple):
+    """Neighbouring rules that lead to one leaf, and the training rows that they send there."""
+
+    conditions: list[str]  # none for the rows that meet no rule
+    leaf: int
+    counts: Counts | None  # None if those are all the leaf's
+
+
+def rule_runs(model: Fitted, words: Wording) -> list[Run]:
+    """The runs of a chain of rules in their order, and last the rows that are left."""
+    graph, target = model.written.graph, model.target
+    (rules, otherwise), head = rules_of(graph), graph.root
+    runs: list[tuple[list[str], int, list[tuple[int, bool]]]] = []  # with the edges to the leaf
+    failures: list[tuple[int, bool]] = []
+    for literals, end in rules:
+        if not runs or runs[-1][1] != ~end:
+            runs.append(([], ~end, []))
+        node, failures = head, []
+        for _, outcome in literals:
+            failures.append((node, not outcome))
+            head, node = graph.nodes[node][2 - outcome], graph.nodes[node][1 + outcome]
+        runs[-1][0].append(words.conjunction(literals))
+        runs[-1][2].append((failures[-1][0], literals[-1][1]))
+    runs.append(([], ~otherwise, failures))
+    uses = Counter(leaf for _, leaf, _ in runs)
+    return [
+        Run(texts, leaf, target.on_edges(edges) if uses[leaf] > 1 else None)
+        for texts, leaf, edges in runs
+    ]
+
+
+def rule_lines(model: Fitted, words: Wording) -> Iterator[str]:
     """A chain of rules. Neighbours that lead to one exit are listed under it."""
-    rules, otherwise = rules_of(graph)
-    for number, (end, group) in enumerate(groupby(rules, key=lambda rule: rule[1])):
-        texts = [words.conjunction(literals) for literals, _ in group]
-        yield f"{'else ' * bool(number)}{exit_text(~end)} if{' any of' * (len(texts) > 1)}:"
+    *runs, last = rule_runs(model, words)
+    for number, (texts, leaf, counts) in enumerate(runs):
+        answer = leaf_text(model.target, leaf, counts)
+        yield f"{'else ' * bool(number)}{answer} if{' any of' * (len(texts) > 1)}:"
         for text in texts:
             yield from wrapped("    " + text, " " * 8)
-    yield f"{'otherwise' if rules else 'always ->'} {exit_text(~otherwise)}"
+    yield ("otherwise " if runs else "always -> ") + leaf_text(model.target, last.leaf, last.counts)
 
 
 def part_lines(part: Graph, name: str, words: Wording) -> list[str]:

@@ -1,5 +1,6 @@
 """One output of a model: what it predicts, and how a score becomes that prediction."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -34,6 +35,16 @@ class Target:
     def population(self) -> Counts:
         """Who was at each leaf, without class weights: what new rows are compared with."""
         return self.leaves.without(self.class_factors)
+
+    def on_edges(self, edges: Sequence[tuple[int, bool]]) -> Counts | None:
+        """Who leaves some nodes with these outcomes, as one place; None if that was not counted."""
+        if self.nodes is None or self.passing is None:
+            return None
+        sums = (
+            sum(high[node] if outcome else reach[node] - high[node] for node, outcome in edges)
+            for reach, high in zip(self.nodes, self.passing, strict=True)
+        )
+        return Counts(*(np.array([total]).clip(0) for total in sums))
 
     @property
     def is_amount(self) -> bool:

@@ -69,7 +69,7 @@ def _body(model: Fitted, words: Wording) -> Iterator[str]:
         yield from card_text(model, words)
         return
     if target.form == "rules":
-        yield from rule_lines(graph, words, lambda leaf: leaf_text(target, leaf))
+        yield from rule_lines(model, words)
     else:
         parents, counts = Counter(ref for node in graph.nodes for ref in node[1:]), target.nodes
         yield from graph_lines(

@@ -18,8 +18,10 @@ from learner.table.conditions import Condition
 from learner.table.domain import Domain
 from learner.written import Literal
 
-WIDTH = 100
-_BREAK = re.compile(r"(?<=[,;]) | (?=and )")
+WIDTH, CONDITION_WIDTH = 100, 72
+BLANK_BIT = "A blank yes/no value counts as no"
+BLANK_CATEGORY = "A blank category counts as one that no line names"
+_BREAK = re.compile(r"(?<=[,;]) | (?=and )|(?<=\.) (?=A blank)")
 
 
 def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,), gap: int = 2) -> list[str]:
@@ -90,6 +92,11 @@ def wrong_weight(target: Target) -> np.ndarray:
     return weights.sum(1) - weights[np.arange(len(weights)), target.leaf_labels]
 
 
+def wrong_at(target: Target, leaf: int, counts: Counts) -> float:
+    """The weight in `counts` of the classes that a leaf does not predict."""
+    return float(np.delete(counts.weights, target.leaf_labels[leaf], axis=1).sum())
+
+
 def is_risk(target: Target) -> bool:
     """Whether a target reads as a risk: it has an event, and its labels are not the whole story."""
     if target.event is None:
@@ -98,18 +105,18 @@ def is_risk(target: Target) -> bool:
     return is_graded or bool(wrong_weight(target).any())
 
 
-def leaf_text(target: Target, leaf: int) -> str:
-    """A leaf's answer, and in brackets the training rows behind it."""
-    counts, values = target.leaves, target.leaf_values[leaf]
-    total, facts = counts.weights.sum(), [counts_text(counts, leaf)]
+def leaf_text(target: Target, leaf: int, counts: Counts | None = None) -> str:
+    """A leaf's answer, and in brackets its training rows, or the part of them in `counts`."""
+    counts, values = counts or target.leaves.take([leaf]), target.leaf_values[leaf]
+    total, facts = target.leaves.weights.sum(), [counts_text(counts)]
     if target.is_amount:
         answer = amount_text(values[0])
     else:
         answer = label_text(target.labels[target.leaf_labels[leaf]])
     if is_risk(target):
         answer += f", risk {share_text(values[target.event])}"
-        facts.append(f"{share_text(counts.weights[leaf].sum() / (total or 1))} of all")
-    elif not target.is_amount and (wrong := wrong_weight(target)[leaf]):
+        facts.append(f"{share_text(counts.weights.sum() / (total or 1))} of all")
+    elif not target.is_amount and (wrong := wrong_at(target, leaf, counts)):
         is_weighted = "weight" in facts[0]
         facts.append(f"{'weight ' * is_weighted}{count_text(wrong)} wrong")
     return f"{answer} ({', '.join(facts)})" if total else answer
@@ -124,6 +131,12 @@ def wrapped(line: str, indent: str, width: int = WIDTH) -> list[str]:
         else:
             lines[-1] += " " * bool(lines[-1]) + piece
     return lines
+
+
+def wrapped_row(cells: list[str], indent: str) -> list[list[str]]:
+    """A row of a table as several if its first cell is long. The others stand by its last line."""
+    *above, last = wrapped(cells[0], indent, CONDITION_WIDTH)
+    return [*([text, *[""] * (len(cells) - 1)] for text in above), [last, *cells[1:]]]
 
 
 class Wording:
@@ -171,19 +184,22 @@ class Wording:
 
     def blanks(self) -> str | None:
         """Where a blank goes in the columns whose conditions do not say, as training had none."""
-        named, has_others = [], False
+        named, usual, special = [], set[str](), set[str]()
         for index, domain in sorted(self.domains.items()):
             column, tests = domain.column, self.model.tests
             literals = [(at, t.blank) for at, t in enumerate(tests) if t.column.index == index]
-            if column.has_blanks:
+            if column.is_bit or column.kind == "boolean":
+                rule, is_usual = BLANK_BIT, all(t.blank == t.holds_known(0) for t in domain.tests)
+            else:
+                rule = BLANK_CATEGORY * (not column.is_ordered)
+                is_usual = bool(rule) and not any(blank for _, blank in literals)
+            (usual if is_usual and not column.has_blanks else special).add(rule)
+            if is_usual or column.has_blanks:
                 continue
-            as_zero = column.is_bit and all(t.blank == t.holds_known(0) for t in domain.tests)
-            if as_zero or not (column.is_ordered or any(blank for _, blank in literals)):
-                has_others = True
-            elif self.condition(literals).cells == 1 << domain.blank:
+            if self.condition(literals).cells == 1 << domain.blank:
                 named.append(" and ".join(self.literal(*literal) for literal in literals))
             else:
                 named.append(self.merged(literals))
-        if has_others:
-            named.append("any other as " * bool(named) + "0, False or a value not named")
-        return f"A blank that no line names counts as: {'; '.join(named)}." if named else None
+        sentences = [f"A blank counts as: {'; '.join(named)}."] * bool(named)
+        sentences += (f"{r}{', unless stated' * (r in special)}." for r in sorted(usual))
+        return " ".join(sentences) or None

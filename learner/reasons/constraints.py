@@ -66,8 +66,8 @@ def scope_text(given: Mapping[str, Condition]) -> str:
 
 def unseen_note(given: Mapping[str, Condition]) -> str:
     """Point out categories that training never saw, which may be misspelt."""
-    domains = [c.domain for c in given.values() if not c.domain.column.is_partial]
-    unseen = [value for d in domains for value in list(d.categories)[len(d.column.categories) :]]
+    domains = [condition.domain for condition in given.values()]
+    unseen = [value for d in domains for value in d.categories if d.column.is_unseen(value)]
     return f"Not seen in training: {listing(unseen)}." if unseen else ""
 
 

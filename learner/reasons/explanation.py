@@ -7,7 +7,7 @@ Explaining Bayesian Network Classifiers" (2018).
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from learner.model.words import (
     label_text,
     share_text,
     wrapped,
+    wrapped_row,
 )
 from learner.reasons.compiling import (
     COMPILING,
@@ -68,6 +69,15 @@ class Step:
 
     def __str__(self) -> str:
         return self.text + (f" ({self.note})" if self.note else "")
+
+
+class Run(NamedTuple):
+    """The tests of a step, which are all on one column."""
+
+    tests: list[int]
+    points: int
+    depth: int
+    node: int
 
 
 @dataclass(frozen=True)
@@ -160,25 +170,25 @@ def _by_class(model: Fitted, numbers: np.ndarray) -> dict[Any, float]:
     return {} if model.target.is_amount else dict(zip(model.labels, numbers.tolist(), strict=True))
 
 
-def _runs(model: Fitted, holds: Sequence[bool]) -> Iterator[tuple[int, list[tuple[int, int]]]]:
-    """The depth of each step, and its nodes with their tests."""
+def _runs(model: Fitted, holds: Sequence[bool]) -> Iterator[Run]:
+    """The steps of a path. On a card they are its lines, as `card_lines` draws them up."""
+    written, column = model.written, Wording(model).column
 
-    def column(term: Term) -> int:
-        return term.test if term.test < 0 else model.tests[term.test].column.index
-
-    def lines(series: Sequence[Term], depth: int) -> Iterator[tuple[int, list[tuple[int, int]]]]:
-        for term in series:
-            run = [term]
-            while len(within := run[-1].within[holds[run[-1].test]]) == 1:
-                if term.test < 0 or column(within[0]) != column(term):
-                    break
-                run += within
-            yield depth, [(band.node, band.test) for band in run]
-            yield from lines(within, depth + 1)
+    def bands(run: list[Term], depth: int) -> Iterator[Run]:
+        within = run[-1].within[holds[run[-1].test]]
+        own = [t for t in within if t.test >= 0 and column(t.test) == column(run[0].test)][:1]
+        others = [term for term in within if not own or term is not own[0]]
+        if own:
+            yield from bands(run + own, depth)
+        if others or not own:
+            points = 0 if own else sum(term.points[holds[term.test]] for term in run)
+            yield Run([term.test for term in run], points, depth, run[0].node)
+        for term in others:
+            yield from bands([term], depth + 1)
 
     if model.form == "card":
-        return lines(terms_of(model.written), 0)
-    return ((0, [(node, test)]) for node, test, _ in visits(model.written.graph, holds))
+        return (run for term in terms_of(written) for run in bands([term], 0))
+    return (Run([test], 0, 0, node) for node, test, _ in visits(written.graph, holds))
 
 
 def _steps(
@@ -186,10 +196,9 @@ def _steps(
 ) -> Iterator[Step]:
     written, reach, words = model.written, model.target.nodes, Wording(model)
     words.domains = remember(model).domains
-    for depth, run in _runs(model, holds):
-        node, number = run[0]
+    for run, points, depth, node in _runs(model, holds):
+        number, place = run[0], (points, depth, node)
         counts = {} if reach is None else _by_class(model, reach.weights[node])
-        place = sum(written.edge_points(at)[holds[test]] for at, test in run), depth, node
         if number < 0:
             because = words.conjunction(literals(written, number, holds))
             text = f"{words.literal(number, holds[number])}, as {because}"
@@ -197,7 +206,7 @@ def _steps(
             continue
         test = model.tests[number]
         at, blanks = test.column.index, (known[test.column.index] is None) or None
-        band = words.condition([(t, holds[t]) for _, t in run]) if len(run) > 1 else None
+        band = words.condition([(t, holds[t]) for t in run]) if len(run) > 1 else None
         text = band.wording(blanks) if band else test.wording(holds[number], blanks)
         note = _note(words.domains[at], known[at])
         yield Step(test.column.key, text, values[at], counts, note, *place)
@@ -209,8 +218,7 @@ def _note(domain: Domain, known: Any) -> str:
         return "blank" if column.has_blanks else UNSEEN_BLANK
     if column.is_ordered:
         return "" if domain.is_seen(known, known) else "unseen: outside the training range"
-    is_seen = column.is_partial or domain.locate(known) < len(column.categories)
-    return "" if is_seen else "unseen in training"
+    return "unseen in training" * column.is_unseen(known)
 
 
 def _costs(
@@ -265,7 +273,7 @@ def _path_lines(model: Fitted, why: Explanation, leaf: int) -> list[str]:
     if model.form != "card":
         for step in why.path:
             counts = _counts_text(model, target.nodes, step.node)
-            table.append([str(step), value_text(step.value), counts])
+            table += wrapped_row([str(step), value_text(step.value), counts], " " * 8)
         answer = answer_text(model, leaf, find_measure(model) if target.is_amount else None)
         end = [f"-> {answer}", "", _counts_text(model, target.leaves, leaf)]
         return aligned([["Path", "Value", "Training rows that get here"], *table, end], range(3))
@@ -274,7 +282,7 @@ def _path_lines(model: Fitted, why: Explanation, leaf: int) -> list[str]:
         if step.points or step.note or step.depth < below:
             text, below = "  " * step.depth + "and " * bool(step.depth) + str(step), step.depth
             points = points_text(target, step.points) if step.points else ""
-            table.insert(0, [text, value_text(step.value), points])
+            table[:0] = wrapped_row([text, value_text(step.value), points], " " * 8)
     if isinstance(readout, Formula) and readout.link == "identity":
         start, total = ["start from", "", amount_text(readout.base)], amount_text(why.value)
         return aligned(

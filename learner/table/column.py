@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -59,6 +60,7 @@ class Column:
     spelling: Spelling | None = None  # how its text is read, if it came as text
     is_ranked: bool = False  # whether the categories are declared levels, lowest first
     is_partial: bool = False  # whether training had values that are not kept here
+    traces: bytes = field(default=b"", hash=False, repr=False)  # of those values: see `trace`
 
     @property
     def name(self) -> str:
@@ -147,11 +149,18 @@ class Column:
     def _has_numbers(self) -> bool:
         return not all(isinstance(form, str) for form in self.respellings)
 
+    def is_unseen(self, category: Category) -> bool:
+        """Whether it is certain that training did not hold this result of `read`."""
+        if category in self.known or not self.traces:
+            return not (category in self.known or self.is_partial)
+        byte, bit = divmod(trace(category, 8 * len(self.traces)), 8)
+        return not self.traces[byte] >> bit & 1
+
     def warn_of_unseen(self, values: Iterable[Any]) -> None:
         """Warn if any of these results of `read` is a category that training did not hold."""
-        if self.kind != "category" or self.is_partial:
+        if self.kind != "category":
             return
-        if unseen := [value for value in values if value is not None and value not in self.known]:
+        if unseen := [value for value in values if value is not None and self.is_unseen(value)]:
             fate = "counts as above all levels" if self.is_ranked else "is in no listed set"
             message = f"Column {self.key!r} holds {listing(unseen)}, which training did not."
             message += f" Such a value {fate}."
@@ -191,6 +200,11 @@ class Column:
             return repr(value).removesuffix(".0")
         could_be_number = "number" in self.families
         return repr(value) if could_be_number or value in ("missing", "unseen") else quoted(value)
+
+
+def trace(category: Category, bit_count: int) -> int:
+    """The bit that a category sets in `Column.traces`, under any spelling. Many others share it."""
+    return zlib.crc32(ascii(plain_form(category)).encode()) % bit_count
 
 
 def _callers_level() -> int:

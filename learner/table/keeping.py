@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from learner.table.column import TIME_FAMILIES, Column
+from learner.table.column import TIME_FAMILIES, Column, trace
 from learner.table.matching import plain_form
 from learner.table.scalars import DAY, TIME_RANGE, TIME_UNITS, Category, Number
 from learner.table.tests import InSet, Test, Threshold
 from learner.table.training import Training
 
 VOCABULARY = 32  # so few categories are a column's words; more may be people, and go unless tested
+SHARED_ROWS = 10  # categories with so many rows on average are no people, and a new one is news
+TRACE_BITS = 63  # for each of those; one in so many other values passes for a seen one
 MAX_CODES = 3  # at each end of a column
 CODE = re.compile(r"0|-\d|-10+|-?(9+\d?|77+|88+)")  # matches the digits, without a decimal point
 
@@ -77,7 +79,15 @@ def _with_fewer_categories(training: Training, column: Column, named: set[Catego
             kept.add(category)
             sorts.add(_sort(category))
     categories = tuple(category for category in column.categories if category in kept)
-    return replace(column, categories=categories, is_partial=True)
+    is_shared = named and len(cells.data) >= SHARED_ROWS * len(column.categories)
+    traces = _traces(column.categories) if is_shared else b""
+    return replace(column, categories=categories, is_partial=True, traces=traces)
+
+
+def _traces(categories: Sequence[Category]) -> bytes:
+    bits = np.zeros(TRACE_BITS * len(categories) // 8 * 8, bool)
+    bits[[trace(category, len(bits)) for category in categories]] = True
+    return np.packbits(bits, bitorder="little").tobytes()
 
 
 def _sort(category: Category) -> tuple[bool, bool]:

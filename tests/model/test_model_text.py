@@ -3,8 +3,13 @@ import re
 from hypothesis import given
 from models import build_model, models
 
+import learner
+from learner import Model
 from learner.graph import Graph
-from learner.table import Column, InSet, IsMissing, Threshold
+from learner.methods.assembly import Solution, assemble
+from learner.objective.constraints import Constraints
+from learner.table import Column, InSet, IsMissing, Threshold, read_training
+from learner.written import Written, decision_list
 
 AGE = Column("age", 0, "integer", low=17, high=90)
 JOB = Column("job", 1, "category", ("a, b", "cook", "nurse"), has_blanks=True)
@@ -25,7 +30,7 @@ def test_a_shared_node_is_printed_once():
         "    job in {'a, b', cook} -> yes, risk 88% (11 rows, 33% of all)",
         "    job not in {'a, b', cook} or missing -> no, risk 12% (11 rows, 33% of all)",
         "",
-        "A blank that no line names counts as: age > 30.",
+        "A blank counts as: age > 30.",
     ]
 
 
@@ -50,3 +55,29 @@ def test_a_deep_graph_prints_in_short_lines():
     model = build_model([AGE], ["no", "yes"], tests, graph)
     assert max(map(len, str(model).splitlines())) < 120
     assert model.predict_one([3000]) == "no"
+
+
+def test_each_run_of_rules_counts_its_own_rows():
+    ages = list(range(90))
+    model = learner.fit({"age": ages}, ["abca"[age // 23] for age in ages], form="rules")
+    tests = tuple(Threshold(model.columns[0], (cut,)) for cut in (22, 45, 68))
+    chain = decision_list([([(at, True)], ~at) for at in range(3)], ~0)
+    training = read_training({"age": ages}, model.predict({"age": ages}))
+    model = Model.of(
+        assemble(training, tests, Solution(Written.of(chain), "rules", 0, [0, 1, 2]), Constraints())
+    )
+    assert re.findall(r"(\w) \((\d+) rows", str(model)) == [
+        *zip("abca", ["23"] * 3 + ["21"], strict=True)
+    ]
+    for drawn in model.to_dot(), model.to_report():
+        assert "21 rows" in drawn and "44 rows" not in drawn
+
+
+def test_the_note_on_blanks_has_a_sentence_for_each_kind_of_column():
+    bit, town = Column("a3", 1, "integer", low=0, high=1), Column("town", 2, "category", ("x", "y"))
+    tests = [Threshold(AGE, (30,)), Threshold(bit, (0,), below=False), InSet(town, ("x",))]
+    graph = Graph(((2, ~0, ~1), (1, 0, ~1), (0, 1, ~0)), 2)
+    assert " ".join(str(build_model([AGE, bit, town], [0, 1], tests, graph)).split()).endswith(
+        "A blank counts as: age > 30. A blank category counts as one that no line names. "
+        "A blank yes/no value counts as no."
+    )

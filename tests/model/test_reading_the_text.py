@@ -31,7 +31,7 @@ class Reader:
         text = re.sub(r"\n[| ]* {8}(?=and (?!.* {3})|\w+[,}])", " ", text)
         heading, *self.lines = (line for line in text.split("\n") if line)
         self.is_amount = heading.startswith("Amount")
-        note = re.search(r"counts as: (.*)\.$", text, re.S)
+        note = re.search(r"counts as: (.*?)\.(\s|$)", text, re.S)
         self.blanks = " ".join(note[1].split()).split("; ") if note else []
         self.row = {name: self.filled(name, value) for name, value in row.items()}
 

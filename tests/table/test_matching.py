@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 import warnings
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -194,3 +195,21 @@ def test_wording():
     domain = Domain(months, [Threshold.equal_to(months, -9, False, False), Threshold(months, (5,))])
     known, short = (Condition(domain, cells) for cells in domain.passing.values())
     assert (str(known & short), str(~known)) == ("m <= 5 and m != -9", "m = -9")
+
+
+def test_a_column_of_many_categories_warns_of_new_ones_without_keeping_the_old(tmp_path):
+    towns = [f"town{at}" for at in range(60)]
+    learner.fit({"town": towns * 20}, [town == "town7" for town in towns] * 20).save(tmp_path / "m")
+    model = learner.load(tmp_path / "m")
+    assert len(re.findall(r"town\d", (tmp_path / "m").read_text())) < 5
+    with warnings.catch_warnings(action="error"):
+        model.predict({"town": [*towns, " TOWN31"]})
+    with pytest.warns(UnseenWarning, match="'Atlantis'"):
+        model.predict({"town": ["Atlantis"]})
+    assert sum(model.columns[0].is_unseen(f"city{at}") for at in range(1000)) > 950
+
+
+def test_categories_that_may_be_people_leave_no_trace():
+    people = [f"person{at}" for at in range(60)] * 2 + ["staff"] * 60
+    model = learner.fit({"who": people}, [who == "staff" for who in people])
+    assert model.features == ["who"] and not model.columns[0].traces
