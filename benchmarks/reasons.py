@@ -2,8 +2,9 @@
 
     python benchmarks/reasons.py RISK.csv AMOUNT.csv CIRCUIT.pla ... [--models FOLDER]
 
-Each argument is a table whose last column is the target. One model is fitted on its rows and, for
-`diff`, a second on half of them. With --models they are kept there for the next run.
+Each argument is a table whose last column is the target. A generated table of 50,000 rows and four
+classes comes last, for a large graph. One model is fitted on its rows and, for `diff`, a second on
+half of them. With --models they are kept there for the next run.
 
 shap's explainers get the same model, rows and background, as float matrices with categories coded
 as numbers, which is the fastest input for a prediction. They are warmed up first. Ratios are
@@ -18,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import shap
 from report import print_row, print_table, timed
+from sklearn.datasets import make_classification
 
 import learner
 
@@ -26,17 +28,25 @@ ROW_COUNT = 100
 PEER_ROW_COUNT = 10
 EXACT_ROW_COUNT = 1
 MAX_EXACT_COLUMNS = 14
+GENERATED = Path("generated")
 
 
-def problem(path, folder):
-    """Two models of a table, and its rows as a float matrix."""
+def read(path):
+    """A table's rows as a float matrix, its target, and the positions of its categories."""
+    if path == GENERATED:
+        return *make_classification(50_000, 20, n_informative=15, n_classes=4, random_state=0), []
     X, y = learner.files.read(path)
     columns = list(X.values())
     texts = [at for at, values in enumerate(columns) if values.dtype == object]
     for at in texts:
         codes = {value: code for code, value in enumerate(sorted(set(columns[at]) - {None}))}
         columns[at] = [codes.get(value, np.nan) for value in columns[at]]
-    rows, models = np.column_stack(columns).astype(float), []
+    return np.column_stack(columns).astype(float), y, texts
+
+
+def problem(path, folder):
+    """Two models of a table, and its rows."""
+    (rows, y, texts), models = read(path), []
     for step in 1, 2:
         saved = folder and folder / f"{path.name}-{step}.json"
         if saved and saved.exists():
@@ -68,10 +78,11 @@ def questions(model, other, rows):
     ]
     found["`counterfactual`, a row"] = np.mean(times)
     found["`bounds`"] = timed(model.bounds, None, label)[0]
-    ordered = [column.key for column in model.tested_columns if column.is_ordered][:6]
+    keys = model.features[:6]
     for name in "check_monotone", "check_ignores":
-        found[f"`{name}`"] = np.mean([timed(getattr(model, name), key)[0] for key in ordered])
+        found[f"`{name}`"] = np.mean([timed(getattr(model, name), key)[0] for key in keys])
     found["`diff`"] = timed(model.diff, other)[0]
+    found["`ordered()`"] = timed(model.ordered)[0]
     return {name: f"{1000 * value:,.1f}" for name, value in found.items()}
 
 
@@ -101,7 +112,7 @@ def main():
     parser.add_argument("--models", type=Path)
     args = parser.parse_args()
     random, results = np.random.default_rng(0), {}
-    for path in args.tables:
+    for path in *args.tables, GENERATED:
         model, other, rows = problem(path, args.models)
         rows = random.permutation(rows)
         rows, background = rows[:ROW_COUNT], rows[-BACKGROUND_ROWS:]

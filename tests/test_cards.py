@@ -230,4 +230,14 @@ def test_a_card_that_can_only_break_its_constraints_is_a_constant():
     model = learner.fit({"age": ages}, ages > 100, form="card", monotone={"age": -1})
     assert model.n_nodes == 0
     assert model.predict_proba({"age": [0]})[0, 1] == pytest.approx(0.5, abs=0.02)
-    assert str(model).startswith("Risk that")
+    assert "always -> False, risk 50% (200 rows" in str(model)
+
+
+def test_monotone_rules_are_not_levelled_by_an_effect_that_shows_on_one_side():
+    random = np.random.default_rng(0)
+    load, free = random.random((2, 2000))
+    X = {"load": load, "free": free + 0.1 * (load >= 0.3)}
+    y = 10 * load + 30 * (X["free"] < 0.1) + random.normal(0, 1, 2000)
+    model = learner.fit(X, y, form="rules", monotone={"load": 1})
+    assert model.check_monotone("load")
+    assert model.evaluate(X, y).r2 > 0.85

@@ -93,8 +93,7 @@ def score_drift(target: Target, now: np.ndarray, row_count: int) -> Drift | None
         name = "predicted amount" if target.is_amount else "risk"
         values = target.leaf_values[:, target.event or 0]
         places = band_of(values, before, target.is_amount)
-        bands = (values[places == place] for place in range(places.max() + 1))
-        texts = [range_text(band.min(), band.max(), target.is_amount) for band in bands]
+        texts = [band_text(values, places == at, target) for at in range(places.max() + 1)]
     else:
         name, places = "predicted class", np.array(target.leaf_labels)
         texts = list(map(label_text, target.labels))
@@ -119,6 +118,18 @@ def range_text(low: float, high: float, is_amount: bool) -> str:
     """
     ends = (amount_text(end, 3) if is_amount else risk_text(end) for end in (low, high))
     return " to ".join(dict.fromkeys(ends))
+
+
+def band_text(values: np.ndarray, band: np.ndarray | slice, target: Target) -> str:
+    """The range of some leaves' values. It is left open where a card's totals end, since the
+    lines that add up to those may exclude each other."""
+    low, high = values[band].min(), values[band].max()
+    is_first, is_last = low == values.min(), high == values.max()
+    if target.form != "card" or is_first == is_last or low == high:
+        return range_text(low, high, target.is_amount)
+    if is_first:
+        return f"up to {range_text(high, high, target.is_amount)}"
+    return f"from {range_text(low, low, target.is_amount)}"
 
 
 class ColumnCounter:

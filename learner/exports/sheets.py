@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learner.evaluation.drift import range_text
+from learner.evaluation.drift import band_text
 from learner.exports.colours import HIGH, LOW, Shading
 from learner.model import Fitted
 from learner.model.card_text import card_lines, formula_text, points_text, total_bands
@@ -134,7 +134,11 @@ def _band_sheet(target: Target) -> Sheet:
             continue
         mean = seen.sum(1) @ values / seen.sum()
         totals = " to ".join(dict.fromkeys(map(str, target.scores[band][[0, -1]])))
-        answer = range_text(values[0], values[-1], True) if target.is_amount else share_text(mean)
+        answer = (
+            band_text(target.leaf_values[:, 0], band, target)
+            if target.is_amount
+            else share_text(mean)
+        )
         cells = [Cell(totals, is_heading=True), Cell(answer, fill=shading.of_value(mean))]
         if not target.is_amount:
             cells.append(Cell(share_text(seen[:, target.event].sum() / seen.sum())))

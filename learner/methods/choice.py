@@ -118,17 +118,20 @@ class Choice:
         is_graded = bool(self.wanted.monotone) or self.training.amounts is not None
         is_graded = is_graded or self.effort.form == "rules"  # which `finish` cannot split by risk
         if self.effort.form != "card" and (models[0] is None or is_graded):
-            models.append(self._obeying(self._leaning_tree(found)))
+            for is_deferred in (False, True)[: 1 + bool(self.wanted.monotone)]:
+                models.append(self._obeying(self._leaning_tree(found, is_deferred)))
         if not any(models) and otherwise:
             return otherwise()
         if not any(models):
             raise ValueError('No card obeys min_rows and monotone here. Use form="auto".')
         return min(filter(None, models), key=lambda model: model.description_length.total)
 
-    def _leaning_tree(self, found: Found) -> Fitted:
+    def _leaning_tree(self, found: Found, is_deferred: bool) -> Fitted:
         """A tree that splits by risk or amount, and never against `monotone`.
 
         Mending it costs little, where mending a graph that has learned a dip may level it.
+        If `is_deferred` it asks the other columns first, so that a step along a monotone column
+        leads to few other leaves.
         """
         objective, classes = (
             replace(found.objective, form="graph"),
@@ -136,9 +139,10 @@ class Choice:
         )
         worths = classes if self.wanted.event is None else classes == self.wanted.event
         leanings = np.outer(worths, self.wanted.signs(self.sample, self.test_of))
-        seed = leaves.split_by_risk(
-            objective.constant, objective, self.effort.budget(1e9), leanings
-        )
+        seed = objective.constant
+        barred = np.where(leanings.any(0), np.nan, leanings)
+        for stage in [barred] * is_deferred + [leanings]:
+            seed = leaves.split_by_risk(seed, objective, self.effort.budget(1e9), stage)
         asked = seed.written.asked()
         written, labels = leaves.with_leaves(seed)
         tree = Solution(written.renumbered(asked.index), "graph", objective.bits(seed), labels)

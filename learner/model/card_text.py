@@ -79,6 +79,8 @@ def points_text(target: Target, points: int) -> str:
 def card_text(model: Fitted, words: Wording) -> list[str]:
     lines, target = card_lines(model, words), model.target
     readout = target.readout
+    if not lines:
+        return [f"always -> {leaf_text(target, target.leaf(target.scores[0]))}"]
     if isinstance(readout, Formula):
         return [*_table(lines, target, words), "", *formula_text(target), *_band_table(target)]
     is_count = all(line.depth == 0 and line.points == 1 for line in lines)

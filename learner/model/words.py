@@ -184,22 +184,26 @@ class Wording:
 
     def blanks(self) -> str | None:
         """Where a blank goes in the columns whose conditions do not say, as training had none."""
-        named, usual, special = [], set[str](), set[str]()
+        named, as_yes, usual, special = [], [], set[str](), set[str]()
         for index, domain in sorted(self.domains.items()):
             column, tests = domain.column, self.model.tests
             literals = [(at, t.blank) for at, t in enumerate(tests) if t.column.index == index]
-            if column.is_bit or column.kind == "boolean":
-                rule, is_usual = BLANK_BIT, all(t.blank == t.holds_known(0) for t in domain.tests)
-            else:
-                rule = BLANK_CATEGORY * (not column.is_ordered)
-                is_usual = bool(rule) and not any(blank for _, blank in literals)
+            is_bit = column.is_bit or column.kind == "boolean"
+            bits = [
+                k for k in (0, 1) * is_bit if all(tests[t].holds_known(k) == b for t, b in literals)
+            ]
+            rule = BLANK_BIT if is_bit else BLANK_CATEGORY * (not column.is_ordered)
+            is_usual = 0 in bits if is_bit else rule and not any(blank for _, blank in literals)
             (usual if is_usual and not column.has_blanks else special).add(rule)
             if is_usual or column.has_blanks:
                 continue
-            if self.condition(literals).cells == 1 << domain.blank:
+            if bits:
+                as_yes.append(quoted(column.name))
+            elif self.condition(literals).cells == 1 << domain.blank:
                 named.append(" and ".join(self.literal(*literal) for literal in literals))
             else:
                 named.append(self.merged(literals))
         sentences = [f"A blank counts as: {'; '.join(named)}."] * bool(named)
+        sentences += [f"A blank counts as yes in {', '.join(as_yes)}."] * bool(as_yes)
         sentences += (f"{r}{', unless stated' * (r in special)}." for r in sorted(usual))
         return " ".join(sentences) or None

@@ -81,3 +81,5 @@ def test_the_note_on_blanks_has_a_sentence_for_each_kind_of_column():
         "A blank counts as: age > 30. A blank category counts as one that no line names. "
         "A blank yes/no value counts as no."
     )
+    tests[1] = Threshold(bit, (0,), blank=True, below=False)
+    assert "as yes in a3." in str(build_model([AGE, bit, town], [0, 1], tests, graph))
