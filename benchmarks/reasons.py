@@ -68,15 +68,15 @@ def questions(model, other, rows):
     model = copy.copy(model)  # nothing is remembered about a copy
     label = None if model.task == "amount" else model.classes[-1]
     values = predictor(model)(rows).reshape(len(rows), -1)[:, -1]
-    found = {"first question, which compiles": timed(model.bounds, None, label)[0]}
-    found["`explain`, a row"] = np.mean([timed(model.explain, row)[0] for row in rows])
+    found = {"compiling": timed(model.bounds, None, label)[0]}
+    found["`explain`"] = np.mean([timed(model.explain, row)[0] for row in rows])
     aims = [
         {"at_most" if b < a else "at_least": b} for a, b in zip(values, values[::-1], strict=True)
     ]
     times = [
         timed(model.counterfactual, r, label, **aim)[0] for r, aim in zip(rows, aims, strict=True)
     ]
-    found["`counterfactual`, a row"] = np.mean(times)
+    found["`counterfactual`"] = np.mean(times)
     found["`bounds`"] = timed(model.bounds, None, label)[0]
     keys = model.features[:6]
     for name in "check_monotone", "check_ignores":
@@ -90,7 +90,7 @@ def shapley(model, rows, background):
     """Our milliseconds a row, and each of shap's explainers beside them."""
     taken, ours = timed(copy.copy(model).shap_values, rows, background)
     each = taken / len(rows)
-    found = {f"`shap_values`, a row with {len(background)} background rows": f"{1000 * each:.1f}"}
+    found = {f"`shap_values`, {len(background)} background rows": f"{1000 * each:.1f}"}
     masker = shap.maskers.Independent(background, max_samples=len(background))
     peers = {"Permutation": (partial(shap.PermutationExplainer, seed=0), PEER_ROW_COUNT)}
     if rows.shape[1] <= MAX_EXACT_COLUMNS:
@@ -102,7 +102,7 @@ def shapley(model, rows, background):
         error = np.abs(theirs.values - ours[:count]).max() / np.abs(ours[:count]).max()
         ratio = taken / count / each
         text = f"{1000 * taken / count:,.1f} ({ratio:,.1f}x; off by {error:.1g})"
-        found[f"the same by shap's `{name}Explainer`"] = text
+        found[f"shap's `{name}Explainer`"] = text
     return found
 
 
@@ -118,7 +118,7 @@ def main():
         rows, background = rows[:ROW_COUNT], rows[-BACKGROUND_ROWS:]
         title = f"{path.name.partition('.')[0]}, {model.n_nodes}-node {model.form}"
         results[title] = questions(model, other, rows) | shapley(model, rows, background)
-    print_table(["Milliseconds", *results])
+    print_table(["Milliseconds a call or row", *results])
     for line in dict.fromkeys(name for found in results.values() for name in found):
         print_row(line, *(found.get(line, "too many columns") for found in results.values()))
 

@@ -8,7 +8,7 @@ import numpy as np
 from learner.evaluation.drift import band_text
 from learner.exports.colours import HIGH, LOW, Shading
 from learner.model import Fitted
-from learner.model.card_text import card_lines, formula_text, points_text, total_bands
+from learner.model.card_text import card_lines, count_title, formula_text, points_text, total_bands
 from learner.model.census import Counts
 from learner.model.graph_text import rule_runs
 from learner.model.readouts import Formula, Table
@@ -69,12 +69,9 @@ def steps(model: Fitted, words: Wording) -> list[Step] | None:
     if target.form == "rules":
         runs = rule_runs(model, words)
         return [Step("any of" * (len(run.conditions) > 1), *run) for run in runs]
-    if target.form != "card" or isinstance(readout, Formula) or len(readout.values) != 2:
+    lines = card_lines(model, words) if target.form == "card" else []
+    if (title := count_title(lines, readout)) is None:
         return None
-    lines = card_lines(model, words)
-    if not lines or any(line.depth or line.points != 1 for line in lines):
-        return None
-    title = f"at least {readout.cuts[0] + 1} of" if readout.cuts else "an odd number of"
     return [Step(title, [words.merged(line.literals) for line in lines], 1), Step("", [], 0)]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from learner.cards import Term, terms_of
 from learner.model.fitted import Fitted
-from learner.model.readouts import Formula, Table
+from learner.model.readouts import Formula, Readout, Table
 from learner.model.target import Target
 from learner.model.words import (
     Wording,
@@ -83,15 +83,25 @@ def card_text(model: Fitted, words: Wording) -> list[str]:
         return [f"always -> {leaf_text(target, target.leaf(target.scores[0]))}"]
     if isinstance(readout, Formula):
         return [*_table(lines, target, words), "", *formula_text(target), *_band_table(target)]
-    is_count = all(line.depth == 0 and line.points == 1 for line in lines)
-    if is_count and len(readout.values) == 2 and (readout.cuts or readout.period):
-        test = f"at least {readout.cuts[0] + 1}" if readout.cuts else "an odd number"
+    if title := count_title(lines, readout):
         return [
-            f"{leaf_text(target, 1)} if {test} of:",
+            f"{leaf_text(target, 1)} if {title}:",
             *(t for line in lines for t in wrapped("    " + words.merged(line.literals), " " * 8)),
             f"otherwise {leaf_text(target, 0)}",
         ]
     return [*_table(lines, target, words), "", *_readings(target, readout)]
+
+
+def count_title(lines: Sequence[Line], readout: Readout) -> str | None:
+    """How many lines must hold for leaf 1, if the card is a vote or a parity."""
+    if isinstance(readout, Formula) or len(readout.values) != 2 or not lines:
+        return None
+    if any(line.depth or line.points != 1 for line in lines):
+        return None
+    if not readout.cuts:
+        return "an odd number of"
+    least = readout.cuts[0] + 1
+    return {1: "any of", len(lines): "all of"}.get(least, f"at least {least} of")
 
 
 def _table(lines: list[Line], target: Target, words: Wording) -> list[str]:

@@ -4,6 +4,8 @@ from hypothesis import given
 from models import build_model, models
 
 import learner
+import pytest
+from learner.cards import Term, card_of
 from learner import Model
 from learner.graph import Graph
 from learner.methods.assembly import Solution, assemble
@@ -83,3 +85,12 @@ def test_the_note_on_blanks_has_a_sentence_for_each_kind_of_column():
     )
     tests[1] = Threshold(bit, (0,), blank=True, below=False)
     assert "as yes in a3." in str(build_model([AGE, bit, town], [0, 1], tests, graph))
+
+
+@pytest.mark.parametrize(("cut", "title"), [(0, "any of"), (1, "at least 2 of"), (2, "all of")])
+def test_a_vote_is_named_in_the_plainest_words(cut, title):
+    columns = [Column(f"a{at}", at, "integer", low=0, high=1) for at in range(3)]
+    tests = [Threshold(column, (0,), below=False) for column in columns]
+    card = card_of([Term(at, (0, 1)) for at in range(3)])
+    model = build_model(columns, [0, 1], tests, card, form="card", cuts=(cut,))
+    assert f"if {title}:" in str(model) and f"{title}:" in model.to_dot()
