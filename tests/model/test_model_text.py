@@ -1,12 +1,12 @@
 import re
 
+import pytest
 from hypothesis import given
 from models import build_model, models
 
 import learner
-import pytest
-from learner.cards import Term, card_of
 from learner import Model
+from learner.cards import Term, card_of
 from learner.graph import Graph
 from learner.methods.assembly import Solution, assemble
 from learner.objective.constraints import Constraints

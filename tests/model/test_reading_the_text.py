@@ -109,7 +109,7 @@ class Reader:
                 end = next(n for n in range(at + 1, len(self.lines)) if self.lines[n][0] != " ")
                 count = sum(map(self.holds, self.lines[at + 1 : end]))
                 least = re.search(
-                    r"at least (\d+)", line.replace("all", f"at least {end - at - 1}")
+                    r"at least (\d+)", line.replace("if all", f"at least {end - at - 1}")
                 )
                 if (
                     count % 2
