@@ -52,9 +52,13 @@ class Auto:
     def learn(self, sample: Sample, effort: Effort) -> Found:
         race = self._race(sample.thinned(round(_by_columns(sample, tuning.RACE_WORDS))), effort)
         entries, is_outdone = self._heats(race, effort)
-        if not is_outdone and not any(map(race.is_over, entries)):
+        if any(map(race.is_over, entries)):
+            entries.append(_restated(race, best(entries), (count, congruence, rules)))
+        elif not is_outdone:
             entries += _finals(race, entries, best(entries), effort)
             entries.append(_pursued(race, self._refocused(race, best(entries), effort)))
+        is_evidence = race.objective.is_evidence
+        counters = [e for e in entries if e.seed.period and is_evidence(e.bits, e.errors)]
         winner, is_doubtful = _against_chance(race, entries)
         if race.objective.sample is not sample and not is_outdone:
             words, share = tuning.FINISH_WORDS
@@ -64,7 +68,9 @@ class Auto:
             if winner.seed.is_plain and race.objective.form in (None, "graph"):
                 winner = best([winner, race.final(winner)])
         rivals = [e.seed for e in entries if e.seed.period and len(set(e.seed.labels)) == 1]
-        return Found(winner.seed, race.objective, is_doubtful, rivals)
+        is_open = winner.seed.written.size and not winner.seed.period
+        tally = best(counters).seed if counters and is_open else None
+        return Found(winner.seed, race.objective, is_doubtful, rivals, tally)
 
     def _race(self, sample: Sample, effort: Effort) -> Race:
         rows = max(sample.row_count, _by_columns(sample, tuning.LEAST_ROWS))
@@ -95,15 +101,11 @@ class Auto:
         """Start again from the tests that matter most to the leader.
 
         Local edits cannot mend a bad order, but on few tests the sample is dense enough to choose
-        a good one; the search then brings the other tests back. Rules are sought there as well.
+        a good one; the search then brings the other tests back.
         """
-        if not leader.seed.is_plain or not leader.seed.written.size:
-            return leader
-        asked = sorted(leader.seed.written.asked())
-        leader = best([leader, *race.heat(partial(_among, asked, rules), leader.score)])
-        tried = set()
+        leader, tried = _restated(race, leader, [rules]), set()
         for extra in self.focus:
-            if race.is_over(leader) or not leader.seed.is_plain:
+            if race.is_over(leader) or not leader.seed.is_plain or not leader.seed.written.size:
                 break
             size = round(math.log2(race.objective.sample.row_count) + extra)
             tests = Draft.of(leader.seed.graph, race.objective).weightiest(size)
@@ -120,6 +122,14 @@ def _by_columns(sample: Sample, ends: tuple[float, float]) -> float:
     """Between a value for columns with many tests and one for yes/no columns, by their shares."""
     share = np.count_nonzero(sample.column_sizes == 1) / max(sample.column_count, 1)
     return ends[0] ** (1 - share) * ends[1] ** share
+
+
+def _restated(race: Race, leader: Entry, starts: Sequence[Start]) -> Entry:
+    """The leader, or a shorter formula of its tests, which is easier to find among so few."""
+    asked = sorted(leader.seed.written.asked())
+    for start in starts if len(asked) > 1 else ():
+        leader = best([leader, *race.heat(partial(_among, asked, start), leader.score)])
+    return leader
 
 
 def _among(tests: list[int], start: Start, objective: Objective, budget: Budget) -> Iterator[Seed]:

@@ -22,6 +22,7 @@ class Found(NamedTuple):
     objective: Objective
     is_doubtful: bool = False  # too few rows to tell it from chance
     rivals: Sequence[Seed] = ()  # which change no label, but may tell more about the risk
+    tally: Seed | None = None  # a parity or counter, which may win once its thresholds are exact
 
 
 class Rival(Protocol):

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from learner.budget import Budget
 from learner.graph import Graph, Node
 from learner.methods import leaves
@@ -34,8 +36,12 @@ def finish(
 ) -> Fitted:
     """The model of a seed: its exact thresholds, leaves, counts and probabilities."""
     budget = effort.budget(LEAF_WORK)
-    tests, solution = solve(training, test_of, found, budget)
-    model = assemble(training, tests, solution, wanted)
+    model = assemble(training, *solve(training, test_of, found, budget), wanted)
+    if found.tally and found.objective.sample.is_threshold[found.tally.written.asked()].any():
+        second = found._replace(seed=found.tally, rivals=())
+        other = assemble(training, *solve(training, test_of, second, budget), wanted)
+        weight = found.objective.strict_weight
+        model = min(model, other, key=lambda one: np.dot(one.description_length[:2], (weight, 1)))
     is_plain = training.class_count < 2
     notes = (
         [] if model.n_nodes else [why_constant(is_plain, found.objective.sample, effort, "label")]

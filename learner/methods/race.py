@@ -54,11 +54,12 @@ class Race:
 
     def entries(self, seed: Seed, bar: float) -> Iterator[Entry]:
         objective, budget = self.objective, self.budget.share(1)
-        formula, limit = None, NODE_LIMIT
+        formula, limit, is_read = None, NODE_LIMIT, False
         if not seed.is_plain or seed.bits is not None:
             formula = self.entry(seed)
             if not seed.is_plain and objective.allows(seed):
                 yield formula
+                is_read = seed.form != "graph"  # so its graph does not get its short name
                 limit = 3 * seed.written.size  # a larger graph would not beat its formula
             if formula.score > tuning.MARGIN**2 * bar:
                 return
@@ -70,7 +71,7 @@ class Race:
         if formula and formula.score < bar:
             graph = sifted(graph, self.budget.share(1))
         draft = Draft.of(graph, objective)
-        if formula and formula.bits < draft.graph_bits:
+        if formula and not is_read and formula.bits < draft.graph_bits:
             named = Seed.of(draft.graph(), bits=formula.bits)
             if objective.allows(named):
                 yield self.entry(named)
