@@ -8,7 +8,7 @@ since they change no model below them.
 
 # Rows, and what a bit of model then costs against a bit of errors; in between it follows the
 # logarithm of the rows. Few rows cannot pay for any model, and many can pay for accidents.
-WEIGHTS = {4: 0.08, 16: 0.15, 64: 0.35, 200: 0.6, 1000: 0.6, 12000: 0.8, 32000: 1.3}
+WEIGHTS = {4: 0.08, 16: 0.15, 64: 0.35, 200: 0.6, 1000: 0.6, 12000: 0.65, 32000: 1.3}
 # Models are ranked at this multiple of the weight, up to 1: a low weight lets a search cross
 # plateaus, but would flatter the largest model.
 STRICTNESS = 1.5
@@ -55,7 +55,9 @@ LAYER_WIDTH = 48
 # A wrong row weighs this much more while rules cover a class: later rules cannot take it back.
 CAUTION = 3.0
 # The beam of the first draft of rules, and of the second.
-BEAMS = 2, 16
+BEAMS = 2, 24
+# The budgets that a draft of rules gets for its polish if it is close, and if it is well ahead.
+POLISH_SHARES = 2, 8
 # Rounds of fringe features without a smaller tree: one often pays only a round or two later.
 PATIENCE = 3
 # The words on which exclusive-ors are scanned; what stands out is then judged on all.

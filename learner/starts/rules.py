@@ -151,10 +151,31 @@ class _Cover:
             terms = min(terms, [*others, new] if new else others, others, key=self.cost)
         return terms
 
-    def polished(self, terms: list[Term]) -> list[Term]:
-        """Refit and extend with a wide beam, from a draft or else from the beginning."""
+    def polished(self, draft: list[Term]) -> list[Term]:
+        """The better of a draft and, if that keeps errors, of a wide beam's terms, each mended."""
+        terms = self.mended(draft)
+        if self.budget.spent or not (self.parts(terms) - self.before)[1:].any():
+            return terms
+        wide = self.mended(self.extend([], tuning.BEAMS[1], tuning.CAUTION))
+        return min(terms, wide, key=self.cost)
+
+    def plainer(self, terms: list[Term]) -> list[Term]:
+        """With "is x" for "is not o" wherever that costs nothing."""
+        owners, terms = self.sample.test_columns, list(terms)
+        is_set = (self.sample.column_sizes > 1) & ~self.sample.is_threshold
+        for at, term in enumerate(terms):
+            for old in (literal for literal in term if literal % 2 == 0 and is_set[literal // 2]):
+                kept = set(terms[at]) - {old}
+                tests = np.flatnonzero(owners == owners[old // 2])
+                inside = tests[~(self.sample.vectors[tests] & ~self.literals[old]).any(1)].tolist()
+                tried = [*(tuple(sorted({*kept, 2 * test + 1})) for test in inside), terms[at]]
+                others = terms[:at] + terms[at + 1 :]
+                terms[at] = min(tried, key=lambda new: round(self.cost([*others, new]), 6))
+        return terms
+
+    def mended(self, terms: list[Term]) -> list[Term]:
+        """Refit and extend, for as long as that pays."""
         width, best = tuning.BEAMS[1], list[Term]()
-        terms = min(terms, self.extend([], width, tuning.CAUTION), key=self.cost)
         while True:
             terms = self.refit(terms, width)
             if self.cost(terms) >= self.cost(best) - 1e-6:
@@ -176,7 +197,7 @@ def _listed(
     for at, label in enumerate(labels[:-1]):
         cover = _Cover(objective, label, rows, room, before, budget)
         if drafts:
-            terms = cover.polished(drafts[at])
+            terms = cover.plainer(cover.polished(drafts[at]))
         else:
             terms = cover.extend([], tuning.BEAMS[0], tuning.CAUTION, objective.hope)
             if cover.cost(terms) > objective.hope:
@@ -198,5 +219,8 @@ def rules(objective: Objective, budget: Budget) -> Iterator[Seed]:
     labels = np.argsort(objective.sample.class_totals, kind="stable").tolist()
     for order in [labels, labels[::-1]] if len(labels) == 2 else [labels]:
         draft = _listed(objective, order, budget.share(1))
-        if draft and (final := _listed(objective, order, budget.share(3), draft[0])):
-            yield final[1]
+        if draft:
+            terms, seed = draft
+            score = objective.score(objective.bits(seed), objective.errors(seed), seed.written.size)
+            more = budget.share(tuning.POLISH_SHARES[bool(tuning.MARGIN * score < objective.bar)])
+            yield (_listed(objective, order, more, terms) or draft)[1]
