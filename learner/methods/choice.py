@@ -116,7 +116,7 @@ class Choice:
         found = method.learn(self.sample, self.effort)
         models = [self._obeying(self._finished(found, method))]
         is_graded = bool(self.wanted.monotone) or self.training.amounts is not None
-        is_graded = is_graded or self.effort.form == "rules"  # which `finish` cannot split by risk
+        is_graded |= isinstance(method, Auto) and self.effort.form is not None  # no card has risks
         if self.effort.form != "card" and (models[0] is None or is_graded):
             for is_deferred in (False, True)[: 1 + bool(self.wanted.monotone)]:
                 models.append(self._obeying(self._leaning_tree(found, is_deferred)))
