@@ -55,8 +55,9 @@ class Auto:
         if any(map(race.is_over, entries)):
             entries.append(_restated(race, best(entries), (count, congruence, rules)))
         elif not is_outdone:
-            entries += _finals(race, entries, best(entries), effort)
-            entries.append(_pursued(race, self._refocused(race, best(entries), effort)))
+            leader = best(entries)
+            entries += _finals(race, entries, leader, effort)
+            entries.append(_pursued(race, self._refocused(race, best(entries), effort), leader))
         is_evidence = race.objective.is_evidence
         counters = [e for e in entries if e.seed.period and is_evidence(e.bits, e.errors)]
         winner, is_doubtful = _against_chance(race, entries)
@@ -143,9 +144,9 @@ def _finals(race: Race, entries: list[Entry], leader: Entry, effort: Effort) -> 
     return effort.run([partial(race.final, entry) for entry in close], 0.1)
 
 
-def _pursued(race: Race, leader: Entry) -> Entry:
+def _pursued(race: Race, leader: Entry, earlier: Entry) -> Entry:
     """Search on while that gains: from where it was cut short, or else from a graph grown anew."""
-    last = math.inf if leader.seed.written.size else 0
+    last = earlier.score
     while leader.seed.is_plain and leader.score < (1 - tuning.STILL_GAINING) * last:
         last, start = leader.score, leader
         if not leader.is_cut_short:

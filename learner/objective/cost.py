@@ -87,14 +87,18 @@ class Objective:
         return self.sample.sums(tests, points @ [-1, 1]) + points[:, 0].sum()
 
     def leaf_counts(self, seed: Seed) -> np.ndarray:
-        """(classes, leaves): by edge into a terminal, or on a card by band or remainder."""
+        """(classes, leaves): by edge into a terminal, by class of rule, or by band or remainder."""
         sample, written = self.sample, seed.written
         if seed.form == "card":
             cells = sample.row_classes * len(seed.labels) + seed.leaves(self._totals(seed))
             counts = np.bincount(cells, sample.row_weights, sample.class_count * len(seed.labels))
             return counts.reshape(sample.class_count, -1)
         exits = exit_rows(written.graph, self._holds(written), sample.rows)
-        return sample.class_counts(np.array([*exits.values()] or [sample.rows]))
+        counts = sample.class_counts(np.array([*exits.values()] or [sample.rows]))
+        if seed.form == "rules" and exits:
+            ends = np.array([~written.graph.nodes[ref][1 + side] for ref, side in exits])
+            return counts @ (ends[:, None] == np.unique(ends))
+        return counts
 
     def _holds(self, written: Written) -> list[np.ndarray] | np.ndarray:
         vectors = self.sample.vectors
@@ -151,6 +155,11 @@ class Objective:
     def is_blind(self) -> bool:
         """Whether little has been explained so far, as when no single test tells anything."""
         return tuning.MARGIN * self.bar > self.constant_score
+
+    @property
+    def blind_share(self) -> float:
+        """The budgets for a search that no single test guides: more, while nothing is found."""
+        return tuning.BLIND_SHARE if self.bar >= self.constant_score else 1
 
     def is_evidence(self, bits: float, errors: float) -> bool:
         """Whether a model compresses the labels by a margin, which chance seldom manages.

@@ -27,7 +27,7 @@ DOUBT_ROWS = 0.15
 RACE_WORDS = 80, 256
 # Work for each row, for one start and again for its search, on the same two kinds of column.
 # Yes/no columns get more, since there an exact formula may be waiting to be found.
-ROW_WORK = 6e3, 1.5e4
+ROW_WORK = 4e3, 1.5e4
 # A smaller table gets the work of this many rows, since the cost of each step is then fixed.
 LEAST_ROWS = 2000, 6700
 # The winner is searched again on this many words, or on this share of them if that is more.
@@ -54,16 +54,16 @@ MERGE_BITS = 2.0, 0.5
 LAYER_WIDTH = 48
 # A wrong row weighs this much more while rules cover a class: later rules cannot take it back.
 CAUTION = 3.0
-# The beam of the first draft of rules, and of the second.
-BEAMS = 2, 24
+# The beam of a draft of rules, and those that mend it: a narrow one does most for its work.
+BEAMS = 3, 6, 24
 # The budgets that a draft of rules gets for its polish if it is close, and if it is well ahead.
-POLISH_SHARES = 2, 8
+POLISH_SHARES = 2, 12
 # Rounds of fringe features without a smaller tree: one often pays only a round or two later.
 PATIENCE = 3
 # The words on which exclusive-ors are scanned; what stands out is then judged on all.
 SCAN_WORDS = 8
-# While nothing else has been found, triples get this many budgets: enough for 1,000 columns.
-TRIPLE_SHARE = 10
+# While nothing has been found, parities get this many budgets: enough for triples of 1,000 columns.
+BLIND_SHARE = 10
 # The largest share of its rows that a link of a chain may get wrong. A mere vote gets more wrong.
 LINK_ERRORS = 0.15
 # In level merging, the agreeing rows that outweigh one that conflicts; each value is tried.

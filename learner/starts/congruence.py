@@ -29,7 +29,7 @@ def congruence(objective: Objective, budget: Budget) -> Iterator[Seed]:
     # Of two classes, the rarer is the one that can be a single remainder.
     is_own = sample.row_classes[order] == np.argsort(sample.class_totals, kind="stable")[-2:][0]
     own, others = order[is_own][: len(tests) + CHECK_ROWS], order[~is_own][:CHECK_ROWS]
-    budget = budget.share(1 if objective.is_blind else 0.1)
+    budget = budget.share(objective.blind_share / 3 if objective.is_blind else 0.1)
     for prime, share in PRIMES.items():
         found = _decode(bits[:, own], bits[:, others], prime, budget.share(share))
         if found is not None:

@@ -20,8 +20,7 @@ MAX_SIZE = 4  # of a scanned set; `congruence` finds larger ones
 
 def exclusive_ors(objective: Objective, budget: Budget) -> Iterator[Seed]:
     """The best exclusive-or, as a tally, its first terms, and the top of a graph or a chain."""
-    triple_share = tuning.TRIPLE_SHARE if objective.bar >= objective.constant_score else 1
-    for tests in scan(objective.sample, budget.share(1), triple_share)[:1]:
+    for tests in scan(objective.sample, budget.share(1), objective.blind_share)[:1]:
         for head in combinations(tests, len(tests) - 1):  # the other test would begin the chain
             yield from chain(objective, budget, head)
         points = np.zeros(objective.sample.test_count, int)
@@ -34,14 +33,14 @@ def exclusive_ors(objective: Objective, budget: Budget) -> Iterator[Seed]:
         yield climb(objective, points, budget.share(0.3)).seed()
 
 
-def scan(sample: Sample, budget: Budget, triple_share: float = 1) -> list[tuple[int, ...]]:
+def scan(sample: Sample, budget: Budget, share: float = 1) -> list[tuple[int, ...]]:
     """Sets of tests whose exclusive-or tells more than any one test, best first."""
     tests = np.flatnonzero(sample.halving)
     inside = sample.word_classes == sample.class_totals.argmax()
     found: list[tuple[int, ...]] = []
     for size in range(2, min(sample.column_count, MAX_SIZE) + 1):
         subsets = math.comb(len(tests), size)
-        left = budget.share(triple_share if size == 3 else 1).left
+        left = budget.share(share if size == 3 else math.sqrt(share)).left
         words = int(min(tuning.SCAN_WORDS, left / subsets - 2)) // 2
         if words < 2 or budget.late:
             break

@@ -151,13 +151,13 @@ class _Cover:
             terms = min(terms, [*others, new] if new else others, others, key=self.cost)
         return terms
 
-    def polished(self, draft: list[Term]) -> list[Term]:
-        """The better of a draft and, if that keeps errors, of a wide beam's terms, each mended."""
-        terms = self.mended(draft)
+    def polished(self, terms: list[Term]) -> list[Term]:
+        """Mend a draft with ever wider beams. If errors are left, begin again with the widest."""
+        for width in tuning.BEAMS[1:]:
+            terms = self.mended(terms, width)
         if self.budget.spent or not (self.parts(terms) - self.before)[1:].any():
             return terms
-        wide = self.mended(self.extend([], tuning.BEAMS[1], tuning.CAUTION))
-        return min(terms, wide, key=self.cost)
+        return min(terms, self.mended(self.extend([], width, tuning.CAUTION), width), key=self.cost)
 
     def plainer(self, terms: list[Term]) -> list[Term]:
         """With "is x" for "is not o" wherever that costs nothing."""
@@ -173,9 +173,9 @@ class _Cover:
                 terms[at] = min(tried, key=lambda new: round(self.cost([*others, new]), 6))
         return terms
 
-    def mended(self, terms: list[Term]) -> list[Term]:
+    def mended(self, terms: list[Term], width: int) -> list[Term]:
         """Refit and extend, for as long as that pays."""
-        width, best = tuning.BEAMS[1], list[Term]()
+        best: list[Term] = []
         while True:
             terms = self.refit(terms, width)
             if self.cost(terms) >= self.cost(best) - 1e-6:
@@ -218,7 +218,7 @@ def rules(objective: Objective, budget: Budget) -> Iterator[Seed]:
     """Rules for the rarer classes first, and for the commoner of two. Few drafts earn a polish."""
     labels = np.argsort(objective.sample.class_totals, kind="stable").tolist()
     for order in [labels, labels[::-1]] if len(labels) == 2 else [labels]:
-        draft = _listed(objective, order, budget.share(1))
+        draft = _listed(objective, order, budget.share(2))
         if draft:
             terms, seed = draft
             score = objective.score(objective.bits(seed), objective.errors(seed), seed.written.size)
