@@ -78,7 +78,9 @@ class Choice:
         has_bands = crowded(asked, max(tuning.REFINED_TESTS, len(asked) // 2))  # a finish may gain
         seed = leaves.by_risk([found.seed, *found.rivals], found.objective, self.effort.budget(1e9))
         found = found._replace(seed=seed, rivals=())
-        label_bits = replace(found.objective, sample=first.sample).leaf_score(seed)
+        objective = replace(found.objective, sample=first.sample)
+        label_bits, own_bits = objective.leaf_score(seed), objective.bits(seed)
+        label_bits += np.multiply(tuning.FLATTERY, [own_bits, max(label_bits - own_bits, 0)]).min()
         is_close = first.rival_bits < tuning.MARGIN * label_bits
         is_long = self.effort.max_nodes is None and seed.written.size > first.limit
         if is_close and is_long and first.is_full:
@@ -87,7 +89,7 @@ class Choice:
             free, scale = self._finished(found, method), first.sample.total / self.sample.total
             if model := self._obeying(free):
                 before, after = (scale * m.description_length.total for m in (free, model))
-                if min(label_bits + after - before, after) <= first.rival_bits:
+                if (after if has_bands else label_bits + after - before) <= first.rival_bits:
                     return model
         return self._card(first, grow)
 

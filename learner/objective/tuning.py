@@ -56,8 +56,8 @@ LAYER_WIDTH = 48
 CAUTION = 3.0
 # The beam of a draft of rules, and those that mend it: a narrow one does most for its work.
 BEAMS = 3, 6, 24
-# The budgets that a draft of rules gets for its polish if it is close, and if it is well ahead.
-POLISH_SHARES = 2, 12
+# The least work for mending a draft of rules that is well ahead, and may become exact.
+POLISH_WORK = 3e8
 # Rounds of fringe features without a smaller tree: one often pays only a round or two later.
 PATIENCE = 3
 # The words on which exclusive-ors are scanned; what stands out is then judged on all.
@@ -103,5 +103,8 @@ CARD_SIZE = 40, 3
 CARD_ROUND = 1024, 200, 64
 # The fewest rows behind a line, or behind an exit of a two-class model that makes errors.
 MIN_ROWS = 5
+# Against a card, a label model pays these shares of its own bits or of its errors', the less: on
+# noisy rows, its length flatters it more than a card's does.
+FLATTERY = 0.35, 0.1
 # What a card's code must beat a label model's by, as its base and variances were fitted unpaid.
 UNPAID_BITS = 12.0

@@ -222,5 +222,7 @@ def rules(objective: Objective, budget: Budget) -> Iterator[Seed]:
         if draft:
             terms, seed = draft
             score = objective.score(objective.bits(seed), objective.errors(seed), seed.written.size)
-            more = budget.share(tuning.POLISH_SHARES[bool(tuning.MARGIN * score < objective.bar)])
+            more = budget.share(2)
+            if tuning.MARGIN * score < objective.bar:
+                more.work = max(more.work, tuning.POLISH_WORK)
             yield (_listed(objective, order, more, terms) or draft)[1]
