@@ -61,6 +61,22 @@ def test_a_file_of_version_1_still_opens():
 
 
 @pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("risk", [True, False, True]),  # at its cutoff of 0.2
+        ("amount", pytest.approx([253.8727397, 192.1399193, 345.6039178])),
+        ("rules", ["no", "no", "yes"]),
+        ("outputs", [[False, True], [True, False], [True, True]]),
+    ],
+)
+def test_a_file_of_version_2_still_opens(name, expected):
+    rows = {"age": [30, 70, 70], "job": ["cook", None, "cook"], "member": [True, False, True]}
+    rows["joined"] = [date(2020, 3, 1), date(2022, 3, 1), date(2022, 3, 1)]
+    model = load(VERSION_1.with_name("version2") / f"{name}.json")
+    assert model.predict(rows).tolist() == expected
+
+
+@pytest.mark.parametrize(
     "classes",
     [
         np.array(["a", "long"]),
