@@ -18,7 +18,7 @@ from learner.search import moves
 from learner.search.draft import Draft
 from learner.search.scores import Scores
 from learner.starts.tree import grow
-from learner.table import enobjective, read_training
+from learner.table import encode, read_training
 
 ROW_COUNTS = 1000, 10_000, 100_000
 
@@ -29,7 +29,7 @@ def one_pass(move, draft):
 
 def kernels(row_count):
     X, y, _, _ = next(problems.samples("noisy mux11", row_count))
-    sample = enobjective(read_training(X, y))[1]
+    sample = encode(read_training(X, y))[1]
     graph, objective = grow(sample, max_nodes=40, ordered=True), Objective(sample, 1.0)
     draft, views = Draft.of(graph, objective), sample.test_views
     return {

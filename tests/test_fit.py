@@ -218,6 +218,12 @@ def test_printed_thresholds_and_counts_are_those_of_the_training_rows():
     assert f"300 rows, {y.mean():.0%} overall" in str(model)
 
 
+def test_free_nodes_still_keep_to_max_nodes_where_a_column_is_read_again():
+    random = np.random.default_rng(0)
+    X, y = random.random((300, 1)), random.integers(0, 3, 300)
+    assert 0 < learner.fit(X, y, graph_weight=0, max_nodes=20).n_nodes <= 20
+
+
 @both_methods
 def test_forty_classes_are_told_apart(method):
     y = np.arange(800) % 40

@@ -88,4 +88,4 @@ def _grafted(
         return graph
     if budget.late or len(base.nodes) >= max_nodes or price > rows.training.total:
         return None
-    return _grafted(rows, base, column, 1.5 * price, max_nodes, budget)
+    return _grafted(rows, base, column, max(1.5 * price, 1), max_nodes, budget)
