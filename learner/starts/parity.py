@@ -15,12 +15,12 @@ from learner.starts.chains import chain
 from learner.starts.layered import layered
 from learner.starts.tally import climb, tally
 
-MAX_SIZE = 4  # of a scanned set; `congruence` finds larger ones
+MAX_SIZES = 4, 8  # of a scanned set, and while little is explained; `congruence` finds larger ones
 
 
 def exclusive_ors(objective: Objective, budget: Budget) -> Iterator[Seed]:
     """The best exclusive-or, as a tally, its first terms, and the top of a graph or a chain."""
-    for tests in scan(objective.sample, budget.share(1), objective.blind_share)[:1]:
+    for tests in scan(objective, budget.share(1))[:1]:
         for head in combinations(tests, len(tests) - 1):  # the other test would begin the chain
             yield from chain(objective, budget, head)
         points = np.zeros(objective.sample.test_count, int)
@@ -33,13 +33,14 @@ def exclusive_ors(objective: Objective, budget: Budget) -> Iterator[Seed]:
         yield climb(objective, points, budget.share(0.3)).seed()
 
 
-def scan(sample: Sample, budget: Budget, share: float = 1) -> list[tuple[int, ...]]:
+def scan(objective: Objective, budget: Budget) -> list[tuple[int, ...]]:
     """Sets of tests whose exclusive-or tells more than any one test, best first."""
+    sample, share = objective.sample, objective.blind_share
     tests = np.flatnonzero(sample.halving)
     inside = sample.word_classes == sample.class_totals.argmax()
     found: list[tuple[int, ...]] = []
-    for size in range(2, min(sample.column_count, MAX_SIZE) + 1):
-        subsets = math.comb(len(tests), size)
+    for size in range(2, min(sample.column_count, MAX_SIZES[bool(objective.is_blind)]) + 1):
+        subsets = math.comb(len(tests), size) or math.inf
         left = budget.share(share if size == 3 else math.sqrt(share)).left
         words = int(min(tuning.SCAN_WORDS, left / subsets - 2)) // 2
         if words < 2 or budget.late:
@@ -49,6 +50,7 @@ def scan(sample: Sample, budget: Budget, share: float = 1) -> list[tuple[int, ..
         rows = np.bitwise_count(sample.rows[chosen]).astype(np.float32)
         weights = np.where(inside[chosen], rows[len(first) :].sum(), -rows[: len(first)].sum())
         budget.spend(subsets * (len(chosen) + 2) + 5e4 * len(tests))
+        budget.spend(500 * math.comb(len(tests), size - size // 2))
         vectors = sample.vectors[tests].take(chosen, axis=1)
         found += [tuple(tests[s].tolist()) for s in _most_skewed(vectors, weights, size)]
     return _significant(sample, found)
@@ -57,8 +59,9 @@ def scan(sample: Sample, budget: Budget, share: float = 1) -> list[tuple[int, ..
 def _most_skewed(vectors: np.ndarray, weights: np.ndarray, size: int) -> Iterator[np.ndarray]:
     """Meet in the middle: every set is a first half that ends before its second half begins."""
     count = len(vectors)
-    halves = [np.arange(count)[:, None], np.transpose(np.triu_indices(count, 1))]
-    heads, tails = halves[size > 2], halves[size > 3]
+    heads, tails = (
+        np.array([*combinations(range(count), k)]) for k in ((size + 1) // 2, size // 2)
+    )
     heads = heads[np.argsort(heads[:, -1], kind="stable")]
     left, right = (np.bitwise_xor.reduce(vectors[half], axis=1) for half in (heads, tails))
     ends = np.searchsorted(heads[:, -1], np.arange(count + 1)).tolist()
