@@ -67,6 +67,16 @@ class _Cover:
         bits, wrong, missed = self.parts(terms).tolist()
         return self.objective.cost(bits, wrong + missed)
 
+    def score(self, terms: list[Term]) -> float:
+        bits, wrong, missed = self.parts(terms).tolist()
+        return self.objective.score(bits, wrong + missed, sum(map(len, terms)))
+
+    def pruned(self, terms: list[Term]) -> list[Term]:
+        """Without the terms that pay only at the search's low weight, as those of noise do."""
+        for term in terms[::-1]:
+            terms = min(terms, [other for other in terms if other != term], key=self.score)
+        return terms
+
     def best_term(
         self, others: list[Term], beam: list[Term], width: int, caution: float, errors: float
     ) -> Term | None:
@@ -197,7 +207,7 @@ def _listed(
     for at, label in enumerate(labels[:-1]):
         cover = _Cover(objective, label, rows, room, before, budget)
         if drafts:
-            terms = cover.plainer(cover.polished(drafts[at]))
+            terms = cover.plainer(cover.pruned(cover.polished(drafts[at])))
         else:
             terms = cover.extend([], tuning.BEAMS[0], tuning.CAUTION, objective.hope)
             if cover.cost(terms) > objective.hope:
