@@ -211,6 +211,13 @@ def test_claims_that_are_mostly_zero_keep_their_mean_and_stay_positive():
     assert found.mean() == pytest.approx(y.mean(), rel=0.05) and 0 < found.min() < y.mean() / 2
 
 
+def test_columns_of_noise_stay_off_the_card():
+    random = np.random.default_rng(0)
+    X = random.random((2000, 200))
+    model = learner.fit(X, 3 * X[:, 0] - 2 * X[:, 1] + random.logistic(size=2000) > 1)
+    assert {"x0", "x1"} <= set(model.features) and len(model.features) <= 4
+
+
 def test_a_sharp_step_gets_no_smoothing_lines():
     random = np.random.default_rng(0)
     X = random.integers(0, 30, (600, 4))

@@ -3,9 +3,10 @@
 A card that is chosen on the targets puts its thresholds where their noise happens to fall. The
 teacher averages over such choices. It is a Bayesian regression with a slope and a random walk for
 each column, and the nested slots of a first card. Each column's prior variances are estimated from
-the rows (MacKay, 1992), and a column that saves no bits is left out.
+the rows (MacKay, 1992), and a column that does not pay for its name is left out.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ def teacher(card: CardDraft) -> Teacher:
         variances = (squares + PRIOR_EFFECTS * prior) / (freedom + PRIOR_EFFECTS)
     ridges = sizes / variances[groups]
     gram += np.diag(ridges)
-    is_kept = _told(np.linalg.inv(gram), aim, ridges, owners) > 0
+    is_kept = _told(np.linalg.inv(gram), aim, ridges, owners) > (name := _name_bits(card))
     is_kept |= np.isin(
         owners, card.columns.sample.test_columns[[test for _, test in card.effects]]
     ) | (owners < 0)
@@ -54,9 +55,16 @@ def teacher(card: CardDraft) -> Teacher:
     nats = (np.linalg.slogdet(gram)[1] - np.log(ridges).sum() + ridges @ solved[is_kept] ** 2) / 2
     return Teacher(
         middle + solved.astype(np.float32) @ effects / np.maximum(root, 1e-12),
-        nats / LN2,
+        nats / LN2 + name * len(np.unique(owners[is_kept])),
         np.unique(owners[is_kept]),
     )
+
+
+def _name_bits(card: CardDraft) -> float:
+    """What it takes to name a column, going by the share of them that the first card uses."""
+    owners = card.columns.sample.test_columns
+    used = len({owners[test] for _, test in card.effects})
+    return math.log2((owners[-1] + 1) / max(used, 1))
 
 
 def _told(
