@@ -58,20 +58,20 @@ class Auto:
             leader = best(entries)
             entries += _finals(race, entries, leader, effort)
             entries.append(_pursued(race, self._refocused(race, best(entries), effort), leader))
-        is_evidence = race.objective.is_evidence
-        counters = [e for e in entries if e.seed.period and is_evidence(e.bits, e.errors)]
         winner, is_doubtful = _against_chance(race, entries)
+        rivals, tally = _counters(race, entries, winner)
         if race.objective.sample is not sample and not is_outdone:
-            words, share = tuning.FINISH_WORDS
-            race = self._race(sample.thinned(max(words, int(share * sample.word_count))), effort)
-            race = replace(race, budget=race.budget.share(1 / 3))
-            winner = race.entry(winner.seed)
-            if winner.seed.is_plain and race.objective.form in (None, "graph"):
-                winner = best([winner, race.final(winner)])
-        rivals = [e.seed for e in entries if e.seed.period and len(set(e.seed.labels)) == 1]
-        is_open = winner.seed.written.size and not winner.seed.period
-        tally = best(counters).seed if counters and is_open else None
+            race, winner = self._on_more_rows(sample, winner, effort)
         return Found(winner.seed, race.objective, is_doubtful, rivals, tally)
+
+    def _on_more_rows(self, sample: Sample, winner: Entry, effort: Effort) -> tuple[Race, Entry]:
+        words, share = tuning.FINISH_WORDS
+        race = self._race(sample.thinned(max(words, int(share * sample.word_count))), effort)
+        race = replace(race, budget=race.budget.share(1 / 3))
+        winner = race.entry(winner.seed)
+        if winner.seed.is_plain and race.objective.form in (None, "graph"):
+            winner = best([winner, race.final(winner)])
+        return race, winner
 
     def _race(self, sample: Sample, effort: Effort) -> Race:
         rows = max(sample.row_count, _by_columns(sample, tuning.LEAST_ROWS))
@@ -104,7 +104,7 @@ class Auto:
         Local edits cannot mend a bad order, but on few tests the sample is dense enough to choose
         a good one; the search then brings the other tests back.
         """
-        leader, tried = _restated(race, leader, [rules]), set()
+        leader, tried = _restated(race, leader, [congruence, rules]), set()
         for extra in self.focus:
             if race.is_over(leader) or not leader.seed.is_plain or not leader.seed.written.size:
                 break
@@ -155,6 +155,15 @@ def _pursued(race: Race, leader: Entry, earlier: Entry) -> Entry:
             start = race.entry(regrown(race.objective, race.budget.share(1), leader.seed.graph))
         leader = best([leader, race.final(start)])
     return leader
+
+
+def _counters(race: Race, entries: list[Entry], winner: Entry) -> tuple[list[Seed], Seed | None]:
+    """The parities and counters that change no label, and the best one that the winner beat."""
+    counters = [entry for entry in entries if entry.seed.period]
+    proven = [e for e in counters if race.objective.is_evidence(e.bits, e.errors)]
+    is_beaten = proven and winner.seed.written.size and not winner.seed.period
+    silent = [entry.seed for entry in counters if len(set(entry.seed.labels)) == 1]
+    return silent, best(proven).seed if is_beaten else None
 
 
 def _against_chance(race: Race, entries: list[Entry]) -> tuple[Entry, bool]:

@@ -1,7 +1,6 @@
 """Sending the rows of a table down a graph, many at a time."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 
@@ -11,15 +10,6 @@ from learner.graph import Graph, flow
 from learner.table.cells import Cells
 from learner.table.tests import Test
 from learner.written import Written
-
-
-def as_set(mask: np.ndarray) -> int:
-    return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
-
-
-def as_mask(rows: int, row_count: int) -> np.ndarray:
-    packed = np.frombuffer(rows.to_bytes((row_count + 7) // 8, "little"), np.uint8)
-    return np.unpackbits(packed, count=row_count, bitorder="little").view(bool)
 
 
 def pack(mask: np.ndarray) -> np.ndarray:
@@ -67,21 +57,3 @@ def row_scores(written: Written, holds: Sequence[np.ndarray], row_count: int) ->
             scores -= kind.type(lowest % wrap)
         found.append(scores)
     return found
-
-
-def outcome_sets(tests: Sequence[Test], cells: Mapping[int, Cells]) -> list[int]:
-    """The rows for which each test holds."""
-    return [int.from_bytes(rows.tobytes(), "little") for rows in packed_outcomes(tests, cells)]
-
-
-def reach_sets(graph: Graph, holds: Sequence[int], row_count: int) -> Iterator[tuple[int, int]]:
-    """Each ref that some row reaches, parents first, with those rows."""
-    reach: dict[int, int] = defaultdict(int, {graph.root: (1 << row_count) - 1})
-    for number in reversed(range(len(graph.nodes))):
-        if here := reach.pop(number, 0):
-            yield number, here
-            test, low, high = graph.nodes[number]
-            passing = here & holds[test]
-            reach[high] |= passing
-            reach[low] |= here ^ passing
-    yield from reach.items()

@@ -27,7 +27,6 @@ class Pla(NamedTuple):
     type: str = "fd"
     lines: Sequence[int] = ()  # per cube: where it starts in the file
     has_input_names: bool = True  # or else they are ABC's: x0, x1, ... with leading zeros
-    has_output_names: bool = True  # z0, z1, ...
 
 
 def read(content: bytes | str) -> Pla:
@@ -59,7 +58,7 @@ def read(content: bytes | str) -> Pla:
     if (kind := " ".join(words).lower()) not in TYPES:
         raise ValueError(f"line {line}: .type must be one of {', '.join(TYPES)}, not {kind[:40]!r}")
     cubes, marks, lines = _cubes(rows, len(inputs), len(outputs))
-    return Pla(inputs, outputs, cubes, marks, kind, lines, ".ilb" in keywords, ".ob" in keywords)
+    return Pla(inputs, outputs, cubes, marks, kind, lines, ".ilb" in keywords)
 
 
 def _names(keywords: Keywords, size: str, labels: str, prefix: str, first_row: int) -> list[str]:
