@@ -112,7 +112,10 @@ def _settled(
     training: Training, tests: list[Test], seed: Seed, objective: Objective
 ) -> tuple[Seed, list[Test]]:
     if not _is_prunable(seed):
-        move_thresholds(rows := Rows(training, tests), seed.graph)
+        rows, graph, errors = Rows(training, tests), seed.graph, math.inf
+        # Until the other thresholds are right, their errors blur each one's best place.
+        while move_thresholds(rows, graph) and (fewer := rows.errors(graph)) < errors:
+            errors = fewer
         return seed, rows.tests
     tests, graph = settle(training, tests, seed.graph, *_node_price(training, objective))
     return Seed.of(graph), tests
