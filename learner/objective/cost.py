@@ -126,6 +126,9 @@ class Objective:
     def score(self, bits: float, errors: float, size: int) -> float:
         return self.strict_weight * (bits + tuning.NODE_BITS * size) + self.error_bits(errors)
 
+    def seed_score(self, seed: Seed) -> float:
+        return self.score(self.bits(seed), self.errors(seed), seed.written.size)
+
     def leaf_score(self, seed: Seed) -> float:
         """A score under which leaves have their own risks, or else the plain score if lower."""
         bits, counts = self.bits(seed), self.leaf_counts(seed).astype(float)
@@ -143,7 +146,7 @@ class Objective:
 
     @cached_property
     def constant_score(self) -> float:
-        return self.score(self.bits(self.constant), self.errors(self.constant), 0)
+        return self.seed_score(self.constant)
 
     @property
     def hope(self) -> float:

@@ -34,7 +34,7 @@ class _Cover:
         budget: Budget,
     ) -> None:
         self.objective, self.among, self.room, self.budget = objective, rows, room, budget
-        self.before = before  # the `parts` of earlier classes' terms
+        self.before = before  # the `account` of earlier classes' terms
         self.sample = sample = objective.sample
         self.wanted = sample.labels[label] & rows
         self.literals = np.stack([sample.vectors ^ sample.rows, sample.vectors], 1).reshape(
@@ -54,7 +54,7 @@ class _Cover:
             rows &= ~self.rows(term)
         return rows
 
-    def parts(self, terms: list[Term]) -> np.ndarray:
+    def account(self, terms: list[Term]) -> np.ndarray:
         """The bits of these terms, the rows that they cover wrongly, and those that they miss."""
         names, left = self.objective.names, self.uncovered(terms)
         bits = sum(1 + term_bits([literal // 2 for literal in term], names) for term in terms)
@@ -63,12 +63,15 @@ class _Cover:
         )
         return self.before + np.append(bits - log2_factorial(len(terms)), errors)
 
+    def errors(self, terms: list[Term]) -> float:
+        return float(self.account(terms)[1:].sum())
+
     def cost(self, terms: list[Term]) -> float:
-        bits, wrong, missed = self.parts(terms).tolist()
+        bits, wrong, missed = self.account(terms).tolist()
         return self.objective.cost(bits, wrong + missed)
 
     def score(self, terms: list[Term]) -> float:
-        bits, wrong, missed = self.parts(terms).tolist()
+        bits, wrong, missed = self.account(terms).tolist()
         return self.objective.score(bits, wrong + missed, sum(map(len, terms)))
 
     def pruned(self, terms: list[Term]) -> list[Term]:
@@ -137,10 +140,10 @@ class _Cover:
         self, terms: list[Term], width: int, caution: float, bar: float = math.inf
     ) -> list[Term]:
         """Add terms while they pay, and more like the last could bring the cost under `bar`."""
-        terms, before = list(terms), self.parts(terms)
+        terms, before = list(terms), self.account(terms)
         while term := self.best_term(terms, [()], width, caution, before[1:].sum()):
             terms.append(term)
-            now = self.parts(terms)
+            now = self.account(terms)
             bits, wrong, _ = now + (now - before) * now[2] / max(before[2] - now[2], 1e-9)
             at_last = self.objective.cost(bits, min(wrong, self.sample.total / 2))
             if min(self.cost(terms), at_last) > bar:
@@ -153,9 +156,7 @@ class _Cover:
         for term in sorted(terms, key=len, reverse=True):
             others = [other for other in terms if other != term]
             parts = list(itertools.combinations(term, max(0, len(term) - 3)))
-            new = self.best_term(
-                others, parts, max(4, width // 4), 1.0, self.parts(terms)[1:].sum()
-            )
+            new = self.best_term(others, parts, max(4, width // 4), 1.0, self.errors(terms))
             if self.budget.spent:
                 break
             terms = min(terms, [*others, new] if new else others, others, key=self.cost)
@@ -165,7 +166,7 @@ class _Cover:
         """Mend a draft with ever wider beams. If errors are left, begin again with the widest."""
         for width in tuning.BEAMS[1:]:
             terms = self.mended(terms, width)
-        if self.budget.spent or not (self.parts(terms) - self.before)[1:].any():
+        if self.budget.spent or not (self.account(terms) - self.before)[1:].any():
             return terms
         return min(terms, self.mended(self.extend([], width, tuning.CAUTION), width), key=self.cost)
 
@@ -213,7 +214,7 @@ def _listed(
             if cover.cost(terms) > objective.hope:
                 return None
         found.append(sorted(terms, key=lambda term: -sample.counts(cover.rows(term))))
-        bits, wrong, missed = cover.parts(terms)
+        bits, wrong, missed = cover.account(terms)
         before = np.array([bits, wrong + missed, 0])
         rows, room = cover.uncovered(terms) & ~cover.wanted, room - sum(map(len, terms))
     listed: list[Rule] = [
@@ -231,7 +232,7 @@ def rules(objective: Objective, budget: Budget) -> Iterator[Seed]:
         draft = _listed(objective, order, budget.share(2))
         if draft:
             terms, seed = draft
-            score = objective.score(objective.bits(seed), objective.errors(seed), seed.written.size)
+            score = objective.seed_score(seed)
             more = budget.share(2)
             if tuning.MARGIN * score < objective.bar:
                 more.work = max(more.work, tuning.POLISH_WORK)
