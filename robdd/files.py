@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from robdd import logic
 from robdd.arguments import Roots, labelled
-from robdd.formats import aiger, dddmp, dimacs, dot, pla, plain, source, verilog
+from robdd.formats import aiger, dddmp, dimacs, dot, pla, plain, source, truth, verilog
 from robdd.formats.document import Document
 from robdd.handles import Diagram, Function
 
@@ -94,7 +94,7 @@ def load(
     3
     """
     path = Path(filename)
-    stem, filetype = _stem_and_type(path, filetype, [*READERS, "aig", "aag", "pla", "cnf"])
+    stem, filetype = _stem_and_type(path, filetype, [*READERS, "aig", "aag", "pla", "cnf", "truth"])
     try:
         content = source.read_bytes(path)
         if filetype in READERS:
@@ -106,7 +106,10 @@ def load(
         elif filetype == "cnf":
             pairs = {stem: (logic.from_cnf(bdd, dimacs.read(content)), bdd.true)}
         else:
-            outputs = logic.from_netlist(bdd, aiger.read(content))
+            if filetype == "truth":
+                outputs = logic.from_truth_tables(bdd, truth.read(content))
+            else:
+                outputs = logic.from_netlist(bdd, aiger.read(content))
             pairs = {name: (u, bdd.true) for name, u in outputs.items()}
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from None

@@ -16,6 +16,7 @@ from robdd.covers import check_listable
 from robdd.formats.dimacs import Cnf
 from robdd.formats.netlist import Netlist
 from robdd.formats.pla import Pla
+from robdd.formats.truth import TruthTables
 from robdd.handles import Function
 
 if TYPE_CHECKING:
@@ -89,6 +90,23 @@ def from_cnf(bdd: BDD, cnf: Cnf) -> Function:
     for top in sorted(buckets, reverse=True):
         result &= ~_union(bdd, map(bdd.cube, buckets[top]))
     return result
+
+
+def from_truth_tables(bdd: BDD, truth: TruthTables) -> dict[str, Function]:
+    """The function of each output. The last input goes on top, as it halves the table."""
+    _declare(bdd, truth.inputs, reversed(range(len(truth.inputs))))
+    known = {"0": bdd.false, "1": bdd.true}
+
+    def function(table: str) -> Function:
+        if table not in known:
+            half = len(table) // 2
+            name = truth.inputs[half.bit_length() - 1]
+            known[table] = bdd.find_or_add(name, function(table[:half]), function(table[half:]))
+        return known[table]
+
+    functions = dict(zip(truth.outputs, map(function, truth.tables), strict=True))
+    known.clear()  # `function` refers to itself, so it would keep these handles alive
+    return functions
 
 
 def at_least(bdd: BDD, k: int, operands: Iterable[str | Function]) -> Function:

@@ -1,4 +1,4 @@
-"""CUDD's DDDMP 2.0 text format.
+"""CUDD's DDDMP text format. Version 2.0 is written, and 1.0 is read too.
 
 It has one terminal, true, and complement edges: a negative number, on else edges and roots only.
 A node's line is: number, an optional field, the variable's place in the support, then, else.
@@ -53,6 +53,8 @@ def read(content: bytes) -> Document:
     }
     if ".ver" not in header or not found:
         raise ValueError("it lacks a .ver line or a .nodes line")
+    if ".varnames" in header and header[".ver"][1] == ["DDDMP-1.0"]:
+        header[".suppvarnames"] = header[".varnames"]
     if _field(header, ".mode") != ["A"] or ".add" in header:
         raise ValueError("only BDDs in text mode (.mode A) can be read")
     variables, support = _variables(header)

@@ -8,6 +8,7 @@ from robdd.formats.source import check_port_count, numbered, numbers, text_lines
 
 TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
 UNSUPPORTED = (".mv", ".kiss", ".symbolic", ".symbolic-output", ".label")
+SIZE_OF = {".ilb": ".i", ".ob": ".o"}  # a list of names -> the keyword that gives its length
 SYMBOLS = bytes.maketrans(b"234", b"-~1")
 
 Keywords = dict[str, tuple[int, list[str]]]  # keyword -> its line and the words after it
@@ -35,25 +36,10 @@ def read(content: bytes | str) -> Pla:
     >>> read(".i 2\n.o 1\n.ilb a b\n1- 1\n01 -\n.e")[:5]
     (['a', 'b'], ['z0'], ['1-', '01'], ['1', '-'], 'fd')
     """
-    keywords: Keywords = {}
-    rows: list[tuple[int, bytes]] = []
-    line = 0
-    for line, text in enumerate(text_lines(content), 1):
-        text = text.partition("#")[0].strip()
-        if text.startswith("."):
-            keyword, *words = text.split()
-            keyword = keyword.lower()
-            if keyword in (".e", ".end"):
-                break
-            if keyword in UNSUPPORTED:
-                raise ValueError(f"line {line}: {keyword} is not supported; use binary inputs")
-            if keywords.setdefault(keyword, (line, words))[1] != words and keyword != ".p":
-                raise ValueError(f"line {line}: {keyword} differs from an earlier {keyword} line")
-        elif text:
-            rows.append((line, text.encode(errors="replace").translate(SYMBOLS, b" \t|")))
-    line = rows[0][0] if rows else line
-    inputs = _names(keywords, ".i", ".ilb", "x", line)
-    outputs = _names(keywords, ".o", ".ob", "z", line)
+    keywords, rows = _split_lines(content)
+    line = rows[0][0] if rows else 1
+    inputs = _names(keywords, ".ilb", "x", line)
+    outputs = _names(keywords, ".ob", "z", line)
     line, words = keywords.get(".type", (0, ["fd"]))
     if (kind := " ".join(words).lower()) not in TYPES:
         raise ValueError(f"line {line}: .type must be one of {', '.join(TYPES)}, not {kind[:40]!r}")
@@ -61,12 +47,63 @@ def read(content: bytes | str) -> Pla:
     return Pla(inputs, outputs, cubes, marks, kind, lines, ".ilb" in keywords)
 
 
-def _names(keywords: Keywords, size: str, labels: str, prefix: str, first_row: int) -> list[str]:
-    if size not in keywords:
-        raise ValueError(f"line {first_row}: a PLA file needs a line '{size} N' before its cubes")
-    line, words = keywords[size]
-    (count,) = numbers(words, 1, line, f"a number after {size}")
+def _split_lines(content: bytes | str) -> tuple[Keywords, list[tuple[int, bytes]]]:
+    """The keywords, and the numbered lines of the cubes.
+
+    As in Espresso, text before the sizes is a title, and a list of names may hold `#` and may go
+    on over several lines.
+    """
+    keywords: Keywords = {}
+    rows: list[tuple[int, bytes]] = []
+    words: list[str] = []
+    name_count = 0  # how many names the last keyword takes
+    for line, text in enumerate(map(str.strip, text_lines(content)), 1):
+        if not (code := text.partition("#")[0]):
+            continue
+        if text.startswith("."):
+            keyword, *words = code.split()
+            keyword = keyword.lower()
+            if keyword in (".e", ".end"):
+                break
+            if keyword in UNSUPPORTED:
+                raise ValueError(f"line {line}: {keyword} is not supported; use binary inputs")
+            name_count = 0
+            if keyword in SIZE_OF:
+                name_count = _size(keywords, SIZE_OF[keyword]) or 0
+                words = _listed_names(text.split()[1:], name_count)
+            if keywords.setdefault(keyword, (line, words))[1] != words and keyword != ".p":
+                raise ValueError(f"line {line}: {keyword} differs from an earlier {keyword} line")
+            continue
+        row = code.encode(errors="replace").translate(SYMBOLS, b" \t|")
+        is_text = bool(row.translate(None, b"01-~"))
+        if is_text and len(words) < name_count:
+            words += _listed_names(text.split(), name_count - len(words))
+        elif not is_text or keywords.keys() >= {".i", ".o"}:
+            rows.append((line, row))
+    return keywords, rows
+
+
+def _listed_names(words: list[str], wanted: int) -> list[str]:
+    """The words before any comment. One such as `#RESET` is a name while names are wanted."""
+    for at, word in enumerate(words):
+        if word in ("#", "\\") or (word.startswith("#") and at >= wanted):
+            return words[:at]
+    return words
+
+
+def _size(keywords: Keywords, keyword: str) -> int | None:
+    if keyword not in keywords:
+        return None
+    line, words = keywords[keyword]
+    (count,) = numbers(words, 1, line, f"a number after {keyword}")
     check_port_count(count, line)
+    return count
+
+
+def _names(keywords: Keywords, labels: str, prefix: str, first_row: int) -> list[str]:
+    size = SIZE_OF[labels]
+    if (count := _size(keywords, size)) is None:
+        raise ValueError(f"line {first_row}: a PLA file needs a line '{size} N' before its cubes")
     if labels not in keywords:
         return numbered(prefix, count)
     line, names = keywords[labels]
@@ -115,6 +152,9 @@ def write(pla: Pla) -> bytes:
     lines.append(" ".join([".ob", *port_names(pla.outputs, forbidden)]))
     if pla.type != "fd":
         lines.append(f".type {pla.type}")
-    lines.append(f".p {len(pla.cubes)}")
-    lines += map(" ".join, zip(pla.cubes, pla.marks, strict=True))
+    rows = list(map(" ".join, zip(pla.cubes, pla.marks, strict=True)))
+    if not rows:  # ABC crashes on a file with no cube, so write one that says nothing
+        nothing = "~" if "r" in pla.type else "0"
+        rows = [f"{'-' * len(pla.inputs)} {nothing * len(pla.outputs)}"]
+    lines += [f".p {len(rows)}", *rows]
     return "\n".join([*lines, ".e\n"]).encode(errors="backslashreplace")

@@ -7,7 +7,7 @@ from robdd.formats.netlist import Netlist, port_names
 
 # An escaped identifier takes any printable ASCII. Preprocessors act on the rest even inside one.
 FORBIDDEN = r"""[^!-~]|[`"\\]|/(?=[/*])"""
-# The reserved words of IEEE 1364-2005, and those that SystemVerilog (IEEE 1800-2017) adds.
+# The reserved words of Verilog (IEEE 1364-2005), SystemVerilog (IEEE 1800-2017) and Icarus.
 RESERVED = """
 always and assign automatic begin buf bufif0 bufif1 case casex casez cell cmos config deassign
 default defparam design disable edge else end endcase endconfig endfunction endgenerate endmodule
@@ -31,6 +31,8 @@ reject_on restrict return s_always s_eventually s_nexttime s_until s_until_with 
 shortreal soft solve static string strong struct super sync_accept_on sync_reject_on tagged this
 throughout timeprecision timeunit type typedef union unique unique0 until until_with untyped var
 virtual void wait_order weak wildcard with within
+
+bool wone wreal
 """
 KEYWORDS = frozenset(RESERVED.split())
 

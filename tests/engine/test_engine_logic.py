@@ -138,6 +138,58 @@ def test_pla_types(tmp_path, kind, on, care):
     assert pla.read(text).lines == [6, 7, 9, 10]
 
 
+@pytest.mark.parametrize(
+    ("header", "inputs", "output"),
+    [
+        (".i 2\n.o 1\n.ilb a OE#\n.ob WE#", ["a", "OE#"], "WE#"),
+        (".i 2\n.o 1\n.ilb #CS OE# #two names\n.ob f # one", ["#CS", "OE#"], "f"),
+        ("A title\n9sym\n.i 2 # inputs\n.o 1", ["x0", "x1"], "z0"),
+        (".i 2\n.o 1\n.ilb a\n# remark\n  b#\n.ob\nf", ["a", "b#"], "f"),
+        (".i 2\n.o 1\n.ilb a \\\nb", ["a", "b"], "z0"),
+    ],
+)
+def test_pla_headers_as_espresso_reads_them(header, inputs, output):
+    assert pla.read(f"{header}\n10 1\n.e\n")[:4] == (inputs, [output], ["10"], ["1"])
+
+
+def test_a_short_list_of_names_does_not_swallow_a_cube():
+    with pytest.raises(ValueError, match="has 1 names"):
+        pla.read(".i 3\n.o 1\n.ilb a\n111 1\n")
+
+
+@needs_abc
+def test_abc_reads_an_empty_cover(tmp_path):
+    bdd = BDD(["x", "y"])
+    for name in ("f.pla", "f.aig"):
+        bdd.dump(tmp_path / name, {"f": bdd.false})
+    assert "are equivalent" in abc(tmp_path, "cec f.pla f.aig")
+    assert bdd.load(tmp_path / "f.pla") == {"f": bdd.false}
+
+
+@pytest.mark.skipif(not shutil.which("iverilog"), reason="Icarus Verilog is not installed")
+@pytest.mark.parametrize("standard", ["-g2005", "-g2012"])
+def test_icarus_accepts_reserved_words_as_ports(tmp_path, standard):
+    bdd = BDD(["bool", "wreal", "wone", "logic", "wire"])
+    bdd.dump(tmp_path / "bool.v", {"bit": bdd.cube(bdd.order)})
+    assert subprocess.run(["iverilog", standard, "bool.v"], cwd=tmp_path).returncode == 0
+
+
+def test_truth_tables_end_with_row_zero(tmp_path):
+    bdd = BDD()
+    found = load(tmp_path, "f.truth", "\ufeff00100010\r\n11110000\r\n\r\n", bdd)
+    assert found == {"F0": bdd.add_expr("a & ~b"), "F1": bdd.var("c")}
+    assert list(bdd.vars) == ["a", "b", "c"]
+
+
+@needs_abc
+def test_truth_tables_agree_with_abc(tmp_path):
+    rng, bdd = random.Random(0), BDD()
+    text = "".join(f"{rng.getrandbits(32):032b}\n" for _ in range(12))
+    roots = load(tmp_path, "f.truth", text, bdd)
+    abc(tmp_path, "read_truth -xf f.truth; strash; write_aiger -s f.aig")
+    assert bdd.load(tmp_path / "f.aig") == roots
+
+
 def test_wide_cubes_stay_cubes(tmp_path):
     (f,) = load(tmp_path, "f.pla", f".i 200\n.o 1\n1{'-' * 199} 1\n{'-' * 199}0 1").values()
     assert f == f.bdd.add_expr("x000 | ~x199")
@@ -200,6 +252,10 @@ MALFORMED = [
     ("pla", ".mv 3 2\n", "line 1: .mv is not"),
     ("pla", ".i 2\n.o 1\n.type fr\n1- 1\n00 0\n11 0\n", "line 6: 'z0' is off here"),
     ("pla.gz", gzip.compress(b".i 2\n")[:-3], "not a whole gzip"),
+    ("truth", "", "no truth table"),
+    ("truth", "0110\n01\n", "line 2: it has 2 values, not 4"),
+    ("truth", "011\n", "line 1: 3 values are not a power of two"),
+    ("truth", "01-0\n", "line 1: .* not '-'"),
     ("cnf", "c\n1 2 0\n", "line 2: expected 'p cnf"),
     ("cnf", "p cnf 2 1\n1 3 0\n", "line 2: '3' is no literal"),
     ("cnf", "c\np cnf 2 2\n1 2 0\n", "line 2: it announces 2 clauses, not 1"),

@@ -145,6 +145,14 @@ def test_a_pickle_file_may_hold_plain_data_only(tmp_path):
         BDD().load(tmp_path / "f.p")
 
 
+def test_dddmp_version_1_names_its_support(tmp_path):
+    text = DDDMP.replace("2.0", "1.0").replace(".ids", ".varnames a b\n.ids")
+    (tmp_path / "f.dddmp").write_text(text)
+    bdd = BDD()
+    assert bdd.load(tmp_path / "f.dddmp") == {"nand": bdd.add_expr("~(a & b)")}
+    assert bdd.order == ["b", "a"]
+
+
 def test_dddmp_without_names_saved_on_windows(tmp_path):
     (tmp_path / "f.dddmp").write_text(DDDMP, "utf-8-sig", newline="\r\n")
     bdd = BDD()
