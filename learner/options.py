@@ -8,7 +8,7 @@ import numpy as np
 from learner.model.target import is_yes_no, usual_event
 from learner.objective.constraints import Constraints
 from learner.table import Training
-from learner.table.matching import match_labels
+from learner.table.column import match_labels
 from learner.table.training import column_positions
 
 

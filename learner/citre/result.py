@@ -9,8 +9,8 @@ from learner.citre.formulas import Feature, Formula
 from learner.citre.parts import Parts
 from learner.graph import NO, Graph
 from learner.table import Test
+from learner.table.frames import read_blocks
 from learner.table.routing import pack, packed_outcomes, unpack
-from learner.table.rows import read_blocks
 
 
 @dataclass(frozen=True, eq=False, repr=False)

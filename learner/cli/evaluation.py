@@ -18,8 +18,8 @@ from learner.evaluation.sections import evaluation_text
 from learner.extras import require
 from learner.table import read_training
 from learner.table.cells import Cells, read_cells
-from learner.table.matching import UnseenWarning
-from learner.table.spelling import Columns
+from learner.table.column import UnseenWarning
+from learner.table.frames import Columns
 
 Named = tuple[str, Cells]  # a column and its name
 

@@ -14,9 +14,8 @@ from learner.evaluation.figures import Figures, measure
 from learner.model import Fitted
 from learner.model.target import Target
 from learner.table import UnseenWarning
-from learner.table.frames import read_frame
+from learner.table.frames import read_blocks, read_frame
 from learner.table.routing import packed_outcomes, row_scores
-from learner.table.rows import read_blocks
 from learner.table.weights import read_sample_weight
 
 

@@ -7,9 +7,9 @@ from functools import cache
 from typing import NamedTuple
 
 from learner.exports import python_readers
-from learner.table import matching, spelling
+from learner.table import column, text_format
 
-MODULES = spelling, matching, python_readers  # each uses only those before it
+MODULES = text_format, column, python_readers  # each uses only those before it
 
 
 class Statement(NamedTuple):

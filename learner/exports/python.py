@@ -182,11 +182,13 @@ class _Module:
             arguments.append(f"{variable.upper()}_VALUES")
             listed = ", ".join(map(_literal, column.categories))
             self.constants.append(f"{arguments[-1]} = frozenset([{listed}])")
-        if column.spelling is not None:
+        if column.text_format is not None:
             arguments.append(f"{variable.upper()}_SPELLING")
-            fields = (f"{key}={value!a}" for key, value in asdict(column.spelling).items() if value)
-            self.spellings.append(f"{arguments[-1]} = Spelling({', '.join(fields)})")
-            self.needs.add("Spelling")
+            fields = (
+                f"{key}={value!a}" for key, value in asdict(column.text_format).items() if value
+            )
+            self.spellings.append(f"{arguments[-1]} = TextFormat({', '.join(fields)})")
+            self.needs.add("TextFormat")
         self.needs.add(reader)
         return f"{reader}({', '.join(arguments)})"
 

@@ -9,8 +9,8 @@ import math
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
 
-from learner.table.matching import by_form, plain_form, respelled
-from learner.table.spelling import ISO
+from learner.table.column import by_form, plain_form, respelled
+from learner.table.text_format import ISO
 
 BLANK = math.nan  # among numbers and times, where it fails every comparison; else a blank is None
 

@@ -10,7 +10,7 @@ from learner.files.reading import FORMATS, open_table, paths_of, read, read_stem
 from learner.files.source import Options
 from learner.files.table import Table, one_row
 from learner.files.writing import csv_text, table_bytes
-from learner.table.spelling import Columns
+from learner.table.frames import Columns
 
 __all__ = [
     "FORMATS",

@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from learner.files import marks
 from learner.files.fields import Declared, Text
-from learner.table.spelling import OTHER_BLANKS, tidy
+from learner.table.text_format import OTHER_BLANKS, tidy
 
 MAX_ROW_BYTES = 1 << 22
 INTEGER, FLOAT, MOMENT = pa.int64(), pa.float64(), pa.timestamp("us")

@@ -15,7 +15,7 @@ from learner.files import layout
 from learner.files.fields import UNCOMPUTED, Text, as_level, spell
 from learner.files.source import Options, check_bytes, check_shape
 from learner.files.table import Table
-from learner.table.spelling import tidy
+from learner.table.text_format import tidy
 
 # A cell with a formula: its attributes, and its value if it has one.
 FORMULA = re.compile(

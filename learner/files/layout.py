@@ -9,7 +9,7 @@ import numpy as np
 from learner.files.fields import Field, spell
 from learner.files.marks import is_number, numbers
 from learner.files.table import Table, named
-from learner.table.spelling import OTHER_BLANKS, tidy
+from learner.table.text_format import OTHER_BLANKS, tidy
 
 Rows = dict[int, list[str]]  # by line number
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from learner.table.spelling import (
+from learner.table.text_format import (
     CURRENCY,
     ISO,
     OTHER_BLANKS,
-    Spelling,
+    TextFormat,
     match_date,
     parse_date,
     parse_number,
@@ -60,16 +60,16 @@ def decimals(words: Iterable[str]) -> set[str]:
     return {found[0] for found in readable if len(found) == 1}
 
 
-def of_numbers(words: Sequence[str], decimal: str | None, blanks: tuple[str, ...]) -> Spelling:
+def of_numbers(words: Sequence[str], decimal: str | None, blanks: tuple[str, ...]) -> TextFormat:
     text = "\n".join(_shapes(words))
     groups = set(re.findall(r"(?<=\d)[., '\u2019](?=\d{3})", text)) - {*(decimal or ".,")}
     symbols = re.findall(rf"{CURRENCY.pattern}|[%(]|-$", text, re.MULTILINE)
-    return Spelling(blanks, decimal, "".join(sorted(groups)), "".join(sorted({*symbols})))
+    return TextFormat(blanks, decimal, "".join(sorted(groups)), "".join(sorted({*symbols})))
 
 
 def of_dates(
-    entries: Sequence[Any], order: str | None, trained: Spelling | None
-) -> tuple[list[datetime | None], Spelling]:
+    entries: Sequence[Any], order: str | None, trained: TextFormat | None
+) -> tuple[list[datetime | None], TextFormat]:
     """Each entry's moment or None, and their spelling, in which the order may be left open."""
     matches = [match_date(e) for e in entries if isinstance(e, str) and not ISO.match(e)]
     forms = [match for match in matches if match]
@@ -87,10 +87,10 @@ def of_dates(
         first_year = first_year if short and around is None else around
     examples = {match.string.translate(SHAPE): match for match in forms}.values()
     formats = tuple(sorted({_format(match, order or "dmy") for match in examples}))
-    return moments, Spelling(dates=order, formats=formats, first_year=first_year)
+    return moments, TextFormat(dates=order, formats=formats, first_year=first_year)
 
 
-def _order(forms: list[re.Match[str]], trained: Spelling | None) -> str | None:
+def _order(forms: list[re.Match[str]], trained: TextFormat | None) -> str | None:
     """An order from training holds unless a cell refutes it, and then each must show its own."""
     dmy, mdy = (sum(int(match[part]) > 12 for match in forms) for part in ("first", "second"))
     if trained and trained.dates:

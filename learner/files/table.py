@@ -14,7 +14,8 @@ from learner.files.fields import UNCOMPUTED, Field, Text, Typed
 from learner.files.source import Options
 from learner.files.values import Reader, Reading
 from learner.table.column import Column
-from learner.table.spelling import Columns, Spelling, tidy
+from learner.table.frames import Columns
+from learner.table.text_format import TextFormat, tidy
 
 if TYPE_CHECKING:
     from learner.api import Model
@@ -102,7 +103,7 @@ class Table:
                 name, name in as_text, name in as_numbers, name in targets
             )
             if spelling is not None:
-                X.spellings[name] = spelling
+                X.text_formats[name] = spelling
         y = {name: X.pop(name) for name in targets}
         X.target_name, X.weights = targets[0] if len(y) == 1 else None, self._weights()
         X.is_specification = self.specification is not None
@@ -115,7 +116,7 @@ class Table:
             raise ValueError(f"the model has {len(model.targets)} outputs. Name a column for each.")
         y = {}
         for name, target in zip(targets, model.targets, strict=True):
-            reader = Reader(self, name, target.spelling)
+            reader = Reader(self, name, target.text_format)
             with blaming(self.source):
                 if name in self.outputs and target.labels in ((0,), (1,), (0, 1)):
                     y[str(target.name)] = self.stored(name)
@@ -196,7 +197,7 @@ class Table:
             return (cells.values, None) if isinstance(cells, Typed) else reader.infer(is_label)
 
     def _like(self, name: str, column: Column) -> np.ndarray:
-        cells, spelling = self.fields[name], column.spelling or Spelling()
+        cells, spelling = self.fields[name], column.text_format or TextFormat()
         if column.is_ordered and isinstance(cells, Typed):
             return cells.values
         if column.kind in ("date", "datetime", "zoned") and spelling.first_year is None:

@@ -12,20 +12,20 @@ import numpy as np
 from learner.files import marks
 from learner.files.fields import UNCOMPUTED, Text, spell
 from learner.table.cells import exact_array
-from learner.table.spelling import (
+from learner.table.text_format import (
     BITS,
     BLANKS,
     BOOLEANS,
     CURRENCY,
     OTHER_BLANKS,
-    Spelling,
+    TextFormat,
     tidy,
 )
 
 if TYPE_CHECKING:
     from learner.files.table import Table
 
-Reading = tuple[np.ndarray, Spelling | None]
+Reading = tuple[np.ndarray, TextFormat | None]
 
 CODE = re.compile(r"[+-]?0\d+$")  # such as 02139, whose zero a number would lose
 FEW_LABELS = 20  # up to so many, a word among numbers is one more label
@@ -37,7 +37,7 @@ class Reader:
 
     table: "Table"
     name: str
-    trained: Spelling | None = None
+    trained: TextFormat | None = None
 
     @cached_property
     def text(self) -> Text:
@@ -136,7 +136,7 @@ class Reader:
     def as_booleans(self) -> Reading:
         found = [(BOOLEANS | BITS).get(spell(entry).lower()) for entry in self.entries]
         values = self._by_level(found, "held true and false in training")
-        self._note_reading(spelling := Spelling(self._blanks))
+        self._note_reading(spelling := TextFormat(self._blanks))
         array = np.array(values, dtype=object if None in values else bool)
         return array.take(self.text.codes), spelling
 
@@ -147,7 +147,9 @@ class Reader:
             blanks -= {"NA"}  # Namibia or North America, among codes of two capitals
         self._note_blanks(blanks.intersection(levels) - {"?"})
         values = np.array([None if level in blanks else level for level in levels], dtype=object)
-        spelling = None if self.text.declared else Spelling(tuple(b for b in BLANKS if b in blanks))
+        spelling = (
+            None if self.text.declared else TextFormat(tuple(b for b in BLANKS if b in blanks))
+        )
         return values.take(self.text.codes), spelling
 
     def as_known(self, categories: Sequence[Any]) -> np.ndarray:
@@ -171,7 +173,7 @@ class Reader:
 
         return np.array(list(map(category, self.text.levels)), dtype=object).take(self.text.codes)
 
-    def _plain(self) -> tuple[np.ndarray, Spelling] | None:
+    def _plain(self) -> tuple[np.ndarray, TextFormat] | None:
         """The numbers, if pyarrow can convert them with the mark that `_decimal` would choose."""
         field: Any = self.table.fields[self.name]
         if not hasattr(field, "plain"):
@@ -185,17 +187,17 @@ class Reader:
             return None
         values = _whole(plain.values)
         is_shown = values.dtype.kind == "f" or self.table.separator == ","
-        spelling = Spelling(plain.blanks, mark if is_shown else None)
+        spelling = TextFormat(plain.blanks, mark if is_shown else None)
         self._note_reading(spelling, values.dtype.kind == "f")
         return values, spelling
 
-    def _iso_dates(self) -> tuple[np.ndarray, Spelling] | None:
+    def _iso_dates(self) -> tuple[np.ndarray, TextFormat] | None:
         field: Any = self.table.fields[self.name]
         if not (plain := hasattr(field, "iso_dates") and field.iso_dates()):
             return None
         moments, days = plain.values, plain.values.astype("M8[D]")
         years = [end(days).astype("M8[Y]").astype(int) + 1970 for end in (np.nanmin, np.nanmax)]
-        spelling = Spelling(plain.blanks, first_year=marks.century(list(map(int, years))))
+        spelling = TextFormat(plain.blanks, first_year=marks.century(list(map(int, years))))
         self._note_reading(spelling)
         return days if np.array_equal(days, moments, equal_nan=True) else moments, spelling
 
@@ -218,7 +220,7 @@ class Reader:
         return marks.numbers(self.entries, self._decimal)
 
     @cached_property
-    def _dates(self) -> tuple[list[Any], Spelling]:
+    def _dates(self) -> tuple[list[Any], TextFormat]:
         moments, spelling = marks.of_dates(self.entries, self.table.options.dates, self.trained)
         return moments, replace(spelling, blanks=self._blanks)
 
@@ -255,7 +257,7 @@ class Reader:
             if one != other and None not in (one, other):
                 raise self._fault(entry, problem)
 
-    def _note_reading(self, spelling: Spelling, has_commas: bool = False) -> None:
+    def _note_reading(self, spelling: TextFormat, has_commas: bool = False) -> None:
         self._note_blanks(set(spelling.blanks) - set(BLANKS))
         if has_commas and spelling.decimal == ",":
             self.table.note("a comma within a number is read as its decimal mark.")

@@ -79,7 +79,7 @@ def assemble(
         nodes=nodes,
         passing=passing,
         event=event,
-        spelling=training.target_spelling,
+        text_format=training.target_format,
         class_factors=training.class_factors,
     )
     by_column = defaultdict(list)

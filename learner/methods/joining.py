@@ -94,7 +94,7 @@ def _widest(versions: Sequence[Column]) -> Column:
     """One column from what each output knows of it, which its own rows and tests decided."""
     first = max(
         versions,
-        key=lambda c: (not c.is_partial, bool(c.spelling), len(c.categories), c.kind == "float"),
+        key=lambda c: (not c.is_partial, bool(c.text_format), len(c.categories), c.kind == "float"),
     )
     categories = {category for column in versions for category in column.categories}
     if len(categories) > len(first.categories):

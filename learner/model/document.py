@@ -29,7 +29,7 @@ from learner.model.fitted import Fitted, Ordered, RuleCounts, check_cutoff
 from learner.model.readouts import Formula, Readout, Spread, Table
 from learner.model.target import Target
 from learner.objective.losses import Link
-from learner.table.spelling import Spelling
+from learner.table.text_format import TextFormat
 from learner.written import Form, Written, rules_of
 
 MAX_POINTS = 1 << 20  # all of a file's points together, whatever their signs
@@ -99,7 +99,7 @@ def _write_target(target: Target, root: int) -> dict[str, Any]:
         **({"classes": None} if target.class_array is None else write_classes(target.class_array)),
         "event": target.event,
         "cutoff": target.cutoff,
-        "spelling": target.spelling and target.spelling.to_json(),
+        "spelling": target.text_format and target.text_format.to_json(),
         "class_factors": None if target.class_factors is None else [target.class_factors.tolist()],
         "readout": record,
         "leaf_counts": _write_counts(target.leaves),
@@ -238,7 +238,7 @@ def _read_target(record: Any, written: Written) -> Target:
         passing=_read_counts(record, "passing_counts", (len(written.nodes), width)),
         event=event,
         cutoff=record["cutoff"],
-        spelling=None if spelling is None else Spelling.from_json(spelling),
+        text_format=None if spelling is None else TextFormat.from_json(spelling),
         class_factors=_read_factors(record, width),
         spread=_read_spread(get(record, "spread", dict if classes is None else NONE)),
     )

@@ -7,15 +7,15 @@ from typing import Any, get_args
 
 from learner.model.document_values import get, read_value, require, write_value
 from learner.table.column import Column, Kind
-from learner.table.spelling import Spelling
 from learner.table.tests import InSet, IsMissing, Test, Threshold
+from learner.table.text_format import TextFormat
 
 
 def write_column(column: Column) -> dict[str, Any]:
     record: dict[str, Any] = {"name": column.key, "kind": column.kind, "blanks": column.has_blanks}
     record |= {flag: True for flag in ("is_ranked", "is_partial") if getattr(column, flag)}
-    if column.spelling is not None:
-        record["spelling"] = column.spelling.to_json()
+    if column.text_format is not None:
+        record["spelling"] = column.text_format.to_json()
     if column.traces:
         record["traces"] = column.traces.hex()
     if column.is_ordered:
@@ -44,7 +44,7 @@ def read_column(index: int, record: Any) -> Column:
     column = Column(
         *(key, index, kind),
         has_blanks=get(record, "blanks", bool),
-        spelling=None if spelling is None else Spelling.from_json(spelling),
+        text_format=None if spelling is None else TextFormat.from_json(spelling),
         is_ranked=get(record, "is_ranked", bool),
         is_partial=get(record, "is_partial", bool),
         traces=bytes.fromhex(get(record, "traces", str)),

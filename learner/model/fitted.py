@@ -14,9 +14,9 @@ from learner.model.target import Target, python_labels
 from learner.model.walker import link, walk
 from learner.ordering import in_order
 from learner.table.column import Column
+from learner.table.frames import Block, read_blocks, read_row
 from learner.table.implied import without_implied
 from learner.table.routing import packed_outcomes, row_scores
-from learner.table.rows import Block, read_blocks, read_row
 from learner.table.tests import Test
 from learner.written import Form, Written
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from learner.model.census import Counts
 from learner.model.readouts import Readout, Spread
-from learner.table.spelling import Spelling
+from learner.table.text_format import TextFormat
 from learner.written import Form
 
 
@@ -28,7 +28,7 @@ class Target:
     event: int | None = None  # the class whose probability is the risk
     cutoff: float | None = None  # the event is predicted from this risk up
     spread: Spread | None = None
-    spelling: Spelling | None = None  # how the training file spelled it
+    text_format: TextFormat | None = None  # how the training file spelled it
     class_factors: np.ndarray | None = None  # the part of the counts' weights from `class_weight`
 
     @property

@@ -38,9 +38,8 @@ from learner.reasons.measures import (
 )
 from learner.reasons.names import MAX_LISTED, example_lines, find_column, find_label
 from learner.reasons.space import Space
-from learner.table.column import quoted
+from learner.table.column import listing, quoted
 from learner.table.domain import STRANGE, Choice, Domain
-from learner.table.matching import listing
 
 Move = tuple[Choice, Choice]  # from one value of a column to another
 

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 from learner.model import Fitted
 from learner.reasons.compiling import remember
 from learner.reasons.names import MAX_LISTED, find_column
-from learner.table.column import TIME_FAMILIES, Column
+from learner.table.column import TIME_FAMILIES, Column, listing
 from learner.table.conditions import Condition, conjunction
 from learner.table.domain import Domain
-from learner.table.matching import listing
 
 ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 QUOTED = r"""(?<![^\s{(,=<>])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""

@@ -15,7 +15,7 @@ from learner.reasons.names import find_column, value_text
 from learner.reasons.paths import leaf_of
 from learner.table.column import quoted
 from learner.table.domain import outcome
-from learner.table.rows import read_row
+from learner.table.frames import read_row
 
 
 @dataclass(frozen=True)

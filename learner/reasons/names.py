@@ -8,8 +8,7 @@ from typing import Any
 
 from learner.model import Fitted
 from learner.model.words import WIDTH, label_text, wrapped
-from learner.table.column import Column, quoted
-from learner.table.matching import listing, match_labels
+from learner.table.column import Column, listing, match_labels, quoted
 from learner.table.scalars import is_blank
 
 MAX_LISTED = 12

@@ -1,9 +1,8 @@
 """From a table as the user holds it to yes/no tests and their packed sample."""
 
-from learner.table.column import Column
+from learner.table.column import Column, UnseenWarning, match_labels
 from learner.table.encoding import encode
 from learner.table.keeping import for_model
-from learner.table.matching import UnseenWarning, match_labels
 from learner.table.tests import InSet, IsMissing, Test, Threshold
 from learner.table.training import Training, read_training
 

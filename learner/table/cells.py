@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from learner.table.scalars import Category, as_category, microseconds, plain
-from learner.table.spelling import ISO, OTHER_BLANKS, parse_date
+from learner.table.text_format import ISO, OTHER_BLANKS, parse_date
 
 NATIVE_ROWS = 5000  # from here on, a frame's own library numbers strings faster than Python
 

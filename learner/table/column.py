@@ -1,8 +1,11 @@
 """What a model remembers of one training column, and how it reads new values of it."""
 
 import inspect
+import math
+import re
 import warnings
 import zlib
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,7 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from learner.table.matching import UnseenWarning, by_form, listing, plain_form, respelled
+from learner.table.cells import Cells, read_cells
 from learner.table.scalars import (
     Category,
     Number,
@@ -21,7 +24,7 @@ from learner.table.scalars import (
     plain,
     time_text,
 )
-from learner.table.spelling import ISO, Spelling, parse_date
+from learner.table.text_format import BOOLEANS, ISO, TextFormat, parse_date, tidy
 
 Kind = Literal["float", "integer", "date", "datetime", "zoned", "duration", "boolean", "category"]
 
@@ -39,6 +42,11 @@ FAMILY_WORDS = {
     "zoned": "times with a time zone",
     "duration": "durations",
 }
+DECIMAL = re.compile(r"[-+]?(\d{1,40}(\.\d*)?|\.\d+)(e[-+]?\d{1,3})?", re.ASCII)
+
+
+class UnseenWarning(UserWarning):
+    """A column holds a category that training did not."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ class Column:
     low: Number | None = None  # the range of the numbers seen, which may be infinite
     high: Number | None = None
     has_blanks: bool = False
-    spelling: Spelling | None = None  # how its text is read, if it came as text
+    text_format: TextFormat | None = None  # how its text is read, if it came as text
     is_ranked: bool = False  # whether the categories are declared levels, lowest first
     is_partial: bool = False  # whether training had values that are not kept here
     traces: bytes = field(default=b"", hash=False, repr=False)  # of those values: see `trace`
@@ -121,10 +129,10 @@ class Column:
 
     def _parse(self, text: str) -> Any:
         """What text means in this column: a typed value, None, or else text still."""
-        if self.spelling is not None:
+        if self.text_format is not None:
             is_numeric = self.kind == "category" and "text" not in self.families
             try:
-                return self.spelling.read(text, "float" if is_numeric else self.kind)
+                return self.text_format.read(text, "float" if is_numeric else self.kind)
             except ValueError as error:
                 raise ValueError(f"Cannot read column {self.key!r}: {error}.") from None
         if not (word := text.strip()):
@@ -200,6 +208,126 @@ class Column:
             return repr(value).removesuffix(".0")
         could_be_number = "number" in self.families
         return repr(value) if could_be_number or value in ("missing", "unseen") else quoted(value)
+
+
+def conform(column: Column, cells: Cells) -> Cells:
+    """Cells in the form that the column's tests read. Raises where `Column.read` would."""
+    if cells.family == "category":
+        return _conform_categories(column, cells)
+    if column.kind == "category":
+        if cells.family in ("datetime", "zoned", "duration") and "text" not in column.families:
+            _refuse_unless_blank(column, cells)
+        return _conform_categories(column, cells.as_categories())
+    if cells.family not in column.families:
+        _refuse_unless_blank(column, cells)
+        return _conform_categories(column, cells.as_categories())
+    if cells.family == "boolean":
+        cells = Cells("number", cells.data.view(np.uint8), cells.mask)
+        if column.kind == "boolean":
+            codes = cells.data.view(np.int8)
+            codes = codes if cells.mask is None else np.where(cells.mask, np.int8(-1), codes)
+            return Cells("category", codes, levels=(False, True))
+    return cells if column.is_ordered else _conform_categories(column, cells.as_categories())
+
+
+def _refuse_unless_blank(column: Column, cells: Cells) -> None:
+    blanks = cells.blanks()
+    known = cells.data if blanks is None else cells.data[~blanks]
+    if len(known):
+        raise column.mismatch(cells.family, plain(known[0])[1])
+
+
+def _conform_categories(column: Column, cells: Cells) -> Cells:
+    if column.kind == "category" and column.known.issuperset(cells.levels):
+        return cells
+    is_used = np.zeros(len(cells.levels) + 1, bool)
+    is_used[cells.data] = True
+    values: list[Any] = [
+        column.read(level) if used else None
+        for level, used in zip((*cells.levels, None), is_used.tolist(), strict=True)
+    ]
+    if column.is_ordered:
+        return read_cells([int(v) if type(v) is bool else v for v in values]).take(cells.data)
+    column.warn_of_unseen(values)
+    codes = np.array([-1 if value is None else code for code, value in enumerate(values)], np.int32)
+    return Cells("category", codes[cells.data], levels=values[:-1])
+
+
+def plain_form(category: Category) -> Category:
+    """What all spellings of a category have in common.
+
+    >>> [plain_form(value) for value in (" Yes", "01.0", "TRUE", 0.5)]
+    ['yes', 1, 1, 0.5]
+    """
+    if isinstance(category, str):
+        word = tidy(category).lower()
+        if word in BOOLEANS:
+            return int(BOOLEANS[word])
+        if not (DECIMAL.fullmatch(word) and math.isfinite(float(word))):
+            return word
+        whole, _, fraction = word.partition(".")
+        is_whole = whole.lstrip("+-").isdigit() and not fraction.strip("0")
+        category = int(whole) if is_whole else float(word)
+    if isinstance(category, float) and not category.is_integer():
+        return array("f", [category])[0]
+    return int(category)
+
+
+def by_form(categories: Iterable[Category]) -> dict[Category, list[Category]]:
+    groups: dict[Category, list[Category]] = {}
+    for category in categories:
+        groups.setdefault(plain_form(category), []).append(category)
+    return groups
+
+
+def respelled(value: Category, groups: dict[Category, list[Category]], owner: str) -> Any:
+    """The one category of `groups` that `value` spells another way, or None if there is none."""
+    found = groups.get(plain_form(value), [])
+    if len(found) > 1:
+        raise ValueError(
+            f"{owner} holds {value!r}, which could be any of {found}. Spell it as in training."
+        )
+    return found[0] if found else None
+
+
+def match_labels(
+    given: Any, class_array: np.ndarray, what: str = "y", allow_new: bool = False
+) -> np.ndarray:
+    """The position of each given label among a model's classes, however it is spelled.
+
+    A label that is none of them is refused by name. With `allow_new` it gets -1, as a class too
+    rare for the training rows should, unless no label at all is known or it is of another type.
+
+    >>> match_labels(["yes", "No ", "Yes"], np.array(["No", "Yes"])).tolist()
+    [1, 0, 1]
+    """
+    column = np.asarray(given) if hasattr(given, "__array__") else np.fromiter(given, object)
+    if column.dtype.kind == "O":
+        codes: dict[Any, int] = {}
+        inverse = np.array([codes.setdefault(label, len(codes)) for label in column], np.intp)
+        distinct: Any = list(codes)
+    else:
+        distinct, inverse = np.unique(column, return_inverse=True)
+    classes = [as_category(*plain(label)) for label in class_array]
+    position_of, groups = {label: at for at, label in enumerate(classes)}, by_form(classes)
+    labels = [as_category(*plain(label)) for label in distinct]
+    if None in labels:
+        raise ValueError(f"{what} has a missing label (None or NaN). Drop it or fill it in.")
+    known = [label if label in position_of else respelled(label, groups, what) for label in labels]
+    new = [label for label, found in zip(labels, known, strict=True) if found is None]
+    sorts = {isinstance(form, str) for form in groups}
+    if allow_new and len(new) < len(labels):
+        new = [label for label in new if isinstance(plain_form(label), str) not in sorts]
+    if new:
+        raise ValueError(
+            f"{what} holds {listing(new)}, but the model's classes are {listing(classes, 20)}."
+        )
+    return np.array([position_of.get(label, -1) for label in known], np.intp)[inverse.ravel()]
+
+
+def listing(values: list[Any], limit: int = 5) -> str:
+    rest = f" and {len(values) - limit:,} more" if len(values) > limit else ""
+    return ", ".join(f"{value!r:.60}" for value in values[:limit]) + rest
 
 
 def trace(category: Category, bit_count: int) -> int:

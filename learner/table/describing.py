@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from learner.table.cells import Cells, as_dates
-from learner.table.column import Column, Kind
+from learner.table.column import DECIMAL, Column, Kind, conform
 from learner.table.copies import FEW_CELLS
 from learner.table.frames import Key
 from learner.table.identifiers import counts_rows, names_rows
-from learner.table.matching import DECIMAL
 from learner.table.scalars import DAY, TIME_RANGE, category_order
 from learner.table.scanning import Range, scan
-from learner.table.spelling import Spelling
-from learner.table.tests import conform
+from learner.table.text_format import TextFormat
 
 # A column with this many numbers and so few words is a numeric one with placeholders in it.
 MIN_NUMBERS, MAX_PLACEHOLDERS = 20, 3
@@ -31,7 +29,7 @@ class Described:
 def describe(
     names: Sequence[Key],
     table: Sequence[Cells],
-    spellings: Mapping[str, Spelling],
+    spellings: Mapping[str, TextFormat],
     categorical: Collection[int],
     identifiers: Collection[int] | None,
     total: float,
@@ -46,7 +44,7 @@ def describe(
             continue
         if index not in categorical:
             if found.levels and not found.is_ranked and (dates := as_dates(found)) is not None:
-                found, spelled[index] = dates, spelled[index] or Spelling()
+                found, spelled[index] = dates, spelled[index] or TextFormat()
             notes += _remarks(names[index], found)
         if not (identifiers is None and names_rows(found, total)):
             cells[index] = _coded(found, index in categorical)
@@ -85,7 +83,9 @@ def _coded(cells: Cells, is_categorical: bool) -> Cells:
     return Cells("category", recode.take(cells.data), levels=[levels[code] for code in used])
 
 
-def _column(name: Key, index: int, cells: Cells, seen: Range, spelling: Spelling | None) -> Column:
+def _column(
+    name: Key, index: int, cells: Cells, seen: Range, spelling: TextFormat | None
+) -> Column:
     low, high, has_blanks, is_whole = seen
     if cells.family == "boolean":
         return Column(name, index, "boolean", (False, True), None, None, has_blanks, spelling)

@@ -14,8 +14,7 @@ from functools import cached_property
 from itertools import count, pairwise
 from typing import Any, NamedTuple
 
-from learner.table.column import Column
-from learner.table.matching import by_form
+from learner.table.column import Column, by_form
 from learner.table.rounding import ABOVE, AT, BELOW, Bound, ends, span
 from learner.table.scalars import DAY, category_order
 from learner.table.tests import InSet, Test, Threshold

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from learner.table.column import TIME_FAMILIES, Column, trace
-from learner.table.matching import plain_form
+from learner.table.column import TIME_FAMILIES, Column, plain_form, trace
 from learner.table.scalars import DAY, TIME_RANGE, TIME_UNITS, Category, Number
 from learner.table.tests import InSet, Test, Threshold
 from learner.table.training import Training
@@ -57,7 +56,7 @@ def for_model(
 
 def _untested(column: Column) -> Column:
     if column.kind == "boolean":
-        return replace(column, spelling=None)
+        return replace(column, text_format=None)
     return Column(
         column.key, column.index, column.kind, has_blanks=column.has_blanks, is_partial=True
     )

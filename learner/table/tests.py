@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from learner.table.cells import Cells, read_cells
+from learner.table.cells import Cells
 from learner.table.column import Column, quoted
-from learner.table.scalars import Category, Number, plain
+from learner.table.scalars import Category, Number
 
 LONG_SET = (
     6  # from this many categories on, a set is named by its complement if that is far shorter
@@ -203,46 +203,3 @@ def _floor_to(dtype: np.dtype, cut: Number) -> Any:
     nearest = dtype.type(min(max(cut, -largest), largest))
     with np.errstate(over="ignore"):
         return nearest if float(nearest) <= cut else np.nextafter(nearest, dtype.type(-np.inf))
-
-
-def conform(column: Column, cells: Cells) -> Cells:
-    """Cells in the form that the column's tests read. Raises where `Column.read` would."""
-    if cells.family == "category":
-        return _conform_categories(column, cells)
-    if column.kind == "category":
-        if cells.family in ("datetime", "zoned", "duration") and "text" not in column.families:
-            _refuse_unless_blank(column, cells)
-        return _conform_categories(column, cells.as_categories())
-    if cells.family not in column.families:
-        _refuse_unless_blank(column, cells)
-        return _conform_categories(column, cells.as_categories())
-    if cells.family == "boolean":
-        cells = Cells("number", cells.data.view(np.uint8), cells.mask)
-        if column.kind == "boolean":
-            codes = cells.data.view(np.int8)
-            codes = codes if cells.mask is None else np.where(cells.mask, np.int8(-1), codes)
-            return Cells("category", codes, levels=(False, True))
-    return cells if column.is_ordered else _conform_categories(column, cells.as_categories())
-
-
-def _refuse_unless_blank(column: Column, cells: Cells) -> None:
-    blanks = cells.blanks()
-    known = cells.data if blanks is None else cells.data[~blanks]
-    if len(known):
-        raise column.mismatch(cells.family, plain(known[0])[1])
-
-
-def _conform_categories(column: Column, cells: Cells) -> Cells:
-    if column.kind == "category" and column.known.issuperset(cells.levels):
-        return cells
-    is_used = np.zeros(len(cells.levels) + 1, bool)
-    is_used[cells.data] = True
-    values: list[Any] = [
-        column.read(level) if used else None
-        for level, used in zip((*cells.levels, None), is_used.tolist(), strict=True)
-    ]
-    if column.is_ordered:
-        return read_cells([int(v) if type(v) is bool else v for v in values]).take(cells.data)
-    column.warn_of_unseen(values)
-    codes = np.array([-1 if value is None else code for code, value in enumerate(values)], np.int32)
-    return Cells("category", codes[cells.data], levels=values[:-1])

@@ -12,10 +12,10 @@ from learner.table.cells import Cells
 from learner.table.column import Column
 from learner.table.copies import excess
 from learner.table.describing import describe
-from learner.table.frames import Frame, Key, as_key, read_frame, refuse_duplicates
+from learner.table.frames import Columns, Frame, Key, as_key, read_frame, refuse_duplicates
 from learner.table.labels import label_column, read_labels
-from learner.table.spelling import Columns, Spelling
 from learner.table.tests import Test
+from learner.table.text_format import TextFormat
 
 NOTED_EXCESS = 1.9  # the model says so if about half of the weight, or more, is no evidence
 MAX_SPARSE_CELLS = 2**31  # each takes a byte or more while a sparse matrix is learned from
@@ -40,7 +40,7 @@ class Training:
     target_name: str | None = None
     row_weights: np.ndarray | None = None  # float64: the caller's own weights, for printed sums
     class_factors: np.ndarray | None = None  # the part of those that `class_weight` gave
-    target_spelling: Spelling | None = None
+    target_format: TextFormat | None = None
     row_keys: np.ndarray | None = None  # uint64: a hash of each row's cells
     has_copies: bool = False
 
@@ -116,7 +116,7 @@ def read_training(
     forced = column_positions(categorical, keys, "categorical")
     whole, unit = (None, 1.0) if weights is None else weighing.whole_weights(weights)
     total = int(whole.sum()) if whole is not None and unit == 1 else len(labels)
-    found = describe(keys, table, described.spellings, forced, listed, total)
+    found = describe(keys, table, described.text_formats, forced, listed, total)
     usable = list(found.cells.values())
     overstated, has_copies = excess(usable, found.keys, labels, amounts, whole, unit)
     weighed = weighing.weigh(weights, whole, unit / overstated, labels, factors)
@@ -141,7 +141,7 @@ def read_training(
         target_name=name,
         row_weights=weighed.shown,
         class_factors=weighed.factors,
-        target_spelling=described.spellings.get(name or ""),
+        target_format=described.text_formats.get(name or ""),
         row_keys=found.keys,
         has_copies=has_copies,
     )

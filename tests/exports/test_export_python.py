@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from learner.table import Column, InSet, IsMissing, Threshold
-from learner.table.spelling import Spelling
+from learner.table.text_format import TextFormat
 
 VALUES = [
     *(None, np.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT"), np.ma.masked),
@@ -40,7 +40,7 @@ TESTS = [
     InSet(Column("x", 0, "category", ("1", "A", "a")), ("1", "a"), blank=True),
     Threshold.equal_to(Column("x", 0, "integer"), 1, blank=False, outcome=False),
 ]
-SPELLINGS = [None, Spelling(), Spelling(("", "NA"), ",", dates="mdy", formats=("%m/%d/%Y",))]
+SPELLINGS = [None, TextFormat(), TextFormat(("", "NA"), ",", dates="mdy", formats=("%m/%d/%Y",))]
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::learner.table.UnseenWarning", "error::DeprecationWarning"
@@ -57,7 +57,7 @@ def answer(predict, row):
 @pytest.mark.parametrize("spelling", SPELLINGS, ids=["typed", "plain", "commas"])
 @pytest.mark.parametrize("test", TESTS, ids=str)
 def test_cells_are_read_or_refused_as_the_model_does(test, spelling):
-    model = one_test_model(replace(test, column=replace(test.column, spelling=spelling)))
+    model = one_test_model(replace(test, column=replace(test.column, text_format=spelling)))
     predict = load_python(model)["predict"]
     for value in VALUES:
         assert answer(predict, {"x": value}) == answer(model.predict_one, {"x": value}), value
@@ -100,7 +100,7 @@ def test_columns_may_have_the_names_of_anything_in_the_module():
 
 
 def test_the_module_runs_without_site_packages(tmp_path):
-    column = Column("town", 0, "category", ("Bath", "Hull"), spelling=Spelling())
+    column = Column("town", 0, "category", ("Bath", "Hull"), text_format=TextFormat())
     source = one_test_model(InSet(column, ("Hull",)), ["west", "east"]).to_python()
     (tmp_path / "shipped.py").write_text(source + "print(predict([' HULL']))")
     command = [sys.executable, "-I", "-S", tmp_path / "shipped.py"]

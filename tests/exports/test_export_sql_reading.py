@@ -17,7 +17,7 @@ import learner
 from learner.exports import DIALECTS
 from learner.table import Column, InSet, Threshold
 from learner.table.scalars import as_category, plain
-from learner.table.spelling import Spelling
+from learner.table.text_format import TextFormat
 
 pytestmark = pytest.mark.filterwarnings("ignore::learner.table.UnseenWarning")
 
@@ -60,7 +60,7 @@ def test_sqlite_thresholds_survive_its_parser():
 @each()
 @pytest.mark.parametrize("cut", [2**53, 2**53 + 1, 2**53 + 3, -(2**62) - 1, 2**63 + 1])
 def test_large_integers_in_integer_real_and_text_columns(database, cut):
-    test = Threshold(Column("x", 0, "integer", spelling=Spelling()), (cut,))
+    test = Threshold(Column("x", 0, "integer", text_format=TextFormat()), (cut,))
     whole = [min(cut + step, 2**63 - 1) for step in range(-2, 3)]
     check(database, test, whole)
     check(database, test, [*map(str, whole)])
@@ -86,7 +86,7 @@ def test_float32_is_widened_as_in_predict(database):
 
 @each()
 def test_booleans_in_any_type(database):
-    flag = Column("x", 0, "boolean", (False, True), spelling=Spelling())
+    flag = Column("x", 0, "boolean", (False, True), text_format=TextFormat())
     for values in ["True", " false", "0", "1", "", None], [0.0, 1.0, math.nan], [True, False, None]:
         check_both_ways(database, flag, (True,), values)
     check(database, Threshold(Column("x", 0, "integer", low=0, high=1), (0,)), [True, False, None])
@@ -94,18 +94,18 @@ def test_booleans_in_any_type(database):
 
 NUMBERS = {
     "plain": (
-        Spelling(("-",), "."),
+        TextFormat(("-",), "."),
         ["4", "1234.5", "3e3", " 7 ", "1234.51", "", "?", "-", "-inf"],
     ),
-    "groups": (Spelling((), ".", ","), ["1,234.5", "1,234.6", "999", "1,23,456", "-2,000"]),
-    "commas": (Spelling((), ",", "."), ["1.234,5", "1234,6", "900.000", "1.234", "0,5", "N/A"]),
-    "commas alone": (Spelling((), ","), ["1234,5", "1234,6", "1.235"]),
-    "spaces": (Spelling((), ",", " '"), ["1 234,5", "1\xa0235", "1'236", "12"]),
+    "groups": (TextFormat((), ".", ","), ["1,234.5", "1,234.6", "999", "1,23,456", "-2,000"]),
+    "commas": (TextFormat((), ",", "."), ["1.234,5", "1234,6", "900.000", "1.234", "0,5", "N/A"]),
+    "commas alone": (TextFormat((), ","), ["1234,5", "1234,6", "1.235"]),
+    "spaces": (TextFormat((), ",", " '"), ["1 234,5", "1\xa0235", "1'236", "12"]),
     "money": (
-        Spelling((), ".", ",", "$€(-"),
+        TextFormat((), ".", ",", "$€(-"),
         ["$1,235", "($2,000)", "€ 1234.5", "2000-", "-$5000"],
     ),
-    "shares": (Spelling((), ".", "", "%"), ["123450%", "123451 %", "2000", "5.5%"]),
+    "shares": (TextFormat((), ".", "", "%"), ["123450%", "123451 %", "2000", "5.5%"]),
 }
 
 
@@ -113,24 +113,27 @@ NUMBERS = {
 @pytest.mark.parametrize("name", NUMBERS)
 def test_numbers_as_the_training_file_spelled_them(database, name):
     spelling, texts = NUMBERS[name]
-    column = Column("x", 0, "float", low=-math.inf if name == "plain" else 0, spelling=spelling)
+    column = Column("x", 0, "float", low=-math.inf if name == "plain" else 0, text_format=spelling)
     for blank in False, True:
         check(database, Threshold(column, (1234.5,), blank), [*texts, None])
     check(database, Threshold(column, (1234.5,)), [1.5, 1234.5, 1234.567])
 
 
 DATES = {
-    "dmy": (Spelling(dates="dmy", formats=("%d/%m/%Y",)), ["3/4/1955", "04/04/1955", "2/12/1954"]),
+    "dmy": (
+        TextFormat(dates="dmy", formats=("%d/%m/%Y",)),
+        ["3/4/1955", "04/04/1955", "2/12/1954"],
+    ),
     "dots": (
-        Spelling(dates="dmy", formats=("%d.%m.%Y %H:%M",)),
+        TextFormat(dates="dmy", formats=("%d.%m.%Y %H:%M",)),
         ["3.4.1955 13:30", "3.4.1955 13:31"],
     ),
     "short": (
-        Spelling(dates="mdy", formats=("%m/%d/%y",), first_year=1920),
+        TextFormat(dates="mdy", formats=("%m/%d/%y",), first_year=1920),
         ["4/3/55", "4/4/55", "1/1/19", "1/1/20"],
     ),
     "names": (
-        Spelling(formats=("%d-%b-%Y", "%B %d, %Y %I:%M %p", "%Y/%m/%d")),
+        TextFormat(formats=("%d-%b-%Y", "%B %d, %Y %I:%M %p", "%Y/%m/%d")),
         [
             *("3-Apr-1955", "4-APR-1955", "April 3, 1955 1:30 PM", "April 3, 1955 1:31 pm"),
             *("April 3, 1955 12:40 AM", "April 3, 1955 12:40 PM", "1955/4/3", "1955/04/04"),
@@ -144,7 +147,7 @@ DATES = {
 def test_dates_as_the_training_file_spelled_them(database, name):
     spelling, texts = DATES[name]
     cut = plain(datetime(1955, 4, 3, 13, 30))[1]
-    test = Threshold(Column("x", 0, "datetime", spelling=spelling), (cut,), blank=True)
+    test = Threshold(Column("x", 0, "datetime", text_format=spelling), (cut,), blank=True)
     check(database, test, [*texts, "1955-04-03", " 1955-04-03T13:31", "", None])
     check(database, test, [datetime(1955, 4, 3), datetime(1955, 4, 4), None])
 
@@ -155,9 +158,9 @@ def test_dates_as_the_training_file_spelled_them(database, name):
     [
         ("float", None, "1,5"),
         ("float", None, "many"),
-        ("float", Spelling((), ",", "."), "1.5"),
-        ("float", Spelling((), ",", "."), "0.125"),
-        ("float", Spelling((), ".", ","), "12,50"),
+        ("float", TextFormat((), ",", "."), "1.5"),
+        ("float", TextFormat((), ",", "."), "0.125"),
+        ("float", TextFormat((), ".", ","), "12,50"),
         ("date", None, "24/03/2021"),
         ("date", None, "2021-13-01"),
         ("date", DATES["dmy"][0], "3/24/2021"),
@@ -165,7 +168,7 @@ def test_dates_as_the_training_file_spelled_them(database, name):
     ],
 )
 def test_the_query_stops_at_a_value_that_it_cannot_read(database, kind, spelling, value):
-    test = Threshold(Column("x", 0, kind, low=0, high=9, spelling=spelling), (0,), True)
+    test = Threshold(Column("x", 0, kind, low=0, high=9, text_format=spelling), (0,), True)
     assert labels(database, test, [None, "", " N/A"]) == [1] * 3
     with pytest.raises(Exception, match=f"{value}|range|(?i:invalid)"):
         labels(database, test, [value])
@@ -199,7 +202,7 @@ def test_respelled_categories(database):
         [True, False],
     ):
         check_both_ways(database, codes, ("02139", "1.5", "TRUE"), values)
-    fractions = Column("x", 0, "category", (0.1, 0.7, 1, 1.3), spelling=Spelling())
+    fractions = Column("x", 0, "category", (0.1, 0.7, 1, 1.3), text_format=TextFormat())
     for values in pa.array([0.1, 0.7, 1, 1.3, 0.2], pa.float32()), ["0.10", "1.0", "0.7", "NA"]:
         check_both_ways(database, fractions, (0.1, 1), values)
 

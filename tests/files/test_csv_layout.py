@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from learner import files
 from learner.files import source
-from learner.table.spelling import Spelling
+from learner.table.text_format import TextFormat
 
 HEAD = "name,zip,size,sold\n"
 BODY = '"Lee, Zoë",02139,61.5,yes\nAl B,10001,,no\nCy,02139,-3,no\n'
@@ -125,7 +125,7 @@ def test_numbers_are_those_that_their_spelling_gives(tmp_path_factory, cells):
     path = tmp_path_factory.mktemp("csv") / "table.csv"
     path.write_text("a,b\n" + "".join(f"{cell},k\n" for cell in cells))
     try:
-        expected = [Spelling(decimal=".").read(cell, "float") for cell in cells]
+        expected = [TextFormat(decimal=".").read(cell, "float") for cell in cells]
     except ValueError:
         with pytest.raises(ValueError, match="should hold numbers"):
             files.read(path, numeric="a", header=1)

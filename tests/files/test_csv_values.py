@@ -5,7 +5,7 @@ import pytest
 
 import learner
 from learner import files
-from learner.table.spelling import Spelling
+from learner.table.text_format import TextFormat
 
 BIG = 2**53 + 1
 
@@ -144,19 +144,19 @@ def test_an_ambiguous_comma_far_down_the_file_is_not_guessed(saved, values):
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
-        (["1.5", "NA"], Spelling(("NA",), ".")),
-        (["$1,200.50", "(3)", "-"], Spelling(("-",), ".", ",", "$(")),
-        (["1.234,5", "7%"], Spelling((), ",", ".", "%")),
+        (["1.5", "NA"], TextFormat(("NA",), ".")),
+        (["$1,200.50", "(3)", "-"], TextFormat(("-",), ".", ",", "$(")),
+        (["1.234,5", "7%"], TextFormat((), ",", ".", "%")),
         (
             ["31/01/2021 1:30 PM"],
-            Spelling(dates="dmy", formats=("%d/%m/%Y %I:%M %p",), first_year=1972),
+            TextFormat(dates="dmy", formats=("%d/%m/%Y %I:%M %p",), first_year=1972),
         ),
-        (["1940-06-01", "1999-06-01"], Spelling(first_year=1920)),
+        (["1940-06-01", "1999-06-01"], TextFormat(first_year=1920)),
     ],
 )
 def test_the_spelling_of_a_column_is_handed_on(cells, expected, saved):
     X, _ = files.read(saved("a,y\n" + "".join(f'"{cell}",k\n' for cell in cells)))
-    assert (X.spellings["a"], X.target_name) == (expected, "y")
+    assert (X.text_formats["a"], X.target_name) == (expected, "y")
 
 
 @pytest.mark.parametrize("years", [(1940, 1955, 1965), (1955, 1985, 2005), (2019, 2024, 2031)])

@@ -18,7 +18,7 @@ from learner.table.scalars import DAY
 many = settings(max_examples=25)
 seeds = st.integers(0, 2**16)
 any_model = models(shapes=(*SHAPES, "risk"))
-pytestmark = pytest.mark.filterwarnings("ignore::learner.table.matching.UnseenWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::learner.table.column.UnseenWarning")
 
 
 @pytest.fixture(autouse=True, scope="module", params=[reasons.compiling.QUICK_LIMIT, 0])

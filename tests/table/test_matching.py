@@ -18,7 +18,8 @@ import learner
 from learner.table import Column, InSet, Threshold, UnseenWarning, match_labels
 from learner.table.conditions import Condition
 from learner.table.domain import Domain
-from learner.table.spelling import Columns, Spelling
+from learner.table.frames import Columns
+from learner.table.text_format import TextFormat
 
 
 def fit_values(values, **options):
@@ -105,7 +106,7 @@ def test_two_moments_with_one_clock_reading_stay_apart():
 
 def test_text_is_read_as_the_training_file_spelled_it(tmp_path):
     X = Columns({"x": np.array([900, 900_000, None] * 30)})
-    X.spellings["x"] = Spelling(decimal=",", blanks=("k.A.",))
+    X.text_formats["x"] = TextFormat(decimal=",", blanks=("k.A.",))
     model = reloaded(learner.fit(X, [0, 1, 2] * 30), tmp_path)
     assert answers(model, ["900,000", "900.000", "k.A."]) == [0, 1, 2]
     with pytest.raises(ValueError, match=r"column 'x'.*'lots'"):

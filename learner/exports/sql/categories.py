@@ -20,9 +20,9 @@ import numpy as np
 from learner.exports.sql.dialect import Arm, Dialect, among, case, chained, enclose
 from learner.exports.sql.reading import ISO_DATE, Reader, moment_of
 from learner.table import Column, InSet, Test
-from learner.table.matching import plain_form
+from learner.table.column import plain_form
 from learner.table.scalars import Category, Number, plain, time_text
-from learner.table.spelling import tidy
+from learner.table.text_format import tidy
 
 Term = tuple[str, str | None]
 
@@ -97,7 +97,7 @@ class Categories:
 
     def _exact(self, key: str) -> Iterator[Arm]:
         reader, sql = self.reader, self.sql
-        text = reader.trimmed if self.column.spelling else reader.text
+        text = reader.trimmed if self.column.text_format else reader.text
         is_text = f" AND {sql.is_type(reader.raw, 'text')}" * ("number" in self.column.families)
         for value in sorted(self.clashes, key=lambda value: not isinstance(value, str)):
             if isinstance(value, str):
@@ -111,7 +111,7 @@ class Categories:
             yield spelled, reader.stop("a category exactly as in training", sql.TEXT)
 
     def _blanks(self, text: str) -> Iterator[Arm]:
-        reader, spelling = self.reader, self.column.spelling
+        reader, spelling = self.reader, self.column.text_format
         blanks = spelling.blanks if spelling else [""] * ("" not in self.groups)
         if not (self.tells_blanks or any(_loosest(blank) in self.groups for blank in blanks)):
             return

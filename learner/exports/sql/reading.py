@@ -13,7 +13,7 @@ from functools import cached_property
 from learner.exports.sql.dialect import Arm, Dialect, among, case
 from learner.table import Column
 from learner.table.scalars import EPOCH, MICROSECOND, plain
-from learner.table.spelling import CURRENCY, MONTH_NUMBERS, Spelling
+from learner.table.text_format import CURRENCY, MONTH_NUMBERS, TextFormat
 
 # The commonest spellings of a blank among numbers and dates; the training file's own are added.
 BLANKS = ("", "?", "na", "n/a", "nan", "nat", "none", "null")
@@ -26,7 +26,7 @@ class Reader:
 
     def __init__(self, sql: Dialect, column: Column) -> None:
         self.sql, self.column = sql, column
-        self.spelling = column.spelling or Spelling()
+        self.spelling = column.text_format or TextFormat()
         self.raw = f"source.{sql.identifier(column.name)}"  # unqualified, SQLite may see a string
         self.text = sql.as_text(self.raw)
         self.trimmed = sql.trim(self.text)

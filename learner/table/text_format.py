@@ -45,14 +45,14 @@ DATE_FORMS = (
 
 
 @dataclass(frozen=True)
-class Spelling:
+class TextFormat:
     """What the text of one column means. Outer spaces never count.
 
     A field that is None was left open by the training file, and text that hangs on it is refused.
 
-    >>> Spelling(decimal=",").read(" 900.000 ", "integer")
+    >>> TextFormat(decimal=",").read(" 900.000 ", "integer")
     900000
-    >>> print(Spelling(dates="mdy", first_year=1920).read("3/4/55", "date"))
+    >>> print(TextFormat(dates="mdy", first_year=1920).read("3/4/55", "date"))
     1955-03-04 00:00:00
     """
 
@@ -80,7 +80,7 @@ class Spelling:
         return {k: list(v) if type(v) is tuple else v for k, v in asdict(self).items() if v}
 
     @classmethod
-    def from_json(cls, fields: Mapping[str, Any]) -> "Spelling":
+    def from_json(cls, fields: Mapping[str, Any]) -> "TextFormat":
         given: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in fields.items()}
         return cls(**given)
 
@@ -111,25 +111,6 @@ class Spelling:
         if not readings:
             raise ValueError(f"{word[:60]!r} is not {noun}")
         return readings.pop()
-
-
-class Columns(dict[str, Any]):
-    """A file's columns by name, with what the file says about them, for `fit` to remember."""
-
-    def __init__(self, *columns: Any) -> None:
-        super().__init__(*columns)
-        self.target_name: str | None = None
-        self.spellings: dict[str, Spelling] = {}  # of each column that was text, the target too
-        self.orders: dict[str, tuple[Any, ...]] = {}  # ordered categories, lowest first
-        self.weights: Any = None  # of the rows, if the format has them
-        self.is_specification = False  # whether the rows are all the points that matter
-
-    def take(self, rows: Any) -> "Columns":
-        """Only these rows."""
-        part = Columns({name: column[rows] for name, column in self.items()})
-        vars(part).update(vars(self), weights=None if self.weights is None else self.weights[rows])
-        part.is_specification = False
-        return part
 
 
 def tidy(cell: str) -> str:
