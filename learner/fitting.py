@@ -52,6 +52,9 @@ def fit(
     exact: bool | None = None,
     sample_weight: Any = None,
     class_weight: Any = None,
+    groups: Any = None,
+    exposure: Any = None,
+    special: Mapping[Any, Any] | None = None,
     categorical: Any = None,
     identifiers: Any = None,
     feature_names: Any = None,
@@ -83,6 +86,11 @@ def fit(
         for a PLA that is no sample and for a truth table, unless an option limits the model.
     sample_weight : a weight for each row; 0 drops it and 3 equals three copies.
     class_weight : a weight for each label, or "balanced".
+    groups : the person or firm that each row belongs to, as a column of `X`, which is then no
+        input, or as a value for each row. Rows of one group count for less than independent ones.
+    exposure : a column of `X`, such as years at risk: `y` is a count or cost for that much of it.
+    special : the codes in numeric columns, as in `{"months": [-7, -999]}`. They get tests of their
+        own, and stand outside the column's order and so outside `monotone`.
     categorical : columns whose values are categories although they look like numbers.
     identifiers : the columns to leave out, in place of those that look like identifiers.
     feature_names : names for the columns of a table that has none.
@@ -126,7 +134,8 @@ def fit(
 
     def read(labels: Any, row_weights: Any, class_weights: Any) -> Training:
         columns = categorical, identifiers, feature_names
-        return read_training(X, labels, row_weights, class_weights, *columns, task=task)
+        roles = {"special": special, "groups": groups, "exposure": exposure}
+        return read_training(X, labels, row_weights, class_weights, *columns, task=task, **roles)
 
     def learn(training: Training, effort: Effort) -> Fitted:
         """The model of one output."""

@@ -69,6 +69,7 @@ class Column:
     is_ranked: bool = False  # whether the categories are declared levels, lowest first
     is_partial: bool = False  # whether training had values that are not kept here
     traces: bytes = field(default=b"", hash=False, repr=False)  # of those values: see `trace`
+    special: tuple[Number, ...] = ()  # declared codes, rising, which stand outside its order
 
     @property
     def name(self) -> str:

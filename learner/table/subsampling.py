@@ -46,7 +46,8 @@ def subsample(training: Training) -> tuple[Training, np.ndarray | None]:
         weights=None if weights.max() == 1 else weights,
         unit=training.unit * common * len(rows) / len(keys),
         amounts=None if training.amounts is None else training.amounts[rows],
-        row_weights=None,
+        exposure=None if training.exposure is None else training.exposure[rows],
+        row_weights=weights * float(common),
         row_keys=None,
     )
     return small, rows

@@ -1,6 +1,7 @@
 """The training table: checked, typed and weighted, but still in raw values."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +44,16 @@ class Training:
     target_format: TextFormat | None = None
     row_keys: np.ndarray | None = None  # uint64: a hash of each row's cells
     has_copies: bool = False
+    is_ordered: bool = False  # whether the classes stand in a declared order, lowest first
+    exposure: np.ndarray | None = None  # float64, above 0; the bands are then those of the rate
+    exposure_column: Column | None = None
+
+    @cached_property
+    def evidence(self) -> np.ndarray | None:
+        """How many independent rows each row counts as, or None if each counts as one."""
+        if self.weights is None:
+            return None if self.unit == 1 else np.full(self.row_count, self.unit)
+        return self.weights * float(self.unit)
 
     @property
     def row_count(self) -> int:
@@ -79,6 +90,10 @@ def read_training(
     identifiers: Any = None,
     feature_names: Any = None,
     task: str = "auto",
+    *,
+    special: Any = None,
+    groups: Any = None,
+    exposure: Any = None,
 ) -> Training:
     """Check and read the arguments of `fit`.
 
@@ -92,7 +107,14 @@ def read_training(
     described = X if isinstance(X, Columns) else Columns()
     sample_weight = described.weights if sample_weight is None else sample_weight
     kept, weights = _weighted_rows(sample_weight, len(targets))
-    numbers = as_numbers(y, targets, task)
+    if exposure is not None and task == "classes":
+        raise ValueError('exposure is for counts and costs. Drop it, or pass task="amount".')
+    numbers = as_numbers(y, targets, task := task if exposure is None else "amount")
+    exposure_at = None if exposure is None else _column_position(exposure, keys, "exposure")
+    exposures = None if exposure_at is None else _read_exposure(frame.cells(exposure_at), kept)
+    group_at = None
+    if groups is not None and np.ndim(groups) == 0:
+        group_at = _column_position(groups, keys, "groups")
     amounts = factors = None
     target_notes: list[str] = []
     if numbers is not None and (task == "amount" or is_amount(numbers.take(kept))):
@@ -102,7 +124,7 @@ def read_training(
             )
         amounts, target_notes = read_amounts(numbers, kept)
         whole = None if weights is None else weighing.whole_weights(weights[kept])[0]
-        classes, labels = bands(amounts, whole)
+        classes, labels = bands(amounts if exposures is None else amounts / exposures, whole)
     else:
         kept, classes, labels, factors = _read_classes(targets, kept, weights, class_weight)
     weights = None if weights is None else weights[kept]
@@ -117,6 +139,9 @@ def read_training(
     whole, unit = (None, 1.0) if weights is None else weighing.whole_weights(weights)
     total = int(whole.sum()) if whole is not None and unit == 1 else len(labels)
     found = describe(keys, table, described.text_formats, forced, listed, total)
+    columns = _with_special_codes(found.columns, found.cells, special)
+    for position in exposure_at, group_at:
+        found.cells.pop(position, None)
     usable = list(found.cells.values())
     overstated, has_copies = excess(usable, found.keys, labels, amounts, whole, unit)
     weighed = weighing.weigh(weights, whole, unit / overstated, labels, factors)
@@ -128,7 +153,7 @@ def read_training(
         )
     name = _target_name(X, y)
     return Training(
-        columns=found.columns,
+        columns=columns,
         cells=found.cells,
         class_array=classes,
         labels=labels,
@@ -144,7 +169,50 @@ def read_training(
         target_format=described.text_formats.get(name or ""),
         row_keys=found.keys,
         has_copies=has_copies,
+        exposure=exposures,
+        exposure_column=None if exposure_at is None else columns[exposure_at],
     )
+
+
+def _read_exposure(cells: Cells, kept: Rows) -> np.ndarray:
+    if cells.family != "number":
+        raise ValueError("exposure must name a column of numbers, such as years at risk.")
+    values = cells.data.astype(np.float64)
+    if cells.mask is not None:
+        values[cells.mask] = np.nan
+    if len(bad := np.flatnonzero(~(np.isfinite(values) & (values > 0))[kept])):
+        row = np.arange(len(values))[kept][bad[0]]
+        raise ValueError(
+            f"exposure must be a number above 0, but is {values[row]:g} in row {row} (counting "
+            "from 0). Drop such rows, or fill in their exposure."
+        )
+    return values[kept]
+
+
+def _with_special_codes(
+    columns: tuple[Column, ...], cells: dict[int, Cells], special: Any
+) -> tuple[Column, ...]:
+    if special is None:
+        return columns
+    if not isinstance(special, Mapping):
+        raise TypeError(
+            f'special must be a dict such as {{"months": [-999]}}, not {special!r:.40}.'
+        )
+    found = list(columns)
+    for name, codes in special.items():
+        column = columns[_column_position(name, [column.key for column in columns], "special")]
+        if column.kind not in ("integer", "float"):
+            raise ValueError(f"special names {name!r}, which is not a column of numbers.")
+        values = [column.read(code) for code in _listed(codes)]
+        found[column.index] = replace(column, special=tuple(sorted(set(values))))
+    return tuple(found)
+
+
+def _column_position(name: Any, keys: list[Key], keyword: str) -> int:
+    if np.ndim(name) != 0 or isinstance(name, bool):
+        raise TypeError(f"{keyword} must name one column of X, not {name!r:.40}.")
+    (position,) = column_positions([name], keys, keyword)
+    return position
 
 
 def _target_name(X: Any, y: Any) -> str | None:
