@@ -13,14 +13,14 @@ import numpy as np
 
 from learner.api import Model
 from learner.extras import require
+from learner.learn.logic.cubes import learn_cubes
+from learner.learn.logic.exact import is_truth_table, learn_exactly
+from learner.learn.logic.joining import joined
+from learner.learn.logic.outputs import learn_each
+from learner.learn.logic.sharing import shared
 from learner.methods.auto import Auto
 from learner.methods.choice import Choice
-from learner.methods.cubes import learn_cubes
 from learner.methods.effort import Effort
-from learner.methods.exact import is_truth_table, learn_exactly
-from learner.methods.joining import joined
-from learner.methods.outputs import learn_each
-from learner.methods.sharing import shared
 from learner.methods.smog import Smog
 from learner.model import Fitted
 from learner.model.fitted import check_cutoff

@@ -19,7 +19,7 @@ from learner.citre.problem import Problem
 from learner.citre.result import Result
 from learner.citre.symmetry import Move, read_symmetries, share_tests
 from learner.citre.tree import Branch, Tree, grow_tree
-from learner.methods.assembly import Solution, assemble
+from learner.learn.assembly import Solution, assemble
 from learner.methods.leaves import with_leaves
 from learner.model.target import python_labels
 from learner.objective import Objective, Seed

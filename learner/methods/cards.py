@@ -9,7 +9,7 @@ import numpy as np
 
 from learner.budget import Budget
 from learner.cards import Term, card_of, rebased
-from learner.methods.assembly import Solution
+from learner.learn.assembly import Solution
 from learner.methods.effort import Effort
 from learner.model.readouts import Formula
 from learner.objective import Objective, Seed, tuning, usual_weight

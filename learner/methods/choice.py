@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from learner.learn.assembly import Solution, assemble
 from learner.methods import amounts, leaves, obeying
-from learner.methods.assembly import Solution, assemble
 from learner.methods.auto import Auto
 from learner.methods.cards import FirstCard, card_solution, first_card, longer_card, prepared
 from learner.methods.effort import Effort, Found

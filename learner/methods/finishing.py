@@ -8,8 +8,8 @@ import numpy as np
 
 from learner.budget import Budget
 from learner.graph import Graph, Node
+from learner.learn.assembly import Solution, assemble
 from learner.methods import leaves
-from learner.methods.assembly import Solution, assemble
 from learner.methods.effort import Effort, Found
 from learner.methods.lookups import refined
 from learner.model import Fitted

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from learner.graph import Builder, Graph, fold
-from learner.methods.assembly import Solution
+from learner.learn.assembly import Solution
 from learner.model import Fitted
 from learner.model.readouts import Table
 from learner.model.words import Wording, wrong_weight

@@ -11,7 +11,7 @@ import robdd
 from learner import files
 from learner.budget import Budget
 from learner.cli import main
-from learner.methods.shrinking import Forest, shrunk
+from learner.learn.logic.shrinking import Forest, shrunk
 from robdd import logic
 from robdd.formats import aiger, pla
 

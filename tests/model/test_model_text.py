@@ -8,7 +8,7 @@ import learner
 from learner import Model
 from learner.cards import Term, card_of
 from learner.graph import Graph
-from learner.methods.assembly import Solution, assemble
+from learner.learn.assembly import Solution, assemble
 from learner.objective.constraints import Constraints
 from learner.table import Column, InSet, IsMissing, Threshold, read_training
 from learner.written import Written, decision_list

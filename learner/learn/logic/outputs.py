@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from learner.learn.logic.serving import can_serve, learn_served
 from learner.methods.effort import Effort
-from learner.methods.serving import can_serve, learn_served
 from learner.model import Fitted
 from learner.table import Training
 

@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from learner.graph import NO, YES, Graph, Node
-from learner.methods.assembly import Solution, assemble
-from learner.methods.sharing import is_errorless
+from learner.learn.assembly import Solution, assemble
+from learner.learn.logic.sharing import is_errorless
 from learner.model import Fitted
 from learner.model.target import is_yes_no
 from learner.table import Column, Training

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 import robdd
-from learner.methods.assembly import Solution, assemble
+from learner.learn.assembly import Solution, assemble
+from learner.learn.logic.joining import joined
+from learner.learn.logic.shrinking import Forest, forest_bits, shrunk
 from learner.methods.effort import Effort
-from learner.methods.joining import joined
-from learner.methods.shrinking import Forest, forest_bits, shrunk
 from learner.model import Fitted
 from learner.model.words import wrong_weight
 from learner.table import Test, Training

@@ -4,9 +4,9 @@ import numpy as np
 
 import robdd
 from learner.graph import DescriptionLength
+from learner.learn.logic.exact import check_size
+from learner.learn.logic.shrinking import EXACT_WORK, NODE_LIMIT, Forest, forest_bits, shrunk
 from learner.methods.effort import Effort
-from learner.methods.exact import check_size
-from learner.methods.shrinking import EXACT_WORK, NODE_LIMIT, Forest, forest_bits, shrunk
 from learner.model import Fitted
 from learner.model.census import Counts
 from learner.model.readouts import Table

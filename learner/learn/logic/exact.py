@@ -10,11 +10,11 @@ import numpy as np
 import robdd
 from learner.budget import Budget
 from learner.graph import Graph
+from learner.learn.logic.joining import joined
+from learner.learn.logic.patching import patched
+from learner.learn.logic.sharing import NODE_LIMIT, forest_of, is_errorless, model_of
+from learner.learn.logic.shrinking import EXACT_WORK, Forest, shrunk
 from learner.methods.effort import Effort
-from learner.methods.joining import joined
-from learner.methods.patching import patched
-from learner.methods.sharing import NODE_LIMIT, forest_of, is_errorless, model_of
-from learner.methods.shrinking import EXACT_WORK, Forest, shrunk
 from learner.model import Fitted
 from learner.table import Test, Training
 from learner.table.separating import Ranks

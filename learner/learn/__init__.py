@@ -1,0 +1,1 @@
+"""Learning: from training rows and a configuration to a model."""

@@ -1,0 +1,1 @@
+"""Exact fits, and fits of many outputs."""
