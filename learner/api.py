@@ -63,11 +63,16 @@ class Model(Fitted):
         """Write the model as JSON, which `learner.load` reads. The file is replaced atomically."""
         storage.save(self._sealed, path)
 
-    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "evaluation.Evaluation":
-        """How well the model does on these rows, and how far they have drifted since training."""
+    def evaluate(
+        self, X: Any, y: Any, sample_weight: Any = None, *, by: Any = None
+    ) -> "evaluation.Evaluation":
+        """How well the model does on these rows, and how far they have drifted since training.
+
+        `by` names a column of `X` or gives a value for each row, and adds each group's figures.
+        """
         from learner import evaluation
 
-        return evaluation.evaluate(self, X, y, sample_weight)
+        return evaluation.evaluate(self, X, y, sample_weight, by)
 
     def to_report(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> str:
         """One self-contained HTML page with the model, its figures and its checks."""

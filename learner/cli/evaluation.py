@@ -14,7 +14,7 @@ from learner import evaluation, files
 from learner.cli import inputs
 from learner.cli.output import check_output, counted, write
 from learner.evaluation import folds
-from learner.evaluation.sections import evaluation_text
+from learner.evaluation.summary import evaluation_text
 from learner.extras import require
 from learner.table import read_training
 from learner.table.cells import Cells, read_cells
@@ -125,7 +125,10 @@ def _run(
     found, sizes, stopped, tested = zip(*results, strict=True)
     spreads = []
     for name, key, spec in ("error", "error", ".2%"), ("AUC", "auc", ".3f"), ("R2", "r2", ".3f"):
-        if len(values := [v for fold in found if (v := getattr(fold, key)) is not None]) > 1:
+        if (
+            len(values := [v for fold in found if (v := getattr(fold.evaluation, key)) is not None])
+            > 1
+        ):
             spreads.append(f"{np.std(values, ddof=1) / len(values) ** 0.5:{spec}} in {name}")
     summary = (
         f"Standard error {' and '.join(spreads)} over the folds, with " if spreads else "With "
@@ -149,5 +152,5 @@ def _run_fold(X: Columns, y: Any, split: folds.Split, settings: dict[str, Any]) 
     )
     model = learner.fit(table, truth, **settings | {"sample_weight": table.weights})
     with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # as folds must meet
-        found = evaluation.evaluate(model, held, held_truth, held.weights, is_fold=True)
+        found = evaluation.evaluate_fold(model, held, held_truth, held.weights)
     return found, model.n_nodes, model.stopped_early, model.tested_columns

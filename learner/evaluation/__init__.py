@@ -1,19 +1,22 @@
 """How a model does on labelled rows, and how far those rows have moved since training.
 
-`answers` sets a model's answers beside the truth, `figures` measures them, `drift` compares the
-rows with the training rows, and `sections` words the result for the terminal and the report.
+`scoring` sets a model's predictions beside the truth, `metrics` measures them, `drift` compares the
+rows with the training rows, and `summary` holds the result and words it as tables.
 """
 
 from learner.evaluation.drift import Drift
-from learner.evaluation.figures import Band, Figures
-from learner.evaluation.result import Evaluation, evaluate, evaluate_folds, evaluate_training
+from learner.evaluation.metrics import Band, Cutoff, Metrics
+from learner.evaluation.scoring import evaluate, evaluate_fold, evaluate_folds, evaluate_training
+from learner.evaluation.summary import Evaluation
 
 __all__ = [
     "Band",
+    "Cutoff",
     "Drift",
     "Evaluation",
-    "Figures",
+    "Metrics",
     "evaluate",
+    "evaluate_fold",
     "evaluate_folds",
     "evaluate_training",
 ]

@@ -4,14 +4,13 @@ A column's groups are those that the model's own tests tell apart. Values of a k
 never saw form groups of their own, so a change of unit shows even if few rows cross a threshold.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from learner.evaluation.figures import band_of
+from learner.evaluation.metrics import Predictions, band_of
 from learner.model import Fitted
 from learner.model.census import Census
 from learner.model.target import Target
@@ -19,7 +18,7 @@ from learner.model.words import Wording, amount_text, is_risk, label_text, share
 from learner.table.cells import Cells
 from learner.table.column import Column, quoted
 from learner.table.keeping import MAX_CODES, is_code
-from learner.table.routing import pack
+from learner.table.routing import pack, packed_outcomes
 
 MODERATE, LARGE = 0.1, 0.25  # the usual limits in credit scoring
 CHANCE_Z = 3.09  # a shift must pass what chance gives once in 1,000 times
@@ -49,10 +48,10 @@ class Drift:
         return self.groups[np.lexsort((now, ((now - before) * np.log(now / before)).round(9)))[-1]]
 
 
-def compared(
+def compare(
     name: str, texts: Sequence[str], before: np.ndarray, now: np.ndarray, rows: tuple[float, float]
 ) -> Drift:
-    """The drift between two sets of weights, which come from so many rows.
+    """The drift between two sets of weights, which are as much evidence as so many `rows`.
 
     A group that is empty on one side counts as half a row of the smaller sample.
     """
@@ -77,28 +76,52 @@ def _differ(counts: np.ndarray) -> bool:
     return statistic > freedom * (1 - spread + CHANCE_Z * spread**0.5) ** 3
 
 
-def mean_score(target: Target, weights: np.ndarray) -> float | None:
-    """The mean risk or amount of rows with these weights at the leaves."""
+def effective_rows(weights: np.ndarray) -> float:
+    """How many rows of equal weight would give a mean as sure as these do (Kish, 1965)."""
+    shares = weights / weights.sum()
+    return float(1 / (shares @ shares))
+
+
+def _training_rows(target: Target) -> float:
+    """The effective number of training rows, as far as the leaves' counts tell."""
+    counts = target.population
+    reached = counts.rows > 0
+    shares = counts.weights.sum(1)[reached] / counts.weights.sum()
+    return float(1 / (shares**2 / counts.rows[reached]).sum())
+
+
+def mean_score(target: Target, values: np.ndarray, weights: np.ndarray) -> float | None:
+    """The mean risk or amount of rows with these probabilities or amounts."""
     if not target.is_amount and target.event is None:
         return None
-    return float(np.average(target.leaf_values[:, target.event or 0], weights=weights))
+    return float(np.average(values[:, target.event or 0], weights=weights))
 
 
-def score_drift(target: Target, now: np.ndarray, row_count: int) -> Drift | None:
+def training_mean(target: Target) -> float | None:
+    return mean_score(target, target.leaf_values, target.population.weights.sum(1))
+
+
+def score_drift(target: Target, found: Predictions) -> Drift | None:
     """Of the risk or the amount in the training rows' bands, or else of the predicted class."""
-    before, rows = target.population.weights.sum(1), (target.leaves.rows.sum(), row_count)
-    if not before.any():
+    before = target.population.weights.sum(1)
+    if not before.any() or not len(found.weights):
         return None
     if target.is_amount or is_risk(target):
         name = "predicted amount" if target.is_amount else "risk"
         values = target.leaf_values[:, target.event or 0]
         places = band_of(values, before, target.is_amount)
-        texts = [band_text(values, places == at, target) for at in range(places.max() + 1)]
+        bands = [places == at for at in range(places.max() + 1)]
+        texts = [band_text(values, band, target) for band in bands]
+        starts = [values[band].min() for band in bands[1:]]
+        new_places = np.searchsorted(starts, found.values[:, target.event or 0], side="right")
     else:
-        name, places = "predicted class", np.array(target.leaf_labels)
-        texts = list(map(label_text, target.labels))
-    before, now = (np.bincount(places, weights, len(texts)) for weights in (before, now))
-    return compared(name, texts, before, now, rows)
+        name, texts = "predicted class", list(map(label_text, target.labels))
+        places, new_places = np.array(target.leaf_labels), found.predicted
+    before = np.bincount(places, before, len(texts))
+    now = np.bincount(new_places, found.weights, len(texts))
+    return compare(
+        name, texts, before, now, (_training_rows(target), effective_rows(found.weights))
+    )
 
 
 def risk_text(risk: float) -> str:
@@ -132,51 +155,43 @@ def band_text(values: np.ndarray, band: np.ndarray | slice, target: Target) -> s
     return f"from {range_text(low, low, target.is_amount)}"
 
 
-class ColumnCounter:
-    """Adds up the weight of each tested column's groups, a block of rows at a time."""
+def column_drifts(
+    model: Fitted, cells: Mapping[int, Cells], weights: np.ndarray
+) -> dict[str | int, Drift]:
+    """The drift of each column whose training counts the model keeps."""
+    if not model.column_counts:
+        return {}
+    words, found = Wording(model), {}
+    rows = _training_rows(model.targets[0]), effective_rows(weights)
+    for index, before in sorted(model.column_counts.items()):
+        column = model.columns[index]
+        own = [number for number, test in enumerate(model.tests) if test.column.index == index]
+        holds = packed_outcomes([model.tests[number] for number in own], cells)
+        now = _group_weights(holds, dict(_strange(column, cells[index])), weights)
+        states = [group for group in {*before, *now} if not isinstance(group, str)]
+        conditions = {s: words.condition(list(zip(own, s, strict=True))) for s in states}
+        order = sorted(states, key=lambda s: conditions[s].cells & -conditions[s].cells)
+        texts: dict = {s: words.merged(list(zip(own, s, strict=True))) for s in order}
+        texts |= {group: group for group in now if isinstance(group, str)}
+        a, b = (np.array([side.get(group, 0.0) for group in texts]) for side in (before, now))
+        found[column.key] = compare(quoted(column.name), list(texts.values()), a, b, rows)
+    return found
 
-    def __init__(self, model: Fitted) -> None:
-        self.model = model
-        self.tests: dict[int, list[int]] = {index: [] for index in sorted(model.column_counts)}
-        for number, test in enumerate(model.tests):
-            self.tests.get(test.column.index, []).append(number)
-        # A group is its tests' outcomes, or the words for values that training never saw.
-        self.counts: dict[int, Counter[tuple[bool, ...] | str]] = {i: Counter() for i in self.tests}
 
-    def add(
-        self, cells: Mapping[int, Cells], holds: Sequence[np.ndarray], weights: np.ndarray
-    ) -> None:
-        is_plain = bool((weights == 1).all())
-        for index, own in self.tests.items():
-            strange = {
-                t: m for t, m in _strange(self.model.columns[index], cells[index]) if m.any()
-            }
-            sets = [*(holds[number] for number in own), *map(pack, strange.values())]
-            census = Census(
-                sets, np.zeros(len(weights), np.uint8), 1, None if is_plain else weights
-            )
-            for outcomes, weight in census.by_outcomes(range(len(sets))).items():
-                flags = zip(strange, outcomes[len(own) :], strict=True)
-                group = next((text for text, flag in flags if flag), outcomes[: len(own)])
-                self.counts[index][group] += weight  # type: ignore[assignment]
-
-    def drifts(self, row_count: int) -> dict[str | int, Drift]:
-        words, found = Wording(self.model), {}
-        rows = self.model.targets[0].leaves.rows.sum(), row_count
-        for index, own in self.tests.items():
-            column, before, now = (
-                self.model.columns[index],
-                self.model.column_counts[index],
-                self.counts[index],
-            )
-            texts: dict = {group: group for group in now if isinstance(group, str)}
-            states = [group for group in {*before, *now} if not isinstance(group, str)]
-            conditions = {s: words.condition(list(zip(own, s, strict=True))) for s in states}
-            order = sorted(states, key=lambda s: conditions[s].cells & -conditions[s].cells)
-            texts = {s: words.merged(list(zip(own, s, strict=True))) for s in order} | texts
-            a, b = (np.array([side.get(group, 0.0) for group in texts]) for side in (before, now))
-            found[column.key] = compared(quoted(column.name), list(texts.values()), a, b, rows)
-        return found
+def _group_weights(
+    holds: list[np.ndarray], strange: dict[str, np.ndarray], weights: np.ndarray
+) -> dict[Any, float]:
+    """The weight of each combination of outcomes, and of each kind of strange value."""
+    sets = [*holds, *map(pack, strange.values())]
+    census = Census(
+        sets, np.zeros(len(weights), np.uint8), 1, None if (weights == 1).all() else weights
+    )
+    found: dict[Any, float] = {}
+    for outcomes, weight in census.by_outcomes(range(len(sets))).items():
+        flags = zip(strange, outcomes[len(holds) :], strict=True)
+        group = next((text for text, flag in flags if flag), outcomes[: len(holds)])
+        found[group] = found.get(group, 0) + weight
+    return found
 
 
 def _strange(column: Column, cells: Cells) -> Iterator[tuple[str, np.ndarray]]:

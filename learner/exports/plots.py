@@ -7,6 +7,7 @@ from html import escape
 import numpy as np
 
 from learner.evaluation import Band
+from learner.evaluation.metrics import wilson_interval
 from learner.exports.colours import HIGH
 from learner.model.words import amount_text
 
@@ -92,7 +93,7 @@ def roc_plot(curve: np.ndarray, used: tuple[float, float]) -> str:
 
 def band_plot(bands: Sequence[Band], is_amount: bool) -> str:
     """Observed against expected. A share has its 95% interval."""
-    spans = [] if is_amount else [wilson(band.observed, band.rows) for band in bands]
+    spans = [] if is_amount else [wilson_interval(band.observed, band.rows) for band in bands]
     values = [value for band in bands for value in (band.expected, band.observed)]
     if is_amount:
         plot = Square(min(values), max(values), _short)
@@ -106,14 +107,3 @@ def band_plot(bands: Sequence[Band], is_amount: bool) -> str:
     ]
     marks += (plot.dot(band.expected, band.observed, INK) for band in bands)
     return plot.svg(marks, "expected", "observed")
-
-
-def wilson(share: float, rows: float, z: float = 1.96) -> tuple[float, float]:
-    """Wilson's score interval for a share of so many rows.
-
-    >>> [round(end, 3) for end in wilson(0.0, 10)]
-    [0.0, 0.278]
-    """
-    middle = share + z * z / (2 * rows)
-    half = z * math.sqrt(max(0, share * (1 - share)) / rows + z * z / (4 * rows * rows))
-    return max(0.0, (middle - half) / (1 + z * z / rows)), (middle + half) / (1 + z * z / rows)

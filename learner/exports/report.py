@@ -6,9 +6,10 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
-from learner.evaluation import Drift, Evaluation, evaluate, evaluate_training, sections
+from learner.evaluation import Drift, Evaluation, evaluate, evaluate_training
+from learner.evaluation import summary as sections
 from learner.evaluation.drift import LARGE, MODERATE
-from learner.evaluation.sections import Grid
+from learner.evaluation.summary import Grid
 from learner.exports import pictures, plots
 from learner.exports.colours import HIGH, LOW, Shading
 from learner.exports.report_checks import declared_checks, direction_grid, range_check

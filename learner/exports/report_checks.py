@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from learner.evaluation.sections import MAX_MATRIX_CLASSES, Grid
+from learner.evaluation.summary import MAX_MATRIX_CLASSES, Grid
 from learner.model import Fitted
 from learner.model.words import amount_text, is_risk, label_text, share_text
 from learner.reasons import bounds, check_monotone

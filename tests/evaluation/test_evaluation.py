@@ -9,7 +9,8 @@ from sklearn import metrics
 
 import learner
 from learner import evaluation
-from learner.evaluation import folds, sections
+from learner.evaluation import folds, summary
+from learner.evaluation.metrics import Predictions, measure
 from learner.graph import Graph
 from learner.table import Column, Threshold, UnseenWarning
 
@@ -71,6 +72,15 @@ def test_figures_are_those_of_scikit_learn(case):
                 metrics.roc_auc_score(codes == k, p, **weighed) for k, p in enumerate(chances.T)
             ]
             assert found.auc == pytest.approx(np.mean(areas))
+        if model.event is not None:
+            event = model.classes.index(model.event)
+            risks, is_event = chances[:, event], codes == event
+            assert found.brier == pytest.approx(np.average((risks - is_event) ** 2, 0, weights))
+            alarms, caught, _ = metrics.roc_curve(is_event, risks, **weighed)
+            assert found.ks == pytest.approx(abs(caught - alarms).max())
+        else:
+            squares = ((chances - np.eye(len(model.classes))[codes]) ** 2).sum(1)
+            assert found.brier == pytest.approx(np.average(squares, 0, weights))
         assert found.r2 is None
     assert sum(band.rows for band in found.bands) == np.count_nonzero(weights)
     assert str(found).startswith("Test: ")
@@ -101,16 +111,91 @@ def test_training_rows_have_not_drifted(options, tmp_path):
     model = learner.load(tmp_path / "m.json")
     found = model.evaluate(X, y)
     assert set(found.drift) == {"rate", "home", "months"}
-    assert [drift.psi for drift in sections.drifts(found)] == pytest.approx([0] * 4)
+    assert [drift.psi for drift in summary.drifts(found)] == pytest.approx([0] * 4)
     stored = evaluation.evaluate_training(model)
     assert (stored.auc, stored.error) == pytest.approx((found.auc, found.error))
 
 
 def test_chance_is_not_drift(model):
     found = (model.evaluate(*loans(seed, 25 * (1 + seed % 3))) for seed in range(1, 31))
-    drifts = [drift for one in found for drift in sections.drifts(one)]
+    drifts = [drift for one in found for drift in summary.drifts(one)]
     assert sum(drift.psi > 0.1 for drift in drifts) > 5
     assert sum(drift.size != "none" for drift in drifts) <= 1
+
+
+def test_unequal_weights_are_less_evidence_of_drift(model):
+    alarms = large_indices = 0
+    for seed in range(1, 41):
+        weights = np.random.default_rng(100 + seed).lognormal(0, 1.5, 300)
+        drifts = summary.drifts(model.evaluate(*loans(seed, 300), weights))
+        alarms += sum(drift.size != "none" for drift in drifts)
+        large_indices += sum(drift.psi > 0.1 for drift in drifts)
+    assert large_indices > 10 and alarms <= 1
+    X, y = loans(1, 300)
+    assert model.evaluate(X.assign(home="rent"), y, weights).drift["home"].size == "large"
+
+
+@pytest.mark.parametrize(("rows", "spread"), [(60, 0), (400, 0), (400, 1)])
+def test_the_interval_of_the_auc_holds_the_truth(rows, spread):
+    """Two normal scores, one standard deviation apart, have an AUC of 0.7602."""
+    random, held = np.random.default_rng(0), []
+    for _ in range(300):
+        truth = (np.arange(rows) % 5 == 0).astype(int)
+        risks = 1 / (1 + np.exp(-random.normal(truth)))
+        values, weights = np.column_stack([1 - risks, risks]), random.lognormal(0, spread, rows)
+        found = Predictions((0, 1), values, truth, weights, np.ones(rows), values.argmax(1))
+        low, high = measure([found], 1).auc_interval
+        held.append(low <= 0.7602 <= high)
+    assert 0.91 <= np.mean(held) <= 0.985
+
+
+def test_a_perfect_ranking_of_few_rows_is_not_certain():
+    model = learner.fit({"age": range(60)}, [age >= 30 for age in range(60)])
+    low, high = model.evaluate({"age": [1, 2, 50, 51]}, [False, False, True, True]).auc_interval
+    assert low < 0.5 and high == pytest.approx(1)
+
+
+def test_each_cutoff_says_what_a_model_with_it_would_do(model):
+    X, y = loans(1)
+    weights = 1 + np.arange(len(y)) % 3
+    cutoffs = model.evaluate(X, y, weights).cutoffs
+    assert len(cutoffs) >= 2
+    for cutoff in cutoffs:
+        found = model.with_cutoff(cutoff.risk).evaluate(X, y, weights)
+        rest = 1 - found.precision["Good"]
+        own = found.flagged, found.recall["Bad"], found.false_positive_rate, found.precision["Bad"]
+        assert cutoff[1:] == pytest.approx((*own, rest))
+        assert found.false_negative_rate == pytest.approx(1 - cutoff.recall)
+
+
+def test_a_group_has_the_figures_of_its_own_rows(model):
+    X, y = loans(1)
+    X["region"], weights = np.resize(["west", "east", None], len(y)), np.arange(len(y)) % 4
+    found = model.evaluate(X, y, weights, by="region")
+    assert list(found.groups) == ["east", "west", None]
+    for value, group in found.groups.items():
+        rows = (X.region.isna() if value is None else X.region == value).to_numpy()
+        alone = model.evaluate(X[rows], y[rows], weights[rows])
+        for name in "rows", "expected", "observed", "auc", "flagged", "false_positive_rate":
+            assert getattr(group, name) == pytest.approx(getattr(alone, name))
+    assert str(model.evaluate(X, y, weights, by=X.region)) == str(found)
+    assert [line.split()[0] for line in str(found).splitlines()[-4:]] == [
+        "east",
+        "west",
+        "(missing)",
+        "(all)",
+    ]
+
+
+def test_a_group_may_lack_the_event(model):
+    X, y = loans(1, 200)
+    good = model.evaluate(X, y, by=y.tolist()).groups["Good"]
+    assert good.auc is good.false_negative_rate is None and good.observed == 0
+    for by, message in ("town", "no column 'town'"), ([1, 2], "2 values"):
+        with pytest.raises(ValueError, match=message):
+            model.evaluate(X, y, by=by)
+    with pytest.raises(ValueError, match="bands"):
+        model.evaluate(*loans(1), by="rate")
 
 
 def test_a_change_of_unit_shows_though_few_rows_cross_a_threshold(model):
@@ -204,7 +289,7 @@ def test_folds_that_each_know_nothing_rank_by_chance():
     found = []
     for kept, held in folds.shuffled(y.astype(int), np.arange(30), 4, seed=0):
         model = learner.fit({"x": X["x"][kept]}, y[kept])
-        found.append(evaluation.evaluate(model, {"x": X["x"][held]}, y[held], is_fold=True))
+        found.append(evaluation.evaluate_fold(model, {"x": X["x"][held]}, y[held]))
     pooled = evaluation.evaluate_folds(learner.fit(X, y), found, "Folds")
     assert (pooled.auc, pooled.rows, pooled.error) == (0.5, 30, pytest.approx(7 / 30))
 
