@@ -6,7 +6,7 @@ Each takes an empty manager and returns the functions that it built.
 import random
 from functools import partial
 
-from robdd import first_order
+from robdd import logic
 from robdd.formats import aiger, dimacs, pla
 
 
@@ -171,14 +171,17 @@ def from_folder(folder, as_listed=False):
     kinds = {"netlists": {}, "PLAs": {}, "CNF files": {}}
     for path in sorted(folder.iterdir()):
         if path.suffix in (".aig", ".aag"):
-            kind, build, data = "netlists", netlist, aiger.read(path.read_bytes())
-            order = first_order.for_netlist(data)
+            design = aiger.read_design(path.read_bytes())
+            if design.is_sequential:
+                continue
+            kind, build, data = "netlists", netlist, design.logic
+            order = logic.netlist_order(data)
         elif path.suffix == ".pla":
             kind, build, data = "PLAs", sums_of_cubes, pla.read(path.read_bytes())
-            order = first_order.for_cubes(data.cubes, len(data.inputs))
+            order = logic.cube_order(data.cubes, len(data.inputs))
         elif path.suffix in (".cnf", ".dimacs"):
             kind, build, data = "CNF files", clauses, dimacs.read(path.read_bytes())
-            order = first_order.for_clauses(data.clauses, len(data.variables))
+            order = logic.clause_order(data.clauses, len(data.variables))
         else:
             continue
         order = sorted(order) if as_listed else order

@@ -1,8 +1,7 @@
 """Reduced ordered binary decision diagrams in pure Python. Start from `BDD`."""
 
 from robdd.bdd import BDD
-from robdd.covers import Cover
-from robdd.dd_names import (
+from robdd.dd_functions import (
     and_exists,
     copy_bdd,
     copy_vars,
@@ -14,10 +13,13 @@ from robdd.dd_names import (
     restrict,
 )
 from robdd.handles import Diagram, Function
+from robdd.logic import Circuit
+from robdd.solutions import Cover
 from robdd.store import NodeLimitError
 
 __all__ = [
     "BDD",
+    "Circuit",
     "Cover",
     "Diagram",
     "Function",

@@ -1,29 +1,34 @@
-"""The manager. Its methods check arguments, call a plain function on nodes and wrap the result."""
+"""`BDD`, the manager that users hold. This module adds text and files to its base classes."""
 
-from __future__ import annotations
+import gzip
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from operator import index
-from typing import Any, overload
-from weakref import ref
+from robdd import expressions, logic
+from robdd.formats import aiger, dddmp, dimacs, document, pla, source, truth, verilog
+from robdd.formats.document import Document
+from robdd.handles import Diagram, Function, Roots
+from robdd.manager import as_names
+from robdd.queries import Queries
 
-from robdd import (
-    bulk,
-    dd_names,
-    expressions,
-    files,
-    logic,
-    operators,
-    questions,
-    upkeep,
-    variables,
-)
-from robdd.arguments import Order, as_names, common_type, reject, terminal_value
-from robdd.handles import Diagram, Function, H, Handle
-from robdd.store import NodeLimitError, Store
+WRITERS: dict[str, Callable[[Document], bytes]] = {
+    "json": document.write_json,
+    "pickle": document.write_pickle,
+    "dddmp": dddmp.write,
+    "dot": lambda content: document.write_dot(content).encode(),
+    **{picture: partial(document.draw, picture) for picture in ("pdf", "png", "svg")},
+}
+READERS = {"json": document.read_json, "pickle": document.read_pickle, "dddmp": dddmp.read}
+LOGIC_TYPES = ("aig", "aag", "pla", "truth", "cnf")
+SYNONYMS = {"p": "pickle", "pkl": "pickle", "dimacs": "cnf", "verilog": "v", "aiger": "aig"}
+
+Names = Iterable[str] | None
 
 
-class BDD:
+class BDD(Queries):
     """A manager of reduced ordered binary decision diagrams that share one variable order.
 
     `levels` declares variables, as a list of names from the top down or as a dict of levels.
@@ -36,287 +41,6 @@ class BDD:
     >>> bdd.count(f), bdd.exist(["z"], f) == bdd.true
     (5, True)
     """
-
-    def __init__(
-        self,
-        levels: Order | None = None,
-        *,
-        node_limit: int | None = None,
-        reordering: bool = False,
-    ) -> None:
-        self._store = Store()
-        self._handles: dict[type, dict[int, ref[Any]]] = {Function: {}, Diagram: {}}
-        self._pinned: dict[Handle, int] = {}
-        self._collected_size = self._sifted_size = 0  # as each last left it
-        self._reordering = bool(reordering)
-        self.node_limit = node_limit
-        if isinstance(levels, Mapping):
-            for name, level in levels.items():
-                self.add_var(name, level)
-        elif levels is not None:
-            self.declare(*as_names(levels))
-
-    def __len__(self) -> int:
-        """The nodes held, with terminals and garbage. A node and its negation count as one."""
-        s = self._store
-        return s.issued - len(s.free) + len(s.values)
-
-    def __contains__(self, u: object) -> bool:
-        return isinstance(u, Handle) and u.bdd is self
-
-    def __repr__(self) -> str:
-        return f"<BDD: {len(self.vars)} variables, {len(self)} nodes>"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Copy or pickle the variables and settings. Each handle brings its own nodes."""
-        return type(self), (self.var_levels,), self.configure()
-
-    def __setstate__(self, settings: dict[str, Any]) -> None:
-        self.configure(**settings)
-
-    # Variables, their order, and memory
-
-    declare, add_var = variables.declare, variables.add_var
-    level_of_var, var_at_level = variables.level_of_var, variables.var_at_level
-    sift, reorder, swap = variables.sift, variables.reorder, variables.swap
-
-    @property
-    def vars(self) -> dict[str, int]:
-        """Each variable's level, in order of declaration. Do not modify it."""
-        return self._store.levels
-
-    @property
-    def var_levels(self) -> dict[str, int]:
-        """A copy of `vars`."""
-        return self._store.levels.copy()
-
-    @property
-    def order(self) -> list[str]:
-        """The variables from top to bottom."""
-        return [name for name in self._store.names if name is not None]
-
-    @property
-    def node_limit(self) -> int | None:
-        """The most decision nodes to hold, or None. Exceeding it raises `NodeLimitError`."""
-        limit = self._store.limit
-        return limit if isinstance(limit, int) else None
-
-    @node_limit.setter
-    def node_limit(self, limit: int | None) -> None:
-        if limit is not None and index(limit) < 0:
-            raise ValueError(f"node_limit must be None or at least 0, not {limit}")
-        self._store.set_limit(float("inf") if limit is None else index(limit))
-
-    def collect_garbage(self) -> None:
-        """Free the nodes that no handle reaches. This also happens by itself as nodes pile up.
-
-        >>> bdd = BDD(["x", "y"])
-        >>> f = bdd.add_expr("x & y")
-        >>> len(bdd), bdd.collect_garbage(), len(bdd)
-        (5, None, 4)
-        """
-        upkeep.collect(self)
-
-    def assert_consistent(self) -> None:
-        """Raise AssertionError unless all nodes are ordered, reduced, unique and accounted for.
-
-        >>> BDD(["x"]).assert_consistent()
-        """
-        self._store.check(upkeep.roots(self))
-
-    # Making functions and diagrams
-
-    at_least = logic.at_least
-
-    @property
-    def false(self) -> Function:
-        """The constant false."""
-        return self._wrap(Function, 0)
-
-    @property
-    def true(self) -> Function:
-        """The constant true."""
-        return self._wrap(Function, 1)
-
-    def var(self, var: str) -> Function:
-        """The function that is true where the declared variable `var` is.
-
-        >>> BDD(["x"]).var("x").var
-        'x'
-        """
-        return self._branch(Function, var, 0, 1)
-
-    def terminal(self, value: int) -> Diagram:
-        """The constant diagram for an integer from 0 up.
-
-        >>> BDD().terminal(5).value
-        5
-        """
-        return self._wrap(Diagram, self._store.terminal(terminal_value(value)))
-
-    def cube(self, dvars: Mapping[str, bool] | Iterable[str]) -> Function:
-        """The conjunction of literals, given as a dict of values or as the names that are true.
-
-        >>> bdd = BDD(["x", "y"])
-        >>> bdd.cube({"x": True, "y": False}) == bdd.var("x") & ~bdd.var("y")
-        True
-        """
-        values = dvars if isinstance(dvars, Mapping) else dict.fromkeys(as_names(dvars), True)
-        return self._make(Function, operators.cube, values)
-
-    def ite(self, g: Function, u: H, v: H) -> H:
-        """If `g` then `u` else `v`, for two functions or two diagrams.
-
-        >>> bdd = BDD(["x"])
-        >>> bdd.ite(bdd.var("x"), bdd.false, bdd.true) == ~bdd.var("x")
-        True
-        """
-        nodes = self._boolean(g), self._node(u), self._node(v)
-        return self._make(common_type(u, v), operators.ite, *nodes)
-
-    def find_or_add(self, var: str, low: H, high: H) -> H:
-        """If the variable `var` then `high` else `low`, wherever it lies in the order.
-
-        >>> bdd = BDD(["x"])
-        >>> bdd.find_or_add("x", bdd.false, bdd.true) == bdd.var("x")
-        True
-        """
-        u, v = self._node(low), self._node(high)
-        return self._branch(common_type(low, high), var, u, v)
-
-    def let(self, definitions: Mapping[str, bool | str | Function], u: H) -> H:
-        """Replace variables, all at once, by any mix of constants, other names and functions.
-
-        >>> bdd = BDD(["x", "y", "z"])
-        >>> x, y, z = map(bdd.var, "xyz")
-        >>> bdd.let({"x": "y", "y": ~x, "z": True}, x & y & z) == y & ~x
-        True
-        """
-        node = self._node(u)
-        nodes: dict[str, int | str] = {}
-        for name, new in definitions.items():
-            if isinstance(new, str):
-                nodes[name] = new
-            elif type(new) is not Function and new in (False, True):
-                nodes[name] = 1 if new else 0
-            else:
-                nodes[name] = self._boolean(new)  # type: ignore[arg-type]
-        return self._make(type(u), operators.substitute, nodes, node)
-
-    def exist(self, qvars: Iterable[str], u: Function) -> Function:
-        """True where some values of `qvars` satisfy `u`.
-
-        >>> bdd = BDD(["x", "y"])
-        >>> bdd.exist(["x"], bdd.var("x") & bdd.var("y")) == bdd.var("y")
-        True
-        """
-        return self._make(Function, operators.exists, as_names(qvars), self._boolean(u))
-
-    def forall(self, qvars: Iterable[str], u: Function) -> Function:
-        """True where all values of `qvars` satisfy `u`.
-
-        >>> bdd = BDD(["x", "y"])
-        >>> bdd.forall(["x"], bdd.var("x") | bdd.var("y")) == bdd.var("y")
-        True
-        """
-        return self._make(Function, operators.forall, as_names(qvars), self._boolean(u))
-
-    def and_exists(self, u: Function, v: Function, qvars: Iterable[str]) -> Function:
-        """`exist(qvars, u & v)` in one pass, without building the conjunction.
-
-        >>> bdd = BDD(["x", "y"])
-        >>> x, y = map(bdd.var, "xy")
-        >>> bdd.and_exists(x, x ^ y, ["x"]) == ~y
-        True
-        """
-        nodes = self._boolean(u), self._boolean(v)
-        return self._make(Function, operators.and_exists, as_names(qvars), *nodes)
-
-    def restrict(self, u: H, care: Function) -> H:
-        """Something that equals `u` wherever `care` holds, with no more nodes or variables.
-
-        This is Coudert and Madre's restrict. If `care` is false, the result is false, or terminal
-        0. To set variables to constants, use `let`.
-
-        >>> bdd = BDD(["x", "y"])
-        >>> x, y = map(bdd.var, "xy")
-        >>> bdd.restrict(x & y, care=x) == y
-        True
-        """
-        return self._make(type(u), operators.restrict, self._node(u), self._boolean(care))
-
-    def constrain(self, u: H, care: Function) -> H:
-        """The generalised cofactor: `u` at the nearest point where `care` holds.
-
-        Unlike `restrict` it distributes over the operators, and may bring in variables of `care`.
-
-        >>> bdd = BDD(["x", "y"])
-        >>> x, y = map(bdd.var, "xy")
-        >>> bdd.constrain(y, care=x.equiv(y)) == x
-        True
-        """
-        return self._make(type(u), operators.constrain, self._node(u), self._boolean(care))
-
-    def from_nodes(self, nodes: Iterable[bulk.Node], root: int) -> Diagram:
-        """The inverse of `to_nodes`. The graph need be neither ordered nor reduced.
-
-        >>> BDD(["x", "y"]).from_nodes([("x", ~0, ~2), ("y", ~0, 0)], 1).to_nodes()
-        ([('y', -1, -3), ('x', -1, 0)], 1)
-        """
-        return self._build(Diagram, list(nodes), [root])[0]
-
-    @overload
-    def from_rows(self, names: Iterable[str], rows: Any) -> Function: ...
-
-    @overload
-    def from_rows(
-        self, names: Iterable[str], rows: Any, values: Any, default: int = 0
-    ) -> Diagram: ...
-
-    def from_rows(
-        self, names: Iterable[str], rows: Any, values: Any = None, default: int = 0
-    ) -> Function | Diagram:
-        """The function that is true on just the rows of a 0/1 matrix with a column for each name.
-
-        Given `values`, an integer for each row, the result is a diagram, and takes `default` on
-        all other points.
-
-        >>> bdd = BDD(["x", "y"])
-        >>> bdd.from_rows(["x", "y"], [[0, 1], [1, 0]]) == bdd.var("x") ^ bdd.var("y")
-        True
-        >>> bdd.from_rows(["x", "y"], [[0, 1], [1, 0]], values=[3, 4]).values
-        {0, 3, 4}
-        """
-        arguments = as_names(names), rows, values
-        if values is None:
-            return self._make(Function, bulk.from_rows, *arguments, 0)
-        return self._make(Diagram, bulk.from_rows, *arguments, terminal_value(default))
-
-    def copy(self, u: H, other: BDD) -> H:
-        """The same function in the manager `other`, which gains any variables that it lacks.
-
-        >>> bdd, other = BDD(["x"]), BDD()
-        >>> bdd.copy(bdd.var("x"), other) == other.var("x")
-        True
-        """
-        self._node(u)
-        if other is self:
-            return u
-        nodes, root = u.to_nodes()
-        other.declare(*dict.fromkeys([name for name, _, _ in reversed(nodes)]))
-        return other._build(type(u), nodes, [root])[0]
-
-    # Questions
-
-    support, evaluate = questions.support, questions.evaluate
-    count, weighted_count = questions.count, questions.weighted_count
-    cubes, pick_iter, pick = questions.cubes, questions.pick_iter, questions.pick
-    sample, isop, cover = questions.sample, questions.isop, questions.cover
-    size, to_nodes = questions.size, questions.to_nodes
-
-    # Text and files
-
-    to_dot, dump, load = files.to_dot, files.dump, files.load
 
     def add_expr(self, e: str) -> Function:
         r"""The function of an expression over declared variables, in the syntax of `dd`.
@@ -336,56 +60,186 @@ class BDD:
         """
         return expressions.write(self._store, self._boolean(u))
 
-    # The spellings of dd
+    def to_dot(self, roots: Roots = None) -> str:
+        """Graphviz text for a handle, a list or dict of handles, or else all that are held.
 
-    apply, quantify, succ = dd_names.apply, dd_names.quantify, dd_names.succ
-    configure, incref, decref = dd_names.configure, dd_names.incref, dd_names.decref
-    _add_int = dd_names.add_int
+        >>> bdd = BDD(["x"])
+        >>> 'label="x"' in bdd.to_dot({"f": bdd.var("x")})
+        True
+        """
+        return document.write_dot(self._document(roots))
 
-    # Between handles and nodes
+    def dump(
+        self,
+        filename: str | Path,
+        roots: Roots = None,
+        filetype: str | None = None,
+        *,
+        inputs: Names = None,
+    ) -> None:
+        """Write `roots`, given as for `to_dot`. See `load` for an example.
 
-    def _branch(self, kind: type[H], name: str, low: int, high: int) -> H:
-        s = self._store
-        node = s.find(s.level_of(name), low, high)
-        if node is None:
-            return self._make(kind, operators.named_branch, name, low, high)
-        return self._wrap(kind, node)
+        The type comes from the name's ending unless it is given: json, pickle (.p), dddmp, dot,
+        with Graphviz installed pdf, png or svg, or as a circuit aig, aag, v or pla. A circuit's
+        `inputs` are by default all the variables, in order of declaration. The file is opened only
+        once its content is ready, so a failure leaves an older one intact.
+        """
+        path = Path(filename)
+        stem, filetype = _stem_and_type(path, filetype, [*WRITERS, "aig", "aag", "v", "pla"])
+        if filetype in WRITERS:
+            content = WRITERS[filetype](self._document(roots))
+        else:
+            handles, labels = self._labelled(roots)
+            named = dict(zip(labels or source.numbered("f", len(handles)), handles, strict=True))
+            ports = self.vars if inputs is None else inputs
+            if filetype == "pla":
+                content = pla.write(logic.to_pla(self, named, ports))
+            elif filetype == "v":
+                content = verilog.write(logic.to_netlist(self, named, ports), stem).encode()
+            else:
+                content = aiger.write(
+                    logic.to_netlist(self, named, ports), binary=filetype == "aig"
+                )
+        path.write_bytes(gzip.compress(content, mtime=0) if source.is_packed(path) else content)
 
-    def _build(self, kind: type[H], nodes: Sequence[bulk.Node], roots: Sequence[int]) -> list[H]:
-        return [self._wrap(kind, u) for u in upkeep.run(self, bulk.from_nodes, (nodes, roots))]
+    def load(
+        self,
+        filename: str | Path,
+        levels: bool = True,
+        filetype: str | None = None,
+        *,
+        inputs: Names = None,
+        latches: Names = None,
+        care: bool = False,
+        weights: bool = False,
+    ) -> Any:
+        """Read the roots of a JSON, pickle or DDDMP file, or the outputs of a logic file.
 
-    def _make(self, kind: type[H], operation: Callable[..., int], *args: Any) -> H:
-        return self._wrap(kind, upkeep.run(self, operation, args))
+        Logic files are AIGER, PLA, truth tables and CNF. They give a dict of functions, except that
+        a sequential circuit gives a `Circuit`. Their `inputs` and `latches` are the variables with
+        the file's names, unless other names are given here, by position.
 
-    def _combine(self, operation: Callable[..., int], u: int, other: Function) -> Function:
-        """`_make` for the binary operators, which use no recursion and are called the most."""
-        s = self._store
-        s.patience -= 1
-        if s.patience < 0 or type(other) is not Function or other.bdd is not self:
-            return self._make(Function, operation, u, self._boolean(other))
-        held = s.issued - len(s.free)
+        With `care`, each output is a pair: its function, and where that matters. With `weights`,
+        a CNF file's formula is a pair for `weighted_count`: its projection, and the file's weights.
+
+        Missing variables are declared below the others. If `levels` is false, saved diagrams
+        declare only those that they use. No file can run code.
+
+        >>> import tempfile
+        >>> bdd = BDD(["x", "y"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     bdd.dump(f"{folder}/f.aig", {"f": bdd.add_expr("x & ~y")})
+        ...     bdd.load(f"{folder}/f.aig", inputs=["y", "x"]) == {"f": bdd.add_expr("y & ~x")}
+        True
+        """
+        path = Path(filename)
+        stem, filetype = _stem_and_type(path, filetype, [*READERS, *LOGIC_TYPES])
         try:
-            return self._wrap(Function, operation(s, u, other.node))
-        except NodeLimitError:
-            pass
-        return self._wrap(Function, upkeep.retry(self, operation, (u, other.node), held))
+            if filetype in READERS and (care or inputs is not None):
+                raise ValueError("only logic files have care sets and inputs")
+            if weights and (filetype != "cnf" or care):
+                raise ValueError("weights=True is for CNF files, and cannot be joined with care")
+            if latches is not None and filetype not in ("aig", "aag"):
+                raise ValueError("only AIGER files have latches")
+            content = source.read_bytes(path)
+            if filetype in READERS:
+                return self._from_document(READERS[filetype](content), levels)
+            if filetype == "pla":
+                pairs = self._load_pla(content, inputs)
+                return pairs if care else {name: u for name, (u, _) in pairs.items()}
+            if filetype == "truth":
+                loaded = self._load_truth(content, inputs)
+            elif filetype == "cnf":
+                loaded = {stem: self._load_cnf(content, inputs, weights)}
+            else:
+                loaded = self._load_aiger(content, inputs, latches)
+            if care and isinstance(loaded, logic.Circuit):
+                raise ValueError("a sequential circuit has no care sets")
+        except ValueError as error:
+            raise ValueError(f"cannot load {path}: {error}") from None
+        return {name: (u, self.true) for name, u in loaded.items()} if care else loaded
 
-    def _wrap(self, kind: type[H], node: int) -> H:
-        handles = self._handles[kind]
-        if node in handles and (handle := handles[node]()) is not None:
-            return handle
-        handle = kind()
-        handle.bdd = self
-        handle.node = node
-        handles[node] = ref(handle)
-        return handle
+    def _load_pla(self, content: bytes, inputs: Names) -> dict[str, tuple[Function, Function]]:
+        cubes = pla.read(content)
+        names = self._bind_inputs(cubes.inputs, len(cubes.outputs), inputs)
+        return logic.from_pla(self, cubes._replace(inputs=names))
 
-    def _node(self, u: Handle) -> int:
-        if isinstance(u, Handle) and u.bdd is self:
-            return u.node
-        reject(self, u)
+    def _load_truth(self, content: bytes, inputs: Names) -> Any:
+        tables = truth.read(content)
+        names = self._bind_inputs(tables.inputs, len(tables.outputs), inputs)
+        return logic.from_truth_tables(self, tables._replace(inputs=names))
 
-    def _boolean(self, u: Function) -> int:
-        if type(u) is Function and u.bdd is self:
-            return u.node
-        reject(self, u)
+    def _load_aiger(self, content: bytes, inputs: Names, latches: Names) -> Any:
+        design = aiger.read_design(content)
+        names = self._bind_inputs(design.names["i"], len(design.names["o"]), inputs)
+        names += _renamed(design.names["l"], latches, "latches")
+        if len(set(names)) < len(names):
+            raise ValueError("an input and a latch have the same name")
+        circuit = logic.from_design(self, design, names)
+        return circuit if design.is_sequential else circuit.outputs
+
+    def _load_cnf(self, content: bytes, inputs: Names, with_weights: bool) -> Any:
+        cnf = dimacs.read(content)
+        cnf = cnf._replace(variables=_renamed(cnf.variables, inputs, "inputs"))
+        if with_weights:
+            weights = dimacs.counting_weights(cnf)
+            hidden = [name for name in cnf.variables if name not in weights]
+            return self.exist(hidden, logic.from_cnf(self, cnf)), weights
+        if cnf.directives:
+            line, keyword, _ = cnf.directives[0]
+            warnings.warn(
+                f"line {line} of the CNF file is a '{keyword}' line, which is not used here; "
+                "load(name, weights=True) applies its projection set and gives its weights",
+                stacklevel=3,
+            )
+        return logic.from_cnf(self, cnf)
+
+    def _bind_inputs(self, ports: list[str], output_count: int, given: Names) -> list[str]:
+        """The variables for a circuit's inputs. Warns if it looks like an earlier one, renamed."""
+        names = _renamed(ports, given, "inputs")
+        earlier = self._loaded_inputs.setdefault((len(names), output_count), names[:])
+        if given is None and set(earlier) != set(names):
+            warnings.warn(
+                "this circuit has as many ports as one loaded before, but its inputs have other "
+                f"names, such as {min(set(names) - set(earlier))!r}, so they are other variables; "
+                "to match inputs by position, use load(name, inputs=names)",
+                stacklevel=4,
+            )
+        return names
+
+    def _document(self, roots: Roots) -> Document:
+        handles, labels = self._labelled(roots)
+        nodes, refs = self.to_nodes(handles)
+        return Document(self.order, nodes, refs, [type(u) is Function for u in handles], labels)
+
+    def _from_document(self, content: Document, levels: bool) -> Any:
+        variables, nodes, refs, boolean, labels = content
+        used = {name for name, _, _ in nodes}
+        self.declare(*(name for name in variables if levels or name in used))
+        roots = [
+            self._wrap(Function, u.node) if is_function else u
+            for u, is_function in zip(self._build(Diagram, nodes, refs), boolean, strict=True)
+        ]
+        return roots if labels is None else dict(zip(labels, roots, strict=True))
+
+
+def _renamed(ports: Sequence[str], given: Names, option: str) -> list[str]:
+    if given is None:
+        return list(ports)
+    names = as_names(given)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"{option} must be the names of variables")
+    if len(names) != len(ports):
+        raise ValueError(f"it has {len(ports)} {option}, but {len(names)} names were given")
+    if len(set(names)) < len(names):
+        raise ValueError(f"a name is given for two {option}")
+    return names
+
+
+def _stem_and_type(path: Path, filetype: str | None, known: list[str]) -> tuple[str, str]:
+    inner = path.with_suffix("") if source.is_packed(path) else path
+    filetype = (filetype or inner.suffix[1:]).lower()
+    filetype = SYNONYMS.get(filetype, filetype)
+    if filetype not in known:
+        raise ValueError(f"unknown file type {filetype!r} for {path}; use {', '.join(known)}")
+    return inner.stem, filetype

@@ -23,8 +23,9 @@ def to_nodes(s: Store, roots: Sequence[int]) -> tuple[list[Node], list[int]]:
     return nodes, [refs[u] for u in roots]
 
 
-def from_nodes(s: Store, nodes: Iterable[Node], roots: Iterable[int]) -> list[int]:
+def from_nodes(s: Store, nodes: Sequence[Node], roots: Iterable[int]) -> list[int]:
     """Build a node list, which need be neither ordered nor reduced; return the roots' nodes."""
+    s.interrupt_at += len(nodes)  # growth up to the input's size is no sign of a bad order
     built: list[int] = []
     terminal, level_of = s.terminal, s.level_of
     try:
@@ -52,6 +53,7 @@ def from_rows(s: Store, names: Sequence[str], rows: Any, values: Any, default: i
         raise ValueError("a variable is named twice; give one name for each column")
     bits = _bit_matrix(rows, len(levels))[:, np.argsort(levels)]
     nodes, other = _terminals(s, values, len(bits)), s.terminal(default)
+    s.interrupt_at += bits.size  # as in `from_nodes`
     if len(bits) == 0:
         return other
     # A constant last column gives equal rows a place to "differ", and rows of no columns a key.
@@ -70,8 +72,8 @@ def from_rows(s: Store, names: Sequence[str], rows: Any, values: Any, default: i
         high[:-1][second[1:]] = nodes[second]
         heads = heads[~second]
         pairs, inverse = np.unique((low * PAIR + high)[~second], return_inverse=True)
-        nodes = np.array([s.node(level, key // PAIR, key % PAIR) for key in pairs.tolist()])
-        nodes = nodes[inverse]
+        made = [s.node(level, key // PAIR, key % PAIR) for key in pairs.tolist()]
+        nodes = np.array(made, np.int64)[inverse]  # a key needs 64 bits
     return int(nodes[0])
 
 

@@ -1,18 +1,13 @@
 """Boolean expressions as text, in the syntax of the `dd` package."""
 
-from __future__ import annotations
-
 import json
 import re
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
-from robdd.dd_names import OPERATORS
+from robdd.building import OPERATORS, Builder
 from robdd.handles import Function
 from robdd.store import Store
-
-if TYPE_CHECKING:
-    from robdd.bdd import BDD
 
 MAX_NESTING = 2000  # plus two for each variable, so that whatever `write` gives can be read
 MAX_CHARACTERS = 100_000_000
@@ -43,7 +38,7 @@ class Parser:
     """Dijkstra's shunting yard. It reads the whole text before any operator is applied, so a
     mistake is reported at once however costly the expression."""
 
-    def __init__(self, bdd: BDD, text: str) -> None:
+    def __init__(self, bdd: Builder, text: str) -> None:
         self.bdd = bdd
         self.text = text
         self.tokens = [token for token in TOKEN.findall(text) if not _is_comment(token)] + [""]

@@ -1,27 +1,24 @@
-"""What users hold: immutable handles that keep their nodes and their manager alive.
+"""The handles that users hold. They are immutable, and keep their nodes and manager alive.
 
-A manager has at most one handle of each type for a node, so `==` is identity: constant time, and
-False across managers.
+A manager has at most one handle of each type for a node. So `==` is identity, which takes constant
+time and is False across managers.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
-from robdd import bulk, operators, upkeep
+from robdd import bulk, operators
 from robdd.operators import conjoin, disjoin, equiv, implies, xor
 from robdd.store import BOTTOM
-
-if TYPE_CHECKING:
-    from robdd.bdd import BDD
 
 
 class Handle:
     """The part that `Function` and `Diagram` share. Get handles from a `BDD`."""
 
     __slots__ = ("__weakref__", "bdd", "node")
-    bdd: BDD
+    bdd: Any  # the `BDD` that made it, whose module imports this one
     node: int
 
     def __bool__(self) -> NoReturn:
@@ -109,9 +106,10 @@ class Handle:
 
 
 H = TypeVar("H", bound=Handle)
+Roots = Handle | Iterable[Handle] | Mapping[str, Handle] | None
 
 
-def _unpickle(bdd: BDD, kind: type[Handle], nodes: list[bulk.Node], root: int) -> Handle:
+def _unpickle(bdd: Any, kind: type[Handle], nodes: list[bulk.Node], root: int) -> Handle:
     return bdd._build(kind, nodes, [root])[0]
 
 
@@ -148,7 +146,7 @@ class Function(Handle):
         return self.bdd._combine(xor, self.node, other)
 
     def __le__(self, other: Function) -> bool:
-        return upkeep.run(self.bdd, operators.entails, (self.node, self.bdd._boolean(other)))
+        return self.bdd._run(operators.entails, (self.node, self.bdd._boolean(other)))
 
     def __lt__(self, other: Function) -> bool:
         return self <= other and self is not other

@@ -1,33 +1,88 @@
-"""Circuits, cubes and clauses to functions, and back.
+"""Circuits, cubes, truth tables and clauses to functions, and back.
 
-Everything goes through handles, so collection and automatic reordering can run between steps.
+Everything goes through handles, so collection and automatic reordering can run between steps. New
+variables get a first order from the structure of the logic alone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
-from operator import index, or_
-from typing import TYPE_CHECKING
+from operator import and_, or_
 
-from robdd import first_order
-from robdd.arguments import as_names
-from robdd.covers import check_listable
+from robdd.formats.aiger import Design
 from robdd.formats.dimacs import Cnf
 from robdd.formats.netlist import Netlist
 from robdd.formats.pla import Pla
 from robdd.formats.truth import TruthTables
 from robdd.handles import Function
+from robdd.queries import Queries
+from robdd.solutions import check_listable
 
-if TYPE_CHECKING:
-    from robdd.bdd import BDD
+MAX_FORCE_ROUNDS = 50
 
 
-def from_netlist(bdd: BDD, netlist: Netlist) -> dict[str, Function]:
-    """The function of each output. A gate's function is dropped after its last use."""
+@dataclass(frozen=True)
+class Circuit:
+    """A sequential circuit, as `BDD.load` returns it. Its functions read the inputs and latches."""
+
+    inputs: list[str]
+    latches: dict[str, Function]  # each latch's variable -> its next value
+    primed: dict[str, str]  # each latch's variable -> a variable that stands for its next value
+    initial: Function  # the states that the resets allow
+    outputs: dict[str, Function]
+    bad: dict[str, Function]  # the bad-state properties, which should never become true
+    constraint: Function  # what is assumed to hold at every step
+
+
+def from_netlist(bdd: Queries, netlist: Netlist) -> dict[str, Function]:
+    """The function of each output."""
     net = netlist.pruned()
-    _declare(bdd, list(net.inputs), first_order.for_netlist(net))
-    signals = {0: bdd.false} | {literal: bdd.var(name) for name, literal in net.inputs.items()}
+    _declare(bdd, list(net.inputs), netlist_order(net))
+    return _evaluate(bdd, net, list(net.inputs))
+
+
+def from_design(bdd: Queries, design: Design, variables: list[str]) -> Circuit:
+    """An AIGER circuit over `variables`, which stand for its inputs and then its latches.
+
+    A new latch `q` is declared in a group with `q'`, which lies just below it.
+    """
+    net, input_count = design.logic.pruned(), len(design.names["i"])
+    latches = variables[input_count:]
+    primed, taken = {}, set(variables)
+    for latch in latches:
+        name = latch + "'"
+        while name in taken:
+            name += "'"
+        primed[latch] = name
+        taken.add(name)
+    order = []
+    for at in netlist_order(net):
+        order += [at] if at < input_count else [at, at + len(latches)]
+    pairs = [pair for pair in primed.items() if bdd.vars.keys().isdisjoint(pair)]
+    _declare(bdd, [*variables, *primed.values()], order)
+    for pair in pairs:
+        bdd.group(pair)
+    functions = _evaluate(bdd, net, variables)
+
+    def named(kind: str, names: list[str]) -> dict[str, Function]:
+        return {name: functions[f"{kind}{at}"] for at, name in enumerate(names)}
+
+    resets = zip(latches, design.resets, strict=True)
+    constraints = [functions[f"c{at}"] for at in range(len(design.names["c"]))]
+    return Circuit(
+        inputs=variables[:input_count],
+        latches=named("l", latches),
+        primed=primed,
+        initial=bdd.cube({latch: reset for latch, reset in resets if reset is not None}),
+        outputs=named("o", design.names["o"]),
+        bad=named("b", design.names["b"]),
+        constraint=reduce(and_, constraints, bdd.true),
+    )
+
+
+def _evaluate(bdd: Queries, net: Netlist, variables: list[str]) -> dict[str, Function]:
+    """The outputs, with a variable for each input. A gate's function is held until its last use."""
+    signals = {0: bdd.false} | dict(zip(net.inputs.values(), map(bdd.var, variables), strict=True))
     last_use = {operand & ~1: gate for pair, gate in net.gates.items() for operand in pair}
     last_use.update((literal & ~1, 0) for literal in net.outputs.values())
 
@@ -42,7 +97,7 @@ def from_netlist(bdd: BDD, netlist: Netlist) -> dict[str, Function]:
     return {name: function(literal) for name, literal in net.outputs.items()}
 
 
-def from_pla(bdd: BDD, pla: Pla) -> dict[str, tuple[Function, Function]]:
+def from_pla(bdd: Queries, pla: Pla) -> dict[str, tuple[Function, Function]]:
     r"""For each output, its on-set and its care set. A point that is on and free is in the first.
 
     >>> import robdd.formats.pla
@@ -51,7 +106,7 @@ def from_pla(bdd: BDD, pla: Pla) -> dict[str, tuple[Function, Function]]:
     >>> bdd.isop(on), bdd.isop(care)
     ([{'x0': True, 'x1': True}], [{'x0': True}])
     """
-    _declare(bdd, pla.inputs, first_order.for_cubes(pla.cubes, len(pla.inputs)))
+    _declare(bdd, pla.inputs, cube_order(pla.cubes, len(pla.inputs)))
     columns = sorted(range(len(pla.inputs)), key=lambda at: bdd.vars[pla.inputs[at]])
     # Neighbours in this order share their top literals, which keeps the partial sums small.
     rows = sorted(range(len(pla.cubes)), key=lambda row: [pla.cubes[row][at] for at in columns])
@@ -76,10 +131,10 @@ def from_pla(bdd: BDD, pla: Pla) -> dict[str, tuple[Function, Function]]:
     return functions
 
 
-def from_cnf(bdd: BDD, cnf: Cnf) -> Function:
+def from_cnf(bdd: Queries, cnf: Cnf) -> Function:
     """The conjunction, from the bottom of the order up, so that a step rebuilds few nodes."""
     names = cnf.variables
-    _declare(bdd, names, first_order.for_clauses(cnf.clauses, len(names)))
+    _declare(bdd, names, clause_order(cnf.clauses, len(names)))
     buckets: dict[int, list[dict[str, bool]]] = {}  # top level -> what each clause forbids
     for clause in cnf.clauses:
         forbidden = {names[abs(literal) - 1]: literal < 0 for literal in clause}
@@ -92,7 +147,7 @@ def from_cnf(bdd: BDD, cnf: Cnf) -> Function:
     return result
 
 
-def from_truth_tables(bdd: BDD, truth: TruthTables) -> dict[str, Function]:
+def from_truth_tables(bdd: Queries, truth: TruthTables) -> dict[str, Function]:
     """The function of each output. The last input goes on top, as it halves the table."""
     _declare(bdd, truth.inputs, reversed(range(len(truth.inputs))))
     known = {"0": bdd.false, "1": bdd.true}
@@ -109,38 +164,14 @@ def from_truth_tables(bdd: BDD, truth: TruthTables) -> dict[str, Function]:
     return functions
 
 
-def at_least(bdd: BDD, k: int, operands: Iterable[str | Function]) -> Function:
-    """True where `k` or more of the `operands`, which are names or functions, are true.
-
-    It counts from the bottom of the order up, so that with variables each step makes one node.
-
-    >>> from robdd import BDD
-    >>> bdd = BDD(["x", "y", "z"])
-    >>> bdd.at_least(2, ["x", "y", ~bdd.var("z")]).count()
-    4
-    """
-    k, operands = index(k), as_names(operands)  # type: ignore[arg-type]
-    tests = [bdd.var(each) if isinstance(each, str) else each for each in operands]
-    for test in tests:
-        bdd._boolean(test)
-    if not 0 < k <= len(tests):
-        return bdd.true if k <= 0 else bdd.false
-    enough = [bdd.true] + [bdd.false] * k  # by j: at least j of the tests so far
-    for done, test in enumerate(sorted(tests, key=lambda test: -test.level), 1):
-        for j in range(min(done, k), max(0, k - 1 - (len(tests) - done)), -1):
-            enough[j] = bdd.ite(test, enough[j - 1], enough[j])
-    return enough[k]
+def _declare(bdd: Queries, names: Sequence[str], order: Iterable[int]) -> None:
+    """Declare the new names as listed, which `dump` follows, but at the levels of `order`."""
+    known = bdd.vars
+    top_down = [name for name in map(names.__getitem__, order) if name not in known]
+    bdd._store.append_variables([name for name in names if name not in known], top_down)
 
 
-def _declare(bdd: BDD, names: Sequence[str], order: Iterable[int]) -> None:
-    """Declare new names as the file lists them, so that they are written so, but at good levels."""
-    new = [names[at] for at in order if names[at] not in bdd.vars]
-    levels = {name: level for level, name in enumerate(new, bdd.true.level)}
-    for name in names:
-        bdd.add_var(name, levels.get(name))
-
-
-def _union(bdd: BDD, parts: Iterable[Function]) -> Function:
+def _union(bdd: Queries, parts: Iterable[Function]) -> Function:
     """The disjunction as a balanced tree, holding one partial result for each of its levels."""
     stack: list[Function] = []
     for count, part in enumerate(parts, 1):
@@ -150,7 +181,7 @@ def _union(bdd: BDD, parts: Iterable[Function]) -> Function:
     return reduce(or_, reversed(stack), bdd.false)
 
 
-def to_netlist(bdd: BDD, roots: Mapping[str, Function], inputs: Iterable[str]) -> Netlist:
+def to_netlist(bdd: Queries, roots: Mapping[str, Function], inputs: Iterable[str]) -> Netlist:
     """A multiplexer for each node. The roots share theirs, and so do a node and its negation."""
     net = Netlist(inputs)
     _check_inputs(bdd, roots, net.inputs)
@@ -158,7 +189,7 @@ def to_netlist(bdd: BDD, roots: Mapping[str, Function], inputs: Iterable[str]) -
     return net
 
 
-def to_pla(bdd: BDD, roots: Mapping[str, Function], inputs: Iterable[str]) -> Pla:
+def to_pla(bdd: Queries, roots: Mapping[str, Function], inputs: Iterable[str]) -> Pla:
     """An irredundant cover of each root. A cube that several of them have is listed once."""
     names = list(Netlist(inputs).inputs)
     _check_inputs(bdd, roots, names)
@@ -173,9 +204,82 @@ def to_pla(bdd: BDD, roots: Mapping[str, Function], inputs: Iterable[str]) -> Pl
     return Pla(names, list(roots), list(marks), ["".join(each) for each in marks.values()])
 
 
-def _check_inputs(bdd: BDD, roots: Mapping[str, Function], inputs: Iterable[str]) -> None:
+def _check_inputs(bdd: Queries, roots: Mapping[str, Function], inputs: Iterable[str]) -> None:
     known = set(inputs)
     for name, u in roots.items():
         bdd._boolean(u)
         if not known >= bdd.vars.keys() and (missing := u.support - known):
             raise ValueError(f"{name!r} depends on {min(missing)!r}, which is not among the inputs")
+
+
+# First orders. Each lists the variables' numbers, which count from 0, from the top down.
+
+
+def netlist_order(net: Netlist) -> list[int]:
+    """Depth first from the deepest output, with the inputs of later outputs interleaved.
+
+    A new input goes straight after the input that was met last (Fujii, Ootomo and Hori 1993).
+    """
+    input_count = len(net.inputs)
+    operands = {gate >> 1: (a >> 1, b >> 1) for (a, b), gate in net.gates.items()}
+    depth = [0] * (input_count + 1)
+    for a, b in operands.values():
+        depth.append(1 + max(depth[a], depth[b]))
+    after = {0: 0}  # the order as a ring, in which 0 marks the top
+    last_under: dict[int, int] = {}  # gate -> the input that was met last on leaving it
+    for output in sorted((each >> 1 for each in net.outputs.values()), key=lambda s: -depth[s]):
+        last, stack, seen = 0, [output], set()
+        while stack:
+            signal = stack.pop()
+            if signal < 0:
+                last_under[-signal] = last
+            elif signal and signal not in seen:
+                seen.add(signal)
+                if signal <= input_count:
+                    if signal not in after:
+                        after[signal], after[last] = after[last], signal
+                    last = signal
+                elif signal in last_under:
+                    last = last_under[signal]
+                else:
+                    stack += [-signal, *sorted(operands[signal], key=depth.__getitem__)]
+    order, signal = [], after[0]
+    while signal:
+        order.append(signal - 1)
+        signal = after[signal]
+    return order + [at for at in range(input_count) if at + 1 not in after]
+
+
+def cube_order(cubes: Sequence[str], input_count: int) -> list[int]:
+    """The inputs that most cubes test come first; equals stay in the file's order."""
+    symbols = "".join(cubes)
+    return sorted(range(input_count), key=lambda at: symbols[at::input_count].count("-"))
+
+
+def clause_order(clauses: Sequence[Sequence[int]], variable_count: int) -> list[int]:
+    """FORCE (Aloul, Markov and Sakallah 2003), which keeps the variables of a clause close.
+
+    Each round moves every variable to the mean centre of its clauses. The order in which the
+    clauses span least is kept. Variables that share no clause with another go last.
+    """
+    groups = [[abs(literal) - 1 for literal in clause] for clause in clauses if len(clause) > 1]
+    linked = {x for group in groups for x in group}
+    order = best = sorted(linked)
+    least = float("inf")
+    for _ in range(MAX_FORCE_ROUNDS):
+        place = {x: at for at, x in enumerate(order)}
+        centres: dict[int, list[float]] = {x: [] for x in order}
+        span = 0
+        for group in groups:
+            places = [place[x] for x in group]
+            span += max(places) - min(places)
+            centre = sum(places) / len(places)
+            for x in group:
+                centres[x].append(centre)
+        if span == least:
+            break
+        if span < least:
+            least, best = span, order
+        goals = {x: sum(each) / len(each) for x, each in centres.items()}
+        order = sorted(order, key=goals.__getitem__)
+    return best + [x for x in range(variable_count) if x not in linked]

@@ -18,53 +18,55 @@ Memo = dict[int, int]
 def conjoin(s: Store, u: int, v: int) -> int:
     """`u & v`. One of them may have any terminals, which stay where the other is true.
 
-    Most time is spent here, so `Store.node` is written out and the stack is our own: CPython maps
+    Most time is spent here, so `Store.node` is written out and the stack is our own. CPython maps
     and unmaps memory whenever recursion crosses a chunk of its stack, at up to five times the cost.
     """
     level, low, high, neg, cache = s.level, s.low, s.high, s.neg, s.caches[AND]
-    # A linked list of (key, level, the two high cofactors), later (key, level, -1, low result).
+    tables, free = s.tables, s.free
+    # A linked list of (key, level, the two high cofactors), later (key, level, None, low result).
     stack: Any = None
+    result: Any
     while True:
         if u > v:
             u, v = v, u
         if u < 2:  # 0 & v = 0, 1 & v = v
             result = u and v
-        elif u == v:
-            result = u
-        elif (key := u * PAIR + v) in cache:
-            result = cache[key]
-        elif neg[u] == v:
-            result = 0
-        else:
+        elif (result := cache.get(key := u * PAIR + v)) is None:
             i = level[u]
             j = level[v]
-            if i == j:
+            if i < j:
+                stack = key, i, high[u], v, stack
+                u = low[u]
+                continue
+            if i > j:
+                stack = key, j, high[v], u, stack
+                v = low[v]
+                continue
+            if u == v:
+                result = u
+            elif neg[u] == v:
+                result = 0
+            else:
                 stack = key, i, high[u], high[v], stack
                 u = low[u]
                 v = low[v]
-            elif i < j:
-                stack = key, i, high[u], v, stack
-                u = low[u]
-            else:
-                stack = key, j, high[v], u, stack
-                v = low[v]
-            continue
+                continue
         while stack is not None:
             key, i, u, v, stack = stack
-            if u > 1:
-                stack = key, i, -1, result, stack
-                break
-            if u >= 0:  # the high cofactors need no visit
-                v, result = result, u and v
+            if u is not None:
+                if u > 1:
+                    stack = key, i, None, result, stack
+                    break
+                v, result = result, u and v  # the high cofactors need no visit
             if v != result:
-                table = s.tables[i]
-                if v & 1:
-                    a = neg[v]
+                table = tables[i]
+                a = neg[v]
+                if a < v:  # the low child is odd, so the table holds the node's negation
                     b = neg[result]
                     if (pair := a * PAIR + b) in table:
                         result = neg[table[pair]]
                     else:
-                        w = (s.free or s.refill()).pop()
+                        w = (free or (free := s.refill())).pop()
                         twin = neg[w]
                         level[w] = level[twin] = i
                         low[w], high[w] = a, b
@@ -74,11 +76,11 @@ def conjoin(s: Store, u: int, v: int) -> int:
                 elif (pair := v * PAIR + result) in table:
                     result = table[pair]
                 else:
-                    w = (s.free or s.refill()).pop()
+                    w = (free or (free := s.refill())).pop()
                     twin = neg[w]
                     level[w] = level[twin] = i
                     low[w], high[w] = v, result
-                    low[twin], high[twin] = neg[v], neg[result]
+                    low[twin], high[twin] = a, neg[result]
                     result = table[pair] = w
             cache[key] = result
         else:

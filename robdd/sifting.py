@@ -1,4 +1,4 @@
-"""Rudell's sifting (1993), with the trial moves counted and not made.
+"""Rudell's sifting (1993), which counts the size after a trial move without making the move.
 
 A level's width depends only on the set of variables above it. So one sweep that reads the nodes
 gives the size for every place of a variable, at a third of the cost of swapping it there, and
@@ -8,31 +8,34 @@ there is nothing to undo. Only a move that gains is made.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby, pairwise
 
 from robdd.reordering import Reordering
 from robdd.store import PAIR, Store
 
-# A move turns back once the diagram is this many times the least that it has been on the way.
+# A trial move stops once the diagram has grown to this many times its smallest size on the way.
 MAX_GROWTH = 1.2  # for a variable
 SETTLING_GROWTH = 1.02  # for a variable, when a pass comes back to it
-GROUP_GROWTH = 1.1  # for a symmetric group, whose trial moves cost more
+SYMMETRIC_GROWTH = 1.1  # for a run of symmetric variables, whose trial moves cost more
 BLOCK_GROWTH = 1.3  # for any run of neighbours, when passes gain no more
-TURNING_GROWTH = 2  # for turning the order over within a pass
-REVERSING_GROWTH = 4  # for reversing it to start again
+REVERSING_GROWTH = 2  # for reversing the order within a pass
+RESTART_GROWTH = 4  # for reversing it to start again
 SETTLING_REACH = 4  # levels
 MAX_BLOCK = 4  # variables
 MAX_SIFTED = 1000  # a pass moves only this many of the widest variables
 MAX_SWAPS = 1_000_000
 SUPPORT_BITS = 1024  # supports are hashed into this many bits; a clash only costs time
 
+Groups = Mapping[str, object]  # variable -> its group
 Sizes = Iterator[tuple[int, int]]  # per place: the size, and a lower bound for the places beyond
 
 
-def sift(s: Store, roots: list[int], converge: bool, max_swaps: int) -> Store:
+def sift(s: Store, roots: list[int], groups: Groups, converge: bool, max_swaps: int) -> Store:
     """The nodes of `s`, which holds no garbage, in a better order; or else `s` itself."""
-    sifting = Sifting(s, roots, max_swaps)
+    blocks = [list(run) for _, run in groupby(s.names, lambda name: groups.get(name, object()))]
+    block_at = [at for at, block in enumerate(blocks) for _ in block]  # by level
+    sifting = Sifting(s, roots, max_swaps, block_at)
     before = sifting.size
     if converge:
         sifting = sifting.converge()
@@ -40,29 +43,35 @@ def sift(s: Store, roots: list[int], converge: bool, max_swaps: int) -> Store:
         sifting.make_pass()
     if sifting.size == before:
         return s
-    names = s.names[:]
-    for level, x in zip(sifting.levels, sifting.order, strict=True):
-        names[level] = s.names[sifting.levels[x]]
+    # Blocks with a used variable take one another's places, and the others stay where they are.
+    moved = list(dict.fromkeys(block_at[sifting.levels[x]] for x in sifting.order))
+    source = dict(zip(sorted(moved), moved, strict=True))
+    names = [name for at in range(len(blocks)) for name in blocks[source.get(at, at)]]
     store = sifting.finish(names)
     return store if len(store) <= max(s.limit, len(s)) else s  # fewer nodes may be twins now
 
 
 class Sifting(Reordering):
-    """A search for a small order."""
+    """A search for a small order. Neighbouring levels with the same `block_at` stay together."""
 
-    def __init__(self, s: Store, roots: list[int], max_swaps: int) -> None:
+    def __init__(
+        self, s: Store, roots: list[int], max_swaps: int, block_at: Sequence[int] = ()
+    ) -> None:
         super().__init__(s, roots)
-        self.partners = self._find_partners()
+        blocks = [block_at[level] for level in self.levels] if block_at else self.order
+        # These variables must stay just below the one that is above them now.
+        self.attached = {y for x, y in pairwise(self.order) if blocks[x] == blocks[y]}
+        self.interactions = self._find_interactions()
         self.swaps_left = max_swaps
         self.identity: list[int] = []
 
     def converge(self) -> Sifting:
-        """Descend, and again from as near the reverse order as growth allows, while that gains."""
+        """Sift until nothing gains, and start again from the reverse order while that gains."""
         best = self
         best._descend()
-        while not best._finished():
+        while not (best._finished() or self.attached):  # reversing would break up groups
             trial = best.fork()
-            for _ in trial._lifts(REVERSING_GROWTH):
+            for _ in trial._lifts(RESTART_GROWTH):
                 pass
             trial._descend()
             if trial.size >= best.size:
@@ -75,18 +84,27 @@ class Sifting(Reordering):
             pass
 
     def make_pass(self) -> bool:
-        """Sift each variable, widest first; try turning the order over; sift each symmetric group;
-        and let each variable settle among its new neighbours. Returns whether that gained."""
+        """Make one pass, and return whether it gained.
+
+        It sifts each variable, widest first, tries the reverse order, sifts each run of symmetric
+        variables, and at last lets each variable make a short move among its new neighbours.
+        """
         before = self.size
         widest = sorted(self.order, key=lambda x: -len(self.tables[x]))[:MAX_SIFTED]
-        for x in widest:
-            self._sift(x, len(self.order), MAX_GROWTH)
-        self._turn_over()
-        for group in self._groups():
-            self._sift_block(group, GROUP_GROWTH)
+        blocks = {x: block for block in self._runs(lambda x, y: False) for x in block}
+        for block in dict.fromkeys(blocks[x] for x in widest):
+            if len(block) == 1:
+                self._sift(block[0], len(self.order), MAX_GROWTH)
+            else:
+                self._sift_block(list(block), MAX_GROWTH)
+        self._try_reversal()
+        for run in self._runs(self._are_symmetric):
+            if len(run) > len(blocks[run[0]]):
+                self._sift_block(list(run), SYMMETRIC_GROWTH)
         if self.size < before:
             for x in widest:
-                self._sift(x, SETTLING_REACH, SETTLING_GROWTH)
+                if len(blocks[x]) == 1:
+                    self._sift(x, SETTLING_REACH, SETTLING_GROWTH)
         return self.size < before
 
     def _sift_blocks(self) -> bool:
@@ -100,7 +118,7 @@ class Sifting(Reordering):
                 return True
         return False
 
-    def _find_partners(self) -> list[int]:
+    def _find_interactions(self) -> list[int]:
         """For each variable, the bit set of those that share a root's support with it."""
         low, high = self.low, self.high
         support = [0] * len(low)
@@ -108,14 +126,14 @@ class Sifting(Reordering):
             bit = 1 << x % SUPPORT_BITS
             for u in self.tables[x].values():
                 support[u] = bit | support[low[u]] | support[high[u]]
-        partners = [0] * min(len(self.order), SUPPORT_BITS)
+        interactions = [0] * min(len(self.order), SUPPORT_BITS)
         for bits in {support[u] for u in self.roots}:
             rest = bits
             while rest:
                 x = rest.bit_length() - 1
-                partners[x] |= bits
+                interactions[x] |= bits
                 rest ^= 1 << x
-        return partners
+        return interactions
 
     def _finished(self) -> bool:
         """Out of swaps, or down to one node for each variable."""
@@ -132,7 +150,7 @@ class Sifting(Reordering):
             for distance, (size, bound) in enumerate(sizes, 1):
                 self.swaps_left -= 1
                 least = min(least, size)
-                if size < best:
+                if size < best and self._is_boundary(start + step * distance + (step > 0)):
                     best, target = size, start + step * distance
                 if bound >= best or size > growth * least or distance == reach:
                     break
@@ -141,8 +159,9 @@ class Sifting(Reordering):
         self._move(start, target)
 
     def _sizes_below(self, x: int) -> Sizes:
-        """Sink x in thought. Its nodes are pairs of cofactors, each waiting at its top variable.
+        """The sizes as x moves down, counted without moving it.
 
+        Each node of x is a pair of cofactors, which waits at the top variable of the two.
         When x passes y, a pair that waits there becomes a node of y over two new pairs, and those
         nodes of y that only pairs had reached are gone. No level can lose more than half.
         """
@@ -189,8 +208,9 @@ class Sifting(Reordering):
             yield size, size - width - below + max(width, below // 2)
 
     def _sizes_above(self, x: int) -> Sizes:
-        """Lift x in thought, numbering the two cofactors by x of each node that it passes.
+        """The sizes as x moves up, counted without moving it.
 
+        Each node that x passes gets a number for each of its two cofactors by x.
         When x passes y, the cofactors that are new become nodes of y. Each node that depends on x
         counts as one of x's until all its parents have been passed too.
         """
@@ -200,13 +220,13 @@ class Sifting(Reordering):
         if_false, if_true = self.identity[:], self.identity[:]
         for u in tables[x].values():
             if_false[u], if_true[u] = low[u], high[u]
-        partners = self.partners[x % SUPPORT_BITS]
+        interactions = self.interactions[x % SUPPORT_BITS]
         ahead = self.order[: self.places[x]][::-1]
-        hopes = [len(tables[y]) if partners >> y % SUPPORT_BITS & 1 else 0 for y in ahead]
-        size, width, above = self.size, len(tables[x]), sum(hopes)
-        for y, hope in zip(ahead, hopes, strict=True):
-            if hope:
-                above -= hope
+        old_widths = [len(tables[y]) if interactions >> y % SUPPORT_BITS & 1 else 0 for y in ahead]
+        size, width, above = self.size, len(tables[x]), sum(old_widths)
+        for y, old_width in zip(ahead, old_widths, strict=True):
+            if old_width:
+                above -= old_width
                 table = tables[y].copy()
                 number, gone = table.setdefault, 0
                 for u in tables[y].values():
@@ -230,24 +250,28 @@ class Sifting(Reordering):
                     if_true[u] = b if b == d else number(b * PAIR + d, u + count)
                     width += 1
                 width -= gone
-                size += len(table) - hope - gone
+                size += len(table) - old_width - gone
             yield size, size - above - width + 1
 
-    def _groups(self) -> list[list[int]]:
-        """The runs of two or more neighbours that are symmetric."""
-        groups = [[x] for x in self.order[:1]]
+    def _runs(self, belong_together: Callable[[int, int], bool]) -> list[tuple[int, ...]]:
+        """The order, cut between any two neighbours that neither a group nor this test joins."""
+        runs = [[x] for x in self.order[:1]]
         for x, y in pairwise(self.order):
-            if self._are_symmetric(x, y):
-                groups[-1].append(y)
+            if y in self.attached or belong_together(x, y):
+                runs[-1].append(y)
             else:
-                groups.append([y])
-        return [group for group in groups if len(group) > 1]
+                runs.append([y])
+        return list(map(tuple, runs))
+
+    def _is_boundary(self, place: int) -> bool:
+        """Whether other variables may come just above this place, without splitting a group."""
+        return place == len(self.order) or self.order[place] not in self.attached
 
     def _are_symmetric(self, x: int, y: int) -> bool:
         """Whether only x leads to y, which lies just below it, and each node of x has two equal
         cofactors that differ in both (Panda and Somenzi 1995).
 
-        Roots are let off: a program often holds the variables themselves.
+        Roots are exempt, because a program often holds the variables themselves.
         """
         var, low, high, roots = self.var, self.low, self.high, self.roots
         edges = 0
@@ -267,6 +291,8 @@ class Sifting(Reordering):
         start, length = self.places[block[0]], len(block)
         if self._finished() or self.order[start : start + length] != block:
             return
+        if not (self._is_boundary(start) and self._is_boundary(start + length)):
+            return
         best, target = self.size, start
         for step, end in (1, len(self.order) - length), (-1, 0):
             trial, least = self.fork(), self.size
@@ -274,7 +300,7 @@ class Sifting(Reordering):
                 trial._shift(top, length, step)
                 self.swaps_left -= length
                 least = min(least, trial.size)
-                if trial.size < best:
+                if trial.size < best and trial._is_boundary(top + step + length):
                     best, target = trial.size, top + step
                 if trial.size > min(growth * least, 2 * self.s.limit) or self.swaps_left <= 0:
                     break
@@ -289,20 +315,20 @@ class Sifting(Reordering):
         else:
             self._move(top - 1, top + length - 1)
 
-    def _turn_over(self) -> None:
+    def _try_reversal(self) -> None:
         """Keep the best stage of reversing the order.
 
         Roots that extend one chain, such as an adder's carries, share nodes only if their common
         end is at the bottom, and no single variable gains by starting that change. The sign of
         such roots is a top level that is about as wide as the rest.
         """
-        if self._finished():
+        if self._finished() or self.attached:
             return
         if len(self.tables[self.order[0]]) <= max(2, self.size / len(self.order) / 2):
             return
         trial = self.fork()
         _, lifted = min(
-            (size, count) for count, size in enumerate([self.size, *trial._lifts(TURNING_GROWTH)])
+            (size, count) for count, size in enumerate([self.size, *trial._lifts(REVERSING_GROWTH)])
         )
         self.swaps_left = trial.swaps_left
         for top in range(lifted):
@@ -323,8 +349,12 @@ class Sifting(Reordering):
 
     def _move(self, place: int, target: int) -> None:
         order = self.order
-        partners = self.partners[order[place] % SUPPORT_BITS]
+        interactions = self.interactions[order[place] % SUPPORT_BITS]
         step = 1 if target > place else -1
         for here in range(place, target, step):
-            swap = self.swap if partners >> order[here + step] % SUPPORT_BITS & 1 else self.exchange
+            swap = (
+                self.swap
+                if interactions >> order[here + step] % SUPPORT_BITS & 1
+                else self.exchange
+            )
             swap(here if step > 0 else here - 1)

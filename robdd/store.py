@@ -1,14 +1,11 @@
 """The nodes of one manager: the unique tables, the computed tables and garbage collection.
 
-Glossary
-    node      an index into the lists `level`, `low`, `high` and `neg`; u, v and w are nodes
-    level     a variable's place in the order, 0 at the top
-    low/high  a node's cofactor when its variable is false/true
-    twins     nodes u and u ^ 1, which are made and freed together and are each other's negation
-    slot      the room for two twins, known by the even one. Limits and sizes here count slots
-    terminal  a node at level `BOTTOM` that stands for a value; nodes 0 and 1 are false and true
-    s         the `Store`
+A node is an index into the lists `level`, `low`, `high` and `neg`. Its level is its variable's
+place in the order, with 0 at the top, and its low and high children are its cofactors where that
+variable is false and true. Terminals lie at level `BOTTOM`; nodes 0 and 1 are false and true.
 
+Nodes u and u ^ 1 are twins: each other's negation, made and freed together. They share a slot,
+which is known by the even one, and limits and sizes here count slots.
 Twins are complement edges (Brace, Rudell and Bryant 1990) with both readings written out: negation
 takes constant time, yet no code that only reads a diagram has signs to carry. The twin of a
 terminal other than false and true stands for nothing, and no handle reaches it.
@@ -43,13 +40,19 @@ class NodeLimitError(MemoryError):
         )
 
 
+class ReorderingDueError(NodeLimitError):
+    """An operation has passed `Store.interrupt_at`. The manager sifts and starts it again."""
+
+
 class Store:
     """Nodes as plain integers, with no knowledge of who holds them."""
 
     __slots__ = (
         "caches",
+        "countdown",
         "free",
         "high",
+        "interrupt_at",
         "issued",
         "level",
         "levels",
@@ -57,7 +60,6 @@ class Store:
         "low",
         "names",
         "neg",
-        "patience",
         "spare",
         "tables",
         "terminals",
@@ -79,7 +81,8 @@ class Store:
         self.spare: list[int] = []  # other empty slots
         self.issued = 0  # slots of decision nodes, plus free slots
         self.limit: float = float("inf")
-        self.patience = 0  # operations until the manager next looks at the sizes above
+        self.interrupt_at: float = float("inf")  # a softer limit, for automatic reordering
+        self.countdown = 0  # operations until the manager next looks at the sizes above
 
     def __len__(self) -> int:
         """The slots that hold decision nodes, dead or alive."""
@@ -108,6 +111,14 @@ class Store:
         if names[level] is not None:
             raise ValueError(f"level {level} holds {names[level]!r}; use reorder() to move it")
         names[level], self.levels[name] = name, level
+
+    def append_variables(self, names: Sequence[str], top_down: list[str]) -> None:
+        """Declare new, distinct `names`, and put them below the others in the order `top_down`."""
+        start = len(self.names)
+        levels = dict.fromkeys(names, 0)
+        levels.update(zip(top_down, range(start, start + len(names)), strict=True))
+        self.tables += [{} for _ in range(start + len(names) - len(self.tables))]
+        self.names[start:], _ = top_down, self.levels.update(levels)  # in one step, for Ctrl-C
 
     def level_of(self, name: str) -> int:
         try:
@@ -172,9 +183,11 @@ class Store:
         size = int(min(self.issued + 32, MAX_BATCH, self.limit - self.issued))
         if size <= 0:
             raise NodeLimitError.at(self.limit)
+        if self.issued >= self.interrupt_at:
+            raise ReorderingDueError
         batch = self.spare[-size:] or self.extend(size)[::-1]
         del self.spare[-size:]
-        self.free, self.issued, self.patience = batch, self.issued + len(batch), 0
+        self.free, self.issued, self.countdown = batch, self.issued + len(batch), 0
         return batch
 
     def set_limit(self, limit: float) -> None:
@@ -198,6 +211,12 @@ class Store:
                     dead[low[u]] = dead[high[u] & -2] = False
         spare = list(compress(self.neg[1 : len(dead) : 2], dead[::2]))[::-1]
         self.free, self.spare, self.issued = [], spare, sum(map(len, tables))
+
+    def parentless(self) -> list[int]:
+        """The even decision nodes, dead or alive, that no node points to."""
+        nodes = [u for table in self.tables for u in table.values()]
+        children = {self.low[u] for u in nodes} | {self.high[u] & -2 for u in nodes}
+        return [u for u in nodes if u not in children]
 
     def reachable(self, roots: Iterable[int]) -> list[int]:
         """The nodes under `roots`, terminals included, in an order that their shape alone fixes."""

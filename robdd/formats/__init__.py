@@ -1,1 +1,1 @@
-"""File formats, each to or from plain data. `robdd.files` connects them to a manager."""
+"""File formats, each to or from plain data. `robdd.bdd` connects them to a manager."""

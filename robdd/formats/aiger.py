@@ -1,13 +1,34 @@
-"""Combinational circuits in AIGER (Biere 2007), binary (`aig`) and text (`aag`)."""
+"""Circuits in AIGER (Biere 2007; Biere, Heljanko and Wieringa 2011), binary and text."""
 
 import io
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from robdd.formats.netlist import Netlist, port_names
 from robdd.formats.source import check_port_count, numbered, numbers, text_lines
 
+# The kinds of signal, by their letters in the symbol table, with the prefixes of unnamed ones:
+# inputs, latches, outputs, bad-state properties and invariant constraints.
+PREFIXES = {"i": "pi", "l": "lo", "o": "po", "b": "bad", "c": "constraint"}
+
 Gates = dict[int, tuple[int, int, int]]  # a gate's literal -> its two operands and its line
+
+
+class Design(NamedTuple):
+    """A circuit that may be sequential, with its latches cut open.
+
+    The inputs of `logic` are the circuit's inputs and then its latches. Its outputs are the next
+    values of the latches and the other kinds of signal, each under its symbol, such as "l0".
+    """
+
+    logic: Netlist
+    names: dict[str, list[str]]  # by kind of signal
+    resets: list[bool | None]  # per latch; None if it may start with either value
+
+    @property
+    def is_sequential(self) -> bool:
+        return any(self.names[kind] for kind in "lbc")
 
 
 def write(netlist: Netlist, binary: bool = True, comments: Iterable[str] = ()) -> bytes:
@@ -54,22 +75,33 @@ def _pack(number: int) -> bytes:
 
 
 def read(content: bytes) -> Netlist:
-    """The circuit in either kind of file. Unnamed ports are pi0, pi1, ... and po0, po1, ..."""
+    """A combinational circuit. Unnamed ports are pi0, pi1, ... and po0, po1, ..."""
+    design = read_design(content)
+    if design.is_sequential:
+        raise ValueError("line 1: it has latches or properties, so it is not combinational")
+    net = design.logic
+    net.outputs = dict(zip(design.names["o"], net.outputs.values(), strict=True))
+    return net
+
+
+def read_design(content: bytes) -> Design:
+    """The circuit in a binary or text file. A mistake raises ValueError with its line."""
     if not content.startswith(b"aig"):
         content = "\n".join(text_lines(content)).encode()
     file = io.BytesIO(content)
     line = 1
 
-    def take(count: int, meaning: str) -> list[int]:
+    def take(count: int, meaning: str, optional: int = 0) -> list[int]:
         nonlocal line
         line += 1
-        found = numbers(file.readline().decode("latin-1").split(), count, line, meaning)
+        words = file.readline().decode("latin-1").split()
+        words += ["0"] * min(optional, count - len(words))
+        found = numbers(words, count, line, meaning)
         if max(found) > 2 * largest + 1:
             raise ValueError(f"line {line}: literal {max(found)} is past the header's last signal")
         return found
 
-    binary, largest, input_count, output_count, gate_count = _header(file.readline())
-    gates: Gates = {}
+    binary, largest, counts, gate_count = _header(file.readline())
     defined = {0}
 
     def define(literal: int) -> int:
@@ -78,33 +110,53 @@ def read(content: bytes) -> Netlist:
         defined.add(literal)
         return literal
 
-    inputs = [define(2 * at + 2 if binary else take(1, "an input")[0]) for at in range(input_count)]
-    outputs = [(take(1, "an output")[0], line) for _ in range(output_count)]
+    # A binary file leaves out the literal that each input, latch and gate defines.
+    inputs = [define(2 * at + 2 if binary else take(1, "an input")[0]) for at in range(counts["i"])]
+    outputs: dict[str, tuple[int, int]] = {}
+    resets = []
+    for at in range(counts["l"]):
+        implied = [2 * len(defined)] if binary else []
+        latch, following, reset = implied + take(3 - binary, "a latch", optional=1)
+        if reset not in (0, 1, latch):
+            raise ValueError(f"line {line}: a latch's reset must be 0, 1 or its own literal")
+        inputs.append(define(latch))
+        outputs[f"l{at}"] = following, line
+        resets.append(None if reset == latch else reset == 1)
+    for kind, meaning in ("o", "an output"), ("b", "a bad-state property"), ("c", "a constraint"):
+        for at in range(counts[kind]):
+            outputs[f"{kind}{at}"] = take(1, meaning)[0], line
+    gates: Gates = {}
     for at in range(gate_count):
         if binary:
-            gate = 2 * (input_count + at + 1)
+            gate = 2 * len(defined)
             a = gate - _unpack(file, gate, at, line + 1)
             b = a - _unpack(file, a, at, line + 1)
         else:
             gate, a, b = take(3, "a gate and its two operands")
         gates[define(gate)] = a, b, line + binary
-    names = {"i": numbered("pi", input_count), "o": numbered("po", output_count)}
+    names = {kind: numbered(prefix, counts[kind]) for kind, prefix in PREFIXES.items()}
     _read_symbols(file.read(), content.count(b"\n", 0, file.tell()), names)
-    return _connect(names, inputs, outputs, gates)
+    # Inputs and latches become variables, so a latch with a name that is taken gets a suffix.
+    variables = port_names(names["i"] + names["l"], "\0") if names["l"] else names["i"]
+    names["l"] = variables[counts["i"] :]
+    return Design(_connect(variables, inputs, outputs, gates), names, resets)
 
 
-def _header(first: bytes) -> tuple[bool, int, int, int, int]:
+def _header(first: bytes) -> tuple[bool, int, dict[str, int], int]:
+    """Whether the file is binary, its last signal, its signals of each kind, and its gates."""
     kind, *words = first.decode("latin-1").split() or [""]
     if kind not in ("aig", "aag"):
         raise ValueError("line 1: an AIGER file starts with 'aig' or 'aag'")
     sizes = numbers(words, min(max(len(words), 5), 9), 1, "the five sizes M I L O A")
-    largest, inputs, latches, outputs, gates, *properties = sizes
-    if latches or any(properties):
-        raise ValueError("line 1: it has latches or properties; only combinational logic is read")
-    if inputs + gates > largest or (kind == "aig" and inputs + gates < largest):
-        raise ValueError(f"line 1: M is {largest}, but I + L + A is {inputs + gates}")
+    largest, inputs, latches, outputs, gates, bad, constraints, *liveness = [*sizes, 0, 0]
+    if any(liveness):
+        raise ValueError("line 1: it has justice or fairness properties; only safety is read")
+    signals = inputs + latches + gates
+    if signals > largest or (kind == "aig" and signals < largest):
+        raise ValueError(f"line 1: M is {largest}, but I + L + A is {signals}")
     check_port_count(inputs, 1)
-    return kind == "aig", largest, inputs, outputs, gates
+    counts = dict(zip(PREFIXES, (inputs, latches, outputs, bad, constraints), strict=True))
+    return kind == "aig", largest, counts, gates
 
 
 def _unpack(file: io.BytesIO, most: int, gate: int, line: int) -> int:
@@ -124,28 +176,28 @@ def _read_symbols(rest: bytes, last_line: int, names: dict[str, list[str]]) -> N
     """Put in the names that the file gives. ABC writes binary data straight after the `c`."""
     lines: dict[tuple[str, int], int] = {}
     for line, text in enumerate(text_lines(rest), last_line - rest.count(b"\n") + 1):
-        if text.startswith("c"):
+        match = re.fullmatch(r"([ilobc])([0-9]{1,18}) (.+)", text.rstrip())
+        if text.startswith("c") and not (match and names["c"]):
             break
         if not text.strip():
             continue
-        match = re.fullmatch(r"([io])([0-9]{1,18}) (.+)", text.rstrip())
         if not match or int(match[2]) >= len(names[match[1]]):
             raise ValueError(f"line {line}: expected the name of a port, but found {text[:40]!r}")
         names[match[1]][int(match[2])] = match[3]
         lines[match[1], int(match[2])] = line
-    for kind, ports in names.items():
+    for kind in "iob":
         first: dict[str, int] = {}
-        for at, name in enumerate(ports):
+        for at, name in enumerate(names[kind]):
             if first.setdefault(name, at) != at:
                 line = lines.get((kind, at)) or lines[kind, first[name]]
                 raise ValueError(f"line {line}: two ports are named {name!r}")
 
 
 def _connect(
-    names: dict[str, list[str]], inputs: list[int], outputs: list[tuple[int, int]], gates: Gates
+    names: list[str], inputs: list[int], outputs: dict[str, tuple[int, int]], gates: Gates
 ) -> Netlist:
     """Add the gates, operands first: a text file may list them in any order."""
-    net = Netlist(names["i"])
+    net = Netlist(names)
     new = dict(zip([0, *inputs], [0, *net.inputs.values()], strict=True))
     entered = set()
 
@@ -170,5 +222,5 @@ def _connect(
 
     for gate, (_, _, line) in gates.items():
         literal(gate, line)
-    net.outputs = {name: literal(*each) for name, each in zip(names["o"], outputs, strict=True)}
+    net.outputs = {name: literal(*each) for name, each in outputs.items()}
     return net

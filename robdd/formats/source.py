@@ -17,13 +17,15 @@ def read_bytes(path: Path) -> bytes:
     if not is_packed(path):
         return path.read_bytes()
     try:
-        with gzip.open(path) as file:
-            content = file.read(MAX_UNPACKED + 1)
+        content = bytearray()
+        with gzip.open(path) as file:  # in pieces, as one read would reserve the whole limit
+            while len(content) <= MAX_UNPACKED and (piece := file.read(1 << 20)):
+                content += piece
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"it is not a whole gzip file: {error}") from None
     if len(content) > MAX_UNPACKED:
         raise ValueError(f"it unpacks to more than {MAX_UNPACKED:,} bytes")
-    return content
+    return bytes(content)
 
 
 def text_lines(content: bytes | str) -> list[str]:

@@ -229,7 +229,10 @@ def test_the_first_order_keeps_partners_together_and_moves_nothing(tmp_path):
 MALFORMED = [
     ("aag", "", "line 1: an AIGER file"),
     ("aag", "aag 1 1 0 1\n", "line 1: expected the five"),
-    ("aag", "aag 1 0 1 0 0\n2 3\n", "line 1: it has latches"),
+    ("aag", "aag 1 0 1 0 0 0 0 1\n2 3\n", "line 1: it has justice"),
+    ("aag", "aag 2 1 1 0 0\n2\n4 3 2\n", "line 3: a latch's reset"),
+    ("aag", "aag 1 0 1 0 0\n2\n", "line 2: expected a latch"),
+    ("aag", "aag 1 0 1 0 0 1\n2 3\n", "line 3: expected a bad-state"),
     ("aig", "aig 999999999 999999999 0 0 0\n", "line 1: .* past the limit"),
     ("aag", "aag 1 1 0 1 0\n2\n", "line 3: expected an output"),
     ("aag", "aag 1 1 0 1 0\n2\n4\n", "line 3: literal 4 is past"),

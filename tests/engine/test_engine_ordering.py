@@ -1,11 +1,12 @@
 """What sifting and automatic reordering achieve."""
 
+import copy
 import random
 
 import pytest
 from truth_tables import pairs_apart
 
-from robdd import BDD
+from robdd import BDD, NodeLimitError
 from robdd.sifting import Sifting
 
 
@@ -130,3 +131,63 @@ def test_convergence_finds_an_adders_best_order_from_a_shuffled_one(seed):
     bdd.sift(converge=True)
     assert bdd.size() <= best
     bdd.assert_consistent()
+
+
+def equal_words(bdd, n):
+    """One `let` whose operands are small in any order, and whose result is not."""
+    bdd.declare(*(f"{word}{i}" for word in "abc" for i in range(n)))
+    equal = {f"a{i}": bdd.var(f"b{i}").equiv(bdd.var(f"c{i}")) for i in range(n)}
+    return bdd.let(equal, bdd.cube(list(equal)))
+
+
+@pytest.mark.parametrize("node_limit", [20_000, 1000])
+def test_automatic_reordering_rescues_one_large_operation(node_limit):
+    f = equal_words(BDD(reordering=True, node_limit=node_limit), 24)
+    assert (len(f), f.count()) == (3 * 24 + 2, 2**24)
+    f.bdd.assert_consistent()
+
+
+def test_an_operation_that_no_order_helps_ends_or_meets_the_limit():
+    rng = random.Random(0)
+    rows = [[[rng.random() < 0.5 for _ in range(24)] for _ in range(300)] for _ in range(2)]
+    bdd = BDD((f"x{i}" for i in range(24)), reordering=True)
+    f, g = (bdd.from_rows(list(bdd.vars), each) for each in rows)
+    bdd.collect_garbage()
+    bdd.node_limit = len(bdd) + 50
+    with pytest.raises(NodeLimitError, match="node_limit"):
+        f ^ g
+    bdd.node_limit = None
+    assert (f ^ g).count(24) == 600
+    bdd.assert_consistent()
+
+
+@pytest.mark.parametrize("converge", [False, True])
+@pytest.mark.parametrize("seed", range(10))
+def test_sifting_keeps_groups_together(seed, converge):
+    bdd, rng = BDD(["u0", "u1", "u2"]), random.Random(seed)  # these three stay unused
+    original = random_function(BDD(), seed)
+    bdd.declare(*original.bdd.order)
+    f = original.bdd.copy(original, bdd)
+    names = rng.sample(bdd.order, 12)
+    groups = [names[:2], names[2:5], names[5:7]]
+    for group in groups:
+        bdd.group(group)
+    before = len(f)
+    bdd.sift(converge)
+    for group in groups:
+        assert bdd.order[bdd.vars[group[0]] :][: len(group)] == group
+    assert len(f) <= before
+    assert f == original.bdd.copy(original, bdd)
+    bdd.assert_consistent()
+
+
+def test_groups_move_as_blocks_and_survive_a_copy():
+    original = BDD(f"{word}{i}{prime}" for word in "ab" for i in range(5) for prime in ("", "'"))
+    original.group(dict.fromkeys(original.order[::2], 2))
+    bdd = copy.copy(original)
+    f = bdd.add_expr(" | ".join(f"a{i} & a{i}' & b{i}" for i in range(5)))
+    bdd.sift()
+    assert len(f) == 17
+    assert bdd.order[1::2] == [name + "'" for name in bdd.order[::2]]
+    with pytest.raises(ValueError, match="already in the group"):
+        bdd.group(["a0", "b0"])
