@@ -74,11 +74,13 @@ class Model(Fitted):
 
         return evaluation.evaluate(self, X, y, sample_weight, by)
 
-    def to_report(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> str:
+    def to_report(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, by: Any = None
+    ) -> str:
         """One self-contained HTML page with the model, its figures and its checks."""
         from learner import exports
 
-        return exports.to_report(self, X, y, sample_weight)
+        return exports.to_report(self, X, y, sample_weight, by)
 
     def _repr_svg_(self) -> str | None:
         from learner import exports

@@ -55,7 +55,7 @@ def run_commands(code, page, capsys):
         status, messages = main(words), capsys.readouterr().err
         if page.name != "cli.md" and "No such file" in messages:
             continue
-        assert status in ((0, 1) if args.run.endswith(("diff", "check")) else (0,)), messages
+        assert status in ((0, 1) if args.command in ("diff", "check") else (0,)), messages
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

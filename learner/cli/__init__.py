@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from learner.cli.arguments import parser
+from learner.cli.arguments import flag_of, parser
 from learner.cli.output import note
 
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -39,10 +39,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         _prepare_output()
         args = parser().parse_args(argv)
-        module, function = args.run.split(".")
         with warnings.catch_warnings(action="default", category=UserWarning):
             warnings.showwarning = lambda message, *_: note(_one_line(message))
-            status = getattr(importlib.import_module(f"learner.cli.{module}"), function)(args)
+            module = importlib.import_module(f"learner.cli.{args.home}")
+            status = getattr(module, args.command)(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         note("interrupted")
@@ -83,6 +83,9 @@ def _one_line(error: Exception | str) -> str:
     if isinstance(error, MemoryError) and not str(error):
         return "out of memory. Use fewer rows or columns."
     message = " ".join(str(error).splitlines())
+    if options := sorted(getattr(error, "options", ()), key=len, reverse=True):
+        named = rf"(?<![\w'-])({'|'.join(map(re.escape, options))})(?![\w'])"
+        return re.sub(named, lambda found: flag_of(found[0]), message)
     for phrase, option in PHRASES.items():
         message = message.replace(phrase, option)
     return KEYWORD.sub(_as_option, message)

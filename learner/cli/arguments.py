@@ -1,10 +1,10 @@
-"""The commands and their options. Each command names the function that runs it."""
+"""The table of commands and their options, and the parser that is built from it."""
 
 import argparse
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 # For each export, the suffix of a file that asks for it.
 EXPORT_SUFFIXES = {
@@ -21,20 +21,61 @@ EXPORT_SUFFIXES = {
     "pla": ".pla",
 }
 C45_VALUE_FLAGS, C45_SWITCHES = "mctwi", "sgpb"
-DATA_HELP = "a CSV, TSV, Parquet, xlsx, ARFF, C4.5 or PLA file, or - for standard input"
+DATA_HELP = "a CSV, TSV, Parquet, xlsx, ARFF, C4.5, PLA or truth file, or - for standard input"
+MODEL_HELP = "a saved model (.json), or the text of one (.txt)"
+
+# The library's keywords whose flag is not simply their name.
+FLAGS = {
+    "coverage": "--interval",
+    "groups": "--group",
+    "identifiers=[]": "--keep-identifiers",
+    "n_jobs": "--jobs",
+    "probabilities=False": "--no-proba",
+    "sample_weight": "--weight",
+    "top": "--reasons",
+}
 
 
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise ValueError(f"{message}. See '{self.prog} --help'.")
+def flag_of(keyword: str) -> str:
+    """The flag for a keyword as a message of the library spells it.
+
+    >>> [flag_of(text) for text in ("max_nodes", 'task="classes"', "event=", "exact=False")]
+    ['--max-nodes', '--task classes', '--event', '--no-exact']
+    """
+    name, _, value = keyword.partition("=")
+    flag = FLAGS.get(keyword) or FLAGS.get(name) or "--" + name.replace("_", "-")
+    if keyword in FLAGS or value in ("", "True"):
+        return flag
+    return flag.replace("--", "--no-") if value == "False" else f"{flag} " + value.strip("\"'")
 
 
-class Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
+class Option:
+    """The arguments of argparse's `add_argument`. Without a `metavar` or more, it is a switch."""
 
-        print("learner", version("robdd-learner"))
-        parser.exit()
+    def __init__(self, flags: str, metavar: str | None, help: str, **settings: Any) -> None:
+        self.flags = flags.split()
+        self.settings = {"help": help, **settings}
+        if metavar is not None:
+            self.settings["metavar"] = metavar
+        elif "choices" not in settings:
+            self.settings.setdefault("action", "store_true")
+
+
+class Keyword(Option):
+    """An option whose value, if it is given, goes unchanged to the command's call of the library."""
+
+
+class Repeated(Option):
+    def __init__(self, flags: str, metavar: str, help: str) -> None:
+        super().__init__(flags, metavar, help, action="append", default=[])
+
+
+class Section(NamedTuple):
+    """Options under a title of their own in the help. With no title, at most one may be given."""
+
+    title: str | None
+    options: list[Option]
+    is_required: bool = False
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -62,221 +103,221 @@ def cutoff_of_costs(text: str) -> float:
     raise argparse.ArgumentTypeError("must be two numbers above 0, such as 9,1")
 
 
+# fmt: off
+DATA = Option("data", "DATA", DATA_HELP)
+OUTPUT = Option("-o --output", "FILE", "write here, not to the screen")
+SAVE = Option("-o --output", "MODEL", "save the model: all of it as .json, or its text as .txt")
+TEST = Option("--test", "FILE", "also evaluate on this file")
+WEIGHT = Option("--weight", "COLUMN", "how many rows each row stands for")
+LABEL = Option("--label", "LABEL", "the class that this is about")
+WHICH = Option("--target", "OUTPUT", "one of a model's several outputs")
+MAX_RULES = Keyword("--max-rules", "N", "the most rules to list", type=at_least(1))
+NODE_LIMIT = Keyword("--node-limit", "N", "give up past this many BDD nodes", type=at_least(1))
+CUTOFF = Section(None, [
+    Option("--cutoff", "RISK", "predict the event from this risk up", type=float),
+    Option("--costs", "MISS,ALARM", "choose the cutoff from what a missed event and a false alarm "
+           "cost", type=cutoff_of_costs, dest="cutoff"),
+])
+MODEL: list[Option | Section] = [Option("model", "MODEL", MODEL_HELP), CUTOFF]
+LIMITS = [
+    Keyword("--at-least", "X", "the least risk or amount", type=float),
+    Keyword("--at-most", "X", "the greatest risk or amount", type=float),
+]
+ROWS = [
+    Option("data", "DATA", DATA_HELP, nargs="?"),
+    Option("--row", "N", "only this row, counted from 1", type=at_least(1), action="append"),
+    Repeated("--set", "COLUMN=VALUE", "a value to use, with or without DATA; repeat for each"),
+]
+COLUMN_TYPES = [
+    Repeated("--categorical", "A,B", "columns to read as categories even if they are numbers"),
+    Repeated("--numeric", "A,B", "columns to read as numbers even if they look like codes"),
+    Repeated("--ignore", "A,B", "columns to leave out"),
+]
+COLUMN_ROLES = Section("columns", [
+    *COLUMN_TYPES,
+    Repeated("--order", "COLUMN=A,B", "an input's or the target's categories, lowest first"),
+    Repeated("--special", "COLUMN=A,B", "codes, such as -999, that stand outside a column's order"),
+    WEIGHT,
+    Option("--exposure", "COLUMN", "the target is a count or cost for this much, such as years"),
+    Option("--group", "COLUMN", "rows with one value, such as a patient, are not independent"),
+    Option("--time", "COLUMN", "--cv tests on later rows than it learns from"),
+])
+READING = Section("reading files", [
+    Option("--target", "A,B", "what to predict (default: the model's, or the last column)"),
+    Option("--format", "NAME", "csv, tsv, parquet, xlsx, arff, c45, pla or truth (default: by the "
+           "suffix)"),
+    Option("--encoding", "NAME", "such as cp1252 or utf-16 (default: UTF-8)"),
+    Option("--separator", "CHAR", "between cells (default: one of , ; | and tab)"),
+    Option("--decimal", "MARK", ". or , for numbers such as 1,234"),
+    Option("--dates", "ORDER", "dmy or mdy, for dates such as 03/04/2021"),
+    Option("--header", "LINE", "the line of the names; 0 for none", type=at_least(0)),
+    Option("--sheet", "NAME", "a workbook's sheet (default: the first with a table)"),
+])
+LEARNING = Section("learning", [
+    SAVE,
+    Option("--cv", "K", "also cross-validate, with K stratified folds", type=at_least(2)),
+    Option("--seed", "N", "for dealing the rows into folds", type=at_least(0), default=0),
+    Keyword("--method", None, "smog is the 1996 algorithm", choices=("auto", "smog")),
+    Keyword("--form", None, "of the model", choices=("auto", "graph", "rules", "card")),
+    Keyword("--task", None, "classification or regression", choices=("auto", "classes", "amount")),
+    Option("--event", "LABEL", "the class whose risk is shown (default: 1 or the rarer)"),
+    Repeated("--monotone", "A=up,B=down", "which way the risk or amount must move as each rises"),
+    Keyword("--no-interactions", None, "allow no nested line on a card",
+            action="store_false", dest="interactions", default=None),
+    Keyword("--min-rows", "N", "the fewest rows behind a leaf or line", type=at_least(1)),
+    Keyword("--max-nodes", "N", "the most tests to allow", type=at_least(0)),
+    Keyword("--exact", None, "get no training row wrong", action=argparse.BooleanOptionalAction),
+    Keyword("--graph-weight", "W", "higher gives smaller graphs", type=float),
+    Keyword("--class-weight", None, "make each class count the same", choices=("balanced",)),
+    Keyword("--keep-identifiers", None, "learn from columns that look like IDs",
+            action="store_const", const=[], dest="identifiers"),
+    Keyword("--time-limit", "SECONDS", "for each fit, and for each fold", type=float),
+    Keyword("-j --jobs", "N", "processes; -1 for one a core", type=int, dest="n_jobs"),
+    Option("--no-progress", None, "show no progress bar on a terminal"),
+])
+
+# For each command: the module whose function of that name runs it, its summary and its options.
+COMMANDS: dict[str, tuple[str, str, list[Option | Section]]] = {
+    "fit": ("learning", "learn a model from a file", [
+        DATA, TEST, CUTOFF, COLUMN_ROLES, LEARNING, READING,
+    ]),
+    "refit": ("learning", "keep a model's lines, and estimate their points from a file", [
+        *MODEL, DATA, SAVE, TEST, WEIGHT,
+        Keyword("--base-only", None, "keep the points too, and move only the base", default=None),
+        READING,
+    ]),
+    "scale": ("learning", "put a risk card on a credit score's scale, where higher is safer", [
+        *MODEL, WHICH, SAVE,
+        Option("--points", "N", "the score at the given odds (default: 600)",
+               type=float, default=600),
+        Keyword("--odds", "N", "those odds against the event (default: 19)",
+                type=float, default=19),
+        Keyword("--double", "N", "the points that double the odds (default: 50)",
+                type=float, default=50),
+    ]),
+    "predict": ("using", "give each row of a file its label, risk or amount", [
+        *MODEL, DATA, OUTPUT,
+        Option("--proba", None, "add each class's probability"),
+        Option("--risk", None, "add the event's probability"),
+        Option("--interval", "SHARE", "add the ends of a range that holds this share of amounts "
+               "(default: 0.9)", type=float, nargs="?", const=0.9),
+        Option("--reasons", "N", "add the total, and the N columns that add most to the risk or "
+               "amount", type=at_least(1)),
+        Repeated("--keep", "A,B", "columns of DATA to copy to the output, such as an ID"),
+        Option("--keep-all", None, "copy all columns of DATA"),
+        READING,
+    ]),
+    "evaluate": ("using", "score a model on a labelled file", [
+        *MODEL, DATA, WEIGHT,
+        Option("--by", "COLUMN", "also give the figures for each value of this column"),
+        Option("-o --output", "FILE", "also write the HTML report"),
+        READING,
+    ]),
+    "show": ("using", "print a model", [
+        *MODEL, WHICH, Option("--rules", None, "as rules, not as a graph"), MAX_RULES,
+    ]),
+    "lines": ("using", "list a card's lines, with their rows, rates and standard errors", [
+        *MODEL, WHICH, Option("-o --output", "FILE", "write a CSV, TSV, xlsx or Parquet file"),
+    ]),
+    "export": ("using", "write a model as a picture, rules, code or a report", [
+        *MODEL, WHICH, OUTPUT, MAX_RULES,
+        Option("--to --format", None, "(default: by the suffix of -o)", choices=EXPORT_SUFFIXES),
+        Keyword("--table", "NAME", "the table that the SQL reads (default: t)"),
+        Keyword("--schema", "NAME", "the schema of that table"),
+        Keyword("--dialect", "NAME", "sqlite (the default), duckdb, postgresql or spark"),
+        Keyword("--no-proba", None, "leave the probabilities out of the SQL",
+                action="store_false", dest="probabilities", default=None),
+        Keyword("--reasons", "N", "add the total and N reasons to the SQL", type=at_least(1)),
+        Keyword("--module", "NAME", "the name of the Verilog module (default: model)"),
+    ]),
+    "columns": ("using", "show how a file is read", [DATA, *COLUMN_TYPES, READING]),
+    "explain": ("questions", "say why rows get their predictions", [
+        *MODEL, *ROWS, LABEL, NODE_LIMIT, READING,
+    ]),
+    "counterfactual": ("questions", "find the fewest changes that give another prediction", [
+        *MODEL, *ROWS, *LIMITS,
+        Option("--to", "LABEL", "the label wanted (default: any other)"),
+        Repeated("--fixed", "A,B", "columns that may not change"),
+        NODE_LIMIT, READING,
+    ]),
+    "shap": ("questions", "give each column's exact share of each prediction", [
+        *MODEL, DATA, OUTPUT, LABEL,
+        Option("--background", "FILE", "rows to compare with (default: 100 rows of DATA)"),
+        Option("--mean", None, "rank the columns by mean absolute value instead"),
+        NODE_LIMIT, READING,
+    ]),
+    "diff": ("questions", "show where two models disagree", [
+        *MODEL, Option("other", "OTHER", "a second model"), WHICH, MAX_RULES, NODE_LIMIT,
+    ]),
+    "check": ("questions", "prove or refute a claim about a model", [
+        *MODEL,
+        Section(None, [
+            Option("--monotone", "COLUMN", "as COLUMN rises, no risk or amount falls"),
+            Option("--ignores", "COLUMN", "COLUMN never changes the risk or amount"),
+            Option("--implies", "CONDITIONS", "such rows get --label, or keep to a limit"),
+        ], is_required=True),
+        Keyword("--on", None, "what may not move (default: risk)", choices=("risk", "label")),
+        Option("--decreasing", None, "with --monotone: none rises instead"),
+        Option("--order", "A,B", "with --monotone: COLUMN's categories, lowest first"),
+        LABEL, *LIMITS, WHICH, NODE_LIMIT,
+    ]),
+    "bounds": ("questions", "give the least and greatest risk or amount", [
+        *MODEL, Option("--where", "CONDITIONS", "such as 'age > 30 and job = a'"),
+        LABEL, WHICH, NODE_LIMIT,
+    ]),
+    "c45": ("learning", "run on C4.5's files with C4.5's flags", [
+        Option("-f", "STEM", "read STEM.names and STEM.data", dest="stem", default="DF"),
+        Option("-u", None, "also evaluate on STEM.test", dest="unseen"),
+        Option("-v", "N", "from 1, list the columns", dest="verbosity", type=int, default=0),
+        Option("--encoding", "NAME", "such as latin-1 (default: UTF-8)"),
+        *(Option(f"-{flag}", "N", "accepted, with no effect") for flag in C45_VALUE_FLAGS),
+        *(Option(f"-{flag}", None, "accepted, with no effect") for flag in C45_SWITCHES),
+        CUTOFF, LEARNING,
+    ]),
+}
+# fmt: on
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message}. See '{self.prog} --help'.")
+
+
+class Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print("learner", version("robdd-learner"))
+        parser.exit()
+
+
 def parser() -> Parser:
-    top = Parser(prog="learner", description="Learn, read and ship small decision graphs.")
+    top = Parser(prog="learner", description="Learn, read and ship small, readable models.")
     top.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
-    commands = top.add_subparsers(required=True, metavar="COMMAND")
-    for run, summary, *groups in (
-        ("learning.fit", "learn a model from a file", _fit, _learning, _reading),
-        ("using.predict", "give each row of a file its label, risk or amount",
-         _model, _data, _predict, _output, _reading),
-        ("evaluation.evaluate", "score a model on a labelled file",
-         _model, _data, _evaluate, _reading),
-        ("using.show", "print a model", _model, _show, _which),
-        ("using.export", "write a model as a picture, rules, code or a report",
-         _model, _export, _output, _which),
-        ("using.columns", "show how a file is read", _data, _column_choice, _reading),
-        ("questions.explain", "say why rows get their predictions",
-         _model, _rows, _label, _limit, _reading),
-        ("questions.counterfactual", "find the fewest changes that give another prediction",
-         _model, _rows, _counterfactual, _levels, _limit, _reading),
-        ("questions.shap", "give each column's exact share of each prediction",
-         _model, _data, _shap, _label, _output, _limit, _reading),
-        ("questions.diff", "show where two models disagree", _model, _diff, _which, _limit),
-        ("questions.check", "prove or refute a claim about a model",
-         _model, _check, _label, _levels, _which, _limit),
-        ("questions.bounds", "give the least and greatest risk or amount",
-         _model, _bounds, _label, _which, _limit),
-        ("learning.c45", "run on C4.5's files with C4.5's flags", _c45, _learning),
-    ):  # fmt: skip
-        name, description = run.partition(".")[2], f"{summary[0].upper()}{summary[1:]}."
+    commands = top.add_subparsers(required=True, metavar="COMMAND", dest="command")
+    for name, (module, summary, entries) in COMMANDS.items():
+        description = f"{summary[0].upper()}{summary[1:]}."
         command = commands.add_parser(name, help=summary, description=description)
-        command.set_defaults(run=run)
-        for add in groups:
-            add(command)
+        command.set_defaults(home=module, keyword_names=_add_options(command, entries))
     return top
 
 
-def _model(command: Parser) -> None:
-    command.add_argument("model", metavar="MODEL", help="a file that 'learner fit -o' wrote")
-    _cutoff(command)
+def _add_options(command: argparse.ArgumentParser, entries: list[Option | Section]) -> list[str]:
+    """Returns the names of the keywords among them."""
+    names = []
+    for entry in entries:
+        group: Any = command
+        if isinstance(entry, Section) and entry.title:
+            group = command.add_argument_group(entry.title)
+        elif isinstance(entry, Section):
+            group = command.add_mutually_exclusive_group(required=entry.is_required)
+        for option in entry.options if isinstance(entry, Section) else [entry]:
+            action = group.add_argument(*option.flags, **option.settings)
+            if isinstance(option, Keyword):
+                names.append(action.dest)
+    return names
 
 
-def _cutoff(command: Parser) -> None:
-    add = command.add_mutually_exclusive_group().add_argument
-    add("--cutoff", type=float, metavar="RISK", help="predict the event from this risk up")
-    add("--costs", type=cutoff_of_costs, dest="cutoff", metavar="MISS,ALARM",
-        help="choose the cutoff from what a missed event and a false alarm cost")  # fmt: skip
-
-
-def _which(command: Parser) -> None:
-    command.add_argument("--target", metavar="OUTPUT", help="one of a model's several outputs")
-
-
-def _data(command: Parser) -> None:
-    command.add_argument("data", metavar="DATA", help=DATA_HELP)
-
-
-def _output(command: Parser) -> None:
-    command.add_argument("-o", "--output", metavar="FILE", help="write here, not to the screen")
-
-
-def _names(command: Parser, flag: str, summary: str) -> None:
-    command.add_argument(flag, action="append", default=[], metavar="A,B", help=summary)
-
-
-def _column_choice(command: Parser) -> None:
-    _names(command, "--categorical", "columns to read as categories even if they look like numbers")
-    _names(command, "--numeric", "columns to read as numbers even if they look like codes")
-    _names(command, "--ignore", "columns to leave out")
-
-
-def _reading(command: Parser) -> None:
-    add = command.add_argument_group("reading files").add_argument
-    add(
-        "--target", metavar="A,B", help="what to predict (default: the model's, or the last column)"
-    )
-    add("--format", help="csv, tsv, parquet, xlsx, arff, c45 or pla (default: by the suffix)")
-    add("--encoding", help="such as cp1252 or utf-16 (default: UTF-8)")
-    add("--separator", metavar="CHAR", help="between cells (default: one of , ; | and tab)")
-    add("--decimal", metavar="MARK", help=". or , for numbers such as 1,234")
-    add("--dates", metavar="ORDER", help="dmy or mdy, for dates such as 03/04/2021")
-    add("--header", type=at_least(0), metavar="LINE", help="the line of the names; 0 for none")
-    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the first with a table)")
-
-
-def _fit(command: Parser) -> None:
-    _data(command)
-    command.add_argument("--test", metavar="FILE", help="also evaluate on this file")
-    _column_choice(command)
-    command.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
-    command.add_argument("--order", action="append", default=[], metavar="COLUMN=A,B",
-        help="a column's categories, lowest first; repeat for each column")  # fmt: skip
-    command.add_argument("--group", metavar="COLUMN", help="--cv keeps each value in one fold")
-    command.add_argument("--time", metavar="COLUMN", help="--cv tests on later rows than it learns")
-
-
-def _evaluate(command: Parser) -> None:
-    command.add_argument("-o", "--output", metavar="FILE", help="also write the HTML report")
-    command.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
-
-
-def _learning(command: Parser) -> None:
-    _cutoff(command)
-    add = command.add_argument_group("learning").add_argument
-    add("-o", "--output", metavar="MODEL", help="save the model as JSON")
-    add("--cv", type=at_least(2), metavar="K", help="also cross-validate, with K stratified folds")
-    add("--seed", type=at_least(0), default=0, help="for dealing the rows into folds")
-    add("--method", choices=("auto", "smog"), default="auto", help="smog is the 1996 algorithm")
-    add("--form", choices=("auto", "graph", "rules", "card"), default="auto", help="of the model")
-    add("--task", choices=("auto", "classes", "amount"), default="auto", help="what the target is")
-    add("--event", metavar="LABEL", help="the class whose risk is shown (default: 1 or the rarer)")
-    add("--monotone", action="append", default=[], metavar="A=up,B=down",
-        help="which way the risk or amount must move as each column rises")  # fmt: skip
-    add("--min-rows", type=at_least(1), metavar="N", help="the fewest rows behind a leaf or line")
-    add("--max-nodes", type=at_least(0), metavar="N", help="the most decision nodes to allow")
-    add("--exact", action=argparse.BooleanOptionalAction, help="get no training row wrong")
-    add("--graph-weight", type=float, metavar="W", help="higher gives smaller graphs")
-    add("--class-weight", choices=("balanced",), help="make each class count the same")
-    add("--keep-identifiers", action="store_true", help="learn from columns that look like IDs")
-    add("--time-limit", type=float, metavar="SECONDS", help="for each fit, and for each fold")
-    add("-j", "--jobs", type=int, default=1, metavar="N", help="processes; -1 for one a core")
-    add("--no-progress", action="store_true", help="show no progress bar on a terminal")
-
-
-def _c45(command: Parser) -> None:
-    add = command.add_argument
-    add("-f", dest="stem", default="DF", metavar="STEM", help="read STEM.names and STEM.data")
-    add("-u", dest="unseen", action="store_true", help="also evaluate on STEM.test")
-    add("-v", dest="verbosity", type=int, default=0, metavar="N", help="from 1, list the columns")
-    add("--encoding", help="such as latin-1 (default: UTF-8)")
-    for flag in C45_VALUE_FLAGS:
-        add(f"-{flag}", dest=f"flag_{flag}", metavar="N", help="accepted, with no effect")
-    for flag in C45_SWITCHES:
-        add(f"-{flag}", dest=f"flag_{flag}", action="store_true", help="accepted, with no effect")
-
-
-def _predict(command: Parser) -> None:
-    command.add_argument("--proba", action="store_true", help="add each class's probability")
-    command.add_argument("--risk", action="store_true", help="add the event's probability")
-    command.add_argument("--interval", type=float, nargs="?", const=0.9, metavar="SHARE",
-        help="add the ends of a range that holds this share of amounts (0.9)")  # fmt: skip
-    _names(command, "--keep", "columns of DATA to copy to the output, such as an ID")
-    command.add_argument("--keep-all", action="store_true", help="copy all columns of DATA")
-
-
-def _show(command: Parser) -> None:
-    command.add_argument("--rules", action="store_true", help="as rules, not as a graph")
-    _max_rules(command, 2000)
-
-
-def _max_rules(command: Parser, default: int) -> None:
-    summary = "the most rules to list (default: %(default)s)"
-    command.add_argument(
-        "--max-rules", type=at_least(1), default=default, metavar="N", help=summary
-    )
-
-
-def _export(command: Parser) -> None:
-    add = command.add_argument
-    add("--to", "--format", choices=EXPORT_SUFFIXES, help="(default: by the suffix of -o)")
-    add("--table", default="t", help="the table that the SQL reads (default: t)")
-    add("--schema", help="the schema of that table")
-    add("--dialect", default="sqlite", help="sqlite (the default), duckdb, postgresql or spark")
-    add("--no-proba", action="store_true", help="leave the probabilities out of the SQL")
-    add("--module", default="model", help="the name of the Verilog module")
-    _max_rules(command, 2000)
-
-
-def _rows(command: Parser) -> None:
-    add = command.add_argument
-    add("data", nargs="?", metavar="DATA", help=DATA_HELP)
-    add("--row", type=at_least(1), action="append", metavar="N", help="only this row, from 1")
-    add("--set", action="append", default=[], metavar="COLUMN=VALUE",
-        help="a value to use, with or without DATA; repeat for each column")  # fmt: skip
-
-
-def _limit(command: Parser) -> None:
-    summary = "give up past this many BDD nodes"
-    command.add_argument("--node-limit", type=at_least(1), metavar="N", help=summary)
-
-
-def _label(command: Parser) -> None:
-    command.add_argument("--label", help="the class that this is about")
-
-
-def _levels(command: Parser) -> None:
-    command.add_argument("--at-least", type=float, metavar="X", help="the least risk or amount")
-    command.add_argument("--at-most", type=float, metavar="X", help="the greatest risk or amount")
-
-
-def _bounds(command: Parser) -> None:
-    command.add_argument("--where", metavar="CONDITIONS", help="such as 'age > 30 and job = a'")
-
-
-def _counterfactual(command: Parser) -> None:
-    command.add_argument("--to", metavar="LABEL", help="the label wanted (default: any other)")
-    _names(command, "--fixed", "columns that may not change")
-
-
-def _shap(command: Parser) -> None:
-    add = command.add_argument
-    add("--background", metavar="FILE", help="rows to compare with (default: 100 rows of DATA)")
-    add("--mean", action="store_true", help="rank the columns by mean absolute value instead")
-
-
-def _diff(command: Parser) -> None:
-    command.add_argument("other", metavar="OTHER", help="a second model")
-    _max_rules(command, 20)
-
-
-def _check(command: Parser) -> None:
-    claim = command.add_mutually_exclusive_group(required=True).add_argument
-    claim("--monotone", metavar="COLUMN", help="as COLUMN rises, no risk or amount falls")
-    claim("--ignores", metavar="COLUMN", help="COLUMN never changes the risk or amount")
-    claim("--implies", metavar="CONDITIONS", help="such rows get --label, or keep to a limit")
-    command.add_argument(
-        "--on", choices=("risk", "label"), default="risk", help="what may not move"
-    )
-    command.add_argument("--decreasing", action="store_true", help="none rises instead")
-    command.add_argument("--order", metavar="A,B", help="COLUMN's categories, lowest first")
+def keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The `Keyword` options that were given. For the others, the library's defaults hold."""
+    return {name: value for name in args.keyword_names if (value := vars(args)[name]) is not None}

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,11 +20,24 @@ if TYPE_CHECKING:
 
 def load_model(args: Namespace) -> "Model":
     """The model as --cutoff and --costs have it, or the one of its outputs that --target names."""
-    model = learner.load(args.model)
+    model = _read_model(args.model)
     names = listed(filter(None, [args.target]), model.outputs or ())
     if model.outputs and len(names) == 1:
         model = model.output(one_of(names[0], model.outputs, "output"))
     return model if args.cutoff is None else model.with_cutoff(args.cutoff)
+
+
+def is_text_name(path: str) -> bool:
+    return Path(path).suffix.lower() == ".txt"
+
+
+def _read_model(path: str) -> "Model":
+    if not is_text_name(path):
+        return learner.load(path)
+    try:
+        return learner.parse(Path(path).read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
 
 
 def load_single(args: Namespace) -> "Model":
@@ -84,8 +98,8 @@ def labelled(
 
 def examples_like(
     table: files.Table, target: str | None, model: "Model"
-) -> tuple[files.Columns, Any]:
-    """The labelled rows of a table, read as the model's training rows were."""
+) -> tuple[files.Table, files.Columns, Any]:
+    """The labelled rows of a table, and their inputs and labels, read as in training."""
     names = targets(table, target, model)
     amounts = [n for n, target in zip(names, model.targets, strict=False) if target.is_amount]
     with noting(table):
@@ -98,7 +112,7 @@ def examples_like(
                 f"{table.source}: column {names[0]!r} holds none of the model's labels, such as "
                 f"{model.classes[0]!r}. Name the labels with --target."
             )
-    return X, y
+    return table, X, y
 
 
 def listed(values: Iterable[str], known: Container[str] = ()) -> list[str]:

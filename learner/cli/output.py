@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 
 def note(message: str) -> None:
@@ -40,6 +40,22 @@ def _is_same(path: Path, other: str | Path | TextIO) -> bool:
 def is_standard(output: str | None) -> bool:
     """Whether `output` is where standard output goes, as /dev/stdout is."""
     return output is None or output == "-" or _is_same(Path(output), sys.stdout)
+
+
+def is_data_name(path: str | None) -> bool:
+    """Whether a path is named as a data file, which a model or an export must not replace."""
+    from learner.files.reading import DATA_SUFFIXES
+
+    return Path(path or "").suffix[1:].lower() in DATA_SUFFIXES
+
+
+def write_table(columns: dict[str, Any], output: str | None, kept: Container[str] = ()) -> None:
+    from learner import files
+
+    if is_standard(output) and not Path(output or "").suffix:
+        write(files.csv_text(columns, kept=kept), output)
+    else:
+        write(files.table_bytes(columns, str(output), kept), output)
 
 
 def write(result: str | bytes, output: str | None) -> None:

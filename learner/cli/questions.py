@@ -1,4 +1,4 @@
-"""The commands that give exact answers: explain, counterfactual, shap, diff and check."""
+"""The commands that give exact answers: explain, counterfactual, shap, diff, bounds and check."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -9,8 +9,8 @@ import numpy as np
 import learner
 from learner import files
 from learner.cli import inputs
-from learner.cli.output import check_output, counted
-from learner.cli.using import write_table
+from learner.cli.arguments import keywords
+from learner.cli.output import check_output, counted, write_table
 
 BACKGROUND_ROWS = 100
 REFUTED = 1  # the exit status when models differ or a claim is false, as with diff and cmp
@@ -20,21 +20,21 @@ def explain(args: Namespace) -> None:
     model = inputs.load_single(args)
     label = inputs.label(args.label, model)
     for heading, row in _rows(model, args):
-        print(f"{heading}{model.explain(row, label, node_limit=args.node_limit)}")
+        print(f"{heading}{model.explain(row, label, **keywords(args))}")
 
 
 def counterfactual(args: Namespace) -> None:
-    model, aim = inputs.load_single(args), _levels(args)
+    model, aim = inputs.load_single(args), _limits(args)
     wanted = inputs.label(args.to, model)
     fixed = inputs.listed(args.fixed, [column.name for column in model.columns])
     limits = " and ".join(f"{key.replace('_', ' ')} {value:g}" for key, value in aim.items())
     goal = limits or args.to or "another label"
     for heading, row in _rows(model, args):
-        found = model.counterfactual(row, wanted, fixed, **aim, node_limit=args.node_limit)
+        found = model.counterfactual(row, wanted, fixed, **keywords(args))
         print(heading, f"No allowed change gives {goal}." if found is None else found, sep="")
 
 
-def _levels(args: Namespace) -> dict[str, float]:
+def _limits(args: Namespace) -> dict[str, float]:
     given = {"at_least": args.at_least, "at_most": args.at_most}
     return {key: value for key, value in given.items() if value is not None}
 
@@ -63,7 +63,7 @@ def shap(args: Namespace) -> None:
     label = inputs.label(args.label, model)
     X = _inputs(args.data, model, args)
     background = _inputs(args.background, model, args) if args.background else _sample(X)
-    values = model.shap_values(X, background, node_limit=args.node_limit)
+    values = model.shap_values(X, background, **keywords(args))
     if model.task == "amount":
         labels, values = [None], values[:, :, None]
     else:
@@ -100,33 +100,34 @@ def _sample(X: files.Columns) -> files.Columns:
 def diff(args: Namespace) -> int:
     model = inputs.load_model(args)
     other = inputs.load_model(Namespace(**vars(args) | {"model": args.other}))
-    difference = model.diff(other, max_rules=args.max_rules, node_limit=args.node_limit)
+    difference = model.diff(other, **keywords(args))
     print(difference)
     return 0 if difference.equivalent else REFUTED
 
 
 def bounds(args: Namespace) -> None:
     model = inputs.load_single(args)
-    print(model.bounds(args.where, inputs.label(args.label, model), node_limit=args.node_limit))
+    print(model.bounds(args.where, inputs.label(args.label, model), **keywords(args)))
 
 
 def check(args: Namespace) -> int:
-    model, levels = inputs.load_single(args), _levels(args)
-    label, limit = inputs.label(args.label, model), args.node_limit
-    if args.implies is None and levels:
+    model, options = inputs.load_single(args), keywords(args)
+    label = inputs.label(args.label, model)
+    if args.implies is None and _limits(args):
         raise ValueError("--at-least and --at-most go with --implies.")
     if args.monotone is None and (args.decreasing or args.order):
         raise ValueError("--decreasing and --order go with --monotone.")
     if args.ignores is not None:
-        verdict = model.check_ignores(args.ignores, on=args.on, node_limit=limit)
+        verdict = model.check_ignores(args.ignores, **options)
     elif args.implies is not None:
-        if args.label is None and not levels:
+        if args.label is None and not _limits(args):
             raise ValueError("--implies needs a claim: --label, --at-least or --at-most.")
-        verdict = model.check_implies(args.implies, label, **levels, node_limit=limit)
+        options.pop("on", None)  # the claim says what it is about
+        verdict = model.check_implies(args.implies, label, **options)
     else:
-        order, rises = _order(model, args.monotone, args.order), not args.decreasing
+        options |= {"order": _order(model, args.monotone, args.order)}
         verdict = model.check_monotone(
-            args.monotone, label, increasing=rises, order=order, on=args.on, node_limit=limit
+            args.monotone, label, increasing=not args.decreasing, **options
         )
     print(verdict)
     return 0 if verdict.holds else REFUTED

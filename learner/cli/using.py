@@ -1,8 +1,9 @@
-"""The commands that read a model or a file: predict, evaluate, show, export and columns."""
+"""The commands that read a model or a file: predict, evaluate, show, lines, export and columns."""
 
+import inspect
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,9 @@ import numpy as np
 import learner
 from learner import files
 from learner.cli import inputs
-from learner.cli.arguments import EXPORT_SUFFIXES
-from learner.cli.output import check_output, counted, is_standard, note, write
-from learner.files.reading import DATA_SUFFIXES
-from learner.model.words import aligned
+from learner.cli.arguments import EXPORT_SUFFIXES, keywords
+from learner.cli.output import check_output, counted, is_data_name, note, write, write_table
+from learner.model.words import aligned, amount_text
 
 KINDS = {"b": "boolean", "i": "number", "u": "number", "f": "number", "M": "date"}
 
@@ -50,6 +50,7 @@ def _applicable(args: Namespace, single: "learner.Model", model: "learner.Model"
         "risk": lambda target: target.event is not None,
         "proba": lambda target: not target.is_amount,
         "interval": lambda target: target.is_amount,
+        "reasons": lambda target: target.is_amount or target.event is not None,
     }
     others = (
         option
@@ -60,37 +61,72 @@ def _applicable(args: Namespace, single: "learner.Model", model: "learner.Model"
 
 
 def _answers(model: "learner.Model", X: Any, args: Namespace) -> Iterator[tuple[str, np.ndarray]]:
-    yield "prediction", model.predict(X)
+    labels = model.predict(X)
+    yield "prediction", labels
     event = model.target.event
     if args.risk:
         if event is None:
             raise ValueError("the model has no event, and so no risk. See --proba and --interval.")
         yield "risk", model.predict_proba(X)[:, event]
     if args.proba:
+        if model.task == "amount":
+            raise ValueError(
+                "the model predicts an amount, so it has no probabilities. Use --interval, or fit "
+                "with --task classes."
+            )
         chances = model.predict_proba(X).T
         yield from zip((f"p({files.spell(c)})" for c in model.classes), chances, strict=True)
     if args.interval is not None:
+        if model.task != "amount":
+            raise ValueError("only a model of an amount has intervals. Use --risk or --proba.")
         yield from zip(("low", "high"), model.predict_interval(X, args.interval).T, strict=True)
-    is_flat = event is not None and model.n_nodes and len(set(model.leaf_labels)) == 1
-    if is_flat and not (args.risk or args.proba):
-        note("the risk varies, but never enough to change the label. Add --risk, or a --cutoff.")
+    if args.reasons:
+        yield from model.reasons(X, top=args.reasons).to_dict().items()
+    is_flat = (
+        event is not None and model.n_nodes and len(labels) > 1 and (labels == labels[0]).all()
+    )
+    if is_flat and not (args.risk or args.proba or args.reasons):
+        note("every row gets the same label. Add --risk to see their risks, or a --cutoff.")
 
 
-def write_table(columns: dict[str, Any], output: str | None, kept: Container[str] = ()) -> None:
-    if is_standard(output) and not Path(output or "").suffix:
-        write(files.csv_text(columns, kept=kept), output)
-    else:
-        write(files.table_bytes(columns, str(output), kept), output)
+def evaluate(args: Namespace) -> None:
+    check_output(args.output, [args.model, *files.paths_of(args.data)])
+    if args.output and Path(args.output).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"the report is a web page, so name it report.html, not {args.output}.")
+    model, table = inputs.load_model(args), inputs.open_table(args.data, args)
+    table, X, y = inputs.examples_like(table, args.target, model)
+    by = None
+    if args.by is not None:
+        name = table.locate(args.by)
+        with inputs.noting(table):
+            by = {name: X[name] if name in X else table.column(name)}
+    if args.output:
+        write(model.to_report(X, y, X.weights, by=by), args.output)
+    print(model.evaluate(X, y, X.weights, by=by))
 
 
 def show(args: Namespace) -> None:
     model = inputs.load_model(args)
-    print(model.to_rules(args.max_rules) if args.rules else model)
+    print(model.to_rules(**keywords(args)) if args.rules else model)
 
 
-def is_data_name(path: str | None) -> bool:
-    """Whether a path is named as a data file, which a model or an export must not replace."""
-    return Path(path or "").suffix[1:].lower() in DATA_SUFFIXES
+def lines(args: Namespace) -> None:
+    check_output(args.output, [args.model])
+    found = inputs.load_single(args).lines
+    names = list(dict.fromkeys(name for line in found for name in line))
+    if args.output:
+        table = {name: np.array([line.get(name) for line in found], object) for name in names}
+        write_table(table, args.output)
+        return
+    left = [at for at, name in enumerate(names) if isinstance(found[0].get(name), str)]
+    rows = ([_short(line.get(name)) for name in names] for line in found)
+    print("\n".join(aligned([names, *rows], left)))
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, float):
+        return amount_text(value, 3 if abs(value) < 100 else len(str(int(value))))
+    return "" if value is None else str(value)
 
 
 def export(args: Namespace) -> None:
@@ -103,16 +139,13 @@ def export(args: Namespace) -> None:
         _check_is_no_source(Path(args.output))
     elif is_data_name(args.output):
         raise ValueError(f"{args.output} names a data file. End -o with {EXPORT_SUFFIXES[form]}.")
+    if args.reasons and form != "sql":
+        raise ValueError("--reasons goes with --to sql. For a file of reasons, use predict.")
     model = inputs.load_model(args)
-    forms = {
-        "text": lambda: str(model),
-        "rules": lambda: str(model.to_rules(args.max_rules)),
-        "sql": lambda: model.to_sql(
-            args.table, args.dialect, probabilities=not args.no_proba, schema=args.schema
-        ),
-        "verilog": lambda: model.to_verilog(args.module),
-    }
-    write((forms.get(form) or getattr(model, f"to_{form}"))(), args.output)
+    method = model.__str__ if form == "text" else getattr(model, f"to_{form}")
+    own = inspect.signature(method).parameters
+    result = method(**{name: value for name, value in keywords(args).items() if name in own})
+    write(result if isinstance(result, bytes) else str(result), args.output)
 
 
 def _check_is_no_source(path: Path) -> None:

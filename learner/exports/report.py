@@ -28,7 +28,9 @@ BEFORE = "#a8a8a8"
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-def to_report(model: Fitted, X: Any = None, y: Any = None, sample_weight: Any = None) -> str:
+def to_report(
+    model: Fitted, X: Any = None, y: Any = None, sample_weight: Any = None, by: Any = None
+) -> str:
     """The page. Its figures are those of `X` and `y`, or without them of the training rows.
 
     With `X` alone, it shows how far those rows have drifted.
@@ -40,7 +42,7 @@ def to_report(model: Fitted, X: Any = None, y: Any = None, sample_weight: Any = 
     """
     if X is None and not (y is None and sample_weight is None):
         raise ValueError("y and sample_weight need their rows. Pass X too.")
-    given = None if X is None else evaluate(model, X, y, sample_weight)
+    given = None if X is None else evaluate(model, X, y, sample_weight, by)
     found = evaluate_training(model) if y is None else given
     title, _, facts = summary(model).rpartition(": ")
     verdicts = list(declared_checks(model))
@@ -151,7 +153,7 @@ def _performance(found: Evaluation) -> Iterator[str]:
     rows = "training" if found.title == "Training" else "given"
     yield _tag("h2", f"How well it predicts the {rows} rows")
     yield from _figures(found)
-    yield _grid(sections.output_grid(found))
+    yield _grid(sections.output_grid(found)) + _grid(sections.group_grid(found))
     if len(found.outputs) <= MAX_DETAILED_OUTPUTS:
         for name, single in found.outputs.items():
             if single.error != 0:

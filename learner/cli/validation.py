@@ -1,20 +1,16 @@
-"""A model's figures on a labelled file, and by cross-validation."""
+"""Cross-validation for `learner fit --cv`."""
 
 import warnings
 from argparse import Namespace
 from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import learner
 from learner import evaluation, files
-from learner.cli import inputs
-from learner.cli.output import check_output, counted, write
+from learner.cli.output import counted
 from learner.evaluation import folds
-from learner.evaluation.summary import evaluation_text
 from learner.extras import require
 from learner.table import read_training
 from learner.table.cells import Cells, read_cells
@@ -24,42 +20,22 @@ from learner.table.frames import Columns
 Named = tuple[str, Cells]  # a column and its name
 
 
-def evaluate(args: Namespace) -> None:
-    check_output(args.output, [args.model, *files.paths_of(args.data)])
-    if args.output and Path(args.output).suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"the report is a web page, so name it report.html, not {args.output}.")
-    model, table = inputs.load_model(args), inputs.open_table(args.data, args)
-    X, y = inputs.examples_like(table, args.target, model)
-    if args.output:
-        write(model.to_report(X, y, X.weights), args.output)
-    print(model.evaluate(X, y, X.weights))
-
-
-def show(title: str, model: "learner.Model", X: Columns, y: Any) -> None:
-    """The training rows cannot drift, and flatter the model, so they get the brief form."""
-    found = replace(model.evaluate(X, y, X.weights), title=title)
-    print(f"\n{evaluation_text(found, is_brief=title == 'Training')}", flush=True)
-
-
-def fold_columns(table: files.Table, args: Namespace) -> list[Named | None]:
-    """The columns that --group and --time name."""
-    found: list[Named | None] = []
-    for flag in "group", "time":
-        given = getattr(args, flag, None)
-        if given is not None and not args.cv:
-            raise ValueError(f"--{flag} says how to cross-validate. Add --cv, such as --cv 5.")
-        if given is not None:
-            given = table.locate(given)
-        found.append(None if given is None else (given, read_cells(table.column(given))))
-    if time := found[1]:
-        if time[1].family in ("category", "boolean"):
-            raise ValueError(f"--time needs dates or numbers, but {time[0]!r} holds categories.")
-        if (blanks := time[1].blanks()) is not None:
-            line = table.lines[int(blanks.argmax())]
-            raise ValueError(
-                f"--time needs a value in each row, but {time[0]!r} has none on line {line}."
-            )
-    return found
+def check_folds(table: files.Table, args: Namespace) -> Named | None:
+    """Refuse folds that the table cannot have, and give the column that --time names."""
+    if args.cv and args.cv > len(table):
+        raise ValueError(f"--cv {args.cv} needs a row for each fold, but there are {len(table)}.")
+    if args.time is None:
+        return None
+    if not args.cv:
+        raise ValueError("--time says how to cross-validate. Add --cv, such as --cv 5.")
+    name = table.locate(args.time)
+    cells = read_cells(table.column(name))
+    if cells.family in ("category", "boolean"):
+        raise ValueError(f"--time needs dates or numbers, but {name!r} holds categories.")
+    if (blanks := cells.blanks()) is not None:
+        line = table.lines[int(blanks.argmax())]
+        raise ValueError(f"--time needs a value in each row, but {name!r} has none on line {line}.")
+    return name, cells
 
 
 def cross_validate(
@@ -68,22 +44,22 @@ def cross_validate(
     y: Any,
     settings: dict[str, Any],
     args: Namespace,
-    columns: list[Named | None],
+    time: Named | None,
 ) -> None:
     """Print the figures of `--cv`. `settings` are those with which `fit` made the model.
 
     Shuffled folds let a model learn from the future, so if any of them tests a date, the figures in
     that date's order follow.
     """
-    (group, time), weights = columns, X.weights
+    group, weights = settings.get("groups"), X.weights
     first = np.ma.getdata(y[model.outputs[0]]) if model.outputs else y
     training = read_training(X, first, np.ones(len(first)), task=model.task)  # keeps every row
-    keys = [training.copy_keys, group and folds.group_keys(group[1])]
+    keys = [training.copy_keys, group and folds.group_keys(read_cells(X[group]))]
     units = folds.units([key for key in keys if key is not None], training.row_count)
     if len({target.is_amount for target in model.targets}) == 1:
         settings = settings | {"task": model.task}  # the values of a fold could suggest the other
     rows = np.arange(len(units)) if weights is None else np.flatnonzero(weights)
-    how = f", by {group[0]}" if group else ", copies kept together" * (len(set(units)) < len(units))
+    how = f", by {group}" if group else ", copies kept together" * (len(set(units)) < len(units))
     if time is None:
         splits = folds.shuffled(training.labels[rows], units[rows], args.cv, args.seed)
         title = f"Cross-validation, {args.cv} folds{how}"
@@ -111,7 +87,7 @@ def _run(
     splits: list[folds.Split],
 ) -> list[Any]:
     """Print the figures of these splits, and give the columns that their models test."""
-    jobs, each = settings["n_jobs"], settings | {"n_jobs": 1, "progress": False}
+    jobs, each = settings.get("n_jobs", 1), settings | {"n_jobs": 1, "progress": False}
     event = None if model.outputs or model.task == "amount" else model.event
     tasks = [(X, y, split, each | _waived(event, y, split[0])) for split in splits]
     results: Iterable[Any] = (_run_fold(*task) for task in tasks)
@@ -125,10 +101,8 @@ def _run(
     found, sizes, stopped, tested = zip(*results, strict=True)
     spreads = []
     for name, key, spec in ("error", "error", ".2%"), ("AUC", "auc", ".3f"), ("R2", "r2", ".3f"):
-        if (
-            len(values := [v for fold in found if (v := getattr(fold.evaluation, key)) is not None])
-            > 1
-        ):
+        values = [value for fold, _ in found if (value := getattr(fold, key)) is not None]
+        if len(values) > 1:
             spreads.append(f"{np.std(values, ddof=1) / len(values) ** 0.5:{spec}} in {name}")
     summary = (
         f"Standard error {' and '.join(spreads)} over the folds, with " if spreads else "With "
@@ -150,7 +124,7 @@ def _run_fold(X: Columns, y: Any, split: folds.Split, settings: dict[str, Any]) 
     (table, truth), (held, held_truth) = (
         (X.take(rows), Columns(y).take(rows) if isinstance(y, dict) else y[rows]) for rows in split
     )
-    model = learner.fit(table, truth, **settings | {"sample_weight": table.weights})
+    model = learner.fit(table, truth, sample_weight=table.weights, **settings)
     with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # as folds must meet
         found = evaluation.evaluate_fold(model, held, held_truth, held.weights)
     return found, model.n_nodes, model.stopped_early, model.tested_columns
