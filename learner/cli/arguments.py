@@ -62,7 +62,7 @@ class Option:
 
 
 class Keyword(Option):
-    """An option whose value, if it is given, goes unchanged to the command's call of the library."""
+    """An option whose value, if it is given, goes unchanged to the library."""
 
 
 class Repeated(Option):

@@ -61,8 +61,7 @@ def _applicable(args: Namespace, single: "learner.Model", model: "learner.Model"
 
 
 def _answers(model: "learner.Model", X: Any, args: Namespace) -> Iterator[tuple[str, np.ndarray]]:
-    labels = model.predict(X)
-    yield "prediction", labels
+    yield "prediction", model.predict(X)
     event = model.target.event
     if args.risk:
         if event is None:
@@ -82,11 +81,10 @@ def _answers(model: "learner.Model", X: Any, args: Namespace) -> Iterator[tuple[
         yield from zip(("low", "high"), model.predict_interval(X, args.interval).T, strict=True)
     if args.reasons:
         yield from model.reasons(X, top=args.reasons).to_dict().items()
-    is_flat = (
-        event is not None and model.n_nodes and len(labels) > 1 and (labels == labels[0]).all()
-    )
-    if is_flat and not (args.risk or args.proba or args.reasons):
-        note("every row gets the same label. Add --risk to see their risks, or a --cutoff.")
+    if event is None or len(model.classes) > 2 or args.risk or args.proba or args.reasons:
+        return
+    if model.n_nodes and len(set(model.leaf_labels)) == 1:
+        note("the risk varies, but never enough to change the label. Add --risk, or a --cutoff.")
 
 
 def evaluate(args: Namespace) -> None:

@@ -101,7 +101,7 @@ def test_an_early_period_may_lack_the_event(run):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--group size", "Add --cv"),
+        ("--time size", "Add --cv"),
         ("--cv 9 --group size", "there are 7"),
         ("--cv 2 --time town", "holds categories"),
         ("--cv 2 --time paid", "line 3"),
