@@ -1,4 +1,7 @@
-"""Everything that the README, the docs and examples/ show is run."""
+"""Everything that the README, the docs and examples/ show is run.
+
+A block that opens with ```text title="card.txt" is saved under that name, for later commands.
+"""
 
 import doctest
 import re
@@ -12,15 +15,15 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from doc_tables import write_stand_ins
 
 from learner.cli import main
-from learner.cli.arguments import parser
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = sorted(ROOT.glob("examples/*.py"))
-BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
-COMMAND = re.compile(r"^(?:\$ )?(?:python -m )?learner (.*)", re.MULTILINE)
+BLOCK = re.compile(r'^( *)```(\w*)(?: title="(.*)")?\n((?s:.*?))^\1```$', re.MULTILINE)
+COMMAND = re.compile(r"^(?:\$ )?(?:python -m )?(learner|printf) (.*)", re.MULTILINE)
 OPTIONAL = ("dask", "shap", "matplotlib")  # shown in the docs, but in no extra
 
 
@@ -44,18 +47,28 @@ def run_session(code, page, line, namespace):
     assert not failed, "".join(report)
 
 
-def run_commands(code, page, capsys):
-    """Run each `learner` line. The README may name the reader's own files, so that only parses."""
-    for command in COMMAND.findall(code.replace("\\\n", " ")):
+def run_commands(code, capsys):
+    """Run each `learner` line, and each `printf` line that writes a file for one."""
+    for program, command in COMMAND.findall(code.replace("\\\n", " ")):
         words = shlex.split(command, comments=True)
-        words = words[: next((at for at, word in enumerate(words) if word in ("|", ">")), None)]
-        if "--help" in words:
+        end = next((at for at, word in enumerate(words) if word in ("|", ">")), len(words))
+        if program == "printf":
+            printed = "".join(f"{word}\n" for word in words[1:end])
+        elif "--help" in words:
             continue
-        args = parser().parse_args(words)
-        status, messages = main(words), capsys.readouterr().err
-        if page.name != "cli.md" and "No such file" in messages:
-            continue
-        assert status in ((0, 1) if args.command in ("diff", "check") else (0,)), messages
+        else:
+            write_stand_ins(words)
+            status, (printed, messages) = main(words[:end]), capsys.readouterr()
+            is_refuted = status == 1 and words[0] in ("diff", "check")
+            assert status == 0 or is_refuted, f"learner {command}\n{messages}"
+        if words[end : end + 1] == [">"]:
+            Path(words[end + 1]).write_text(printed, encoding="utf-8")
+
+
+def test_a_command_that_lacks_its_file_fails(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(AssertionError, match="No such file"):
+        run_commands("learner fit nothing.csv", capsys)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -65,18 +78,18 @@ def test_page_runs(page, tmp_path, monkeypatch, capsys):
     module, skipped = types.ModuleType("page"), []
     text = page.read_text(encoding="utf-8")
     for block in BLOCK.finditer(text):
-        language, code = block[2], textwrap.dedent(block[3])
-        line = text.count("\n", 0, block.start(3))
+        language, title, code = block[2], block[3], textwrap.dedent(block[4])
+        line = text.count("\n", 0, block.start(4))
         if absent := lacking(code):
             skipped.append(f"the block at line {line} needs {' and '.join(absent)}")
+        elif title:
+            Path(title).write_text(code, encoding="utf-8")
         elif language == "python":
             run_python(code, page, line, vars(module))
         elif language == "pycon":
             run_session(code, page, line, vars(module))
-        else:
-            run_commands(
-                code if language in ("sh", "bash", "shell", "console") else "", page, capsys
-            )
+        elif language in ("sh", "bash", "shell", "console"):
+            run_commands(code, capsys)
     if skipped:
         pytest.skip(f"{page.name} ran, but {'; '.join(skipped)}")
 
