@@ -50,7 +50,7 @@ class Model(Fitted):
 
         targets = tuple(map(replace, self.targets))  # copies, which have nothing cached
         bare = replace(self, written=replace(self.written), targets=targets, censuses=())
-        if not self.censuses or self.outputs:
+        if not self.censuses or self.outputs or not self.target.has_leaves:
             return bare
         if self.target.is_amount:
             return replace(bare, rule_counts=counted_rules(self))

@@ -1,12 +1,9 @@
-"""The written graph: a model as a person would write it down.
+"""A model as a person would write it down: a graph, a list of rules or a card.
 
-Its tests need not keep one order, its edges may carry whole points, and a node may ask a part.
-
-Glossary
-    exit   a terminal of a written graph
-    part   a yes/no graph that is defined once under a name; a node with the test `~k` asks part k
-    score  the number of the exit that a row reaches, plus the points on its way. A card has the
-           one exit 0, so its score is the total; graphs and rules have no points
+All three are one structure, a decision graph whose tests need not keep one order, whose edges may
+carry whole points, and whose nodes may ask a named part. Its terminals are called exits. A row's
+score is the number of its exit plus the points on its way: graphs and rules have no points, and a
+card has the one exit 0.
 """
 
 from collections import Counter
@@ -15,13 +12,54 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, count
 from typing import Literal as OneOf
+from typing import NamedTuple
 
 import robdd
 from learner.graph import NO, YES, Builder, Graph, Node, Rows, fold, reachable, select
 
 Form = OneOf["graph", "rules", "card"]
-Literal = tuple[int, bool]  # a test, and the outcome that is asked of it
+Literal = tuple[int, bool]  # a test, or ~k for part k, and the outcome that is asked of it
 Rule = tuple[Sequence[Literal], int]  # the literals, and the exit for rows that meet them all
+Points = tuple[int, ...]  # one number, or one for each class under a softmax
+
+END = ~0  # the one exit of a card
+MAX_COUNT_NODES = 100_000  # in the graph of a part that counts
+
+
+class Line(NamedTuple):
+    """One line of a card: a row that meets all the conditions gets the points.
+
+    If the last condition is a ladder, the row gets them once for each rung that it reaches.
+    """
+
+    conditions: tuple[Literal, ...]
+    points: Points
+
+    def renumbered(self, number: Callable[[int], int]) -> "Line":
+        return Line(tuple((number(test), side) for test, side in self.conditions), self.points)
+
+
+class Count(NamedTuple):
+    """A part that adds up points, such as a vote, a parity or a counter.
+
+    It holds if the total, or with a `period` the total's remainder, is among the `accepted`.
+
+    >>> parity = Count((Line(((0, True),), (1,)), Line(((1, True),), (1,))), (1,), period=2)
+    >>> len(parity.graph().nodes)
+    3
+    """
+
+    lines: tuple[Line, ...]
+    accepted: tuple[int, ...]  # rising
+    period: int | None = None
+
+    def graph(self) -> Graph:
+        """The same question as a yes/no graph."""
+
+        def holds(total: int) -> int:
+            return int((total % self.period if self.period else total) in self.accepted)
+
+        return card_of(self.lines).unrolled(holds, MAX_COUNT_NODES)
 
 
 @dataclass(frozen=True)
@@ -30,13 +68,27 @@ class Written:
 
     nodes: tuple[Node, ...]
     roots: tuple[int, ...]
-    points: tuple[tuple[int, int], ...] = ()  # on each node's low and high edge; () if none has any
+    # For each node's low and high edge, the points of the line that ends there, or else ().
+    points: tuple[tuple[Points, Points], ...] = ()
     parts: tuple[Graph, ...] = ()  # each ends in NO or YES, and asks only the parts before it
     names: tuple[str, ...] = ()  # of the parts; () stands for A, B, C and so on
+    counts: tuple[Count | None, ...] = ()  # for each part, the count that its graph stands for
 
     @classmethod
     def of(cls, graph: Graph) -> "Written":
         return cls(graph.nodes, (graph.root,))
+
+    def with_definitions(self, parts: Sequence[Graph | Count]) -> "Written":
+        """The same nodes with these parts, each given as a yes/no graph or as a count."""
+        graphs = tuple(part.graph() if isinstance(part, Count) else part for part in parts)
+        counts = tuple(part if isinstance(part, Count) else None for part in parts)
+        return replace(self, parts=graphs, counts=counts if any(counts) else ())
+
+    @property
+    def definitions(self) -> list[Graph | Count]:
+        """The parts as they are written."""
+        counts = self.counts or [None] * len(self.parts)
+        return [tally or part for tally, part in zip(counts, self.parts, strict=True)]
 
     @classmethod
     def joined(cls, singles: Sequence["Written"]) -> tuple["Written", list[list[int]]]:
@@ -44,30 +96,29 @@ class Written:
 
         Also gives, for each, its own nodes in the order that they now have.
         """
-        made: dict[tuple[Node, tuple[int, int], int], int] = {}
-        parts: dict[Graph, int] = {}
+        made: dict[tuple[Node, tuple[Points, Points]], int] = {}
+        parts: dict[Graph | Count, int] = {}
         names: dict[str, None] = {}
         roots, orders = [], []
         for single in singles:
             asks: dict[int, int] = {}
-            for old, (nodes, root) in enumerate(single.parts):
-                part = Graph(tuple((asks.get(test, test), a, b) for test, a, b in nodes), root)
-                asks[~old] = ~parts.setdefault(part, len(parts))
+            for old, part in enumerate(single.definitions):
+                asks[~old] = ~parts.setdefault(_renumbered(part, _lookup(asks)), len(parts))
                 if len(names) < len(parts):
                     wanted = chain(single.names[old : old + 1], map(_letters, count()))
                     names[next(name for name in wanted if name not in names)] = None
             new: dict[int, int] = {}
-            copies: Counter[object] = Counter()  # equal terms of one card must stay apart
+            copies: Counter[object] = Counter()  # equal nodes of one output keep their own counts
             for old, (test, low, high) in enumerate(single.nodes):
                 node = asks.get(test, test), new.get(low, low), new.get(high, high)
-                key = node, single.edge_points(old)
+                key = node, single.points[old] if single.points else ((), ())
                 copies[key] += 1
-                new[old] = made.setdefault((*key, copies[key]), len(made))
+                new[old] = made.setdefault((*key, copies[key]), len(made))  # type: ignore[arg-type]
             roots.append(new.get(single.graph.root, single.graph.root))
             orders.append(sorted(new, key=new.__getitem__))
         points = tuple(key[1] for key in made) if any(s.points for s in singles) else ()
-        nodes = tuple(key[0] for key in made)
-        return cls(nodes, tuple(roots), points, tuple(parts), tuple(names)), orders
+        written = cls(tuple(key[0] for key in made), tuple(roots), points, names=tuple(names))
+        return written.with_definitions(list(parts)), orders
 
     @property
     def graph(self) -> Graph:
@@ -77,11 +128,14 @@ class Written:
 
     @property
     def size(self) -> int:
-        """How many tests a reader reads."""
-        return len(self.nodes) + sum(len(part.nodes) for part in self.parts)
+        """The number of nodes, those of the parts included."""
+        sizes = (len(p.lines if isinstance(p, Count) else p.nodes) for p in self.definitions)
+        return len(self.nodes) + sum(sizes)
 
     def edge_points(self, node: int) -> tuple[int, int]:
-        return self.points[node] if self.points else (0, 0)
+        """The points on a node's low and high edge. Assumes one column of points."""
+        low, high = self.points[node] if self.points else ((), ())
+        return low[0] if low else 0, high[0] if high else 0
 
     def part_name(self, part: int) -> str:
         return self.names[part] if self.names else _letters(part)
@@ -90,46 +144,45 @@ class Written:
         """The tests that are asked, in an order that every path keeps if there is one."""
         found: dict[int, None] = {}
 
-        def visit(graph: Graph) -> None:
+        def visit(part: Graph | Count) -> None:
+            graph = card_of(part.lines).graph if isinstance(part, Count) else part
             for test in graph.levels() or [node[0] for node in reversed(graph.nodes)]:
                 if test not in found:
                     found[test] = None
                     if test < 0:
-                        visit(self.parts[~test])
+                        visit(parts[~test])
 
+        parts = self.definitions
         visit(Graph(self.nodes, self.roots[0]))
         return [test for test in found if test >= 0]
 
     def renumbered(self, number: Callable[[int], int]) -> "Written":
         """The same graph with other numbers for its tests."""
 
-        def copy(nodes: tuple[Node, ...]) -> tuple[Node, ...]:
-            return tuple((test if test < 0 else number(test), a, b) for test, a, b in nodes)
+        def new(test: int) -> int:
+            return test if test < 0 else number(test)
 
-        parts = tuple(Graph(copy(part.nodes), part.root) for part in self.parts)
-        return replace(self, nodes=copy(self.nodes), parts=parts)
+        nodes = tuple((new(test), low, high) for test, low, high in self.nodes)
+        parts = [_renumbered(part, new) for part in self.definitions]
+        return replace(self, nodes=nodes).with_definitions(parts)
 
     def output(self, index: int) -> "Written":
         """One output, with the nodes and parts that it needs in their present order."""
         kept = sorted(reachable(dict(enumerate(self.nodes)), self.roots[index]))
-        used = {self.nodes[ref][0] for ref in kept}
-        for part in reversed(range(len(self.parts))):
-            if ~part in used:
-                used.update(test for test, _, _ in self.parts[part].nodes)
+        used, definitions = {self.nodes[ref][0] for ref in kept}, self.definitions
+        for number, part in reversed(list(enumerate(definitions))):
+            if ~number in used:
+                nodes = card_of(part.lines).nodes if isinstance(part, Count) else part.nodes
+                used.update(test for test, _, _ in nodes)
         parts = [part for part in range(len(self.parts)) if ~part in used]
-        asks = {~part: ~at for at, part in enumerate(parts)}.get
-        ref = {old: at for at, old in enumerate(kept)}.get
-        nodes = (self.nodes[old] for old in kept)
+        asks = _lookup({~part: ~at for at, part in enumerate(parts)})
+        ref = _lookup({old: at for at, old in enumerate(kept)})
         return Written(
-            tuple((asks(test, test), ref(a, a), ref(b, b)) for test, a, b in nodes),
-            (ref(self.roots[index], self.roots[index]),),
+            tuple((asks(test), ref(a), ref(b)) for test, a, b in map(self.nodes.__getitem__, kept)),
+            (ref(self.roots[index]),),
             tuple(self.points[old] for old in kept) if self.points else (),
-            tuple(
-                Graph(tuple((asks(test, test), a, b) for test, a, b in nodes), root)
-                for nodes, root in (self.parts[part] for part in parts)
-            ),
-            tuple(map(self.part_name, parts)),
-        )
+            names=tuple(map(self.part_name, parts)),
+        ).with_definitions([_renumbered(definitions[part], asks) for part in parts])
 
     def with_parts(self, holds: Sequence[Rows], rows: Rows) -> list[Rows]:
         """The rows for which each test holds, and after them those for each part, at `~part`."""
@@ -152,16 +205,13 @@ class Written:
         return totals
 
     def scores(self, output: int = 0) -> list[int]:
-        """The scores of all paths, rising. Some path may be one that no row can take."""
+        """The scores of all paths, rising, even of those that no row can take.
+
+        This and `unrolled` take every test for a yes/no question, so they are wrong for ladders.
+        """
         root = self.roots[output]
         lowest, bits = self._totals[root] if root >= 0 else (~root, 1)
         return [lowest + at for at, bit in enumerate(reversed(f"{bits:b}")) if bit == "1"]
-
-    def score_range(self, output: int = 0) -> tuple[int, int]:
-        """The lowest and the highest of `scores`."""
-        root = self.roots[output]
-        lowest, bits = self._totals[root] if root >= 0 else (~root, 1)
-        return lowest, lowest + bits.bit_length() - 1
 
     def unrolled(self, terminal: Callable[[int], int], node_limit: int) -> Graph:
         """One output as a graph without points and parts, which ends in each score's `terminal`.
@@ -198,6 +248,17 @@ class Written:
         return build.graph(refs[graph.root][0])
 
 
+def _lookup(changes: dict[int, int]) -> Callable[[int], int]:
+    """A function that leaves all other numbers as they are."""
+    return lambda number: changes.get(number, number)
+
+
+def _renumbered(part: Graph | Count, number: Callable[[int], int]) -> Graph | Count:
+    if isinstance(part, Count):
+        return part._replace(lines=tuple(line.renumbered(number) for line in part.lines))
+    return Graph(tuple((number(test), low, high) for test, low, high in part.nodes), part.root)
+
+
 def _letters(part: int) -> str:
     return chr(ord("A") + part % 26) + str(part // 26 or "")
 
@@ -205,6 +266,46 @@ def _letters(part: int) -> str:
 def _keep_within(count: int, node_limit: int) -> None:
     if count > node_limit:
         raise robdd.NodeLimitError(f"the ordered form needs more than {node_limit:,} nodes")
+
+
+def card_of(lines: Sequence[Line]) -> Written:
+    """The written graph of lines in series. Every line needs at least one condition.
+
+    >>> lines = Line(((0, True),), (2,)), Line(((0, True), (1, False)), (1,))
+    >>> lines_of(card_of(lines)) == lines
+    True
+    """
+    nodes: list[Node] = []
+    points: list[tuple[Points, Points]] = []
+    onward = END
+    for line in reversed(lines):
+        *earlier, (test, outcome) = line.conditions
+        own = tuple(map(int, line.points))
+        nodes.append((test, onward, onward))
+        points.append(((), own) if outcome else (own, ()))
+        for test, outcome in reversed(earlier):
+            rest = len(nodes) - 1
+            nodes.append((test, onward, rest) if outcome else (test, rest, onward))
+            points.append(((), ()))
+        onward = len(nodes) - 1
+    return Written(tuple(nodes), (onward,), tuple(points))
+
+
+def lines_of(card: Written, output: int = 0) -> tuple[Line, ...]:
+    """The reverse of `card_of`. A line ends at the node whose two edges lead to one place."""
+    lines: list[Line] = []
+    conditions: list[Literal] = []
+    ref = card.roots[output]
+    while ref >= 0:
+        test, low, high = card.nodes[ref]
+        if low != high:
+            conditions.append((test, high > low))
+        else:
+            on_low, on_high = card.points[ref]
+            lines.append(Line((*conditions, (test, bool(on_high))), on_high or on_low))
+            conditions = []
+        ref = max(low, high)
+    return tuple(lines)
 
 
 def decision_list(rules: Sequence[Rule], otherwise: int) -> Graph:

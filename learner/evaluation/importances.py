@@ -37,7 +37,7 @@ def _of_one(model: Fitted) -> np.ndarray:
         pairs = zip(halves, model.tests, strict=True)
         holds = [half.take(swapped == test.column.index, axis=0).ravel() for half, test in pairs]
         (scores,) = row_scores(model.written, holds, len(swapped) * PAIRS)
-        before, *changed = model.target.leaf_of.take(scores).reshape(-1, PAIRS)
+        before, *changed = model.target.places(scores).reshape(-1, PAIRS)
         for column, after in zip(swapped[1:], changed, strict=True):
             rows = np.flatnonzero(after != before)
             moved[column] = abs(values.take(after[rows], 0) - values.take(before[rows], 0)).sum()

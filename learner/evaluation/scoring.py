@@ -128,7 +128,7 @@ def _predict(model: Fitted, row_count: int, cells: Any, weights: np.ndarray) -> 
     scores = row_scores(model.written, packed_outcomes(model.tests, cells), row_count)
     found, ones = [], np.ones(row_count)
     for target, own in zip(model.targets, scores, strict=True):
-        leaves = target.leaf_of[own]
+        leaves = target.places(own)
         values, intervals = target.leaf_values.take(leaves, axis=0), None
         if target.is_amount:
             labels, predicted = (), values[:, 0]

@@ -8,10 +8,9 @@ from functools import reduce
 from itertools import count
 
 import robdd
-from learner.cards import Term, rebased, terms_of
 from learner.graph import Graph, fold
 from learner.ordering import in_order
-from learner.written import Written
+from learner.written import Written, lines_of
 from robdd.formats.netlist import FALSE, TRUE, Netlist
 
 Asked = Mapping[int, int]  # the literal of each test and part
@@ -45,8 +44,8 @@ def card_gates(net: Netlist, card: Written, asked: Asked, wanted: Wanted) -> lis
     """A card as an adder or in its ordered form, whichever takes fewer gates."""
 
     def adder(net: Netlist) -> list[int]:
-        terms, taken = rebased(terms_of(card))
-        total = _sum(net, _addends(net, terms, asked, TRUE))
+        taken = sum(min(line.points[0], 0) for line in lines_of(card))
+        total = _sum(net, _addends(net, card, asked))
         return [
             _look_up(net, total, {score - taken: score in scores for score in card.scores()})
             for scores in wanted
@@ -72,15 +71,11 @@ def card_gates(net: Netlist, card: Written, asked: Asked, wanted: Wanted) -> lis
     return adder(net)
 
 
-def _addends(
-    net: Netlist, series: Sequence[Term], asked: Asked, reached: int
-) -> Iterator[tuple[int, int]]:
-    """Each edge's literal, and the points that it gives."""
-    for term in series:
-        for outcome in 0, 1:
-            edge = net.and_(reached, asked[term.test] ^ 1 ^ outcome)
-            yield edge, term.points[outcome]
-            yield from _addends(net, term.within[outcome], asked, edge)
+def _addends(net: Netlist, card: Written, asked: Asked) -> Iterator[tuple[int, int]]:
+    """Each line's literal and its points. Negative points go to the rows that fail the line."""
+    for conditions, (points,) in lines_of(card):
+        met = reduce(net.and_, (asked[test] ^ 1 ^ outcome for test, outcome in conditions))
+        yield met ^ (points < 0), abs(points)
 
 
 def _sum(net: Netlist, addends: Iterator[tuple[int, int]]) -> list[int]:

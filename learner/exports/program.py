@@ -17,7 +17,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
-from learner.cards import Term, terms_of
 from learner.graph import Graph, Node, reachable
 from learner.model import Fitted
 from learner.model.readouts import Formula
@@ -25,7 +24,7 @@ from learner.model.target import Target
 from learner.table import IsMissing, Test, Threshold
 from learner.table.domain import outcome
 from learner.table.scalars import Number
-from learner.written import rules_of
+from learner.written import lines_of, rules_of
 
 MAX_DEPTH = 5  # SQLite before 3.46 parses on a stack of 100, and a nested CASE takes 6 of them
 MAX_ARMS = 100  # Python's compiler recurses on each elif
@@ -110,7 +109,12 @@ class Program:
         card = written.output(output)
         defined = {written.part_name(part): name for part, name in enumerate(self.parts)}
         parts = [defined[card.part_name(part)] for part in range(len(card.parts))]
-        return self._series(terms_of(card), 0, parts)
+        terms = [
+            Case(((tuple((self._asked(t, parts), side) for t, side in when), points),), 0)
+            for when, (points,) in lines_of(card)
+            if points
+        ]
+        return Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else 0
 
     def _rules(self, graph: Graph) -> Value:
         rules, otherwise = rules_of(graph)
@@ -134,23 +138,6 @@ class Program:
             value = self._branch(self._asked(test, self.parts), *sides)
             values[ref] = self._define(value) if parents[ref] > 1 else value
         return [values.get(root, ~root) for root in roots]
-
-    def _series(self, series: Sequence[Term], points: int, parts: Sequence[str]) -> Value:
-        terms = [points] * bool(points) + [self._term(term, 0, parts) for term in series]
-        return Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else 0
-
-    def _term(self, term: Term, above: int, parts: Sequence[str]) -> Value:
-        """Tests on one column, one within the other, are one `Case` with each band's points."""
-        sides = []
-        for points, within in zip(term.points, term.within, strict=True):
-            if len(within) == 1 and self._column(within[0].test) == self._column(term.test):
-                sides.append(self._term(within[0], above + points, parts))
-            else:
-                sides.append(self._series(within, above + points, parts))
-        return _in_bands(self._branch(self._asked(term.test, parts), *sides))
-
-    def _column(self, test: int) -> int:
-        return test if test < 0 else self.model.tests[test].column.index
 
     def _asked(self, test: int, parts: Sequence[str]) -> Test | str:
         return self.model.tests[test] if test >= 0 else parts[~test]

@@ -26,7 +26,7 @@ from learner.model.census import Census
 from learner.model.fitted import MAX_ORDERED_NODES, RuleCounts
 from learner.model.graph_text import part_lines
 from learner.model.readouts import Formula, Table
-from learner.model.walker import link, walk
+from learner.model.walker import card_scorer, graph_scorers
 from learner.model.words import Wording, amount_text, label_text, share_text, target_name
 from learner.table import match_labels
 from learner.table.conditions import Condition
@@ -119,7 +119,7 @@ class _Finder:
             labels = match_labels(given, model.class_array, allow_new=True) % (width + 1)
         self.census = census = Census([*map(pack, outcomes.T)], labels, width + 1)
         scores = row_scores(model.written, census.holds, len(labels))[0]
-        self.leaves = census.by_place(self.target.leaf_of[scores], len(self.values))
+        self.leaves = census.by_place(self.target.places(scores), len(self.values))
         self.edges, self.is_weighted = census.by_node(model.written), False
 
     def rules(self, max_rules: int) -> list[Rule]:
@@ -145,7 +145,7 @@ class _Finder:
 
     def _graph(self, node_limit: int) -> Graph | None:
         """The written graph without points and parts, whose terminals are answers."""
-        written, leaf = self.model.written, self.target.leaf
+        written, leaf = self.model, self.target.leaf
         with suppress(robdd.NodeLimitError):
             return written.unrolled(lambda score: self.answer_of[leaf(score)], node_limit)
         return None
@@ -200,7 +200,10 @@ class _Finder:
         written, tests = self.model.written, self.model.tests
         if graph is not None:
             written = replace(written, nodes=graph.nodes, roots=(graph.root,))
-        return link(written, tests, [test.column.key for test in tests])[0]
+        keys = [column.key for column in self.model.columns]
+        if graph is None and self.model.card:
+            return card_scorer(written, tests, self.model.point_tables, keys)
+        return graph_scorers(written, tests, keys)[0]
 
     def _listed(self) -> Iterator[Rule]:
         """The rules as they were written, each for the rows that no earlier one has taken."""
@@ -297,4 +300,4 @@ class _Finder:
 
 
 def _has_score(root: Any, scores: Container[int], row: Any) -> bool:
-    return walk(root, row) in scores
+    return root(row) in scores

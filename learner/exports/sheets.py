@@ -72,7 +72,7 @@ def steps(model: Fitted, words: Wording) -> list[Step] | None:
     lines = card_lines(model, words) if target.form == "card" else []
     if (title := count_title(lines, readout)) is None:
         return None
-    return [Step(title, [words.merged(line.literals) for line in lines], 1), Step("", [], 0)]
+    return [Step(title, [words.conjunction(line.literals) for line in lines], 1), Step("", [], 0)]
 
 
 def card_sheets(model: Fitted, words: Wording) -> tuple[list[Sheet], list[str]]:

@@ -99,7 +99,7 @@ def training_leaves(model: Fitted) -> np.ndarray:
     """The leaf of each training row of a model that has just been assembled."""
     assert model.census is not None
     scores = row_scores(model.written, model.census.holds, len(model.census.labels))[0]
-    return model.target.leaf_of[scores]
+    return model.target.places(scores)
 
 
 def leaf_means(model: Fitted, training: Training) -> np.ndarray:

@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from learner import written as flat
 from learner.budget import Budget
-from learner.cards import Term, card_of, rebased
 from learner.learn.assembly import Solution
 from learner.methods.effort import Effort
+from learner.model.migration import flat_lines
 from learner.model.readouts import Formula
 from learner.objective import Objective, Seed, tuning, usual_weight
 from learner.objective.constraints import Constraints
@@ -20,8 +21,8 @@ from learner.search.card_draft import WORDS, CardDraft, Columns
 from learner.search.card_points import round_steps, rounded
 from learner.search.card_steps import Prices, improved, slot_bits, with_crossing
 from learner.search.card_teacher import Teacher, teacher
+from learner.search.card_terms import Term, banded, card_of, rebased
 from learner.table import Test, Training
-from learner.table.implied import banded
 from learner.table.round_cuts import with_round_cuts
 
 MAX_NODES = 400  # a round takes the cube of this
@@ -217,7 +218,9 @@ def card_solution(
     elif link == "identity":
         start = _shortest(first.shift + first.scale * start, slack * (1 if terms else 1e-2))
     formula = Formula(link, start, steps[step])
-    written = card_of(_by_weight(terms, tests))
+    nested = card_of(_by_weight(terms, tests))
+    lines = flat_lines(nested, [test.column.index for test in tests])
+    written = flat.card_of([line for line, _ in lines])
     return asked, tests, Solution(written, "card", _model_bits(card), readout=formula)
 
 
@@ -248,7 +251,7 @@ def _by_weight(terms: Sequence[Term], tests: Sequence[Test]) -> list[Term]:
     """The terms column by column, and the columns by how far they can move the total."""
     spans: dict[int, int] = {}
     for term in terms:
-        low, high = card_of([term]).score_range()
+        low, *_, high = 2 * card_of([term]).scores()
         column = tests[term.test].column.index
         spans[column] = spans.get(column, 0) + high - low
     places = {column: (-span, column) for column, span in spans.items()}

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learner.cards import Term, terms_of
 from learner.model.fitted import Fitted
 from learner.model.readouts import Formula, Readout, Table
 from learner.model.target import Target
@@ -36,36 +35,9 @@ class Line(NamedTuple):
 
 
 def card_lines(model: Fitted, words: Wording) -> list[Line]:
-    """The lines of a card. Tests on one column, one within the other, give a line for each band."""
-    reach, passing = model.target.nodes, model.target.passing
-
-    def bands(term: Term, above: Line) -> Iterator[tuple[Line, Sequence[Term]]]:
-        for side, within in enumerate(term.within):
-            rows = None
-            if reach is not None and passing is not None:
-                rows = passing.rows[term.node]
-                rows = float(rows if side else reach.rows[term.node] - rows)
-            literals = (*above.literals, (term.test, bool(side)))
-            line = Line(above.depth, literals, above.points + term.points[side], rows)
-            own = [t for t in within if words.column(t.test) == words.column(term.test)][:1]
-            if own:
-                yield from bands(own[0], line)
-                line, within = line._replace(points=0), tuple(t for t in within if t is not own[0])
-            if line.points or within:
-                yield line, within
-
-    def place(band: tuple[Line, Sequence[Term]]) -> tuple[bool, int]:
-        literals = band[0].literals
-        cells = 0 if literals[0][0] < 0 else words.condition(literals).cells
-        return not band[0].points, cells & -cells
-
-    def lines(series: Sequence[Term], depth: int) -> Iterator[Line]:
-        for term in series:
-            for line, within in sorted(bands(term, Line(depth, (), 0, None)), key=place):
-                yield line
-                yield from lines(within, depth + 1)
-
-    return list(lines(terms_of(model.written), 0))
+    """The lines of a card."""
+    pairs = zip(model.card, model.target.lines, strict=True)
+    return [Line(0, line.conditions, line.points[0], facts.rows) for line, facts in pairs]
 
 
 def points_text(target: Target, points: int) -> str:
@@ -86,7 +58,11 @@ def card_text(model: Fitted, words: Wording) -> list[str]:
     if title := count_title(lines, readout):
         return [
             f"{leaf_text(target, 1)} if {title}:",
-            *(t for line in lines for t in wrapped("    " + words.merged(line.literals), " " * 8)),
+            *(
+                t
+                for line in lines
+                for t in wrapped("    " + words.conjunction(line.literals), " " * 8)
+            ),
             f"otherwise {leaf_text(target, 0)}",
         ]
     return [*_table(lines, target, words), "", *_readings(target, readout)]
@@ -112,7 +88,7 @@ def _table(lines: list[Line], target: Target, words: Wording) -> list[str]:
         table.append(["start from", amount_text(readout.base), "", ""])
     for line in lines:
         indent = "    " * line.depth
-        text = indent + "and " * bool(line.depth) + words.merged(line.literals)
+        text = indent + "and " * bool(line.depth) + words.conjunction(line.literals)
         points, effect = points_text(target, line.points) * bool(line.points), ""
         if isinstance(readout, Formula) and link == "log" and line.points:
             effect = amount_text(100 * ((1 + readout.step) ** line.points - 1), 2, sign=True) + "%"

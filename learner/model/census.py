@@ -90,8 +90,8 @@ class Census:
         last = np.arange(2 * len(graph.nodes) - 2, -1, -2)
         return counts.take(last), counts.take(last + 1)
 
-    def by_outcomes(self, tests: Sequence[int]) -> dict[tuple[bool, ...], float]:
-        """The sample weight of each combination of these tests' outcomes that some row has."""
+    def groups(self, tests: Iterable[int]) -> dict[tuple[bool, ...], np.ndarray]:
+        """The packed rows of each combination of these tests' outcomes that some row has."""
         groups: dict[tuple[bool, ...], np.ndarray] = {(): self.everyone}
         for test in tests:
             groups = {
@@ -103,5 +103,10 @@ class Census:
                 )
                 if part.any()
             }
+        return groups
+
+    def by_outcomes(self, tests: Sequence[int]) -> dict[tuple[bool, ...], float]:
+        """The sample weight of each of the `groups`."""
+        groups = self.groups(tests)
         weights = self.count(groups.values()).without(self.class_factors).weights
         return dict(zip(groups, weights.sum(1).tolist(), strict=True))

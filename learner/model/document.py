@@ -11,7 +11,6 @@ from typing import Any, get_args
 
 import numpy as np
 
-from learner.cards import terms_of
 from learner.graph import DescriptionLength, Graph, Node
 from learner.model.census import Counts
 from learner.model.document_columns import read_column, read_test, write_column, write_test
@@ -30,7 +29,7 @@ from learner.model.readouts import Formula, Readout, Spread, Table
 from learner.model.target import Target
 from learner.objective.losses import Link
 from learner.table.text_format import TextFormat
-from learner.written import Form, Written, rules_of
+from learner.written import Form, Written, lines_of, rules_of
 
 MAX_POINTS = 1 << 20  # all of a file's points together, whatever their signs
 NONE = type(None)
@@ -213,7 +212,7 @@ def _read_target(record: Any, written: Written) -> Target:
     check_cutoff(record["cutoff"])
     require(record["cutoff"] is None or event is not None, "a cutoff has no event")
     if form == "card":
-        terms_of(written)
+        lines_of(written)
     else:
         require(not np.any(written.points), "only a card may have points")
     if form == "rules":

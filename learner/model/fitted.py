@@ -1,6 +1,7 @@
 """A fitted model's data, and its predictions."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -9,17 +10,29 @@ import numpy as np
 
 from learner.graph import DescriptionLength, Graph
 from learner.model.census import Census, Counts
-from learner.model.readouts import Table
-from learner.model.target import Target, python_labels
-from learner.model.walker import link, walk
+from learner.model.points import (
+    PointTable,
+    banded_graph,
+    card_size,
+    expand_ladders,
+    point_tables,
+    possible_scores,
+    split_line,
+)
+from learner.model.readouts import Readout, Softmax, Table
+from learner.model.target import LineFacts, Target, python_labels
+from learner.model.walker import card_scorer, graph_scorers
 from learner.ordering import in_order
+from learner.table.cells import Cells
 from learner.table.column import Column
 from learner.table.frames import Block, read_blocks, read_row
 from learner.table.implied import without_implied
-from learner.table.routing import packed_outcomes, row_scores
-from learner.table.tests import Test
-from learner.written import Form, Written
+from learner.table.routing import output_scores, pack, packed_outcomes
+from learner.table.tests import Ladder, Test
+from learner.written import Form, Line, Written, card_of, lines_of
 
+COUNTED_RUNGS = 5  # of each ladder, at which the training rows are counted for drift
+UNKNOWN_LENGTH = DescriptionLength(math.nan, math.nan)
 MAX_ORDERED_NODES = 1_000_000
 
 # A rule's (test, outcome) pairs, its class, and the training weight of each class that meets it.
@@ -41,19 +54,50 @@ class Fitted:
     tests: tuple[Test, ...]  # in the order of the ordered form; each is asked somewhere
     written: Written
     targets: tuple[Target, ...]
-    description_length: DescriptionLength
+    description_length: DescriptionLength = UNKNOWN_LENGTH
     notes: tuple[str, ...] = ()
     stopped_early: bool = False
     is_doubtful: bool = False  # whether chance could have given as good a fit
     method: str = "auto"
     is_named: bool = True  # False if the training columns had no names, so x0, x1, ... stand in
     monotone: Mapping[int, int] = field(default_factory=dict)  # 1 or -1, by column position
-    # By column position, the training weight of each combination of its tests' outcomes.
+    min_rows: float | None = None
+    effective_rows: float | None = None  # (sum of w) ** 2 / sum of w ** 2, of the caller's weights
+    # By column position, the training weight of each combination of its `counted_tests`.
     column_counts: Mapping[int, Mapping[tuple[bool, ...], float]] = field(default_factory=dict)
     # The next two stand in for the census once the model has been saved.
     rule_counts: tuple[RuleCounts, ...] = ()
     counted_order: Ordered | None = None
     censuses: tuple[Census, ...] = ()  # one for each target
+
+    @classmethod
+    def uncounted(
+        cls,
+        columns: Sequence[Column],
+        tests: Sequence[Test],
+        written: Written,
+        form: Form,
+        readout: Readout,
+        **target: Any,
+    ) -> Self:
+        """A model of one output that has seen no rows. The keywords are fields of `Target`."""
+        lines = lines_of(written) if form == "card" else ()
+        tables, classes = point_tables(lines, tests), target["class_array"]
+        if isinstance(readout, Softmax):
+            scores, places = np.zeros(0, np.int64), len(classes)
+        else:
+            scores = possible_scores(tables) if lines else np.array(written.scores(), np.int64)
+            places = len(readout.values if isinstance(readout, Table) else scores)
+        nobody = Counts(
+            np.zeros((places, 1 if classes is None else len(classes))), np.zeros(places)
+        )
+        target = {"name": None, "lines": (LineFacts(),) * len(lines), **target}
+        own = Target(form=form, readout=readout, scores=scores, leaves=nobody, **target)
+        return cls(tuple(columns), tuple(tests), written, (own,))
+
+    def with_target(self, **changes: Any) -> Self:
+        """A model of one output with some fields of its target changed, such as the readout."""
+        return replace(self, targets=(replace(self.target, **changes),))
 
     @property
     def target(self) -> Target:
@@ -112,12 +156,101 @@ class Fitted:
 
     @property
     def n_nodes(self) -> int:
-        """The number of tests that a reader reads."""
-        return self.written.size
+        """The number of tests that a reader reads. A slope counts once."""
+        size = self.written.size
+        for lines in self._cards:
+            size += card_size(lines, self.tests) - sum(len(line.conditions) for line in lines)
+        return size
+
+    @cached_property
+    def _cards(self) -> list[tuple[Line, ...]]:
+        """The lines of each output. Graphs and rules have none."""
+        return [
+            lines_of(self.written, at) if target.form == "card" else ()
+            for at, target in enumerate(self.targets)
+        ]
+
+    @cached_property
+    def _tables(self) -> list[tuple[PointTable, ...]]:
+        return [point_tables(lines, self.tests) for lines in self._cards]
+
+    @property
+    def card(self) -> tuple[Line, ...]:
+        """The lines of a card, exactly as they were written. Graphs and rules have none."""
+        return self._cards[0] if self.target else ()
+
+    @property
+    def point_tables(self) -> tuple[PointTable, ...]:
+        """A card as one table from value to points for each context and column."""
+        return self._tables[0] if self.target else ()
+
+    @property
+    def has_slopes(self) -> bool:
+        return any(isinstance(test, Ladder) for test in self.tests)
+
+    def slope(self, line: int) -> Ladder | None:
+        """The ladder of the card's line at this position, if it has one."""
+        last = self.card[line].conditions[-1][0]
+        test = self.tests[last] if last >= 0 else None
+        return test if isinstance(test, Ladder) else None
+
+    def line_bins(self, table: PointTable, line: int) -> np.ndarray:
+        """Which bins of its table meet a slope's own conditions, apart from the ladder."""
+        assert table.bins is not None
+        meets = np.ones(len(table.bins), bool)
+        for test, outcome in split_line(self.card[line], self.tests)[1][:-1]:
+            meets &= table.bins.counts(self.tests[test]) == outcome
+        return meets
+
+    def counted_tests(self, index: int) -> list[Test]:
+        """The yes/no tests behind a column's `column_counts`. A ladder gives a few of its rungs."""
+        found: list[Test] = []
+        for test in self.tests:
+            if test.column.index == index and isinstance(test, Ladder):
+                places = np.linspace(0, test.rungs - 1, COUNTED_RUNGS + 2)[1:-1]
+                found += (test.thresholds[at] for at in sorted({*map(round, places.tolist())}))
+            elif test.column.index == index:
+                found.append(test)
+        return found
+
+    def expanded(self) -> Self:
+        """The equal model in which each rung of each slope is a line with a plain threshold."""
+        return self._expanded if self.has_slopes else self
+
+    @cached_property
+    def _expanded(self) -> Self:
+        singles = []
+        for at in range(len(self.targets)):
+            lines, tests = expand_ladders(self._cards[at], self.tests)
+            number = {test: place for place, test in enumerate(tests)}
+            plain = [number.get(test, 0) for test in self.tests]
+            single = self.written.output(at)
+            renumbered = single.renumbered(plain.__getitem__)
+            if lines:
+                own, _ = expand_ladders(lines_of(single), self.tests)
+                card = card_of(own)
+                renumbered = replace(
+                    renumbered, nodes=card.nodes, roots=card.roots, points=card.points
+                )
+            singles.append(renumbered)
+        written = Written.joined(singles)[0] if self.outputs else singles[0]
+        targets = tuple(
+            replace(t, lines=(LineFacts(),) * len(lines_of(s))) if t.form == "card" else t
+            for t, s in zip(self.targets, singles, strict=True)
+        )
+        return replace(self, tests=tests, written=written, targets=targets, column_counts={})
+
+    def require_fitted(self) -> None:
+        """Raise an error if some line has no points yet."""
+        if any(facts.is_unfitted for target in self.targets for facts in target.lines):
+            raise ValueError(
+                "Some lines of this card have no points yet. Estimate them with model.refit(X, y), "
+                "or with the command `learner refit`."
+            )
 
     @property
     def classes(self) -> list[Any]:
-        """The labels, sorted, in the order of `predict_proba`'s columns; a list for each output."""
+        """The labels in the order of `predict_proba`'s columns; a list for each output."""
         lists = [list(target.labels) for target in self.targets]
         return lists if self.outputs else lists[0]
 
@@ -145,13 +278,19 @@ class Fitted:
         check_cutoff(cutoff)
         if cutoff is not None and self.target.event is None:
             raise ValueError("A cutoff needs an event. Fit with event= set to one of the classes.")
-        target = replace(self.target, cutoff=None if cutoff is None else float(cutoff))
-        return replace(self, targets=(target,))
+        return self.with_target(cutoff=None if cutoff is None else float(cutoff))
 
     @property
     def features(self) -> list[str | int]:
-        """The columns that the model tests, in their training order."""
-        return [column.key for column in self.tested_columns]
+        """The columns that the model reads, in their training order."""
+        return [column.key for column in self.input_columns]
+
+    @cached_property
+    def input_columns(self) -> tuple[Column, ...]:
+        """The tested columns and the exposure."""
+        exposures = [target.exposure for target in self.targets if target.exposure]
+        by_index = {column.index: column for column in (*exposures, *self.tested_columns)}
+        return tuple(by_index[at] for at in sorted(by_index))
 
     @cached_property
     def tested_columns(self) -> tuple[Column, ...]:
@@ -167,6 +306,13 @@ class Fitted:
             and all(ref < 0 or nodes[ref][0] > test for test, *refs in nodes for ref in refs)
         )
 
+    def unrolled(self, terminal: Callable[[int], int], node_limit: int) -> Graph:
+        """A model without slopes as a plain graph that ends in each score's `terminal`."""
+        written = self.written
+        if self.card:
+            written = banded_graph(written, self.point_tables, self.tests)
+        return written.unrolled(terminal, node_limit)
+
     def ordered_form(self, node_limit: int = MAX_ORDERED_NODES) -> Ordered:
         """Raises `robdd.NodeLimitError` if building it takes more nodes than the limit."""
         target = self.target
@@ -174,7 +320,12 @@ class Fitted:
             return Ordered(self.written.graph, target.nodes)
         if self.counted_order is not None:
             return self.counted_order
-        graph = in_order(self.written.unrolled(target.leaf, node_limit), node_limit)
+        if self.has_slopes:
+            raise ValueError(
+                "The ordered form of a card with slopes asks other tests than the card. "
+                "Take it from model.ordered()."
+            )
+        graph = in_order(self.unrolled(target.leaf, node_limit), node_limit)
         graph = without_implied(graph, self.tests, 2 * len(graph.nodes))
         return Ordered(graph, self.census.by_node(Written.of(graph))[0] if self.census else None)
 
@@ -186,6 +337,8 @@ class Fitted:
         """The equivalent model whose form is "graph". It has the same leaves."""
         if self.is_ordered:
             return self
+        if self.has_slopes:
+            return self.expanded().ordered()
         singles = [self.output(at) for at in range(len(self.targets))]
         number = {test: at for at, test in enumerate(self.tests)}
         graphs, targets = [], []
@@ -202,6 +355,7 @@ class Fitted:
                     scores=scores,
                     nodes=counts,
                     passing=None,
+                    lines=(),
                 )
             )
         written, orders = Written.joined(graphs)
@@ -245,7 +399,7 @@ class Fitted:
 
         Named input needs only the columns in `features`.
         """
-        found = self._look_up(X, [target.leaf_predictions for target in self.targets])
+        found = self._answers(X, Target.predictions)
         if len({column.dtype for column in found}) > 1:
             found = [column.astype(object) for column in found]
         return np.column_stack(found) if self.outputs else found[0]
@@ -254,78 +408,175 @@ class Fitted:
         """The probability of each class for each row; a list of such arrays for several outputs."""
         for target in self.targets:
             target.require_classes("probabilities")
-        found = self._look_up(X, [target.leaf_values for target in self.targets])
+        found = self.values(X)
         return found if self.outputs else found[0]
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """(rows, 2): the ends of an interval that should hold this share of the true amounts."""
-        if self.target.spread is None:
+        if not self.target.is_amount:
             raise ValueError("Only a model of an amount has intervals. Use predict_proba.")
+        if self.target.spread is None:
+            raise ValueError("The model has seen no errors to size intervals by. Call refit first.")
         ends = self.target.spread.interval(self.target.leaf_predictions, coverage)
-        return self._look_up(X, [ends])[0]
+        return self._answers(X, lambda target, scores: target.look_up(ends, scores))[0]
+
+    def values(self, X: Any) -> list[np.ndarray]:
+        """For each output, (rows, classes) of probabilities, or (rows, 1) of amounts or rates."""
+        return [t.values(own) for t, own in zip(self.targets, self._scores(X), strict=True)]
 
     def leaves(self, X: Any) -> np.ndarray:
         """The leaf that each row reaches."""
         count = len(self.target.leaf_values)
-        return self._look_up(X, [np.arange(count, dtype=np.min_scalar_type(count))])[0]
+        numbers = np.arange(count, dtype=np.min_scalar_type(count))
+        return self.target.look_up(numbers, self._scores(X)[0])
 
     def totals(self, X: Any) -> np.ndarray:
-        """Each row's total on a card, and its exit in the other forms."""
-        return self._scores(X)[0] + self.target.scores[0]
+        """Each row's total on a card, starting points included, or its exit in the other forms.
 
-    def _look_up(self, X: Any, by_leaf: list[np.ndarray]) -> list[np.ndarray]:
-        found = zip(self.targets, by_leaf, self._scores(X), strict=True)
-        return [table[t.leaf_of].take(scores, axis=0) for t, table, scores in found]
+        A card with points for each class gives (rows, classes).
+        """
+        return self._scores(X)[0].astype(np.int64) + self.target.readout.start
+
+    def _answers(
+        self, X: Any, answer: Callable[[Target, np.ndarray], np.ndarray]
+    ) -> list[np.ndarray]:
+        """For each output, the answers to the rows' scores, times their exposure if it has one."""
+        blocks, exposures = [self.scores_of({}, 0)], [np.zeros(0)]
+        exposure = self.targets[0].exposure
+        for row_count, cells in self.blocks(X, self.input_columns):
+            blocks.append(self.scores_of(cells, row_count))
+            if exposure:
+                exposures.append(read_exposures(exposure, cells[exposure.index]))
+        scores = map(np.concatenate, zip(*blocks, strict=True))
+        found = list(map(answer, self.targets, scores))
+        return [(own.T * np.concatenate(exposures)).T for own in found] if exposure else found
 
     def _scores(self, X: Any) -> list[np.ndarray]:
-        """For each output, each row's score above the lowest."""
-        blocks = [[np.zeros(0, np.uint8)] * len(self.targets)]
-        for row_count, cells in self._blocks(X):
-            holds = packed_outcomes(self.tests, cells)
-            blocks.append(row_scores(self.written, holds, row_count))
+        blocks = [self.scores_of({}, 0)]
+        blocks += (self.scores_of(cells, count) for count, cells in self.blocks(X))
         return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
+    def blocks(self, X: Any, columns: Sequence[Column] | None = None) -> Iterator[Block]:
+        """The cells of the tested columns, or of others, for some rows of X at a time."""
+        wanted = self.tested_columns if columns is None else columns
+        return read_blocks(X, wanted, len(self.columns), self.is_named)
+
+    def scores_of(self, cells: Mapping[int, Cells], row_count: int) -> list[np.ndarray]:
+        """For each output, each row's score; (rows, classes) of them for a softmax."""
+        self.require_fitted()
+        holds = self._packed(cells, row_count) if row_count else []
+        found = []
+        for target, root, tables in zip(
+            self.targets, self.written.roots, self._tables, strict=True
+        ):
+            if target.form != "card":
+                scores = np.zeros(0, np.uint8)
+                if row_count:
+                    scores = output_scores(self.written, root, holds, row_count)
+            else:
+                scores = np.zeros((row_count, np.size(target.readout.start)), np.int32)
+                for table in tables if row_count else ():
+                    points = np.vstack([table.points, 0 * table.points[:1]]).astype(np.int32)
+                    scores += points.take(table.locate(cells, holds, row_count), axis=0)
+                scores = scores[:, 0] if target.has_leaves else scores
+            found.append(scores)
+        return found
+
+    def _packed(self, cells: Mapping[int, Cells], row_count: int) -> list[np.ndarray]:
+        """The rows of each part, and of each test that is asked outside a card's tables."""
+        everyone, asked = pack(np.ones(row_count, bool)), self._routed_tests
+        found = packed_outcomes([self.tests[test] for test in asked], cells)
+        holds = dict(zip(asked, found, strict=True))
+        listed = [holds.get(test, everyone) for test in range(len(self.tests))]
+        return self.written.with_parts(listed, everyone)
+
+    @cached_property
+    def _routed_tests(self) -> list[int]:
+        if self.written.parts or any(target.form != "card" for target in self.targets):
+            return list(range(len(self.tests)))
+        return sorted({t for tables in self._tables for table in tables for t, _ in table.context})
+
     def outcomes(self, X: Any) -> np.ndarray:
-        """A boolean matrix with a row for each row and a column for each test."""
-        parts = [np.zeros((len(self.tests), 0), bool)]
-        for row_count, cells in self._blocks(X):
-            outcomes = [test.outcomes(cells[test.column.index]) for test in self.tests]
+        """A boolean matrix with a row for each row and a column for each test.
+
+        A slope stands for the tests of its rungs, as in `model.expanded().tests`.
+        """
+        tests = self.expanded().tests
+        parts = [np.zeros((len(tests), 0), bool)]
+        for row_count, cells in self.blocks(X):
+            outcomes = [test.outcomes(cells[test.column.index]) for test in tests]
             parts.append(np.array(outcomes, bool).reshape(-1, row_count))
         return np.hstack(parts).T
 
-    def _blocks(self, X: Any) -> Iterator[Block]:
-        return read_blocks(X, self.tested_columns, len(self.columns), self.is_named)
-
     def predict_one(self, row: Any) -> Any:
         """`predict` for one row: a mapping from column names, or a sequence in training order."""
-        by_key, by_position, keys, width, answers = self._linked
+        by_key, by_position, keys, width = self._predictors
         kind = type(row)
         if kind is dict and row.keys() >= keys:
-            roots = by_key
+            outputs = by_key
         else:
-            roots = by_position
+            outputs = by_position
             if kind is np.ndarray and row.shape == (width,) and row.dtype.kind in "fiub":
                 row = row.tolist()
             elif (kind is not list and kind is not tuple) or len(row) != width:
-                row = self.read_row(row)
-        if len(roots) == 1:
-            return answers[0][walk(roots[0], row)]
-        return tuple(of[walk(root, row)] for of, root in zip(answers, roots, strict=True))
+                row = self.read_row(row, self.input_columns)
+        return outputs[0](row) if len(outputs) == 1 else tuple(own(row) for own in outputs)
 
-    def read_row(self, row: Any) -> dict[int, Any]:
-        """The caller's value in each tested column, by the column's training position."""
-        values = read_row(row, self.tested_columns, len(self.columns), self.is_named)
-        return {c.index: value for c, value in zip(self.tested_columns, values, strict=True)}
+    def read_row(self, row: Any, columns: Sequence[Column] | None = None) -> dict[int, Any]:
+        """The caller's value in each tested column, or in others, by the column's position."""
+        wanted = self.tested_columns if columns is None else columns
+        values = read_row(row, wanted, len(self.columns), self.is_named)
+        return {column.index: value for column, value in zip(wanted, values, strict=True)}
 
     @cached_property
-    def _linked(self) -> tuple[Any, Any, frozenset[str | int], int, list[dict[int, Any]]]:
-        by_key = link(self.written, self.tests, [test.column.key for test in self.tests])
-        by_position = link(self.written, self.tests, [test.column.index for test in self.tests])
-        answers = []
-        for target in self.targets:
-            by_leaf = python_labels(target.leaf_predictions)
-            answers.append({score: by_leaf[target.leaf(score)] for score in target.scores.tolist()})
-        return by_key, by_position, frozenset(self.features), len(self.columns), answers
+    def _predictors(self) -> tuple[list[Any], list[Any], frozenset[str | int], int]:
+        """Functions from a row to each output's prediction, for mappings and for sequences."""
+        self.require_fitted()
+        found = []
+        for keys in [column.key for column in self.columns], range(len(self.columns)):
+            scorers = graph_scorers(self.written, self.tests, keys)
+            for at, target in enumerate(self.targets):
+                if target.form == "card":
+                    scorers[at] = card_scorer(self.written, self.tests, self._tables[at], keys)
+            found.append(
+                [_predictor(*own, keys) for own in zip(self.targets, scorers, strict=True)]
+            )
+        return found[0], found[1], frozenset(self.features), len(self.columns)
+
+
+def _predictor(
+    target: Target, score: Callable[[Any], Any], keys: Sequence[Any]
+) -> Callable[[Any], Any]:
+    if not target.has_leaves:
+        zero = np.zeros((1, len(target.labels)), np.int64)
+        return lambda row: target.labels[target.places(zero + score(row))[0]]
+    labels = python_labels(target.predictions(target.scores))
+    answers = dict(zip(target.scores.tolist(), labels, strict=True))
+    if (column := target.exposure) is None:
+        return lambda row: answers[score(row)]
+
+    def amount(row: Any) -> float:
+        exposure = column.read(row[keys[column.index]])
+        if exposure is None or not 0 <= exposure < math.inf:
+            raise _bad_exposure(column)
+        return answers[score(row)] * exposure
+
+    return amount
+
+
+def read_exposures(column: Column, cells: Cells) -> np.ndarray:
+    """The exposures as floats. Raises `ValueError` for a blank, negative or infinite one."""
+    exposures = cells.data.astype(np.float64)
+    if cells.blanks() is not None or not ((exposures >= 0) & (exposures < np.inf)).all():
+        raise _bad_exposure(column)
+    return exposures
+
+
+def _bad_exposure(column: Column) -> ValueError:
+    return ValueError(
+        f"Column {column.key!r} is the exposure, so each row needs a finite number of 0 or more "
+        "there. Use 1 to get the rate."
+    )
 
 
 def check_cutoff(cutoff: Any) -> None:

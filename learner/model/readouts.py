@@ -1,15 +1,16 @@
-"""From a score to an answer: class probabilities, or an amount.
+"""From a score to an answer: the probabilities of the classes, or an amount.
 
-Glossary
-    leaf   the scores that share an answer; the terminals of the ordered form are leaves
-    value  a leaf's answer, as a row of numbers: one for each class, or the one amount
+A score is a graph's exit, or the sum of the points of a card's lines. The total that a card prints
+is its score plus the readout's starting points. Scores that share an answer make a leaf.
 """
 
+import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from learner.objective.losses import Link
+Link = Literal["logit", "identity", "log"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Table:
     values: np.ndarray  # float64 (leaves, classes), or (leaves, 1) for an amount
     cuts: tuple[int, ...] | None = None  # the highest total of each band but the last
     period: int | None = None
+    start = 0
 
     def leaves(self, scores: np.ndarray) -> np.ndarray:
         if self.period is not None:
@@ -35,11 +37,13 @@ class Table:
 
 @dataclass(frozen=True)
 class Formula:
-    """A card's total on a scale. Each total is a leaf, and the value rises with it.
+    """A card's total on a scale. Each score is a leaf, and its total is start + score.
 
     logit     the event's risk is 1 / (1 + exp(-(base + step * total)))
     identity  the amount is base + step * total
     log       the amount is base * (1 + step) ** total
+
+    An amount is held within the limits. The step is negative on a card where higher is safer.
 
     >>> Formula("identity", 0.1, 0.1).at(np.array([2])).tolist()
     [0.3]
@@ -48,16 +52,19 @@ class Formula:
     link: Link
     base: float
     step: float
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    start: int = 0
 
-    def at(self, totals: np.ndarray) -> np.ndarray:
-        """The risk or the amount for each total."""
+    def at(self, scores: np.ndarray) -> np.ndarray:
+        """The risk or the amount for each score."""
+        totals = np.asarray(scores, np.float64) + self.start
         if self.link == "log":
-            return self.base * (1 + self.step) ** totals
+            return (self.base * (1 + self.step) ** totals).clip(*self.limits)
         line = self.base + self.step * totals
         if self.link == "logit":
-            return 1 / (1 + np.exp(-line.clip(-700, 700)))
+            return _logistic(line)
         digits = self.decimals
-        return line.round(digits) if digits < 15 else line
+        return (line.round(digits) if digits < 15 else line).clip(*self.limits)
 
     @property
     def decimals(self) -> int:
@@ -66,7 +73,7 @@ class Formula:
         return max(len(text.partition(".")[2]) for text in texts)
 
     def leaves(self, scores: np.ndarray) -> np.ndarray:
-        """Assumes that `scores` are all the card's totals, rising."""
+        """Assumes that `scores` are all the card's scores, rising."""
         return np.arange(len(scores))
 
     def leaf_values(self, scores: np.ndarray, event: int | None) -> np.ndarray:
@@ -76,7 +83,59 @@ class Formula:
         return np.column_stack([1 - values, values] if event else [values, 1 - values])
 
 
-Readout = Table | Formula
+@dataclass(frozen=True)
+class Grades:
+    """Ordered classes on one column of points (the cumulative logit model).
+
+    The probability of a class above class k is 1 / (1 + exp(cutoffs[k] - step * total)). Each score
+    is a leaf.
+
+    >>> Grades(1.0, (0.0, 99.0)).leaf_values(np.array([0]), None).round(3).tolist()
+    [[0.5, 0.5, 0.0]]
+    """
+
+    step: float
+    cutoffs: tuple[float, ...]  # rising, one fewer than the classes
+    start = 0
+
+    def leaves(self, scores: np.ndarray) -> np.ndarray:
+        """Assumes that `scores` are all the card's scores, rising."""
+        return np.arange(len(scores))
+
+    def leaf_values(self, scores: np.ndarray, event: int | None) -> np.ndarray:
+        above = _logistic(self.step * scores[:, None] - np.array(self.cutoffs))
+        return abs(np.diff(above, axis=1, prepend=1.0, append=0.0))
+
+
+@dataclass(frozen=True)
+class Softmax:
+    """A column of points for each class, which starts from that class's base. It has no leaves.
+
+    The probabilities are proportional to exp(step * (base + score)).
+
+    >>> Softmax((0, 1, 1), math.log(2)).at(np.array([[1, 0, 1]])).tolist()
+    [[0.25, 0.25, 0.5]]
+    """
+
+    bases: tuple[int, ...]
+    step: float  # above 0
+
+    @property
+    def start(self) -> np.ndarray:
+        return np.array(self.bases, np.int64)
+
+    def at(self, scores: np.ndarray) -> np.ndarray:
+        """The probabilities for (rows, classes) of scores."""
+        totals = scores + self.start
+        odds = np.exp(self.step * (totals - totals.max(1, keepdims=True)))
+        return odds / odds.sum(1, keepdims=True)
+
+
+Readout = Table | Formula | Grades | Softmax
+
+
+def _logistic(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-log_odds.clip(-700, 700)))
 
 
 @dataclass(frozen=True, eq=False)

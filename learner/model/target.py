@@ -1,16 +1,28 @@
 """One output of a model: what it predicts, and how a score becomes that prediction."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from learner.model.census import Counts
-from learner.model.readouts import Readout, Spread
+from learner.model.readouts import Readout, Softmax, Spread
+from learner.table.column import Column
 from learner.table.text_format import TextFormat
 from learner.written import Form
+
+
+class LineFacts(NamedTuple):
+    """What is known of one line of a card, beside its points. None stands for unknown."""
+
+    rows: float | None = None  # the training rows that meet it
+    weight: float | None = None
+    observed: tuple[float, ...] | None = None  # their share of each class, or their mean or rate
+    errors: tuple[float, ...] | None = None  # the standard errors of its points
+    is_pinned: bool = False  # whether a refit must keep its points
+    is_unfitted: bool = False  # whether its points are still to be fitted; they stand as 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,17 +31,21 @@ class Target:
 
     name: str | None
     form: Form
-    class_array: np.ndarray | None  # the sorted labels, as `predict` returns them; None for amounts
+    class_array: np.ndarray | None  # the labels, as `predict` returns them; None for amounts
     readout: Readout
-    scores: np.ndarray  # int64: those of all paths, rising
-    leaves: Counts
-    nodes: Counts | None = None
+    scores: np.ndarray  # int64, rising: every row's score is among them; empty for a softmax
+    leaves: Counts  # for a softmax, by predicted class; all 0 if the model was never trained
+    nodes: Counts | None = None  # None for a card
     passing: Counts | None = None  # who leaves each node by its high edge
     event: int | None = None  # the class whose probability is the risk
     cutoff: float | None = None  # the event is predicted from this risk up
     spread: Spread | None = None
     text_format: TextFormat | None = None  # how the training file spelled it
     class_factors: np.ndarray | None = None  # the part of the counts' weights from `class_weight`
+    is_ordered: bool = False  # whether the classes are grades, lowest first; else they are sorted
+    exposure: Column | None = None  # the readout gives the rate for each unit of this column
+    lines: tuple[LineFacts, ...] = ()  # one for each line of a card
+    information: Mapping[int, float] = field(default_factory=dict)  # value, by column position
 
     @property
     def population(self) -> Counts:
@@ -63,30 +79,69 @@ class Target:
             )
         return self.class_array
 
+    @property
+    def has_leaves(self) -> bool:
+        return not isinstance(self.readout, Softmax)
+
+    def _leaf_readout(self) -> Any:
+        if not self.has_leaves:
+            raise ValueError(
+                "A card with points for each class has no leaves and no small ordered form. "
+                'Fit with form="graph" to get a model that has them.'
+            )
+        return self.readout
+
     @cached_property
     def leaf_of(self) -> np.ndarray:
-        """The leaf of each score, counted from the lowest."""
-        leaves = self.readout.leaves(self.scores)
-        table = np.zeros(self.scores[-1] - self.scores[0] + 1, np.min_scalar_type(leaves.max()))
-        table[self.scores - self.scores[0]] = leaves
-        return table
+        """The leaf of each score, counted from the lowest. A gap takes the next score's leaf."""
+        leaves = self._leaf_readout().leaves(self.scores)
+        gaps = np.diff(self.scores, prepend=self.scores[0] - 1)
+        return leaves.astype(np.min_scalar_type(leaves.max())).repeat(gaps)
 
     def leaf(self, score: int) -> int:
-        return int(self.leaf_of[score - self.scores[0]])
+        """The leaf of a score. A score that no row can have gets that of a near one."""
+        return int(self.leaf_of[min(max(score - self.scores[0], 0), len(self.leaf_of) - 1)])
+
+    def look_up(self, by_leaf: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The entry of `by_leaf` for the leaf of each score."""
+        table, lowest = by_leaf[self.leaf_of], int(self.scores[0])
+        return table.take(scores - lowest if lowest else scores, axis=0)
+
+    def places(self, scores: np.ndarray) -> np.ndarray:
+        """Where `leaves` counts each score: at its leaf, or for a softmax at its label."""
+        if not self.has_leaves:
+            return self.classes_of(self.values(scores))
+        return self.leaf_of.take(scores.astype(np.int64) - self.scores[0])
+
+    def values(self, scores: np.ndarray) -> np.ndarray:
+        """(scores, classes) of probabilities, or (scores, 1) of amounts or rates."""
+        if isinstance(self.readout, Softmax):
+            return self.readout.at(scores)
+        return self.look_up(self.leaf_values, scores)
+
+    def classes_of(self, values: np.ndarray) -> np.ndarray:
+        """The class for each row of probabilities: by the cutoff, or else the first likeliest."""
+        if self.cutoff is not None:
+            values = values.copy()
+            values[:, self.event] = np.where(values[:, self.event] >= self.cutoff, 2, -1)
+        return values.argmax(axis=1)
+
+    def predictions(self, scores: np.ndarray) -> np.ndarray:
+        """The label of each score, or its amount or rate."""
+        if self.has_leaves:
+            return self.look_up(self.leaf_predictions, scores)
+        return self.require_classes().take(self.places(scores))
 
     @cached_property
     def leaf_values(self) -> np.ndarray:
         """(leaves, classes) of probabilities, or (leaves, 1) of amounts."""
-        return self.readout.leaf_values(self.scores, self.event)
+        return self._leaf_readout().leaf_values(self.scores, self.event)
 
     @cached_property
     def leaf_labels(self) -> tuple[int, ...]:
-        """The class that each leaf predicts: by the cutoff, or else the first most probable one."""
+        """The class that each leaf predicts."""
         self.require_classes("labels")
-        values = self.leaf_values.copy()
-        if self.cutoff is not None:
-            values[:, self.event] = np.where(values[:, self.event] >= self.cutoff, 2, -1)
-        return tuple(values.argmax(axis=1).tolist())
+        return tuple(self.classes_of(self.leaf_values).tolist())
 
     @cached_property
     def leaf_predictions(self) -> np.ndarray:

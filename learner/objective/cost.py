@@ -47,7 +47,7 @@ class Objective:
             return length.rules_bits(rules_of(written.graph)[0], self.names, sample.class_count)
         if seed.form == "card":
             tests = np.array([test for test, _, _ in written.nodes], int)
-            points = np.array([high - low for low, high in written.points], int)
+            points = np.array([sum(high) - sum(low) for low, high in written.points], int)
             reading = len(seed.labels), seed.period is not None, int(abs(points).sum()) + 1
             bits = length.reading_bits(*reading, sample.class_count)
             return bits + length.points_bits(sample, tests, points)
@@ -82,7 +82,9 @@ class Objective:
         return sample.bits_of(select(written.graph, self._holds(written), ends)[None])[0] > 0
 
     def _totals(self, card: Seed) -> np.ndarray:
-        points = np.array(card.written.points, int).reshape(-1, 2)
+        points = np.array(
+            [*map(card.written.edge_points, range(len(card.written.nodes)))], int
+        ).reshape(-1, 2)
         tests = [test for test, _, _ in card.written.nodes]
         return self.sample.sums(tests, points @ [-1, 1]) + points[:, 0].sum()
 

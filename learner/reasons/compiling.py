@@ -154,7 +154,7 @@ def _diagram(model: Fitted, space: Space, by_label: bool, attempt: Attempt) -> C
     target, node_limit = model.target, attempt.node_limit
     answers = np.array(target.leaf_labels) if by_label else target.leaf_values
     _, leaves, terminals = np.unique(answers, return_index=True, return_inverse=True, axis=0)
-    graph = model.written.unrolled(lambda score: terminals.item(target.leaf(score)), node_limit)
+    graph = model.unrolled(lambda score: terminals.item(target.leaf(score)), node_limit)
     if attempt.as_boxes:
         counts = [len(domain.signatures) for domain in space.domains]
         return Compiled(

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import robdd
-from learner.cards import Term, terms_of
 from learner.model import Fitted
 from learner.model.card_text import points_text
 from learner.model.census import Counts
@@ -172,22 +171,14 @@ def _by_class(model: Fitted, numbers: np.ndarray) -> dict[Any, float]:
 
 def _runs(model: Fitted, holds: Sequence[bool]) -> Iterator[Run]:
     """The steps of a path. On a card they are its lines, as `card_lines` draws them up."""
-    written, column = model.written, Wording(model).column
-
-    def bands(run: list[Term], depth: int) -> Iterator[Run]:
-        within = run[-1].within[holds[run[-1].test]]
-        own = [t for t in within if t.test >= 0 and column(t.test) == column(run[0].test)][:1]
-        others = [term for term in within if not own or term is not own[0]]
-        if own:
-            yield from bands(run + own, depth)
-        if others or not own:
-            points = 0 if own else sum(term.points[holds[term.test]] for term in run)
-            yield Run([term.test for term in run], points, depth, run[0].node)
-        for term in others:
-            yield from bands([term], depth + 1)
-
+    written = model.written
     if model.form == "card":
-        return (run for term in terms_of(written) for run in bands([term], 0))
+        return (
+            Run([test], points * (test == when[-1][0]), depth, 0)
+            for when, (points,) in model.card
+            if all(holds[test] == side for test, side in when)
+            for depth, (test, _) in enumerate(when)
+        )
     return (Run([test], 0, 0, node) for node, test, _ in visits(written.graph, holds))
 
 

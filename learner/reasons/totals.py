@@ -12,9 +12,8 @@ from operator import or_
 import numpy as np
 
 import robdd
-from learner.cards import Term, terms_of
 from learner.reasons.layers import ColumnGraph, Layer
-from learner.written import Written
+from learner.written import Written, lines_of
 
 ORDERS_KEPT = 4  # partial orders of the columns, at each step of the search for one
 
@@ -70,12 +69,7 @@ def line_tests(card: Written) -> Iterator[set[int]]:
     for part in card.parts:
         parts.append(set().union(*(tests_of(test) for test, _, _ in part.nodes)))
 
-    def visit(series: Sequence[Term], above: set[int]) -> Iterator[set[int]]:
-        for term in series:
-            yield (tests := above | tests_of(term.test))
-            yield from visit(term.within[0] + term.within[1], tests)
-
-    return visit(terms_of(card), set())
+    return (set().union(*(tests_of(t) for t, _ in line.conditions)) for line in lines_of(card))
 
 
 def narrow_order(columns: Mapping[int, int], lines: set[int]) -> list[int]:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learner.cards import Term
 from learner.objective.losses import LN2
 from learner.search.card_draft import CardDraft, Edge, Slot, below
+from learner.search.card_terms import Term
 
 MAX_POINTS = 20_000  # of all slots together, whatever their signs
 

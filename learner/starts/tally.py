@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from learner.budget import Budget
-from learner.cards import Term, card_of
 from learner.objective import Objective, Seed
 from learner.objective.length import points_bits, reading_bits
 from learner.sample import Sample
 from learner.sample.kernel import entropy_bits, split_bits
+from learner.written import Line, card_of
 
 MAX_PERIOD = 8
 MAX_STATES = 20_000  # tests times totals
@@ -33,7 +33,7 @@ class Tally(NamedTuple):
         """The weightiest test comes first."""
         tests = np.argsort(-abs(self.points), kind="stable")[: np.count_nonzero(self.points)]
         pairs = zip(tests.tolist(), self.points[tests].tolist(), strict=True)
-        card = card_of([Term(test, (max(-points, 0), max(points, 0))) for test, points in pairs])
+        card = card_of([Line(((test, points > 0),), (abs(points),)) for test, points in pairs])
         labels, cuts, period = self.reading
         return Seed(card, "card", None, tuple(labels.tolist()), cuts, period)
 

@@ -3,13 +3,14 @@
 from learner.table.column import Column, UnseenWarning, match_labels
 from learner.table.encoding import encode
 from learner.table.keeping import for_model
-from learner.table.tests import InSet, IsMissing, Test, Threshold
+from learner.table.tests import InSet, IsMissing, Ladder, Test, Threshold
 from learner.table.training import Training, read_training
 
 __all__ = [
     "Column",
     "InSet",
     "IsMissing",
+    "Ladder",
     "Test",
     "Threshold",
     "Training",

@@ -11,13 +11,13 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import count, pairwise
+from itertools import chain, count, pairwise
 from typing import Any, NamedTuple
 
 from learner.table.column import Column, by_form
 from learner.table.rounding import ABOVE, AT, BELOW, Bound, ends, span
 from learner.table.scalars import DAY, category_order
-from learner.table.tests import InSet, Test, Threshold
+from learner.table.tests import InSet, Ladder, Test, Threshold, strict_bound
 
 # How odd a value would look in an example. From STRANGE up, training saw nothing like it.
 USUAL, UNUSUAL, STRANGE = 0, 1, 2
@@ -53,7 +53,8 @@ class Domain:
 
     def __init__(self, column: Column, tests: Sequence[Test], named: Iterable[Any] = ()) -> None:
         self.column = column
-        self.tests = tuple(dict.fromkeys(tests))
+        plain = (test.thresholds if isinstance(test, Ladder) else (test,) for test in tests)
+        self.tests = tuple(dict.fromkeys(chain.from_iterable(plain)))  # a ladder as its rungs
         listed = {value for test in tests if isinstance(test, InSet) for value in test.categories}
         named = {*named, *(value for value in listed if can_hold(column, value))}
         self.bounds: list[Bound] = []
@@ -75,12 +76,16 @@ class Domain:
         cuts = [cut for test in thresholds if test.point is None for cut in test.cuts]
         named |= {test.point for test in thresholds} - {None}
         around = [(value, side) for value in named for side in (BELOW, ABOVE)]
-        self.bounds = sorted({*((cut, ABOVE) for cut in cuts), *around})
+        self.bounds = sorted({*map(self._bound, cuts), *around})
         cells: list[Cell | None] = []
         for low, high in pairwise([None, *self.bounds, None]):
             pair = ends(column, low, high)
             cells.append(pair and Cell(*pair, self._oddness(*pair)))
         return cells
+
+    def _bound(self, cut: Any) -> Bound:
+        above = strict_bound(self.column, cut)
+        return (cut, ABOVE) if above is None else (above, BELOW)
 
     def _oddness(self, first: Any, last: Any) -> int:
         step = {"integer": 1, "date": DAY}.get(self.column.kind)

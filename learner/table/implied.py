@@ -5,11 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import or_
 
-from learner.cards import Term, terms_of
 from learner.graph import Builder, Graph
 from learner.table.domain import Domain
 from learner.table.tests import Test
-from learner.written import Written
 
 SPARE_VISITS = 20  # for each node that the result may have
 
@@ -53,51 +51,6 @@ def _cells(asked: Iterable[int], tests: Sequence[Test]) -> dict[int, tuple[int, 
                 cells[number] = (domain.everything ^ holds) << shift, holds << shift
             shift += domain.everything.bit_length()
     return cells
-
-
-def banded(card: Written, tests: Sequence[Test]) -> tuple[tuple[Term, ...], int]:
-    """A card's terms with each put where earlier tests on its column leave it open.
-
-    A column's thresholds thus become bands. Also gives the points that every row is left to get.
-    """
-    cells = _cells(card.asked(), tests)
-
-    def place(terms: Sequence[Term], series: list[Term], known: int) -> int:
-        """Add terms to a series, and return the points of those that `known` settles."""
-        return sum(
-            one(term, series, known) for term in sorted(terms, key=lambda t: not any(t.within))
-        )
-
-    def sides(term: Term, known: int) -> list[int]:
-        return [
-            side for side in (0, 1) if term.test not in cells or cells[term.test][side] & ~known
-        ]
-
-    def after(test: int, known: int) -> tuple[int, int]:
-        fails, holds = cells.get(test, (0, 0))
-        return known | holds, known | fails
-
-    def one(term: Term, series: list[Term], known: int) -> int:
-        if len(open_sides := sides(term, known)) == 1:
-            return term.points[open_sides[0]] + place(term.within[open_sides[0]], series, known)
-        for at, host in enumerate(series):
-            met = [side for way in after(host.test, known) for side in sides(term, way)]
-            is_copied = any(term.within[side] and met.count(side) > 1 for side in (0, 1))
-            if len(met) < 4 and not is_copied:
-                series[at] = grown(host, ([term], [term]), known)
-                return 0
-        series.append(grown(Term(term.test, term.points), term.within, known))
-        return 0
-
-    def grown(host: Term, added: Sequence[Sequence[Term]], known: int) -> Term:
-        low, high = map(list, host.within)
-        ways = zip(host.points, added, (low, high), after(host.test, known), strict=True)
-        a, b = (points + place(terms, series, way) for points, terms, series, way in ways)
-        return Term(host.test, (a, b), (tuple(low), tuple(high)))
-
-    series: list[Term] = []
-    constant = place(terms_of(card), series, 0)
-    return tuple(series), constant
 
 
 class _Knowledge:

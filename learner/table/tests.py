@@ -1,9 +1,12 @@
-"""The yes/no tests on a column. Prediction, text and every export derive from these three."""
+"""The questions that a model asks of a column. Prediction, text and exports derive from these."""
 
 import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -11,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from learner.table.cells import Cells
-from learner.table.column import Column, quoted
-from learner.table.scalars import Category, Number
+from learner.table.column import TIME_FAMILIES, Column, quoted
+from learner.table.scalars import TIME_RANGE, Category, Number
 
-LONG_SET = (
-    6  # from this many categories on, a set is named by its complement if that is far shorter
-)
+LONG_SET = 6  # from so many categories on, a set is named by its complement if that is far shorter
+MAX_RUNGS = 1000
+EXACT_FLOATS = 2**53  # from here on, some whole numbers lie between neighbouring floats
 
 Interval = tuple[Number | None, Number | None]  # low < value <= high, where None is no bound
 
@@ -33,6 +36,10 @@ class Test(ABC):
         """The outcome for one value as the caller holds it."""
         known = self.column.read(value)
         return self.blank if known is None else self.holds_known(known)
+
+    def count_known(self, value: Any) -> int:
+        """The outcome as 0 or 1 for a result of `Column.read`, which is None for a blank."""
+        return int(self.blank if value is None else self.holds_known(value))
 
     def wording(self, outcome: bool = True, blanks: bool | None = None) -> str:
         """The condition under which the test has this outcome.
@@ -77,13 +84,23 @@ class Threshold(Test):
     @classmethod
     def equal_to(cls, column: Column, value: Number, blank: bool, outcome: bool) -> "Threshold":
         """The test that has `outcome` for one number alone."""
-        return cls(column, (math.nextafter(value, -math.inf), value), blank, not outcome)
+        return cls(column, (just_below(column, value), value), blank, not outcome)
+
+    @classmethod
+    def at_least(cls, column: Column, value: Number, blank: bool = False) -> "Threshold":
+        """The test that holds from `value` up.
+
+        >>> test = Threshold.at_least(Column("age", 0, "float"), 65)
+        >>> test.wording(True), test.wording(False), test.holds(65)
+        ('age >= 65', 'age < 65', True)
+        """
+        return cls(column, (just_below(column, value),), blank, below=False)
 
     @property
     def point(self) -> Number | None:
         """The number that `equal_to` singled out, or None for any other test."""
-        is_point = len(self.cuts) == 2 and math.nextafter(self.cuts[1], -math.inf) == self.cuts[0]
-        return self.cuts[1] if is_point and abs(self.cuts[1]) < 2**53 else None
+        is_point = len(self.cuts) == 2 and just_below(self.column, self.cuts[1]) == self.cuts[0]
+        return self.cuts[1] if is_point else None
 
     def intervals(self, outcome: bool = True) -> list[Interval]:
         """The ranges low < value <= high that have this outcome."""
@@ -182,15 +199,159 @@ class IsMissing(Test):
         return f"{name} is missing" if outcome else f"{name} is not missing"
 
 
+@dataclass(frozen=True)
+class Ladder(Test):
+    """Evenly spaced thresholds, called rungs, which make a slope on a card.
+
+    Rung k, for k from 1 to `rungs`, is start + k * step, or start * (1 + step) ** k on the log
+    scale. It is computed exactly from the decimals that `repr` shows, and then rounded to the
+    nearest float. A value reaches the rungs that are at or below it.
+
+    A ladder counts and has no outcome. It may stand only as the last condition of a card's line.
+
+    >>> ladder = Ladder(Column("price", 0, "float"), 60, 5, 22)
+    >>> str(ladder), ladder.count_known(74.9), ladder.count_known(999)
+    ('price for each 5 above 60, up to 170', 2, 22)
+    """
+
+    column: Column
+    start: Number
+    step: Number  # a share, such as 0.25, on the log scale
+    rungs: int
+    is_log: bool = False
+    blank_rungs: int = 0  # how many rungs a blank reaches
+
+    def __post_init__(self) -> None:
+        is_time = self.column.kind in TIME_FAMILIES
+        if not self.column.is_ordered or (is_time and self.is_log):
+            raise ValueError(f"column {self.column.key!r} cannot have this kind of slope")
+        if not (1 <= self.rungs <= MAX_RUNGS and 0 <= self.blank_rungs <= self.rungs):
+            raise ValueError(f"a slope has from 1 to {MAX_RUNGS:,} steps")
+        if not (
+            0 < self.step < math.inf and (0 if self.is_log else -math.inf) < self.start < math.inf
+        ):
+            raise ValueError("a slope needs a step above 0, and on the log scale a start above 0")
+
+    @property
+    def blank(self) -> bool:  # type: ignore[override]
+        return self.blank_rungs > 0
+
+    def rung(self, number: int) -> Number:
+        """The value of a rung. Rung 0 is the start."""
+        start, step = Fraction(str(self.start)), Fraction(str(self.step))
+        exact = start * (1 + step) ** number if self.is_log else start + number * step
+        return round(exact) if self.column.kind in TIME_FAMILIES else float(exact)
+
+    @cached_property
+    def values(self) -> tuple[Number, ...]:
+        """The rungs, rising."""
+        return tuple(map(self.rung, range(1, self.rungs + 1)))
+
+    @cached_property
+    def cuts(self) -> tuple[Number, ...]:
+        """A value reaches a rung if it is above that rung's cut."""
+        return tuple(just_below(self.column, value) for value in self.values)
+
+    @cached_property
+    def thresholds(self) -> tuple[Threshold, ...]:
+        """One plain test for each rung, which holds for the values that reach it."""
+        return tuple(
+            Threshold(self.column, (cut,), blank=at < self.blank_rungs, below=False)
+            for at, cut in enumerate(self.cuts)
+        )
+
+    def count_known(self, value: Any) -> int:
+        """The rungs that a result of `Column.read` reaches."""
+        return self.blank_rungs if value is None else bisect_left(self.cuts, value)
+
+    def counts(self, cells: Cells) -> np.ndarray:
+        """The rungs that each row reaches, in the smallest unsigned type."""
+        found = count_cuts_below(cells.contiguous().data, self.cuts, np.min_scalar_type(self.rungs))
+        if (blanks := cells.blanks()) is not None:
+            np.putmask(found, blanks, self.blank_rungs)
+        return found
+
+    def holds_known(self, value: Any) -> bool:
+        raise TypeError("A ladder counts rungs. Use its counts or thresholds, or model.expanded().")
+
+    def outcomes(self, cells: Cells) -> np.ndarray:
+        raise TypeError("A ladder counts rungs. Use its counts or thresholds, or model.expanded().")
+
+    def wording(self, outcome: bool = True, blanks: bool | None = None) -> str:
+        return self._condition(quoted(self.column.name), outcome)
+
+    def _condition(self, name: str, outcome: bool) -> str:
+        return f"{name} {self.phrase}"
+
+    @property
+    def phrase(self) -> str:
+        """The slope in words that fix every rung, without the column's name."""
+        text = self.column.text
+        if self.is_log:
+            step = f"{Decimal(str(self.step)).scaleb(2).normalize():f}%"
+        elif self.column.kind in TIME_FAMILIES:
+            step = Column("", 0, "duration").text(self.step)
+        else:
+            step = text(self.step)
+        words = f"for each {step} above {text(self.start)}, up to {text(self._shown(self.rungs))}"
+        return words + f"; missing as {text(self._shown(self.blank_rungs))}" * self.blank
+
+    def _shown(self, count: int) -> Number:
+        """A short number that reaches exactly so many rungs of an endless ladder."""
+        value = self.rung(count)
+        if not self.is_log:
+            return value
+        following, power = self.rung(count + 1), Decimal(repr(value)).adjusted()
+        units = (Decimal(1).scaleb(power - digits) for digits in range(1, 16))
+        rounded = (float(math.ceil(Decimal(repr(value)) / unit) * unit) for unit in units)
+        return next((near for near in rounded if value <= near < following), value)
+
+
+def just_below(column: Column, value: Number) -> Number:
+    """The greatest number that a column can hold below `value`."""
+    if column.kind in TIME_FAMILIES or (column.kind == "integer" and abs(value) >= EXACT_FLOATS):
+        return int(value) - 1
+    nearest = float(value)
+    return nearest if nearest < value else math.nextafter(nearest, -math.inf)
+
+
+def strict_bound(column: Column, cut: Number) -> Number | None:
+    """The number v for which `value <= cut` reads better as `value < v`, if there is one."""
+    if column.kind in TIME_FAMILIES:
+        above = cut + 1
+        if column.kind != "duration" and above > TIME_RANGE[1]:
+            return None
+    elif type(cut) is int or abs(cut) >= EXACT_FLOATS:
+        return None
+    else:
+        above = math.nextafter(cut, math.inf) + 0.0
+    return above if len(column.text(above)) + 2 < len(column.text(cut)) else None
+
+
 def interval_wording(column: Column, low: Number | None, high: Number | None) -> str:
     """The condition low < column <= high, of which one bound may be None."""
     name = quoted(column.name)
     if column.is_bit and {low, high} == {None, 0}:
         return name if high is None else f"not {name}"
+    least = None if low is None else strict_bound(column, low)
     if high is None:
-        return f"{name} > {column.text(low)}"
-    upper = f"{name} <= {column.text(high)}"
-    return upper if low is None else f"{column.text(low)} < {upper}"
+        return (
+            f"{name} > {column.text(low)}" if least is None else f"{name} >= {column.text(least)}"
+        )
+    top = strict_bound(column, high)
+    upper = f"{name} <= {column.text(high)}" if top is None else f"{name} < {column.text(top)}"
+    if low is None:
+        return upper
+    return f"{column.text(low)} < {upper}" if least is None else f"{column.text(least)} <= {upper}"
+
+
+def count_cuts_below(data: np.ndarray, cuts: Sequence[Number], kind: np.dtype) -> np.ndarray:
+    """For each number, how many of the cuts lie below it, in an unsigned type. NaN has none."""
+    found, above = np.zeros(len(data), kind), np.empty(len(data), bool)
+    for cut in cuts:
+        np.greater(data, _floor_to(data.dtype, cut), out=above)
+        found += above.view(np.uint8)
+    return found
 
 
 def _floor_to(dtype: np.dtype, cut: Number) -> Any:

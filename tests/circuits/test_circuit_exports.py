@@ -9,10 +9,10 @@ from hypothesis import given
 from models import SHAPES, build_model, models, models_and_rows
 
 import learner
-from learner.cards import Term, card_of
 from learner.exports.circuits import has_bits
 from learner.graph import Graph
 from learner.table import Column, Threshold
+from learner.written import Line, card_of
 from robdd.formats import aiger
 
 
@@ -72,7 +72,7 @@ def test_bits_keep_every_port_in_its_place(tmp_path):
 
 def test_a_card_takes_the_form_with_fewer_gates():
     def vote(width, cut):
-        card = card_of([Term(test, (0, 1)) for test in range(width)])
+        card = card_of([Line(((test, True),), (1,)) for test in range(width)])
         return bit_model(width, card, form="card", cuts=(cut,))
 
     assert gate_count(vote(63, 31)) <= 7 * 63  # its ordered form has 1,024 nodes

@@ -7,9 +7,8 @@ import pyarrow as pa
 import pytest
 
 import learner
-from learner.cards import Term, card_of, terms_of
 from learner.graph import NO, YES, Graph
-from learner.written import Written
+from learner.written import Line, Written, card_of, lines_of
 
 RNG = np.random.default_rng(0)
 X = {"age": RNG.integers(18, 80, 300), "pet": RNG.choice(["cat", "dog", "eel"], 300)}
@@ -77,9 +76,8 @@ def test_joining_keeps_parts_apart_and_cards_whole():
     asking = [Written(((~0, NO, YES),), (0,), (), (p,), ("p",)) for p in (first, second, first)]
     written, _ = Written.joined(asking)
     assert (written.parts, written.names, written.roots) == ((first, second), ("p", "A"), (0, 1, 0))
-    twin = (Term(1, (0, 1)),)
-    card = card_of([Term(0, (0, 1), (twin, twin))])
-    assert terms_of(Written.joined([card, card])[0].output(1)) == terms_of(card)
+    card = card_of([Line(((0, side), (1, True)), (1,)) for side in (False, True, True)])
+    assert lines_of(Written.joined([card, card])[0].output(1)) == lines_of(card)
 
 
 def sums(bits, pairs, order):

@@ -11,13 +11,12 @@ from hypothesis import given, settings
 from models import SHAPES, build_model, models, random_graph
 
 import learner
-from learner.cards import Term, card_of
 from learner.model.card_text import card_lines
 from learner.model.census import Counts
 from learner.model.readouts import Formula, Table
 from learner.model.words import Wording
 from learner.table import Column, InSet, Threshold
-from learner.written import decision_list
+from learner.written import Line, card_of, decision_list
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -119,7 +118,7 @@ def test_text_stays_text(text):
     model = one_test_model(Threshold(Column(text, 0, "float"), (1,)), [text, "other", "third"])
     nodes = dict(drawn(model, "node"))
     assert (nodes["n0"][0], nodes["leaf0"][0]) == (f"{text} <= 1", text)
-    card, formula = card_of([Term(0, (0, 1))]), Formula("logit", 0, 1)
+    card, formula = card_of([Line(((0, True),), (1,))]), Formula("logit", 0, 1)
     model = build_model(model.columns, [text, "other"], model.tests, card, None, "card", formula)
     assert f"{text} <= 1" in dict(drawn(model, "node"))["card"]
 

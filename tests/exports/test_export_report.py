@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from models import SHAPES, build_model, models, models_and_rows
 
 import learner
-from learner.cards import Term, card_of
 from learner.exports import plots
 from learner.exports.report_checks import WAYS
 from learner.exports.sheets import printable
 from learner.model.readouts import Formula
 from learner.table import Column, Threshold
+from learner.written import Line, card_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::learner.table.UnseenWarning")
 TAGS = re.compile(
@@ -60,7 +60,12 @@ def card():
     tests = [
         Threshold(column, (cut,)) for column, cut in ((debt, 5), (income, 9), (age, 30), (age, 60))
     ]
-    terms = [Term(0, (4, 0)), Term(1, (0, 3)), Term(2, (0, 2)), Term(3, (1, 0))]
+    terms = [
+        Line(((0, False),), (4,)),
+        Line(((1, True),), (3,)),
+        Line(((2, True),), (2,)),
+        Line(((3, False),), (1,)),
+    ]
     formula = Formula("logit", -3, 0.5)
     return build_model(columns, np.array([0, 1]), tests, card_of(terms), None, "card", formula)
 

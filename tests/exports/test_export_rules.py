@@ -10,8 +10,7 @@ from hypothesis import assume, given, settings
 from models import FORMULAS, PLAIN_KINDS, SHAPES, build_model, models, models_and_rows, probes
 
 import learner
-from learner.cards import Term, card_of
-from learner.written import decision_list
+from learner.written import Line, card_of, decision_list
 
 pytestmark = pytest.mark.filterwarnings("ignore::learner.table.UnseenWarning")
 
@@ -98,7 +97,10 @@ def test_a_rare_event_gets_risk_bands_until_a_cutoff_gives_it_labels():
 
 
 def test_a_long_card_gives_its_lines_and_then_bands_of_the_total():
-    bits, card = bit_model(12, []), card_of([Term(at, (0, 1 + at % 3)) for at in range(12)])
+    bits, card = (
+        bit_model(12, []),
+        card_of([Line(((at, True),), (1 + at % 3,)) for at in range(12)]),
+    )
     model = build_model(
         bits.columns, [0, 1], bits.tests, card, form="card", formula=FORMULAS["risk"]
     )

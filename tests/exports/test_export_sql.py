@@ -12,16 +12,17 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from models import FORMULAS, build_model
 
-from learner.cards import Term, card_of
 from learner.graph import NO, YES, Graph
 from learner.model.readouts import Formula
 from learner.table import Column, InSet, Threshold
-from learner.written import Written, decision_list
+from learner.written import Line, Written, card_of, decision_list
 
 FLOAT = Column("x", 0, "float")
 ONE = one_test_model(Threshold(FLOAT, (1,)))
 BITS = bit_model(4, [])
-CARD = card_of([Term(0, (0, 3)), Term(1, (0, 5), ((), (Term(2, (0, 2)),)))])
+CARD = card_of(
+    [Line(((0, True),), (3,)), Line(((1, True),), (5,)), Line(((1, True), (2, True)), (2,))]
+)
 
 
 def on_bits(written, classes=("no", "yes"), **options):
@@ -42,7 +43,13 @@ def test_a_card_reads_as_its_lines_and_its_formula():
 
 def test_the_bands_of_a_column_are_listed_from_the_lowest():
     tests = [Threshold(FLOAT, (cut,), blank=cut > 1) for cut in (1, 2, 3)]
-    card = card_of([Term(1, (0, 0), ((Term(2, (9, 6)),), (Term(0, (4, 0)),)))])
+    card = card_of(
+        [
+            Line(((1, False), (2, False)), (9,)),
+            Line(((1, False), (2, True)), (6,)),
+            Line(((1, True), (0, False)), (4,)),
+        ]
+    )
     model = build_model([FLOAT], [0, 1], tests, card, form="card", formula=FORMULAS["risk"])
     bands = "WHEN x <= 1 THEN 0 WHEN x <= 2 OR x IS NULL THEN 4 WHEN x <= 3 THEN 6 ELSE 9"
     assert bands in flat(model)

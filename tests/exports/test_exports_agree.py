@@ -29,8 +29,7 @@ from models import (
 )
 
 import robdd
-from learner.cards import Term, card_of
-from learner.written import Written, decision_list
+from learner.written import Line, Written, card_of, decision_list
 
 pytestmark = pytest.mark.filterwarnings("ignore::learner.table.UnseenWarning")
 
@@ -43,13 +42,17 @@ def on_bits(count, graph, classes=(0, 1), **options):
 def nested_card(count, shape):
     terms = ()
     for test in range(count):
-        terms = (Term(test, (1, 2), ((), terms)), Term(test, (0, 1)))
+        terms = (
+            *terms,
+            Line(tuple((t, True) for t in range(count - 1, test - 1, -1)), (2,)),
+            Line(((test, False),), (1,)),
+        )
     classes = (0, 1) if shape == "risk" else None
     return on_bits(count, card_of(terms), classes, form="card", formula=FORMULAS[shape])
 
 
 LONG_LIST = [([(at, False), (at + 1, True)], ~(at % 3)) for at in range(0, 300, 2)]
-LONG_CARD = card_of([Term(at % 50, (-at, at % 7)) for at in range(150)])
+LONG_CARD = card_of([Line(((at % 50, at % 3 > 0),), (at % 7 - at,)) for at in range(150)])
 LARGE = {
     "parity of 20": (counter_model(20), 0.5),
     "100 levels, 500 nodes": (counter_model(100, 5), 0.5),

@@ -6,12 +6,11 @@ from models import build_model, models
 
 import learner
 from learner import Model
-from learner.cards import Term, card_of
 from learner.graph import Graph
 from learner.learn.assembly import Solution, assemble
 from learner.objective.constraints import Constraints
 from learner.table import Column, InSet, IsMissing, Threshold, read_training
-from learner.written import Written, decision_list
+from learner.written import Line, Written, card_of, decision_list
 
 AGE = Column("age", 0, "integer", low=17, high=90)
 JOB = Column("job", 1, "category", ("a, b", "cook", "nurse"), has_blanks=True)
@@ -91,6 +90,6 @@ def test_the_note_on_blanks_has_a_sentence_for_each_kind_of_column():
 def test_a_vote_is_named_in_the_plainest_words(cut, title):
     columns = [Column(f"a{at}", at, "integer", low=0, high=1) for at in range(3)]
     tests = [Threshold(column, (0,), below=False) for column in columns]
-    card = card_of([Term(at, (0, 1)) for at in range(3)])
+    card = card_of([Line(((at, True),), (1,)) for at in range(3)])
     model = build_model(columns, [0, 1], tests, card, form="card", cuts=(cut,))
     assert f"if {title}:" in str(model) and f"{title}:" in model.to_dot()

@@ -8,11 +8,10 @@ from models import build_model
 
 import learner
 import robdd
-from learner.cards import Term, card_of
 from learner.graph import NO, YES, Graph
 from learner.model.readouts import Formula
 from learner.table import Column, InSet, Threshold
-from learner.written import Written, decision_list
+from learner.written import Line, Written, card_of, decision_list
 
 RATE = Column("rate", 0, "float", low=5.0, high=25.0)
 TERM = Column("term", 1, "integer", low=12, high=60)
@@ -30,11 +29,11 @@ RISK, PRICE = Formula("logit", -4.5, 0.3), Formula("identity", 1000.0, 50.0)
 
 def card(formula, term_points=2):
     """3 points for a rate over 10, and 4 more over 15. A long term counts only in the low grade."""
-    rate = Term(0, (3, 0), ((Term(1, (4, 0)),), ()))
-    grade = Term(3, (0, 1), ((), (Term(2, (term_points, 0)),)))
+    rate = Line(((0, False),), (3,)), Line(((0, False), (1, False)), (4,))
+    grade = Line(((3, True),), (1,)), Line(((3, True), (2, False)), (term_points,))
     classes = np.array([0, 1]) if formula.link == "logit" else None
     return build_model(
-        COLUMNS, classes, TESTS, card_of([rate, grade]), form="card", formula=formula
+        COLUMNS, classes, TESTS, card_of([*rate, *grade]), form="card", formula=formula
     )
 
 
@@ -194,7 +193,10 @@ def test_a_path_names_a_part_and_what_settles_it():
 
 def test_a_card_may_ask_a_part():
     part = decision_list([([(0, False), (2, False)], YES)], NO)
-    written = replace(card_of([Term(~0, (0, 5)), Term(1, (2, 0)), Term(3, (0, 1))]), parts=(part,))
+    written = replace(
+        card_of([Line(((~0, True),), (5,)), Line(((1, False),), (2,)), Line(((3, True),), (1,))]),
+        parts=(part,),
+    )
     model = build_model(COLUMNS, None, TESTS, written, form="card", formula=PRICE)
     assert tuple(model.bounds("term <= 36")) == (1000, 1150)
     assert [(cost.column, cost.cost) for cost in model.explain(ROW).costs] == [
@@ -225,7 +227,7 @@ def test_a_card_needs_no_node_for_each_total():
     """Points are square numbers, so that the ordered form would have some 100,000 nodes."""
     columns = [Column(f"x{at}", at, "integer", low=0, high=9) for at in range(40)]
     tests = [Threshold(column, (4,)) for column in columns]
-    written = card_of([Term(at, ((at + 1) ** 2, 0)) for at in range(40)])
+    written = card_of([Line(((at, False),), ((at + 1) ** 2,)) for at in range(40)])
     model = build_model(columns, None, tests, written, form="card", formula=PRICE)
     top = 1000 + 50 * sum(k * k for k in range(41))
     assert tuple(model.bounds(node_limit=500)) == (1000, top)

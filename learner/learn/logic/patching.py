@@ -21,7 +21,7 @@ def patched(
     training, build = ranks.training, Builder()
     number = {test: at for at, test in enumerate(tests)}
     written, holds = Written.of(graph), packed_outcomes(tests, training.cells)
-    exits = row_scores(written, holds, training.row_count)[0].astype(int) + written.scores()[0]
+    exits = row_scores(written, holds, training.row_count)[0].astype(int)
     trees = {k: _tree(np.flatnonzero(exits == k), ranks, build, number) for k in written.scores()}
     graph = build.graph(fold(graph, trees.__getitem__, build.node))
     holds = packed_outcomes(list(number), training.cells)

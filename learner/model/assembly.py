@@ -1,0 +1,172 @@
+"""From a written model and its training rows to a model that knows who reached each place."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from learner.model.census import Census, Counts
+from learner.model.fitted import Fitted
+from learner.model.readouts import Readout
+from learner.model.target import LineFacts, usual_event
+from learner.table import Test, Training, for_model
+from learner.table.routing import packed_outcomes
+from learner.written import Form, Written
+
+
+def assemble(
+    training: Training,
+    tests: Sequence[Test],
+    written: Written,
+    form: Form,
+    readout: Readout,
+    *,
+    event: int | None = None,
+    monotone: Mapping[int, int] | None = None,
+    min_rows: float | None = None,
+    errors: Sequence[Sequence[float] | None] | None = None,
+    pinned: Collection[int] = (),
+) -> Fitted:
+    """The model of one output, with the counts of its training rows.
+
+    The numbers in `written` index `tests`, of which the model keeps those that it asks. `event`
+    is a class's number, by default the usual one of two. For a card, `errors` has the standard
+    errors of each line's points, and `pinned` the positions of the lines whose points were given.
+    The readout is taken as it is, and the description length is left unknown.
+    """
+    place: dict[Test, int] = {}
+    numbers = {test: place.setdefault(tests[test], len(place)) for test in written.asked()}
+    columns, tests = for_model(training, tuple(place), monotone or {})
+    written = written.renumbered(numbers.__getitem__)
+    classes = training.class_array if training.amounts is None else None
+    labels = np.zeros_like(training.labels) if classes is None else training.labels
+    census = Census(
+        packed_outcomes(tests, training.cells),
+        labels,
+        1 if classes is None else len(classes),
+        training.row_weights,
+        training.class_factors,
+    )
+    if event is None and classes is not None:
+        event = usual_event(classes, census.count([census.everyone]).weights[0])
+    exposure = training.exposure_column
+    model = Fitted.uncounted(
+        columns,
+        tests,
+        written,
+        form,
+        readout,
+        name=training.target_name,
+        class_array=classes,
+        event=event,
+        is_ordered=training.is_ordered,
+        exposure=exposure and replace(exposure, low=None, high=None),
+        text_format=training.target_format,
+        class_factors=training.class_factors,
+    )
+    (scores,) = model.scores_of(training.cells, training.row_count)
+    leaves = census.by_place(model.target.places(scores), len(model.target.leaves.rows))
+    target = replace(model.target, leaves=leaves)
+    if form == "card":
+        lines = [
+            facts._replace(
+                errors=None if errors is None or errors[at] is None else tuple(errors[at] or ()),
+                is_pinned=at in pinned,
+            )
+            for at, facts in enumerate(_count_lines(model, training, census))
+        ]
+        target = replace(target, lines=tuple(lines))
+    else:
+        nodes, passing = census.by_node(written)
+        target = replace(target, nodes=nodes, passing=passing)
+    by_column = _count_columns(model, training, census)
+    if form == "card" and event is not None:
+        values = {index: _information_value(counts, event) for index, counts in by_column.items()}
+        target = replace(target, information=values)
+    return replace(
+        model,
+        targets=(target,),
+        notes=training.notes,
+        is_named=training.is_named,
+        monotone=dict(monotone or {}),
+        min_rows=min_rows,
+        effective_rows=_effective_rows(training),
+        column_counts={
+            index: {
+                key: float(own.without(census.class_factors).weights.sum())
+                for key, own in counts.items()
+            }
+            for index, counts in by_column.items()
+        },
+        censuses=() if model.has_slopes else (census,),
+    )
+
+
+def _effective_rows(training: Training) -> float:
+    """Kish's effective sample size of the caller's weights."""
+    weights = training.row_weights
+    if weights is None:
+        return float(training.row_count)
+    if training.class_factors is not None:
+        weights = weights / training.class_factors[training.labels]
+    weights = weights / weights.max()
+    return _rounded(weights.sum() ** 2 / (weights @ weights))
+
+
+def _rounded(number: float) -> float:
+    """A sum without its last digits, which depend on the order of the rows."""
+    return float(f"{number:.9g}")
+
+
+def _count_lines(model: Fitted, training: Training, census: Census) -> list[LineFacts]:
+    """Who meets each line of a card, and what was observed for them.
+
+    A slope is about all the rows that meet its other conditions, even those below its first rung.
+    """
+    holds = model.written.with_parts(census.holds, census.everyone)
+    weights = 1.0 if census.weights is None else census.weights
+    exposure = training.exposure
+    found: dict[int, LineFacts] = {}
+    for table in model.point_tables:
+        places = table.locate(training.cells, holds, training.row_count).astype(np.intp)
+        size = len(table.points) + 1
+        counts = census.by_place(places, size)
+        sums, sizes = counts.weights, counts.weights.sum(1)
+        if training.amounts is not None:
+            sums = np.bincount(places, weights * training.amounts, size)[:, None]
+        if exposure is not None:
+            sizes = np.bincount(places, weights * exposure, size)
+        for at, times in zip(table.lines, table.counts.T, strict=True):
+            bins = np.flatnonzero(model.line_bins(table, at) if model.slope(at) else times)
+            total = sizes[bins].sum()
+            observed = tuple(map(_rounded, sums[bins].sum(0) / total)) if total else None
+            rows, weight = counts.rows[bins].sum(), counts.weights[bins].sum()
+            found[at] = LineFacts(float(rows), float(weight), observed)
+    return [found[at] for at in sorted(found)]
+
+
+def _count_columns(
+    model: Fitted, training: Training, census: Census
+) -> dict[int, dict[tuple[bool, ...], Counts]]:
+    """For each tested column, who has each combination of the outcomes of its counted tests."""
+    found = {}
+    for column in model.tested_columns:
+        tests = model.counted_tests(column.index)
+        own = replace(census, holds=packed_outcomes(tests, training.cells))
+        groups = own.groups(range(len(tests)))
+        counts = census.count(groups.values())
+        found[column.index] = {key: counts.take([at]) for at, key in enumerate(groups)}
+    return found
+
+
+def _information_value(groups: Mapping[tuple[bool, ...], Counts], event: int) -> float:
+    """The sum over groups of (p - q) ln(p / q), for their shares of the events and of the others.
+
+    Half a row is added to each count, so that a group without events has a finite weight.
+    """
+    weights = np.vstack([counts.weights for counts in groups.values()])
+    rows = sum(counts.rows.sum() for counts in groups.values())
+    events = weights[:, event]
+    sides = np.array([events, weights.sum(1) - events]) + 0.5 * weights.sum() / rows
+    p, q = sides / sides.sum(1, keepdims=True)
+    return _rounded((p - q) @ np.log(p / q))
