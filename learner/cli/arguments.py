@@ -150,6 +150,7 @@ READING = Section("reading files", [
     Option("--separator", "CHAR", "between cells (default: one of , ; | and tab)"),
     Option("--decimal", "MARK", ". or , for numbers such as 1,234"),
     Option("--dates", "ORDER", "dmy or mdy, for dates such as 03/04/2021"),
+    Option("--percent", "FORM", "whole if 12 stands for 12%%, or fraction if 0.12 does"),
     Option("--header", "LINE", "the line of the names; 0 for none", type=at_least(0)),
     Option("--sheet", "NAME", "a workbook's sheet (default: the first with a table)"),
 ])

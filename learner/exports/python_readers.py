@@ -9,8 +9,7 @@ import math
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
 
-from learner.table.column import by_form, plain_form, respelled
-from learner.table.text_format import ISO
+from learner.table.text_format import ISO, by_form, plain_form, respelled
 
 BLANK = math.nan  # among numbers and times, where it fails every comparison; else a blank is None
 

@@ -1,7 +1,8 @@
 """Data files as columns that `learner.fit` and a model take.
 
-CSV, TSV, Parquet, xlsx, ARFF, C4.5 and Espresso PLA are read, gzipped or not. A format's module
-cuts a file into `fields`, `values` settles what their text means, and `table` holds the two.
+CSV, TSV, Parquet, xlsx, ARFF, C4.5, Espresso PLA and truth tables are read, gzipped or not. The
+reader of a format cuts a file into a `Table` of `Field`s. When a column is asked for, `values`
+works out its text format and parses its distinct cells.
 """
 
 from learner.files.fields import spell

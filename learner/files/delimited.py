@@ -1,4 +1,4 @@
-"""CSV and TSV, with the two further lines of Orange's header."""
+"""CSV and TSV, with Orange's headers of one or three lines."""
 
 import re
 from collections import Counter
@@ -10,16 +10,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from learner.files import layout
-from learner.files.arrow import Strings, split, take, view
+from learner.files.fields import Field, take, view
 from learner.files.source import MAX_CELLS, Options, check_shape, utf8
 from learner.files.table import Table
+from learner.table.text_format import tidy
 
+MAX_ROW_BYTES = 1 << 22
 SEPARATORS = "\t;|,"  # in a tie the first wins, as a comma is the likeliest to be within a value
 QUOTED = rb'"(?:[^"]++|"")*+"'
 ORANGE_TYPE = re.compile("[cdst]|continuous|discrete|string|text|time")
 ORANGE_FLAGS = re.compile(r"(?:(?:class|meta|ignore|weight|[cmiw]|[^\s=]+=\S*)(?: +|$))*")
+ORANGE_PREFIX = re.compile(r"(?=\w)([cmiw]*)([CDST]?)([cmiw]*)#(\S.*)")  # as in cD#species
+ORANGE_BLANKS = ("~", ".")  # beside those that any file may use
 
 
 def read_delimited(data: bytes, options: Options) -> Table:
@@ -36,8 +41,40 @@ def read_delimited(data: bytes, options: Options) -> Table:
     if "\n" in "".join(head.get(line, ())):
         _check_quotes(data[_end_of_line(data, line - 1) :], separator, line)
     columns, lines = _columns(data, separator, names, _line_after(head, 3 if orange else line))
-    table = layout.assemble(names, list(map(Strings, columns)), lines, head, line)
+    if not orange:
+        names, orange = _orange_prefixes(names)
+    fields = [Field(column, level_of=_orange_level if orange else tidy) for column in columns]
+    table = layout.assemble(names, fields, lines, head, line)
     return replace(_as_orange(table, names, *orange) if orange else table, separator=separator)
+
+
+def split(
+    data: bytes | memoryview, separator: str, width: int, has_quotes: bool
+) -> tuple[list[pa.ChunkedArray], list[Any]]:
+    """The columns of the rows with `width` cells, and pyarrow's account of each other row."""
+    keys, others = list(map(str, range(width))), []
+
+    def set_aside(row: Any) -> str:
+        others.append(row)
+        return "skip"
+
+    if not data:
+        return [pa.chunked_array([], pa.string())] * width, others
+    reading = pa.csv.ReadOptions(column_names=keys, use_threads=False, block_size=MAX_ROW_BYTES)
+    parsing = pa.csv.ParseOptions(
+        delimiter=separator,
+        quote_char=has_quotes and '"',
+        newlines_in_values=has_quotes,
+        ignore_empty_lines=False,
+        invalid_row_handler=set_aside,
+    )
+    as_text = pa.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False)
+    try:
+        return pa.csv.read_csv(pa.BufferReader(data), reading, parsing, as_text).columns, others
+    except pa.ArrowInvalid:
+        raise ValueError(
+            f"a quote is not closed, or a row is past the limit of {MAX_ROW_BYTES >> 20} MiB."
+        ) from None
 
 
 def _line_after(head: layout.Rows, line: int) -> int:
@@ -169,6 +206,25 @@ def _orange_lines(head: layout.Rows) -> list[list[str]]:
     is_flagged = all(map(ORANGE_FLAGS.fullmatch, flags)) and {"", "class"} & {*flags}
     is_marked = "class" in flags or any(map(ORANGE_TYPE.fullmatch, types))
     return [types, flags] if is_typed and is_flagged and is_marked else []
+
+
+def _orange_prefixes(names: list[str]) -> tuple[list[str], list[list[str]]]:
+    """The bare names, and their types and flags, if this is Orange's header of one line.
+
+    One name such as C#level is not enough, unless it marks the class and gives its type.
+    """
+    matches = list(map(ORANGE_PREFIX.fullmatch, names))
+    types = [match[2].lower() if match else "" for match in matches]
+    flags = [" ".join(match[1] + match[3]) if match else "" for match in matches]
+    has_class = any(kind and "c" in flag for kind, flag in zip(types, flags, strict=True))
+    if not has_class and sum(map(bool, matches)) < 2:
+        return names, []
+    bare = [match[4] if match else name for match, name in zip(matches, names, strict=True)]
+    return bare, [types, flags]
+
+
+def _orange_level(cell: str) -> str:
+    return "" if (word := tidy(cell)) in ORANGE_BLANKS else word
 
 
 def _as_orange(table: Table, names: list[str], types: list[str], flags: list[str]) -> Table:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from learner.files.fields import Field, spell
-from learner.files.marks import is_number, numbers
 from learner.files.table import Table, named
+from learner.files.values import is_number, number_of
 from learner.table.text_format import OTHER_BLANKS, tidy
 
 Rows = dict[int, list[str]]  # by line number
@@ -157,16 +157,16 @@ def without_totals(table: Table) -> Table:
     is_summary = len(sums) + 1 < len(table.fields) or any(
         _is_sum(above.fields[at], v) for at, v in sums
     )
-    if not is_summary or word in above.fields[name].text().levels:
+    if not is_summary or word in above.fields[name].distinct[0]:
         return table
     table.note(f"line {table.lines[-1]} is skipped as a row of totals.")
     return above
 
 
 def _is_sum(field: Field, total: str) -> bool:
-    text = field.text()
+    levels, codes = field.distinct
     for mark in ".,":
-        *values, stated = np.array(numbers([*text.levels, total], mark), float)
-        if abs(np.nansum(np.take(values, text.codes)) - stated) < abs(stated) / 1000:
+        *values, stated = np.array([number_of(level, mark) for level in (*levels, total)], float)
+        if abs(np.nansum(np.take(values, codes)) - stated) < abs(stated) / 1000:
             return True
     return False

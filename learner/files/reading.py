@@ -4,10 +4,10 @@ import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from learner.files import declared, delimited, logic, typed
 from learner.files.layout import without_totals
 from learner.files.source import MAX_LABELS, Options, member, read_bytes, stem_of
 from learner.files.table import Table, blaming
@@ -15,10 +15,17 @@ from learner.files.table import Table, blaming
 if TYPE_CHECKING:
     from learner.api import Model
 
-FORMATS = ("csv", "tsv", "parquet", "xlsx", "arff", "c45", "pla")
+FORMATS = ("csv", "tsv", "parquet", "xlsx", "arff", "c45", "pla", "truth")
 OTHER_SUFFIXES = {"pq": "parquet", "xlsm": "xlsx", "tab": "tsv", "names": "c45"}
 UNREADABLE = ("xls", "ods", "json", "jsonl", "zip", "feather", "pkl")
 DATA_SUFFIXES = (*FORMATS, *OTHER_SUFFIXES, "data", "test", "cases", "xls", "ods", "feather", "gz")
+READERS = {
+    "csv": delimited.read_delimited,
+    "tsv": delimited.read_delimited,
+    "parquet": typed.read_parquet,
+    "xlsx": typed.read_excel,
+    "arff": declared.read_arff,
+}
 
 Examples = tuple[Any, Any]
 
@@ -114,12 +121,16 @@ def open_table(
         raise ValueError(f"{path}: {kind} files cannot be read. Use one of {', '.join(FORMATS)}.")
     if kind == "c45" and ".names" in path.name.lower()[-9:]:
         path = member(stem_of(path), ".data")
-    module = "delimited" if kind in ("csv", "tsv") else "excel" if kind == "xlsx" else kind
-    reader = getattr(import_module(f"learner.files.{module}"), f"read_{module}")
-    more: list[Any] = [member(stem_of(path), ".names")] if kind == "c45" else []
-    more += [output, most_labels] * (kind == "pla")
     with blaming(path):
-        table = reader(read_bytes(path), options, *more)
+        data = read_bytes(path)
+        if kind == "c45":
+            table = declared.read_c45(data, options, member(stem_of(path), ".names"))
+        elif kind == "pla":
+            table = logic.read_pla(data, options, output, most_labels)
+        elif kind == "truth":
+            table = logic.read_truth(data, options, output)
+        else:
+            table = READERS[kind](data, options)
     return replace(table, options=options, source=str(path))
 
 

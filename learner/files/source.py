@@ -13,6 +13,7 @@ MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000  # for formats in which a small file can stand for a huge table
 MAX_LABELS = 1 << 22  # points times outputs: a larger PLA is not listed as rows
 
+CHOICES = {"decimal": (".", ","), "dates": ("dmy", "mdy"), "percent": ("whole", "fraction")}
 MAX_DEFLATE_RATIO = 1032
 STANDARD_INPUT = Path("-")
 NAME_ENCODING = (
@@ -30,11 +31,12 @@ class Options:
     separator: str | None = None
     decimal: str | None = None  # "." or ","
     dates: str | None = None  # "dmy" or "mdy"
+    percent: str | None = None  # whether 12% with no sign is 12, "whole", or 0.12, "fraction"
     header: int | None = None  # the line of the column names, or 0 if there are none
     sheet: str | None = None
 
     def __post_init__(self) -> None:
-        for name, choices in ("decimal", (".", ",")), ("dates", ("dmy", "mdy")):
+        for name, choices in CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise ValueError(f"{name} must be {choices[0]!r} or {choices[1]!r}.")
         if self.separator is not None and not re.fullmatch(r'(?!["\r\n])[\x01-~]', self.separator):

@@ -9,19 +9,27 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from learner.files import marks
-from learner.files.fields import UNCOMPUTED, Field, Text, Typed
+from learner.files.fields import UNCOMPUTED, Field
 from learner.files.source import Options
-from learner.files.values import Reader, Reading
+from learner.files.values import (
+    NOUNS,
+    Context,
+    Reader,
+    Reading,
+    are_numbers,
+    century,
+    decimal_marks,
+)
 from learner.table.column import Column
 from learner.table.frames import Columns
-from learner.table.text_format import TextFormat, tidy
+from learner.table.text_format import OTHER_BLANKS, TextFormat, tidy
 
 if TYPE_CHECKING:
     from learner.api import Model
     from robdd.formats.pla import Pla
 
 SAMPLE_ROWS = 60  # that show the file's decimal mark
+PARSED_AS = {"integer": "float", "datetime": "date", "zoned": "date"}  # other kinds as themselves
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +41,8 @@ class Table:
     target: str | None = None  # the column that the format marks as the class
     ignored: tuple[str, ...] = ()  # columns that the format marks as no input
     outputs: tuple[str, ...] = ()  # the only targets, if the rows were chosen for them, as in a PLA
-    specification: "Pla | None" = (
-        None  # the cubes that the rows stand for, unless they are a sample
-    )
+    specification: "Pla | None" = None  # the cubes that the rows stand for
+    is_complete: bool = False  # whether the rows are all the points that matter, and no sample
     has_names: bool = True  # whether the inputs' names are the file's own
     weight: str | None = None  # the column that the format marks as the rows' weights
     categorical: Container[str] = ()  # columns that the format marks as categories
@@ -59,7 +66,7 @@ class Table:
         return replace(self, fields=fields, lines=lines)
 
     def row(self, position: int) -> Iterator[Any]:
-        """The cells of one row, as levels of `Text`."""
+        """The levels of one row."""
         return (field.cells(position, position + 1)[0] for field in self.fields.values())
 
     def find(self, name: str) -> str | None:
@@ -99,15 +106,14 @@ class Table:
             )
         X = Columns()
         for name in *(name for name in self.fields if name not in left_out), *targets:
-            X[name], spelling = self._read(
-                name, name in as_text, name in as_numbers, name in targets
-            )
-            if spelling is not None:
-                X.text_formats[name] = spelling
+            reading = self._read(name, name in as_text, name in as_numbers, name in targets)
+            X[name], text_format = reading
+            if text_format is not None:
+                X.text_formats[name] = text_format
+        X.orders = {n: order for n, order in self.orders.items() if n in X and n not in as_numbers}
         y = {name: X.pop(name) for name in targets}
         X.target_name, X.weights = targets[0] if len(y) == 1 else None, self._weights()
-        X.is_specification = self.specification is not None
-        X.orders = {n: order for n, order in self.orders.items() if n in X and n not in as_numbers}
+        X.is_specification = self.is_complete
         return X, y[targets[0]] if len(y) == 1 else y
 
     def examples_like(self, model: "Model", targets: Sequence[str]) -> tuple[Columns, Any]:
@@ -116,14 +122,14 @@ class Table:
             raise ValueError(f"the model has {len(model.targets)} outputs. Name a column for each.")
         y = {}
         for name, target in zip(targets, model.targets, strict=True):
-            reader = Reader(self, name, target.text_format)
+            trained = target.text_format or TextFormat()
             with blaming(self.source):
                 if name in self.outputs and target.labels in ((0,), (1,), (0, 1)):
                     y[str(target.name)] = self.stored(name)
                 elif not target.is_amount:
-                    y[str(target.name)] = reader.as_known(target.labels)
+                    y[str(target.name)] = self._reader(name, trained).as_known(target.labels)
                 else:
-                    y[str(target.name)] = reader.as_numbers("should hold amounts")[0]
+                    y[str(target.name)] = self._amounts(name, trained)
         X = self.inputs_like(model)
         X.weights = self._weights()
         return X, y if model.outputs else y.popitem()[1]
@@ -175,44 +181,57 @@ class Table:
     def stored(self, name: str) -> Any:
         """A column exactly as the file has it, in a numpy or Arrow array."""
         cells = self.fields[name]
-        if isinstance(cells, Text) and UNCOMPUTED in cells.levels:
+        is_sheet = cells.values is None and isinstance(cells.stored, np.ndarray)
+        if is_sheet and UNCOMPUTED in cells.distinct[0]:
             self.column(name)  # which says why not
         return cells.stored
 
     def with_cells(self, cells: Mapping[str, str]) -> "Table":
         """The table with the same text in all rows of some columns, which may be new."""
-        codes = np.zeros(len(self), np.intp)
-        new = {self.find(name) or name: Text([tidy(text)], codes) for name, text in cells.items()}
+        new = {
+            self.find(name) or name: Field(np.full(len(self), text, object))
+            for name, text in cells.items()
+        }
         return replace(self, fields=self.fields | new)
+
+    def _reader(self, name: str, trained: TextFormat | None = None) -> Reader:
+        context = Context(self.lines, self.options, self.separator, self._decimals, self.note)
+        return Reader(name, self.fields[name], context, trained)
 
     def _read(
         self, name: str, as_text: bool = False, as_numbers: bool = False, is_label: bool = False
     ) -> Reading:
-        cells, reader = self.fields[name], Reader(self, name)
+        reader = self._reader(name)
         with blaming(self.source):
             if as_numbers:
-                return reader.as_numbers("should hold numbers")
+                return reader.as_kind("float", "should hold numbers")
             if as_text or name in self.categorical:
                 return reader.as_categories()
-            return (cells.values, None) if isinstance(cells, Typed) else reader.infer(is_label)
+            return reader.infer(is_label)
 
     def _like(self, name: str, column: Column) -> np.ndarray:
-        cells, spelling = self.fields[name], column.text_format or TextFormat()
-        if column.is_ordered and isinstance(cells, Typed):
-            return cells.values
-        if column.kind in ("date", "datetime", "zoned") and spelling.first_year is None:
-            ends = (column.value(end).year for end in (column.low, column.high) if end is not None)
-            spelling = replace(spelling, first_year=marks.century(list(ends)))
-        reader = Reader(self, name, spelling)
+        trained = column.text_format or TextFormat()
         if column.kind == "category":
-            return reader.as_known(column.categories)
-        if column.kind == "boolean":
-            return reader.as_booleans()[0]
-        if column.kind in ("float", "integer"):
-            return reader.as_numbers("held numbers in training")[0]
-        if column.kind == "duration":
-            raise ValueError(f"column {name!r} held durations, which only Parquet can store.")
-        return reader.as_dates("held dates in training")[0]
+            return self._reader(name, trained).as_known(column.categories)
+        kind = PARSED_AS.get(column.kind, column.kind)
+        if kind == "date" and trained.first_year is None:
+            years = [column.value(end).year for end in (column.low, column.high) if end is not None]
+            if not years:  # a model with no training dates leaves the century to the file
+                return self._as_kind(name, kind, None, "should hold dates")
+            trained = replace(trained, first_year=century(years))
+        return self._as_kind(name, kind, trained, f"held {NOUNS[kind]} in training")
+
+    def _amounts(self, name: str, trained: TextFormat) -> np.ndarray:
+        """A target of amounts, which are numbers or durations."""
+        is_duration = any(":" in str(cell) for cell in self.fields[name].cells(0, SAMPLE_ROWS))
+        kind = "duration" if is_duration else "float"
+        return self._as_kind(name, kind, trained, "should hold amounts")
+
+    def _as_kind(self, name: str, kind: str, trained: TextFormat | None, reason: str) -> np.ndarray:
+        values, has_percents = self.fields[name].values, trained and "%" in trained.symbols
+        if values is not None and kind != "boolean" and not has_percents:
+            return values
+        return self._reader(name, trained).as_kind(kind, reason)[0]
 
     def _weights(self) -> np.ndarray | None:
         if self.weight is None:
@@ -223,23 +242,15 @@ class Table:
             raise ValueError(f"{place}: each row needs a number from 0 in column {self.weight!r}.")
         return weights
 
-    def decimal(self, has_commas: bool) -> str | None:
-        """The decimal mark of a column that does not show it, or None if that is open."""
-        shown = self._shown_decimals
-        if not shown:
-            return None if has_commas or self.separator == ";" else "."
-        # Between commas, "1,2" is as likely a list as a number.
-        is_clear = shown == {"."} or (shown == {","} and self.separator != ",")
-        return next(iter(shown)) if is_clear else None
-
     @cached_property
-    def _shown_decimals(self) -> set[str]:
-        """The marks that the columns of numbers show in the first rows."""
+    def _decimals(self) -> set[str]:
+        """The decimal marks that the columns of numbers show in the first rows."""
         shown: set[str] = set()
         for cells in self.fields.values():
-            if not isinstance(cells, Typed) and not getattr(cells, "declared", None):
-                words = marks.words(set(cells.cells(0, SAMPLE_ROWS)))
-                if (found := marks.decimals(words)) - shown and marks.are_numbers(words):
+            if cells.values is None and not cells.declared:
+                levels = set(cells.cells(0, SAMPLE_ROWS))
+                words = [v for v in levels if type(v) is str and v.lower() not in OTHER_BLANKS]
+                if (found := decimal_marks(words)) - shown and are_numbers(words):
                     shown |= found
         return shown
 

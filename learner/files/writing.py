@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from learner.extras import require
-from learner.files.fields import spell
-from learner.files.marks import is_number
+from learner.files.fields import spell, to_list
 from learner.files.reading import DATA_SUFFIXES
+from learner.files.values import is_number
 
 Arrays = Mapping[str, Any]  # numpy's or Arrow's
 
@@ -67,20 +68,12 @@ def csv_text(columns: Arrays, separator: str = ",", kept: Container[str] = ()) -
     return "\n".join([separator.join(map(_quoted, columns)), *rows, ""])
 
 
-def _values(column: Any) -> list[Any]:
-    if isinstance(column, np.ndarray):
-        return (column.astype("M8[us]") if column.dtype == "M8[ns]" else column).tolist()
-    if column.type == "float":  # whose shortest spelling has fewer digits than a double's
-        column = column.cast("string").cast("double")
-    return column.to_pylist()
-
-
 def _cells(column: Any, is_kept: bool) -> list[str]:
     if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
         values, inverse = np.unique(column, return_inverse=True)
         return np.array(list(map(spell, values.tolist())), object).take(inverse).tolist()
     quoted = cache(lambda text: _quoted(text, is_kept))
-    return [quoted(value if type(value) is str else spell(value)) for value in _values(column)]
+    return [quoted(value if type(value) is str else spell(value)) for value in to_list(column)]
 
 
 def _quoted(text: str, is_kept: bool = False) -> str:
@@ -90,8 +83,7 @@ def _quoted(text: str, is_kept: bool = False) -> str:
 
 
 def _parquet(columns: Arrays) -> bytes:
-    import pyarrow as pa
-    import pyarrow.parquet
+    import pyarrow.parquet as pq
 
     def typed(column: Any) -> Any:
         if not isinstance(column, np.ndarray) or column.dtype != object:
@@ -102,7 +94,7 @@ def _parquet(columns: Arrays) -> bytes:
         return [None if value == "" else value for value in column]
 
     content = io.BytesIO()
-    pa.parquet.write_table(pa.table({name: typed(c) for name, c in columns.items()}), content)
+    pq.write_table(pa.table({name: typed(c) for name, c in columns.items()}), content)
     return content.getvalue()
 
 
@@ -114,7 +106,7 @@ def _workbook(columns: Arrays) -> bytes:
         sheet = book.add_worksheet()
         styles = {kind: book.add_format({"num_format": f}) for kind, f in TIME_FORMATS.items()}
         for position, (name, column) in enumerate(columns.items()):
-            for row, value in enumerate([name, *_values(column)]):
+            for row, value in enumerate([name, *to_list(column)]):
                 if isinstance(value, bool):
                     sheet.write_boolean(row, position, value)
                 elif _fits_a_cell(value):

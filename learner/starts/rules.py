@@ -61,7 +61,7 @@ class _Cover:
         errors = self.sample.counts(
             np.array([(self.among ^ left) & ~self.wanted, left & self.wanted])
         )
-        return self.before + np.append(bits - log2_factorial(len(terms)), errors)
+        return self.before + np.concatenate([[bits - log2_factorial(len(terms))], errors])
 
     def errors(self, terms: list[Term]) -> float:
         return float(self.account(terms)[1:].sum())

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from learner.table.scalars import Category, as_category, microseconds, plain
-from learner.table.text_format import ISO, OTHER_BLANKS, parse_date
+from learner.table.text_format import ISO, OTHER_BLANKS, parse_date, tidy
 
 NATIVE_ROWS = 5000  # from here on, a frame's own library numbers strings faster than Python
+MIN_DATES, MAX_STRAYS = 20, 3  # so many dates and so few other words are a column of dates
+MIXED_ZONES = "only some of its times have a time zone; give one to all or to none"
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +116,7 @@ def _from_pandas(series: Any) -> Cells:
         categorical = getattr(series, "array", series)
         cells = _from_codes(categorical.codes, categorical.categories.tolist(), "category")
         return replace(cells, is_ranked=bool(dtype.ordered))
-    if getattr(getattr(dtype, "pyarrow_dtype", None), "ordered", False):
+    if hasattr(getattr(dtype, "pyarrow_dtype", None), "ordered"):  # an Arrow dictionary
         return _from_narwhals(getattr(series, "array", series).__arrow_array__())
     if dtype.kind in "biuf":
         storage = getattr(dtype, "numpy_dtype", None) or dtype.subtype
@@ -129,10 +131,13 @@ def _from_pandas(series: Any) -> Cells:
 def _from_narwhals(source: Any) -> Cells:
     import narwhals as nw
 
+    source = nw.to_native(source, pass_through=True)
     if type(source).__module__.startswith("pyarrow") and not hasattr(source, "chunks"):
         import pyarrow
 
         source = pyarrow.chunked_array([source])
+    if str(getattr(source, "type", "")) == "string_view":  # which few of pyarrow's functions take
+        source = source.cast("large_string")
     series = nw.from_native(source, series_only=True)
     dtype = series.dtype
     if (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)) or dtype == nw.Boolean:
@@ -171,16 +176,32 @@ def ranked(cells: Cells, declared: Sequence[Any]) -> Cells:
     return Cells("category", codes[cells.data], levels=list(code_of), is_ranked=True)
 
 
-def as_dates(cells: Cells) -> Cells | None:
-    """The cells as moments, if they are text and all of it is ISO 8601 dates or blanks."""
-    moments = []
+def as_dates(cells: Cells, name: str | int) -> Cells | None:
+    """The cells as timestamps, if they are text and all of it is year-first dates or blanks.
+
+    A few other words among many dates are refused, as they would turn every date into a category.
+    """
+    if cells.is_ranked:
+        return None
+    times, strays = [], []
     for level in cells.levels:
-        word = level.strip() if isinstance(level, str) else "0"
-        moments.append(parse_date(word, "ymd") if ISO.match(word) else None)
-        if moments[-1] is None and word.lower() not in OTHER_BLANKS:
-            return None
-    has_zones = {moment.tzinfo is not None for moment in moments if moment}
-    return _from_codes(cells.data, moments) if len(has_zones) == 1 else None
+        word = tidy(str(level))
+        times.append(parse_date(word, "ymd") if ISO.match(word) else None)
+        if times[-1] is None and word.lower() not in OTHER_BLANKS:
+            strays.append(level)
+            if len(strays) > MAX_STRAYS:
+                return None
+    has_zones = [time.tzinfo is not None for time in times if time]
+    if len(has_zones) < MIN_DATES and (strays or len(set(has_zones)) != 1):
+        return None
+    if strays:
+        raise ValueError(
+            f"Column {name!r} holds dates and also {strays}. Correct those values or replace "
+            "them with None, or name the column in `categorical`."
+        )
+    if len(set(has_zones)) > 1:
+        raise ValueError(f"Column {name!r}: {MIXED_ZONES}.")
+    return _from_codes(cells.data, times)
 
 
 def _from_objects(values: Sequence[Any]) -> Cells:
@@ -191,7 +212,7 @@ def _from_objects(values: Sequence[Any]) -> Cells:
         return Cells("number", exact_array(values))
     has_times = any(issubclass(found, datetime) for found in types)
     if has_times and any(getattr(value, "fold", 0) for value in values):
-        # When the clocks go back, two moments share a reading and compare as equal.
+        # When the clocks go back, two timestamps share a reading and compare as equal.
         return _from_codes(np.arange(len(values)), values)
     try:
         code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
@@ -232,7 +253,7 @@ def _common_family(families: set[str], has_empty_text: bool) -> str:
     if not families and has_empty_text:
         return "category"
     if families == {"datetime", "zoned"}:
-        raise TypeError("only some of its times have a time zone; give one to all or to none")
+        raise TypeError(MIXED_ZONES)
     if len(families) == 1 and families != {"text"}:
         return families.pop()
     return "number" if families <= {"number", "boolean"} else "category"

@@ -1,11 +1,8 @@
 """What a model remembers of one training column, and how it reads new values of it."""
 
 import inspect
-import math
-import re
 import warnings
 import zlib
-from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -24,7 +21,15 @@ from learner.table.scalars import (
     plain,
     time_text,
 )
-from learner.table.text_format import BOOLEANS, ISO, TextFormat, parse_date, tidy
+from learner.table.text_format import (
+    ISO,
+    TextFormat,
+    by_form,
+    parse_date,
+    plain_form,
+    respelled,
+    tidy,
+)
 
 Kind = Literal["float", "integer", "date", "datetime", "zoned", "duration", "boolean", "category"]
 
@@ -42,7 +47,6 @@ FAMILY_WORDS = {
     "zoned": "times with a time zone",
     "duration": "durations",
 }
-DECIMAL = re.compile(r"[-+]?(\d{1,40}(\.\d*)?|\.\d+)(e[-+]?\d{1,3})?", re.ASCII)
 
 
 class UnseenWarning(UserWarning):
@@ -99,6 +103,24 @@ class Column:
         """The categories of each plain form."""
         return by_form(self.categories)
 
+    @property
+    def clash_note(self) -> str | None:
+        """A note on categories that differ only in letter case or outer spaces, if there are any.
+
+        Training keeps them apart, although either alone would match the other in new rows.
+        """
+        twins: dict[str, list[Category]] = {}
+        for category in self.categories:
+            if isinstance(category, str):
+                twins.setdefault(tidy(category).lower(), []).append(category)
+        clash = next((group for group in twins.values() if len(group) > 1), None)
+        if clash is None:
+            return None
+        return (
+            f"Column {self.key!r} holds {listing(clash)}, which are learned as different "
+            "categories. If they mean the same, spell them alike and fit again."
+        )
+
     @cached_property
     def families(self) -> tuple[str, ...]:
         """The families of value that can be compared with the training values."""
@@ -107,6 +129,8 @@ class Column:
         if self.kind != "category":
             return ("boolean", "number") if self.kind == "boolean" else ("number", "boolean")
         is_text = {isinstance(category, str) for category in self.categories}
+        if self.is_partial and not self.traces and True not in is_text:
+            is_text.add(True)  # the values that are not listed may be text
         text = ("text", "datetime", "zoned", "duration") if is_text != {False} else ()
         return text + (("number", "boolean") if is_text != {True} else ())
 
@@ -188,14 +212,14 @@ class Column:
         """A number of this column as a caller would write it: the inverse of `read`."""
         if self.kind not in TIME_FAMILIES:
             return number
-        moment = from_microseconds(TIME_FAMILIES[self.kind], int(number))
+        timestamp = from_microseconds(TIME_FAMILIES[self.kind], int(number))
         if (
             self.kind == "date"
-            and isinstance(moment, datetime)
-            and moment.time() == moment.min.time()
+            and isinstance(timestamp, datetime)
+            and timestamp.time() == timestamp.min.time()
         ):
-            return moment.date()
-        return moment
+            return timestamp.date()
+        return timestamp
 
     def text(self, value: Any) -> str:
         """A number or category of this column in words that no other value shares."""
@@ -252,43 +276,6 @@ def _conform_categories(column: Column, cells: Cells) -> Cells:
     column.warn_of_unseen(values)
     codes = np.array([-1 if value is None else code for code, value in enumerate(values)], np.int32)
     return Cells("category", codes[cells.data], levels=values[:-1])
-
-
-def plain_form(category: Category) -> Category:
-    """What all spellings of a category have in common.
-
-    >>> [plain_form(value) for value in (" Yes", "01.0", "TRUE", 0.5)]
-    ['yes', 1, 1, 0.5]
-    """
-    if isinstance(category, str):
-        word = tidy(category).lower()
-        if word in BOOLEANS:
-            return int(BOOLEANS[word])
-        if not (DECIMAL.fullmatch(word) and math.isfinite(float(word))):
-            return word
-        whole, _, fraction = word.partition(".")
-        is_whole = whole.lstrip("+-").isdigit() and not fraction.strip("0")
-        category = int(whole) if is_whole else float(word)
-    if isinstance(category, float) and not category.is_integer():
-        return array("f", [category])[0]
-    return int(category)
-
-
-def by_form(categories: Iterable[Category]) -> dict[Category, list[Category]]:
-    groups: dict[Category, list[Category]] = {}
-    for category in categories:
-        groups.setdefault(plain_form(category), []).append(category)
-    return groups
-
-
-def respelled(value: Category, groups: dict[Category, list[Category]], owner: str) -> Any:
-    """The one category of `groups` that `value` spells another way, or None if there is none."""
-    found = groups.get(plain_form(value), [])
-    if len(found) > 1:
-        raise ValueError(
-            f"{owner} holds {value!r}, which could be any of {found}. Spell it as in training."
-        )
-    return found[0] if found else None
 
 
 def match_labels(

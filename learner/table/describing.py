@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from learner.table.cells import Cells, as_dates
-from learner.table.column import DECIMAL, Column, Kind, conform
+from learner.table.column import Column, Kind, conform
 from learner.table.copies import FEW_CELLS
 from learner.table.frames import Key
 from learner.table.identifiers import counts_rows, names_rows
 from learner.table.scalars import DAY, TIME_RANGE, category_order
 from learner.table.scanning import Range, scan
-from learner.table.text_format import TextFormat
+from learner.table.text_format import DECIMAL, TextFormat
 
 # A column with this many numbers and so few words is a numeric one with placeholders in it.
 MIN_NUMBERS, MAX_PLACEHOLDERS = 20, 3
@@ -43,7 +43,7 @@ def describe(
         if index in (identifiers or ()):
             continue
         if index not in categorical:
-            if found.levels and not found.is_ranked and (dates := as_dates(found)) is not None:
+            if (dates := as_dates(found, names[index])) is not None:
                 found, spelled[index] = dates, spelled[index] or TextFormat()
             notes += _remarks(names[index], found)
         if not (identifiers is None and names_rows(found, total)):

@@ -14,10 +14,11 @@ from functools import cached_property
 from itertools import chain, count, pairwise
 from typing import Any, NamedTuple
 
-from learner.table.column import Column, by_form
+from learner.table.column import Column
 from learner.table.rounding import ABOVE, AT, BELOW, Bound, ends, span
 from learner.table.scalars import DAY, category_order
 from learner.table.tests import InSet, Ladder, Test, Threshold, strict_bound
+from learner.table.text_format import by_form
 
 # How odd a value would look in an example. From STRANGE up, training saw nothing like it.
 USUAL, UNUSUAL, STRANGE = 0, 1, 2

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from learner.table.column import TIME_FAMILIES, Column, plain_form, trace
+from learner.table.column import TIME_FAMILIES, Column, trace
 from learner.table.scalars import DAY, TIME_RANGE, TIME_UNITS, Category, Number
 from learner.table.tests import InSet, Test, Threshold
+from learner.table.text_format import plain_form
 from learner.table.training import Training
 
 VOCABULARY = 32  # so few categories are a column's words; more may be people, and go unless tested

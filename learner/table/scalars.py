@@ -1,9 +1,6 @@
-"""Single values as users hold them, brought to a few plain forms.
+"""Single values as users hold them, converted to a few plain forms.
 
-Glossary
-    blank     None, NaN, NaT or pandas' NA
-    number    an int or a float; a moment or a duration is a number of microseconds
-    category  a str, an int, a float or a bool
+None, NaN, NaT and pandas' NA are blanks. A timestamp or a duration is a number of microseconds.
 """
 
 import numbers
@@ -13,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from learner.table.text_format import Category
+
 Number = int | float
-Category = str | int | float | bool
 
 EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
@@ -81,7 +79,7 @@ def _plain_time(value: date | timedelta) -> tuple[str, int]:
 
 
 def microseconds(array: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Moments or durations as int64, and whether any had to be rounded.
+    """Timestamps or durations as int64, and whether any had to be rounded.
 
     They are rounded up, so that `value <= cut` keeps its answer.
     """
@@ -93,7 +91,7 @@ def microseconds(array: np.ndarray) -> tuple[np.ndarray, bool]:
 
 
 def from_microseconds(family: str, number: int) -> datetime | timedelta:
-    """The inverse of `plain` for moments and durations."""
+    """The inverse of `plain` for timestamps and durations."""
     span = number * MICROSECOND
     if family == "duration":
         return span
@@ -101,7 +99,7 @@ def from_microseconds(family: str, number: int) -> datetime | timedelta:
 
 
 def time_text(family: str, number: int) -> str:
-    """A moment or a duration in words, without the time of day at midnight.
+    """A timestamp or a duration in words, without the time of day at midnight.
 
     >>> time_text("datetime", DAY), time_text("datetime", DAY // 2)
     ('1970-01-02', '1970-01-01 12:00:00')
@@ -123,7 +121,7 @@ def duration_text(number: int) -> str:
 
 
 def as_category(family: str, value: Any) -> Category:
-    """A plain value as a category: 3.0 is 3, and a moment is its text."""
+    """A plain value as a category: 3.0 is 3, and a timestamp is its text."""
     if family in ("datetime", "zoned", "duration"):
         return time_text(family, value)
     return int(value) if isinstance(value, float) and value.is_integer() else value

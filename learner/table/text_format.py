@@ -1,12 +1,21 @@
-"""How a file spelled a column, so that later text is read as the training text was."""
+"""The parser of text values: numbers, booleans, dates, durations and categories.
 
+A `TextFormat` records how a training file wrote one column, so that later text is read in the same
+way. This module imports only the standard library.
+"""
+
+import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from array import array
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
+
+Category = str | int | float | bool
 
 # Blank in any column. Among text, "none" or "-" can be an answer, so those are not here.
 BLANKS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
@@ -16,9 +25,12 @@ OTHER_BLANKS = {blank.lower() for blank in BLANKS} | {
     *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 }
 BOOLEANS = {"true": True, "false": False}  # in any letter case
-BITS = {"1": True, "0": False, "1.0": True, "0.0": False}
+# These are read too, but only in a column that is known to hold booleans.
+OTHER_BOOLEANS = {"1": True, "0": False, "1.0": True, "0.0": False, "yes": True, "no": False}
 
 CURRENCY = re.compile("[$€£¥₹]")
+DECIMAL = re.compile(r"[-+]?(\d{1,40}(\.\d*)?|\.\d+)(e[-+]?\d{1,3})?", re.ASCII)
+WHOLE = re.compile(r"-?(0|[1-9]\d*)(\.0)?|true|false", re.ASCII)  # as a program writes one
 MAX_DIGITS = 400  # longer runs of digits are text
 UNSIGNED = {
     point: re.compile(
@@ -33,8 +45,11 @@ MONTHS = "january february march april may june july august september october no
 MONTH_NUMBERS = {
     name[:end]: number for number, name in enumerate(MONTHS.split(), 1) for end in (3, None)
 }
-ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
-CLOCK = r"(?:,? (?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d))? ?(?P<p>[ap]m)?)?"
+ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d?:|$)")
+CLOCK = (
+    r"(?:,? (?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<f>\d{1,6}))?)?"
+    r" ?(?P<p>[ap]\.?m\.?)?(?: (?P<Z>utc|gmt))?)?"
+)
 DATE_FORMS = (
     r"(?P<Y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)",
     r"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<Y>\d{4})",
@@ -42,13 +57,16 @@ DATE_FORMS = (
     r"(?P<d>\d\d?)[- ](?:(?P<b>[a-z]{3})|(?P<B>[a-z]{4,9}))[- ](?:(?P<Y>\d{4})|(?P<y>\d\d))",
     r"(?:(?P<b>[a-z]{3})|(?P<B>[a-z]{4,9})) (?P<d>\d\d?),? (?P<Y>\d{4})",
 )
+DATE_PATTERNS = [re.compile(form + CLOCK, re.IGNORECASE) for form in DATE_FORMS]
+# As Excel, Python and pandas write a duration: 25:15:00, "1 day, 1:15:00" and "1 days 01:15:00".
+DURATION = re.compile(r"(?:(-?\d{1,6}) days?,? )?([-+]?)(\d{1,7}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 
 
 @dataclass(frozen=True)
 class TextFormat:
     """What the text of one column means. Outer spaces never count.
 
-    A field that is None was left open by the training file, and text that hangs on it is refused.
+    A field that is None was left open by the training file, and text that depends on it is refused.
 
     >>> TextFormat(decimal=",").read(" 900.000 ", "integer")
     900000
@@ -73,7 +91,7 @@ class TextFormat:
             and self.dates in (None, "dmy", "mdy")
             and type(self.first_year) in (int, type(None))
         ):
-            raise ValueError(f"{self} is not a spelling")
+            raise ValueError(f"{self} is not a text format")
 
     def to_json(self) -> dict[str, Any]:
         """The fields that are set."""
@@ -94,23 +112,56 @@ class TextFormat:
             return None
         if kind == "category":
             return word
-        readings: set[Any]
-        if kind == "boolean":
-            noun, readings = "true or false", {BOOLEANS.get(word.lower(), BITS.get(word))}
-        elif kind in ("float", "integer"):
-            noun = "a number" + f" with {self.decimal!r} as its decimal mark" * bool(self.decimal)
-            readings = {parse_number(word, mark) for mark in self.decimal or ".,"}
-        else:
-            noun = "a date" + f" in the order {self.dates}" * bool(self.dates)
-            noun += " with its century" * (self.first_year is None)
-            orders = [self.dates] if self.dates else ["dmy", "mdy"]
-            readings = {parse_date(word, order, self.first_year) for order in orders}
-        readings.discard(None)
+        readings = self.readings(word, kind)
         if len(readings) > 1:
             raise ValueError(f"{word[:60]!r} could be {' or '.join(sorted(map(str, readings)))}")
         if not readings:
-            raise ValueError(f"{word[:60]!r} is not {noun}")
-        return readings.pop()
+            raise ValueError(f"{word[:60]!r} is not {self._expected(kind)}")
+        value = readings.pop()
+        if kind in ("float", "integer") and value != 0:
+            self._check_symbols(word)
+        return value
+
+    def readings(self, word: str, kind: str) -> set[Any]:
+        """Every value of this kind that a tidy word could stand for.
+
+        >>> sorted(TextFormat().readings("1,500", "float"))
+        [1.5, 1500]
+        """
+        found: set[Any]
+        if kind in ("float", "integer"):
+            found = {parse_number(word, mark) for mark in self.decimal or ".,"}
+        elif kind == "boolean":
+            found = {BOOLEANS.get(word.lower(), OTHER_BOOLEANS.get(word.lower()))}
+        elif kind == "duration":
+            found = {parse_duration(word)}
+        else:
+            orders = [self.dates] if self.dates else ["dmy", "mdy"]
+            found = {parse_date(word, order, self.first_year) for order in orders}
+        found.discard(None)
+        return found
+
+    def _expected(self, kind: str) -> str:
+        if kind in ("float", "integer"):
+            mark = f" with {self.decimal!r} as its decimal mark" if self.decimal else ""
+            return f"a number{mark}"
+        if kind == "boolean":
+            return "true or false"
+        if kind == "duration":
+            return "a duration such as 25:15:00"
+        order = f" in the order {self.dates}" if self.dates else ""
+        century = " with its century" if self.first_year is None else ""
+        return f"a date{order}{century}"
+
+    def _check_symbols(self, word: str) -> None:
+        """Refuse a number that may be in another unit than those of the training file."""
+        if ("%" in word) != ("%" in self.symbols):
+            now, then = ("a", "none") if "%" in word else ("no", "one")
+            raise ValueError(
+                f"{word[:60]!r} has {now} percent sign, but the training values had {then}"
+            )
+        if len(currencies := set(CURRENCY.findall(word + self.symbols))) > 1:
+            raise ValueError(f"it mixes the currencies {' and '.join(sorted(currencies))}")
 
 
 def tidy(cell: str) -> str:
@@ -161,25 +212,26 @@ def _split_sign(text: str) -> tuple[int, str]:
 
 def match_date(text: str) -> re.Match[str] | None:
     """The parts of a date, named by strptime's codes, or first and second for day and month."""
-    return next(filter(None, (re.fullmatch(f + CLOCK, text, re.I) for f in DATE_FORMS)), None)
+    return next(filter(None, (pattern.fullmatch(text) for pattern in DATE_PATTERNS)), None)
 
 
 def parse_date(text: str, order: str, first_year: int | None = None) -> datetime | None:
-    """The moment that `text` spells, or None. `order` settles dates such as 03/04/2021.
+    """The timestamp that `text` spells, or None. `order` settles dates such as 03/04/2021.
 
     >>> print(parse_date("03/04/2021", "dmy"), parse_date("Mar 4, 2021 1:30 PM", "dmy"), sep="; ")
     2021-04-03 00:00:00; 2021-03-04 13:30:00
     """
-    try:
-        if ISO.match(text):
+    if ISO.match(text):
+        with suppress(ValueError):
             return datetime.fromisoformat(text)
-        match = match_date(text)
-        return _moment(match.groupdict(""), order, first_year) if match else None
+    match = match_date(text)
+    try:
+        return _timestamp(match.groupdict(""), order, first_year) if match else None
     except (ValueError, KeyError):
         return None
 
 
-def _moment(parts: dict[str, str], order: str, first_year: int | None) -> datetime | None:
+def _timestamp(parts: dict[str, str], order: str, first_year: int | None) -> datetime | None:
     if "first" in parts:
         parts[order[0]], parts[order[1]] = parts["first"], parts["second"]
     if not parts.get("y"):
@@ -190,6 +242,72 @@ def _moment(parts: dict[str, str], order: str, first_year: int | None) -> dateti
         year = first_year + (int(parts["y"]) - first_year) % 100
     month = int(parts["m"]) if "m" in parts else MONTH_NUMBERS[(parts["b"] or parts["B"]).lower()]
     hour, minute, second = (int(parts[key] or 0) for key in "HMS")
-    if parts["p"]:
-        hour = hour % 12 + 12 * (parts["p"].lower() == "pm")
-    return datetime(year, month, int(parts["d"]), hour, minute, second)
+    if parts["p"].lower().startswith("p") and hour < 12:
+        hour += 12
+    elif parts["p"].lower().startswith("a"):
+        if hour > 12:
+            return None
+        hour %= 12
+    microsecond, zone = int(parts["f"].ljust(6, "0")), UTC if parts["Z"] else None
+    return datetime(year, month, int(parts["d"]), hour, minute, second, microsecond, zone)
+
+
+def parse_duration(text: str) -> timedelta | None:
+    """The duration that `text` spells, or None. A time of day is the time since midnight.
+
+    >>> print(parse_duration("25:15:00"), parse_duration("-1 days +23:00:00"), sep="; ")
+    1 day, 1:15:00; -1 day, 23:00:00
+    """
+    match = DURATION.fullmatch(text)
+    if not match:
+        return None
+    days, sign, hours, minutes, seconds = match.groups("0")
+    clock = timedelta(hours=int(hours), minutes=int(minutes), seconds=float(seconds))
+    return timedelta(int(days)) + (-clock if sign == "-" else clock)
+
+
+def plain_form(category: Category) -> Category:
+    """What all spellings of a category have in common.
+
+    >>> [plain_form(value) for value in (" Yes", "01.0", "TRUE", 0.5)]
+    ['yes', 1, 1, 0.5]
+    """
+    if isinstance(category, str):
+        word = tidy(category).lower()
+        if word in BOOLEANS:
+            return int(BOOLEANS[word])
+        if not (DECIMAL.fullmatch(word) and math.isfinite(float(word))):
+            return word
+        whole, _, fraction = word.partition(".")
+        is_whole = whole.lstrip("+-").isdigit() and not fraction.strip("0")
+        category = int(whole) if is_whole else float(word)
+    if isinstance(category, float) and not category.is_integer():
+        return array("f", [category])[0]
+    return int(category)
+
+
+def by_form(categories: Iterable[Category]) -> dict[Category, list[Category]]:
+    groups: dict[Category, list[Category]] = {}
+    for category in categories:
+        groups.setdefault(plain_form(category), []).append(category)
+    return groups
+
+
+def respelled(value: Category, groups: dict[Category, list[Category]], owner: str) -> Any:
+    """The one category of `groups` that `value` spells another way, or None if there is none.
+
+    Text matches text despite letter case and outer spaces. Other digits make another code, unless
+    they are what a program writes after it has read the category as a whole number.
+
+    >>> groups = by_form(["Staff", "02139", "1.1"])
+    >>> [respelled(value, groups, "x") for value in ("staff ", "2139", 1.1, "1.10")]
+    ['Staff', '02139', '1.1', None]
+    """
+    found = groups.get(plain_form(value), [])
+    if isinstance(value, str) and not WHOLE.fullmatch(word := tidy(value).lower()):
+        found = [one for one in found if not isinstance(one, str) or tidy(one).lower() == word]
+    if len(found) > 1:
+        raise ValueError(
+            f"{owner} holds {value!r}, which could be any of {found}. Spell it as in training."
+        )
+    return found[0] if found else None

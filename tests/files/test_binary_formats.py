@@ -1,7 +1,7 @@
 """Parquet and xlsx."""
 
 import sys
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
 import openpyxl
@@ -170,3 +170,44 @@ def test_a_formula_gives_its_stored_value(tmp_path, values):
         sheet.write_formula(1, 0, "=1+2", None, 3)
         sheet.write_formula(1, 1, "=1-1", None, 0)
     assert values(tmp_path / "t.xlsx") == {"a": [3], "y": [0]}
+
+
+def test_int96_times_keep_their_year(tmp_path, values):
+    table = {"ends": [datetime(9999, 12, 31), datetime(1500, 1, 1), None], "y": [0, 1, 0]}
+    as_spark = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    pq.write_table(pa.table(table), tmp_path / "t.parquet", **as_spark)
+    assert values(tmp_path / "t.parquet") == table
+
+
+@pytest.mark.parametrize(("frequency", "first"), [("M", "2020-01"), ("Q", "2020Q1")])
+def test_periods_are_read_as_in_their_frame(frequency, first, tmp_path, values):
+    periods = pd.period_range("2020-01", periods=3, freq=frequency).insert(3, pd.NaT)
+    frame = pd.DataFrame({"when": periods.repeat(20), "y": np.repeat([0, 1, 0, 1], 20)})
+    frame.to_parquet(tmp_path / "t.parquet")
+    found = values(tmp_path / "t.parquet")["when"]
+    assert (found[0], found[-1]) == (first, None)
+    model = learner.fit(*files.read(tmp_path / "t.parquet"))
+    assert model.predict(frame).tolist() == frame["y"].tolist()
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.csv"])
+def test_durations_and_times_of_day_are_ordered(name, saved, values):
+    waits = [timedelta(minutes=15 * k) for k in range(1, 201)]
+    starts = [time(k // 10, k % 10) for k in range(200)]
+    table = {"wait": waits, "start": starts, "y": [k > 99 for k in range(200)]}
+    path = saved(files.table_bytes({k: np.array(v, object) for k, v in table.items()}, name), name)
+    found = values(path)
+    assert (found["wait"], found["start"][95]) == (waits, timedelta(hours=9, minutes=5))
+    for ignored in "wait", "start":
+        model = learner.fit(*files.read(path, ignore=ignored))
+        assert model.n_nodes == 1
+        assert model.predict(files.read(path, like=model)[0]).tolist() == table["y"]
+        assert model.predict(table).tolist() == table["y"]
+
+
+def test_an_ordered_target_keeps_its_levels(tmp_path):
+    levels = ("low", "mid", "high")
+    grade = pd.Categorical(["high", "low"], levels, ordered=True)
+    pd.DataFrame({"a": [1, 2], "grade": grade}).to_parquet(tmp_path / "t.parquet")
+    X, _ = files.read(tmp_path / "t.parquet")
+    assert X.orders[X.target_name] == levels

@@ -163,3 +163,24 @@ def test_the_further_lines_of_an_orange_header(saved):
     X, y = files.read(saved(head + "p\t1.5\t1\tAl\t2\nq\t?\t2\tBo\t3\n", "t.tab"))
     assert (list(X), X["zone"].tolist(), y.tolist()) == (["size", "zone"], ["1", "2"], ["p", "q"])
     assert X.weights.tolist() == [2, 3]
+
+
+def test_oranges_blanks(saved, values):
+    text = "a\tb\ty\nc\td\td\n\t\tclass\n1.5\t~\tp\n~\t.\tq\n.\tk\tq\n"
+    assert values(saved(text, "t.tab")) == {
+        "a": [1.5, None, None],
+        "b": [None, None, "k"],
+        "y": ["p", "q", "q"],
+    }
+
+
+@pytest.mark.parametrize("separator", "\t,")
+def test_oranges_header_of_one_line(separator, saved, values):
+    text = "mS#name,cD#kind,C#a,D#code,iC#z,b\nAl,p,1.5,1,1,~\nBo,q,2.5,2,2,3\n"
+    found = values(saved(text.replace(",", separator)))
+    assert found == {"a": [1.5, 2.5], "code": ["1", "2"], "b": [None, 3], "y": ["p", "q"]}
+
+
+def test_a_name_with_a_number_sign_is_no_orange_header(saved, values):
+    found = values(saved("C#level,S#,#items,y\n1,2,3,p\n"))
+    assert list(found) == ["C#level", "S#", "#items", "y"]

@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -47,6 +47,14 @@ def column(saved, values):
         (["3/4/21", "1/31/21"], [date(2021, 3, 4), date(2021, 1, 31)]),
         (["4 Mar 2021", "2021/3/5"], [date(2021, 3, 4), date(2021, 3, 5)]),
         (["1/31/2021 12:30 AM"], [datetime(2021, 1, 31, 0, 30)]),
+        (
+            ["2021-01-04 11:00 PM", "2021-01-04 9:05", "2021-01-04 10:00:00.5"],
+            [datetime(2021, 1, 4, *clock) for clock in ((23,), (9, 5), (10, 0, 0, 500_000))],
+        ),
+        (["2021-01-04 11:00:00 UTC"], [datetime(2021, 1, 4, 11, tzinfo=UTC)]),
+        (["25:15:00", "1 days 01:15:00", "1 day, 1:15:00"], [timedelta(hours=25.25)] * 3),
+        (["-0:30:00", "-1 days +23:30:00", ""], [timedelta(minutes=-30)] * 2 + [None]),
+        (["0", "5%"], [0, 0.05]),
         (["2021-03-04T10:00+01:00"], [datetime(2021, 3, 4, 9, tzinfo=UTC)]),
     ],
 )
@@ -68,6 +76,8 @@ def test_cells_get_their_meaning(cells, expected, column):
             {"categorical": "a"},
             ["1.5", "2.5", "c. 3"],
         ),
+        (["5%", "12"], ",", "line 3.*--percent", {"percent": "whole"}, [0.05, 0.12]),
+        (["5%", "0.12"], ",", "line 3.*--percent", {"percent": "fraction"}, [0.05, 0.12]),
         (["$1", "€2"], ",", "currencies", {"categorical": ["a"]}, ["$1", "€2"]),
     ],
 )
@@ -146,7 +156,7 @@ def test_an_ambiguous_comma_far_down_the_file_is_not_guessed(saved, values):
     [
         (["1.5", "NA"], TextFormat(("NA",), ".")),
         (["$1,200.50", "(3)", "-"], TextFormat(("-",), ".", ",", "$(")),
-        (["1.234,5", "7%"], TextFormat((), ",", ".", "%")),
+        (["1.234,5%", "7%"], TextFormat((), ",", ".", "%")),
         (
             ["31/01/2021 1:30 PM"],
             TextFormat(dates="dmy", formats=("%d/%m/%Y %I:%M %p",), first_year=1972),
@@ -154,7 +164,7 @@ def test_an_ambiguous_comma_far_down_the_file_is_not_guessed(saved, values):
         (["1940-06-01", "1999-06-01"], TextFormat(first_year=1920)),
     ],
 )
-def test_the_spelling_of_a_column_is_handed_on(cells, expected, saved):
+def test_the_format_of_a_column_is_handed_on(cells, expected, saved):
     X, _ = files.read(saved("a,y\n" + "".join(f'"{cell}",k\n' for cell in cells)))
     assert (X.text_formats["a"], X.target_name) == (expected, "y")
 
@@ -173,3 +183,47 @@ def test_a_list_of_choices_does_not_make_a_point_a_thousands_mark(saved, values)
     assert values(saved("o\ta\ty\n1,2\t1.234\tk\nall\t2.125\tk\n"))["a"] == [1.234, 2.125]
     with pytest.raises(ValueError, match="--decimal"):
         values(saved('o,a,y\n"1,2",1.234,k\n'))
+
+
+@pytest.mark.parametrize(
+    ("training", "cells", "percent"),
+    [
+        ("{}%", ["12", "80"], "whole"),
+        ("{}%", ["0.12", "0.8"], "fraction"),
+        ("{}", ["12%", "80%"], "whole"),
+        ("0.{:02}", ["12%", "80%"], "fraction"),
+    ],
+)
+def test_a_percent_sign_in_one_file_only_is_not_guessed(training, cells, percent, saved, column):
+    rows = "".join(f"{training.format(k)},{'hi' if k > 50 else 'lo'}\n" for k in range(1, 100))
+    model = learner.fit(*files.read(saved("a,y\n" + rows * 3, "training.csv")))
+    with pytest.raises(ValueError, match=r"line 2.*percent sign.*--percent"):
+        column(cells, like=model)
+    with pytest.raises(ValueError, match=r"column 'a'.*percent sign"):
+        model.predict({"a": cells})
+    X = {"a": column(cells, like=model, percent=percent)}
+    assert model.predict(X).tolist() == ["lo", "hi"]
+    assert model.predict({"a": [training.format(12), training.format(80)]}).tolist() == ["lo", "hi"]
+
+
+def test_a_time_zone_in_only_some_cells_is_refused(column):
+    with pytest.raises(ValueError, match=r"line 3.*time zone"):
+        column(["2021-03-04T10:00Z", "2021-03-04T11:00"])
+
+
+def test_a_comma_between_semicolons_is_no_thousands_mark_by_default(saved, column):
+    model = learner.fit(*files.read(saved("a,y\n" + "0.5,p\n7.5,q\n" * 20, "training.csv")))
+    assert column(["1.234"], ";", like=model) == [1.234]
+    with pytest.raises(ValueError, match="--decimal"):
+        column(["1,234"], ";", like=model)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_cast_of_a_whole_column_agrees_with_the_parser(seed, column):
+    random = np.random.default_rng(seed)
+    numbers = random.normal(size=30) * 10.0 ** random.integers(-5, 12, 30)
+    forms = random.choice(["{:.0f}", "{:.2f}", "{:e}", "{}", "", "NA"], 30)
+    cells = [form.format(number) for form, number in zip(forms, numbers.tolist(), strict=True)]
+    parsed = [TextFormat(decimal=".").read(cell, "float") for cell in cells]
+    assert column(cells) == parsed
+    assert column([*cells, "(1)"]) == [*parsed, -1]  # which no cast can read

@@ -1,7 +1,7 @@
 """ARFF and C4.5, whose headers give each column's type."""
 
 import gzip
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 import pytest
 
@@ -146,3 +146,21 @@ def test_c50_orders_and_case_weights(saved):
     X, _ = files.read(saved("high,2,p\nlow,0.5,q", "t.data"))
     assert (list(X), X.weights.tolist()) == (["grade"], [2, 0.5])
     assert X.orders == {"grade": ("low", "mid", "high")}
+
+
+def arff_date(java_format, text, saved, values):
+    header = f'@relation r\n@attribute d date "{java_format}"\n@attribute y {{a}}\n@data\n'
+    return values(saved(f'{header}"{text}",a\n', "t.arff"))["d"][0]
+
+
+@pytest.mark.parametrize("years_ahead", [-75, -10, 15])
+def test_a_two_digit_year_in_arff_is_javas(years_ahead, saved, values):
+    year = date.today().year + years_ahead
+    for text in f"01/02/{year % 100:02}", f"01/02/{year}":
+        assert arff_date("dd/MM/yy", text, saved, values) == date(year, 2, 1)
+
+
+@pytest.mark.parametrize(("zone", "hour"), [("PST", 20), ("UTC", 12), ("GMT+01:00", 11)])
+def test_a_named_zone_in_arff(zone, hour, saved, values):
+    found = arff_date("yyyy-MM-dd HH:mm z", f"2001-04-03 12:00 {zone}", saved, values)
+    assert found == datetime(2001, 4, 3, hour, tzinfo=UTC)

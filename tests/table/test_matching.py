@@ -214,3 +214,32 @@ def test_categories_that_may_be_people_leave_no_trace():
     people = [f"person{at}" for at in range(60)] * 2 + ["staff"] * 60
     model = learner.fit({"who": people}, [who == "staff" for who in people])
     assert model.features == ["who"] and not model.columns[0].traces
+
+
+@pytest.mark.parametrize(("trained", "given"), [("1.1", "1.10"), ("1.10", "1.1"), ("7", "007")])
+def test_a_text_code_with_other_digits_is_unseen(trained, given):
+    model = fit_values([trained, "2.5", "x"])
+    for ask in lambda: model.predict({"x": [given]}), lambda: model.predict_one({"x": given}):
+        with pytest.warns(UnseenWarning, match=f"'x' holds '{given}'"):
+            ask()
+
+
+def test_categories_that_differ_only_in_case_are_named():
+    (note,) = fit_values(["Staff", "staff", "guest"]).notes
+    assert "'Staff', 'staff'" in note
+    assert fit_values(["Staff", "1.1", "1.10"]).notes == ()
+
+
+def test_one_odd_cell_does_not_turn_dates_into_categories():
+    days = (np.datetime64("2021-01-01") + np.arange(60)).astype(str).tolist()
+    y = [False] * 30 + [True] * 31
+    assert learner.fit({"x": [*days, "2021-06-04 11:00 AM"]}, y).columns[0].kind == "datetime"
+    with pytest.raises(ValueError, match=r"'x' holds dates and also \['2021-02-30'\]"):
+        learner.fit({"x": [*days, "2021-02-30"]}, y)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_long_arrow_columns_from_polars(dtype):
+    table = pa.table(pl.DataFrame({"x": pl.Series(["cook", "nurse", None] * 2000, dtype=dtype)}))
+    for X in table, table.to_pandas(types_mapper=pd.ArrowDtype):
+        assert learner.fit(X, [0, 1, 2] * 2000).predict(X)[:3].tolist() == [0, 1, 2]

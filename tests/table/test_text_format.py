@@ -24,7 +24,7 @@ from learner.table.text_format import TextFormat
         (TextFormat(blanks=("", "?")), "NA ", "category", "NA"),
     ],
 )
-def test_text_is_read_by_its_spelling(spelling, text, kind, expected):
+def test_text_is_read_by_its_format(spelling, text, kind, expected):
     assert spelling.read(text, kind) == expected
     assert TextFormat.from_json(json.loads(json.dumps(spelling.to_json()))) == spelling
 
@@ -36,6 +36,8 @@ def test_text_is_read_by_its_spelling(spelling, text, kind, expected):
         (TextFormat(decimal="."), "1,5", "float", "decimal mark"),
         (TextFormat(), "03/04/2021", "date", "could be 2021-03-04"),
         (TextFormat(), "3/24/55", "date", "century"),
+        (TextFormat(), "2021-01-04 13:00 AM", "date", "not a date"),
+        (TextFormat(symbols="$"), "€5", "float", "mixes the currencies"),
         (TextFormat(), "maybe", "boolean", "true or false"),
     ],
 )
@@ -44,8 +46,8 @@ def test_doubtful_text_is_refused(spelling, text, kind, message):
         spelling.read(text, kind)
 
 
-def test_a_damaged_spelling_is_refused():
-    with pytest.raises(ValueError, match="not a spelling"):
+def test_a_damaged_format_is_refused():
+    with pytest.raises(ValueError, match="not a text format"):
         TextFormat.from_json({"decimal": "'"})
 
 

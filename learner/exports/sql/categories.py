@@ -20,9 +20,8 @@ import numpy as np
 from learner.exports.sql.dialect import Arm, Dialect, among, case, chained, enclose
 from learner.exports.sql.reading import ISO_DATE, Reader, moment_of
 from learner.table import Column, InSet, Test
-from learner.table.column import plain_form
 from learner.table.scalars import Category, Number, plain, time_text
-from learner.table.text_format import tidy
+from learner.table.text_format import plain_form, tidy
 
 Term = tuple[str, str | None]
 

@@ -84,3 +84,18 @@ def test_cubes_stay_cubes_past_the_limit(body, saved):
 def test_faulty_pla(text, message, saved):
     with pytest.raises(ValueError, match=message):
         files.read(saved(text, "t.pla"))
+
+
+def test_truth_tables_are_a_specification_of_many_outputs(saved):
+    path = saved("0010\n1110\n", "t.truth")
+    X, y = files.read(path)
+    assert X.is_specification
+    assert (X["a"].tolist(), X["b"].tolist()) == ([0, 1, 0, 1], [0, 0, 1, 1])
+    assert (y["F0"].tolist(), y["F1"].tolist()) == ([0, 1, 0, 0], [0, 1, 1, 1])
+    assert points(path, "1") == points(path, "F1") == [("00", 0), ("01", 1), ("10", 1), ("11", 1)]
+
+
+@pytest.mark.parametrize(("text", "message"), [("1", "one input"), ("0110\n01", "t.truth: line 2")])
+def test_a_faulty_truth_table(text, message, saved):
+    with pytest.raises(ValueError, match=message):
+        files.read(saved(text, "t.truth"))

@@ -1,21 +1,37 @@
-"""Espresso's PLA files: a sample as its rows, and a specification as a row for each point."""
+"""Espresso's PLA files and truth tables. A specification gives a row for each of its points."""
 
 import numpy as np
 
 import robdd
-from learner.files.fields import Field, Typed
+from learner.files.fields import Field
 from learner.files.source import MAX_LABELS, Options, check_shape, decode
 from learner.files.table import Table, named
 from robdd import logic
 from robdd.formats import pla as pla_format
+from robdd.formats import truth
 from robdd.formats.pla import Pla
 
 OFF, ON, FREE = range(3)
 
 
+def read_truth(data: bytes, options: Options, output: str | None) -> Table:
+    """The chosen outputs, or all, with a row for each point."""
+    tables = truth.read(decode(data, options.encoding))
+    if not tables.inputs:
+        raise ValueError("a truth table needs at least one input, and so two values on each line.")
+    check_shape(len(tables.tables[0]), len(tables.inputs) + len(tables.outputs))
+    points, labels = tables.to_arrays()
+    chosen = _output_positions(tables.outputs, output)
+    outputs = tuple(tables.outputs[at] for at in chosen)
+    columns = [*np.ascontiguousarray(points.T), *labels.T[chosen].astype(np.int64)]
+    fields = named([*tables.inputs, *outputs], map(Field.typed, columns))
+    lines = range(1, len(points) + 1)
+    return Table(fields, lines, outputs=outputs, is_complete=True, has_names=False)
+
+
 def read_pla(data: bytes, options: Options, output: str | None, most_labels: int | None) -> Table:
     """The chosen outputs, or all. A specification with more than `most_labels` gets no fields."""
-    pla = _chosen(pla_format.read(decode(data, options.encoding)), output)
+    pla = _with_outputs(pla_format.read(decode(data, options.encoding)), output)
     if not pla.inputs or not pla.outputs:
         raise ValueError("a PLA file needs the lines '.i N' and '.o N', with N at least 1.")
     check_shape(1, len(pla.inputs) + len(pla.outputs))
@@ -40,33 +56,40 @@ def read_pla(data: bytes, options: Options, output: str | None, most_labels: int
             )
     if not (is_cared := (marks < FREE).any(1)).all():
         points, marks = points[is_cared], marks[is_cared]
-    fields: list[Field] = [Typed(column) for column in np.ascontiguousarray(points.T)]
+    fields = [Field.typed(column) for column in np.ascontiguousarray(points.T)]
     for labels in marks.T.astype(np.int64):
         is_free = labels >= FREE
         fields.append(
-            Typed(np.ma.array(labels * ~is_free, mask=is_free) if is_free.any() else labels)
+            Field.typed(np.ma.array(labels * ~is_free, mask=is_free) if is_free.any() else labels)
         )
     return Table(
         named([*pla.inputs, *pla.outputs], fields),
         range(1, len(points) + 1),
         outputs=tuple(pla.outputs),
         specification=None if is_sample else pla,
+        is_complete=not is_sample,
         has_names=pla.has_input_names,
         notes=notes,
     )
 
 
-def _chosen(pla: Pla, output: str | None) -> Pla:
-    """With only the outputs that are listed by name or by number."""
-    if output is None:
-        return pla
-    place = {str(at): at for at in range(len(pla.outputs))}
-    place |= {name: at for at, name in enumerate(pla.outputs)}
-    names = [output] if output in place else [name.strip() for name in output.split(",")]
+def _output_positions(outputs: list[str], listed: str | None) -> list[int]:
+    """The positions of the outputs that are listed by name or by number, or else of all."""
+    if listed is None:
+        return list(range(len(outputs)))
+    place = {str(at): at for at in range(len(outputs))}
+    place |= {name: at for at, name in enumerate(outputs)}
+    names = [listed] if listed in place else [name.strip() for name in listed.split(",")]
     if not place.keys() >= set(names):
-        shown = ", ".join(pla.outputs[:20]) + ", ..." * (len(pla.outputs) > 20)
+        shown = ", ".join(outputs[:20]) + ", ..." * (len(outputs) > 20)
         raise ValueError(f"choose outputs with --target, by name or by number from 0: {shown}.")
-    chosen = list(dict.fromkeys(map(place.__getitem__, names)))
+    return list(dict.fromkeys(map(place.__getitem__, names)))
+
+
+def _with_outputs(pla: Pla, listed: str | None) -> Pla:
+    if listed is None:
+        return pla
+    chosen = _output_positions(pla.outputs, listed)
     marks = ["".join(map(row.__getitem__, chosen)) for row in pla.marks]
     return pla._replace(outputs=[pla.outputs[at] for at in chosen], marks=marks)
 
