@@ -150,24 +150,22 @@ class Table:
         return list(dict.fromkeys(map(self.target_name, names))) if names else [self.target_name()]
 
     def inputs_like(self, model: "Model") -> Columns:
-        """The columns that `model` tests, each in the type that it had in training."""
-        if not model.tested_columns:  # any column will do to give the number of rows
+        """The columns that `model` reads, each in the type that it had in training."""
+        if not model.input_columns:  # any column will do to give the number of rows
             return Columns({model.columns[0].name: np.full(len(self), np.nan)})
-        names = {column.name: self.find(column.name) for column in model.tested_columns}
+        names = {column.name: self.find(column.name) for column in model.input_columns}
         inputs = [name for name in self.fields if name not in (*self.ignored, *self.outputs)]
         is_placed = not (model.is_named and self.has_names) or self.options.header == 0
         if is_placed and None in names.values() and len(inputs) - len(model.columns) in (0, 1):
             self.note(f"the first {len(model.columns)} columns are taken in their training order.")
-            names = {column.name: inputs[column.index] for column in model.tested_columns}
+            names = {column.name: inputs[column.index] for column in model.input_columns}
         if absent := [name for name, found in names.items() if found is None]:
             raise ValueError(
                 f"{self.source} has no column {_listing(absent)}, which the model tests. "
                 "Add each, empty if its value is unknown."
             )
         with blaming(self.source):
-            return Columns(
-                {c.name: self._like(str(names[c.name]), c) for c in model.tested_columns}
-            )
+            return Columns({c.name: self._like(str(names[c.name]), c) for c in model.input_columns})
 
     def column(self, name: str) -> np.ndarray:
         """One column in the type that fits it."""

@@ -86,7 +86,7 @@ def assemble(
     return replace(
         model,
         targets=(target,),
-        notes=training.notes,
+        notes=(*training.notes, *filter(None, (c.clash_note for c in model.tested_columns))),
         is_named=training.is_named,
         monotone=dict(monotone or {}),
         min_rows=min_rows,
