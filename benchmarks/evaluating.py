@@ -35,7 +35,7 @@ def main():
         fit, model = seconds(partial(learner.fit, X[:FIT_ROWS], y[:FIT_ROWS], form="card"))
         learner.fit(X[:50], y[:50]).to_report()  # imports what the timed calls need
         jobs = (
-            lambda model, X, y: importances(model),
+            lambda model, X, y: importances(model, X),
             learner.Model.evaluate,
             with_scikit_learn,
             learner.Model.to_report,

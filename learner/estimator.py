@@ -41,7 +41,7 @@ class _DecisionGraph(BaseEstimator):
         settings = self.get_params(deep=False)
         self.model_ = fit(X, y, sample_weight=sample_weight, task=self._task, **settings)
         self.n_outputs_ = len(self.model_.targets)
-        self.feature_importances_ = importances(self.model_)
+        self.feature_importances_ = importances(self.model_, X, sample_weight)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

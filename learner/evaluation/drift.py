@@ -6,19 +6,21 @@ never saw form groups of their own, so a change of unit shows even if few rows c
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from learner.evaluation.metrics import Predictions, band_of
 from learner.model import Fitted
-from learner.model.census import Census
 from learner.model.target import Target
-from learner.model.words import Wording, amount_text, is_risk, label_text, share_text
+from learner.model.words import amount_text, is_risk, label_text, share_text
+from learner.table.bins import Bins
 from learner.table.cells import Cells
 from learner.table.column import Column, quoted
+from learner.table.conditions import Condition
+from learner.table.domain import Domain
 from learner.table.keeping import MAX_CODES, is_code
-from learner.table.routing import pack, packed_outcomes
+from learner.table.tests import Test
 
 MODERATE, LARGE = 0.1, 0.25  # the usual limits in credit scoring
 CHANCE_Z = 3.09  # a shift must pass what chance gives once in 1,000 times
@@ -82,12 +84,8 @@ def effective_rows(weights: np.ndarray) -> float:
     return float(1 / (shares @ shares))
 
 
-def _training_rows(target: Target) -> float:
-    """The effective number of training rows, as far as the leaves' counts tell."""
-    counts = target.population
-    reached = counts.rows > 0
-    shares = counts.weights.sum(1)[reached] / counts.weights.sum()
-    return float(1 / (shares**2 / counts.rows[reached]).sum())
+def _training_rows(model: Fitted) -> float:
+    return model.effective_rows or float(model.targets[0].leaves.rows.sum())
 
 
 def mean_score(target: Target, values: np.ndarray, weights: np.ndarray) -> float | None:
@@ -98,16 +96,19 @@ def mean_score(target: Target, values: np.ndarray, weights: np.ndarray) -> float
 
 
 def training_mean(target: Target) -> float | None:
+    """The training rows' mean risk or amount, if the counts that the model keeps determine it."""
+    if target.exposure is not None or not target.has_leaves:
+        return None
     return mean_score(target, target.leaf_values, target.population.weights.sum(1))
 
 
-def score_drift(target: Target, found: Predictions) -> Drift | None:
+def score_drift(model: Fitted, target: Target, found: Predictions) -> Drift | None:
     """Of the risk or the amount in the training rows' bands, or else of the predicted class."""
     before = target.population.weights.sum(1)
     if not before.any() or not len(found.weights):
         return None
-    if target.is_amount or is_risk(target):
-        name = "predicted amount" if target.is_amount else "risk"
+    if target.has_leaves and (target.is_amount or is_risk(target)):
+        name = "rate" if target.exposure else "predicted amount" if target.is_amount else "risk"
         values = target.leaf_values[:, target.event or 0]
         places = band_of(values, before, target.is_amount)
         bands = [places == at for at in range(places.max() + 1)]
@@ -116,12 +117,11 @@ def score_drift(target: Target, found: Predictions) -> Drift | None:
         new_places = np.searchsorted(starts, found.values[:, target.event or 0], side="right")
     else:
         name, texts = "predicted class", list(map(label_text, target.labels))
-        places, new_places = np.array(target.leaf_labels), found.predicted
+        places = np.array(target.leaf_labels if target.has_leaves else range(len(texts)))
+        new_places = found.predicted
     before = np.bincount(places, before, len(texts))
     now = np.bincount(new_places, found.weights, len(texts))
-    return compare(
-        name, texts, before, now, (_training_rows(target), effective_rows(found.weights))
-    )
+    return compare(name, texts, before, now, (_training_rows(model), effective_rows(found.weights)))
 
 
 def risk_text(risk: float) -> str:
@@ -159,39 +159,36 @@ def column_drifts(
     model: Fitted, cells: Mapping[int, Cells], weights: np.ndarray
 ) -> dict[str | int, Drift]:
     """The drift of each column whose training counts the model keeps."""
-    if not model.column_counts:
-        return {}
-    words, found = Wording(model), {}
-    rows = _training_rows(model.targets[0]), effective_rows(weights)
+    found, rows = {}, (_training_rows(model), effective_rows(weights))
     for index, before in sorted(model.column_counts.items()):
-        column = model.columns[index]
-        own = [number for number, test in enumerate(model.tests) if test.column.index == index]
-        holds = packed_outcomes([model.tests[number] for number in own], cells)
-        now = _group_weights(holds, dict(_strange(column, cells[index])), weights)
-        states = [group for group in {*before, *now} if not isinstance(group, str)]
-        conditions = {s: words.condition(list(zip(own, s, strict=True))) for s in states}
-        order = sorted(states, key=lambda s: conditions[s].cells & -conditions[s].cells)
-        texts: dict = {s: words.merged(list(zip(own, s, strict=True))) for s in order}
-        texts |= {group: group for group in now if isinstance(group, str)}
-        a, b = (np.array([side.get(group, 0.0) for group in texts]) for side in (before, now))
-        found[column.key] = compare(quoted(column.name), list(texts.values()), a, b, rows)
+        column, tests = model.columns[index], model.counted_tests(index)
+        bins, domain = Bins(column, tests), Domain(column, tests)
+        places, strange = bins.locate(cells[index]).astype(np.intp), []
+        for text, is_strange in _strange(column, cells[index]):
+            places[is_strange] = len(bins) + len(strange)
+            strange.append(text)
+        sums = np.bincount(places, weights, len(bins) + len(strange)).tolist()
+        now = dict.fromkeys(before, 0.0)
+        for at, outcomes in enumerate(zip(*(bins.counts(test) > 0 for test in tests), strict=True)):
+            now[outcomes] = now.get(outcomes, 0.0) + sums[at]
+        groups = [
+            (_condition(domain, tests, key), before.get(key, 0.0), weight)
+            for key, weight in now.items()
+        ]
+        groups.sort(key=lambda group: group[0].cells & -group[0].cells)  # by their lowest value
+        texts = [*(condition.wording() for condition, _, _ in groups), *strange]
+        a = np.array([*(group[1] for group in groups), *[0] * len(strange)])
+        b = np.array([*(group[2] for group in groups), *sums[len(bins) :]])
+        found[column.key] = compare(quoted(column.name), texts, a, b, rows)
     return found
 
 
-def _group_weights(
-    holds: list[np.ndarray], strange: dict[str, np.ndarray], weights: np.ndarray
-) -> dict[Any, float]:
-    """The weight of each combination of outcomes, and of each kind of strange value."""
-    sets = [*holds, *map(pack, strange.values())]
-    census = Census(
-        sets, np.zeros(len(weights), np.uint8), 1, None if (weights == 1).all() else weights
-    )
-    found: dict[Any, float] = {}
-    for outcomes, weight in census.by_outcomes(range(len(sets))).items():
-        flags = zip(strange, outcomes[len(holds) :], strict=True)
-        group = next((text for text, flag in flags if flag), outcomes[: len(holds)])
-        found[group] = found.get(group, 0) + weight
-    return found
+def _condition(domain: Domain, tests: Sequence[Test], outcomes: Sequence[bool]) -> Condition:
+    """The values that have these outcomes."""
+    cells = domain.everything
+    for test, outcome in zip(tests, outcomes, strict=True):
+        cells &= domain.passing[test] if outcome else ~domain.passing[test]
+    return Condition(domain, cells)
 
 
 def _strange(column: Column, cells: Cells) -> Iterator[tuple[str, np.ndarray]]:
@@ -209,6 +206,7 @@ def _strange(column: Column, cells: Cells) -> Iterator[tuple[str, np.ndarray]]:
         ):
             is_outside = is_outside if blanks is None else is_outside & ~blanks
             # The range leaves out special codes, such as -999, which training may well have had.
+            is_outside &= ~np.isin(cells.data, column.special)
             values, counts = np.unique(cells.data[is_outside], return_counts=True)
             for code in filter(is_code, values[counts.argsort()[-MAX_CODES:]].tolist()):
                 is_outside &= cells.data != code

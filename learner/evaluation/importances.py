@@ -1,44 +1,40 @@
-"""How much a model leans on each column."""
+"""How much a model leans on each column: permutation importance, measured on its answers."""
+
+import warnings
+from typing import Any
 
 import numpy as np
 
 from learner.model import Fitted
-from learner.table.routing import row_scores
+from learner.table import UnseenWarning
+from learner.table.frames import read_columns
 
-PAIRS = 4096  # of training rows; a whole number of words
-COLUMNS_AT_ONCE = 32
+PAIRS = 4096  # of rows
 
 
-def importances(model: Fitted) -> np.ndarray:
+def importances(model: Fitted, X: Any, sample_weight: Any = None) -> np.ndarray:
     """Each column's share of how far the answers move when its value is taken from another row.
 
     The distance is the total variation of the probabilities, or the gap between the amounts; each
     output counts the same. Unlike the fall in impurity at each node, this credits every input of an
-    XOR, not just the last. The model must still have its census.
+    XOR, not just the last.
     """
-    shares = np.sum([_of_one(model.output(at)) for at in range(len(model.targets))], axis=0)
-    return shares / (shares.sum() or 1)
+    with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # in rows of weight 0
+        row_count, cells = read_columns(X, model.tested_columns, len(model.columns), model.is_named)
+    chances = None
+    if sample_weight is not None:
+        chances = np.broadcast_to(np.asarray(sample_weight, float), row_count)
+        chances = chances / chances.sum()
+    first, second = np.random.default_rng(0).choice(row_count, (2, PAIRS), p=chances)
+    drawn = {index: own.take(first) for index, own in cells.items()}
+    before, moved = _values(model, drawn), np.zeros((len(model.targets), len(model.columns)))
+    for index, own in cells.items():
+        after = _values(model, drawn | {index: own.take(second)})
+        moved[:, index] = [abs(a - b).sum() for a, b in zip(after, before, strict=True)]
+    shares = sum(own / (own.sum() or 1) for own in moved)
+    return shares / (np.sum(shares) or 1)
 
 
-def _of_one(model: Fitted) -> np.ndarray:
-    moved, census, values = np.zeros(len(model.columns)), model.census, model.target.leaf_values
-    if not model.tests or census is None:
-        return moved
-    chances = None if census.weights is None else census.weights / census.weights.sum()
-    drawn = np.random.default_rng(0).choice(len(census.labels), 2 * PAIRS, p=chances)
-    places, masks = drawn >> 3, (1 << (drawn & 7)).astype(np.uint8)
-    bits = (rows.view(np.uint8).take(places) & masks for rows in census.holds)
-    # For each test, its outcomes on the first rows of the pairs and on the second.
-    halves = [np.packbits(b, bitorder="little").view(np.uint64).reshape(2, -1) for b in bits]
-    tested = [column.index for column in model.tested_columns]
-    for start in range(0, len(tested), COLUMNS_AT_ONCE):
-        # One copy of the first rows as they are, and one with each of these columns swapped.
-        swapped = np.array([-1, *tested[start : start + COLUMNS_AT_ONCE]])
-        pairs = zip(halves, model.tests, strict=True)
-        holds = [half.take(swapped == test.column.index, axis=0).ravel() for half, test in pairs]
-        (scores,) = row_scores(model.written, holds, len(swapped) * PAIRS)
-        before, *changed = model.target.places(scores).reshape(-1, PAIRS)
-        for column, after in zip(swapped[1:], changed, strict=True):
-            rows = np.flatnonzero(after != before)
-            moved[column] = abs(values.take(after[rows], 0) - values.take(before[rows], 0)).sum()
-    return moved / (moved.sum() or 1)
+def _values(model: Fitted, cells: Any) -> list[np.ndarray]:
+    scores = model.scores_of(cells, PAIRS)
+    return [target.values(own) for target, own in zip(model.targets, scores, strict=True)]

@@ -11,6 +11,7 @@ from learner.evaluation.drift import Drift, column_drifts, mean_score, score_dri
 from learner.evaluation.metrics import COVERAGE, Predictions, measure
 from learner.evaluation.summary import Evaluation
 from learner.model import Fitted
+from learner.model.fitted import read_exposures
 from learner.model.readouts import Formula
 from learner.model.target import Target, python_labels
 from learner.table import UnseenWarning, match_labels
@@ -19,7 +20,6 @@ from learner.table.cells import read_cells
 from learner.table.frames import read_columns, read_frame
 from learner.table.labels import label_column, read_labels
 from learner.table.outputs import split_outputs
-from learner.table.routing import packed_outcomes, row_scores
 from learner.table.scalars import TIME_UNITS, category_order
 from learner.table.weights import read_sample_weight
 
@@ -57,7 +57,7 @@ def evaluate(
 
 def evaluate_fold(model: Fitted, X: Any, y: Any, sample_weight: Any = None, by: Any = None) -> Fold:
     """As `evaluate`, but the predictions are kept, so that `evaluate_folds` can pool them."""
-    row_count, cells = read_columns(X, model.tested_columns, len(model.columns), model.is_named)
+    row_count, cells = read_columns(X, model.input_columns, len(model.columns), model.is_named)
     if not row_count:
         raise ValueError("X has no rows. Pass at least one row to evaluate the model on.")
     weights = np.ones(row_count)
@@ -81,7 +81,7 @@ def evaluate_fold(model: Fitted, X: Any, y: Any, sample_weight: Any = None, by: 
         }
         found = replace(found, by=name, groups=groups)
     predictions = [_weighed(own) for own in predictions]
-    scores = [score_drift(*pair) for pair in zip(model.targets, predictions, strict=True)]
+    scores = [score_drift(model, *pair) for pair in zip(model.targets, predictions, strict=True)]
     return Fold(_with_drift(found, scores, column_drifts(model, cells, weights)), predictions)
 
 
@@ -107,9 +107,9 @@ def evaluate_folds(model: Fitted, folds: Sequence[Fold], title: str) -> Evaluati
 
 def evaluate_training(model: Fitted) -> Evaluation | None:
     """The metrics of the training rows, if the counts that the model keeps determine them."""
-    if model.outputs or model.target.is_amount or not model.target.leaves.weights.any():
+    target = model.targets[0]
+    if model.outputs or target.is_amount or not (target.has_leaves and target.leaves.weights.any()):
         return None
-    target = model.target
     counts = target.population
     leaves, truth = np.nonzero(counts.weights)
     weights = counts.weights[leaves, truth]
@@ -125,18 +125,25 @@ def _severity(drift: Drift) -> tuple[bool, float]:
 
 def _predict(model: Fitted, row_count: int, cells: Any, weights: np.ndarray) -> list[Predictions]:
     """The predictions for each output, as yet with no truth."""
-    scores = row_scores(model.written, packed_outcomes(model.tests, cells), row_count)
     found, ones = [], np.ones(row_count)
-    for target, own in zip(model.targets, scores, strict=True):
-        leaves = target.places(own)
-        values, intervals = target.leaf_values.take(leaves, axis=0), None
-        if target.is_amount:
-            labels, predicted = (), values[:, 0]
-            if target.spread is not None:
-                intervals = target.spread.interval(target.leaf_predictions, COVERAGE)[leaves]
-        else:
-            labels, predicted = target.labels, np.array(target.leaf_labels)[leaves]
-        found.append(Predictions(labels, values, ones, weights, ones, predicted, intervals))
+    for target, scores in zip(model.targets, model.scores_of(cells, row_count), strict=True):
+        values = target.values(scores)
+        if not target.is_amount:
+            if target.has_leaves:
+                predicted = target.look_up(np.array(target.leaf_labels, np.int64), scores)
+            else:
+                predicted = target.classes_of(values).astype(np.int64)
+            found.append(Predictions(target.labels, values, ones, weights, ones, predicted))
+            continue
+        exposure = intervals = None
+        if target.exposure is not None:
+            exposure = read_exposures(target.exposure, cells[target.exposure.index])
+        sizes = ones if exposure is None else exposure
+        if target.spread is not None:
+            ends = target.spread.interval(target.leaf_predictions, COVERAGE)
+            intervals = target.look_up(ends, scores) * sizes[:, None]
+        predicted = values[:, 0] * sizes
+        found.append(Predictions((), values, ones, weights, ones, predicted, intervals, exposure))
     return found
 
 
@@ -237,7 +244,8 @@ def _weighed(found: Predictions) -> Predictions:
 
 
 def _unlabelled(target: Target, found: Predictions) -> Evaluation:
-    expected = mean_score(target, found.values, found.weights)
+    values = found.predicted[:, None] if target.is_amount else found.values
+    expected = mean_score(target, values, found.weights)
     rows = float(np.count_nonzero(found.weights))
     return Evaluation(rows, float(found.weights.sum()), expected=expected, target=target)
 

@@ -134,7 +134,7 @@ def band_grid(found: Evaluation) -> Grid | None:
     if target is None or not found.bands or not _is_graded(found):
         return None
     if target.is_amount:
-        name, text = "prediction", _amount
+        name, text = "rate" if target.exposure else "prediction", _amount
     else:
         name, text = "confidence" if target.event is None else "risk", _share
     rows = [[name, "rows", "expected", "observed"]]
@@ -166,7 +166,7 @@ def cutoff_grid(found: Evaluation) -> Grid | None:
 def _flagged_totals(target: Target, risk: float) -> str:
     if not isinstance(target.readout, Formula):
         return ""
-    totals = target.scores[target.leaf_values[:, target.event] >= risk]
+    totals = target.readout.start + target.scores[target.leaf_values[:, target.event] >= risk]
     return f">= {totals.min()}" if target.readout.step > 0 else f"<= {totals.max()}"
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
-from models import SHAPES, build_model, models_and_rows
+from models import ALL_SHAPES, build_model, models_and_rows, simple_card
 from sklearn import metrics
 
 import learner
@@ -12,7 +12,9 @@ from learner import evaluation
 from learner.evaluation import folds, summary
 from learner.evaluation.metrics import Predictions, measure
 from learner.graph import Graph
-from learner.table import Column, Threshold, UnseenWarning
+from learner.model.assembly import assemble
+from learner.model.readouts import Formula
+from learner.table import Column, Ladder, Threshold, UnseenWarning, read_training
 
 pytestmark = pytest.mark.filterwarnings("ignore::learner.table.UnseenWarning")
 
@@ -39,8 +41,8 @@ def model():
     return learner.fit(*loans(0))
 
 
-@settings(max_examples=60)
-@given(models_and_rows(shapes=SHAPES))
+@settings(max_examples=100)
+@given(models_and_rows(shapes=ALL_SHAPES))
 def test_figures_are_those_of_scikit_learn(case):
     model, X = case[0], table(case[1])
     random, predicted = np.random.default_rng(0), model.predict(X)
@@ -48,14 +50,20 @@ def test_figures_are_those_of_scikit_learn(case):
     weighed = {"sample_weight": weights}
     if model.task == "amount":
         y = predicted + random.normal(0, 3, len(predicted))
-        found, (low, high) = model.evaluate(X, y, weights), model.predict_interval(X).T
+        found = model.evaluate(X, y, weights)
         assert found.r2 == pytest.approx(metrics.r2_score(y, predicted, **weighed))
         assert found.mae == pytest.approx(metrics.mean_absolute_error(y, predicted, **weighed))
         assert found.rmse**2 == pytest.approx(metrics.mean_squared_error(y, predicted, **weighed))
         assert weights @ (abs(y - predicted) < found.median_error) <= weights.sum() / 2
         assert weights @ (abs(y - predicted) > found.median_error) <= weights.sum() / 2
-        assert found.coverage == pytest.approx(np.average((low <= y) & (y <= high), 0, weights))
+        if model.target.spread is None:
+            assert found.coverage is found.score_drift is None
+        else:
+            low, high = model.predict_interval(X).T
+            assert found.coverage == pytest.approx(np.average((low <= y) & (y <= high), 0, weights))
         assert found.error is found.auc is found.log_loss is None
+        if model.target.exposure is not None:
+            return
         assert sum(b.share * b.observed for b in found.bands) == pytest.approx(found.observed)
     else:
         codes = np.arange(len(predicted)) % len(model.classes)
@@ -84,6 +92,41 @@ def test_figures_are_those_of_scikit_learn(case):
         assert found.r2 is None
     assert sum(band.rows for band in found.bands) == np.count_nonzero(weights)
     assert str(found).startswith("Test: ")
+
+
+def slope_card(X, y, readout, **options):
+    """One slope on x, which runs from 0 to 100, with the counts of these rows."""
+    training = read_training(X, y, **options)
+    ladder = Ladder(training.columns[0], 0, 5, 20)
+    return learner.Model.of(assemble(training, [ladder], simple_card([1]), "card", readout))
+
+
+def test_a_tariff_is_measured_for_each_rows_own_exposure():
+    random = np.random.default_rng(0)
+    X = {"x": random.uniform(0, 100, 2000), "years": random.uniform(0.1, 3, 2000)}
+    y = random.poisson(X["years"] * 0.2 * 1.1 ** (X["x"] // 5))
+    model = slope_card(X, y, Formula("log", 0.2, 0.1), exposure="years")
+    weights, predicted = random.integers(1, 4, 2000), model.predict(X)
+    found = model.evaluate(X, y, weights)
+    deviance = metrics.mean_poisson_deviance(y, predicted, sample_weight=weights)
+    flat = X["years"] * (weights @ y) / (weights @ X["years"])
+    flat_deviance = metrics.mean_poisson_deviance(y, flat, sample_weight=weights)
+    assert found.deviance == pytest.approx(deviance)
+    assert found.deviance_explained == pytest.approx(1 - deviance / flat_deviance)
+    assert found.expected == pytest.approx(np.average(predicted, weights=weights))
+    for band in found.bands:
+        assert band.low <= band.expected <= band.high
+        assert band.observed == pytest.approx(band.expected, rel=0.25)
+    assert model.evaluate(X, y - 1).deviance is None
+
+
+def test_a_shift_along_a_slope_is_drift():
+    x = np.random.default_rng(0).uniform(0, 100, 1000)
+    model = slope_card({"x": x}, x > 50, Formula("logit", -2, 0.2))
+    assert model.evaluate({"x": x}, x > 50).drift["x"].psi == pytest.approx(0)
+    drift = model.evaluate({"x": 20 + 0.6 * x}, x > 50).drift["x"]
+    assert drift.size == "large" and len(drift.groups) == 6
+    assert drift.groups[0] == ("x < 20", pytest.approx((x < 20).mean()), 0)
 
 
 def test_a_weight_is_so_many_copies(model):
