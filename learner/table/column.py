@@ -129,10 +129,11 @@ class Column:
         if self.kind != "category":
             return ("boolean", "number") if self.kind == "boolean" else ("number", "boolean")
         is_text = {isinstance(category, str) for category in self.categories}
-        if self.is_partial and not self.traces and True not in is_text:
-            is_text.add(True)  # the values that are not listed may be text
+        if self.is_partial and not (self.traces or self.text_format):
+            is_text.add(True)  # nothing is known of the other values, as in a parsed model
         text = ("text", "datetime", "zoned", "duration") if is_text != {False} else ()
-        return text + (("number", "boolean") if is_text != {True} else ())
+        is_open = not self.categories or is_text != {True}
+        return text + (("number", "boolean") if is_open else ())
 
     def read(self, value: Any) -> Any:
         """A caller's value as the number or category that tests compare, or None for a blank."""
