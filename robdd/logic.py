@@ -260,11 +260,11 @@ def clause_order(clauses: Sequence[Sequence[int]], variable_count: int) -> list[
     """FORCE (Aloul, Markov and Sakallah 2003), which keeps the variables of a clause close.
 
     Each round moves every variable to the mean centre of its clauses. The order in which the
-    clauses span least is kept. Variables that share no clause with another go last.
+    clauses span least is kept. Variables that are in no clause go last.
     """
     groups = [[abs(literal) - 1 for literal in clause] for clause in clauses if len(clause) > 1]
-    linked = {x for group in groups for x in group}
-    order = best = sorted(linked)
+    used = {abs(literal) - 1 for clause in clauses for literal in clause}
+    order = best = sorted(used)
     least = float("inf")
     for _ in range(MAX_FORCE_ROUNDS):
         place = {x: at for at, x in enumerate(order)}
@@ -280,6 +280,6 @@ def clause_order(clauses: Sequence[Sequence[int]], variable_count: int) -> list[
             break
         if span < least:
             least, best = span, order
-        goals = {x: sum(each) / len(each) for x, each in centres.items()}
+        goals = {x: sum(each) / len(each) if each else place[x] for x, each in centres.items()}
         order = sorted(order, key=goals.__getitem__)
-    return best + [x for x in range(variable_count) if x not in linked]
+    return best + [x for x in range(variable_count) if x not in used]
