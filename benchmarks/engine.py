@@ -2,6 +2,7 @@
 
     python benchmarks/engine.py summary --logic FOLDER               # the next two, and their means
     python benchmarks/engine.py build [WORD ...] [--logic FOLDER]    # no reordering
+    python benchmarks/engine.py listed WORD ... --logic FOLDER       # the same, in the files' order
     python benchmarks/engine.py reorder [WORD ...] --logic FOLDER    # automatic reordering
     python benchmarks/engine.py sift [WORD ...] [--logic FOLDER]     # one pass, and convergence
     python benchmarks/engine.py memory
@@ -190,7 +191,8 @@ def churn(bdd, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("table", choices=["summary", "build", "reorder", "sift", "memory"])
+    tables = ["summary", "build", "listed", "reorder", "sift", "memory"]
+    parser.add_argument("table", choices=tables)
     parser.add_argument("words", nargs="*", default=[""])
     parser.add_argument("--logic", type=Path, metavar="FOLDER")
     args = parser.parse_args()
@@ -212,6 +214,8 @@ def main():
         summary(build(building), reorder(reordering))
     elif args.table == "build":
         build(chosen(building))
+    elif args.table == "listed":  # some files do not fit in memory in that order
+        build(chosen(listed))
     elif args.table == "reorder":
         reorder(chosen(reordering))
     elif args.table == "sift":  # in its listed order, the others may not fit in memory

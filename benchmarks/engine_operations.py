@@ -95,6 +95,7 @@ OPERATIONS = [  # name, packages, repeats, call
     ("len(f)", ALL, 10, lambda c: len(c.f)),
     ("count", ALL, 10, lambda c: c.bdd.count(c.f)),
     ("weighted_count", OURS, 10, lambda c: c.bdd.weighted_count(c.f, dict.fromkeys(NAMES, 0.3))),
+    ("marginals", OURS, 10, lambda c: c.bdd.marginals(c.f)),
     ("pick", ALL, 10, lambda c: c.bdd.pick(c.f)),
     ("pick_iter, all", ALL, 1, lambda c: list(c.bdd.pick_iter(c.f))),
     ("cubes, all", OURS, 1, lambda c: list(c.bdd.cubes(c.f))),

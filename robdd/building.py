@@ -68,8 +68,9 @@ class Builder(Manager):
         >>> bdd.cube({"x": True, "y": False}) == bdd.var("x") & ~bdd.var("y")
         True
         """
-        values = dvars if isinstance(dvars, Mapping) else dict.fromkeys(as_names(dvars), True)
-        return self._make(Function, operators.cube, values)
+        if not isinstance(dvars, (dict, Mapping)):  # the test for a dict is the quicker
+            dvars = dict.fromkeys(as_names(dvars), True)
+        return self._wrap(Function, self._run(operators.cube, (dvars,)))
 
     def apply(
         self, op: str, u: Function, v: Function | None = None, w: Function | None = None

@@ -106,11 +106,13 @@ def xor(s: Store, u: int, v: int) -> int:
     Their low children are even, and so is the result, so only a high result may need negating.
     """
     level, low, high, neg, cache = s.level, s.low, s.high, s.neg, s.caches[XOR]
+    tables, free = s.tables, s.free
     odd = (u ^ v) & 1
     u &= -2
     v &= -2
     # (key, level, the two high cofactors), later (key, level, -1 or -2 to negate, low result)
     stack: Any = None
+    result: Any
     while True:
         if u > v:
             u, v = v, u
@@ -118,9 +120,7 @@ def xor(s: Store, u: int, v: int) -> int:
             result = v
         elif u == v:
             result = 0
-        elif (key := u * PAIR + v) in cache:
-            result = cache[key]
-        else:
+        elif (result := cache.get(key := u * PAIR + v)) is None:
             i = level[u]
             j = level[v]
             if i == j:
@@ -138,20 +138,20 @@ def xor(s: Store, u: int, v: int) -> int:
             key, i, u, v, stack = stack
             if u >= 0:
                 sign = -1
-                if u & 1:
+                if neg[u] < u:  # `u` is odd
                     u, sign = neg[u], -2
-                if v & 1:
+                if neg[v] < v:
                     v, sign = neg[v], -3 - sign
                 stack = key, i, sign, result, stack
                 break
             if u == -2:
                 result = neg[result]
             if v != result:
-                table = s.tables[i]
+                table = tables[i]
                 if (pair := v * PAIR + result) in table:
                     result = table[pair]
                 else:
-                    w = (s.free or s.refill()).pop()
+                    w = (free or (free := s.refill())).pop()
                     twin = neg[w]
                     level[w] = level[twin] = i
                     low[w], high[w] = v, result
@@ -231,9 +231,13 @@ def named_branch(s: Store, name: str, low: int, high: int) -> int:
 
 def cube(s: Store, values: Mapping[str, object]) -> int:
     """The conjunction of literals, built from the bottom so that each costs one node."""
-    u = 1
-    for level in sorted(map(s.level_of, values), reverse=True):
-        u = s.node(level, 0, u) if values[s.names[level]] else s.node(level, u, 0)
+    u, names, node = 1, s.names, s.node
+    try:
+        levels = sorted(map(s.levels.__getitem__, values), reverse=True)
+    except KeyError:
+        levels = list(map(s.level_of, values))  # raises the error that names the variable
+    for level in levels:
+        u = node(level, 0, u) if values[names[level]] else node(level, u, 0)
     return u
 
 

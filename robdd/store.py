@@ -134,7 +134,7 @@ class Store:
         if low == high:
             return low
         neg, table = self.neg, self.tables[level]
-        if odd := low & 1:
+        if odd := neg[low] < low:
             low, high = neg[low], neg[high]
         key = low * PAIR + high
         u = table.get(key)
@@ -164,9 +164,11 @@ class Store:
     def extend(self, size: int) -> list[int]:
         """Add `size` empty slots. `level` grows last, so that its length is true of every list."""
         start = len(self.level)
-        self.low[start:] = self.high[start:] = self.neg[start:] = [0] * (2 * size)
-        self.neg[start::2] = range(start + 1, start + 2 * size, 2)
-        self.neg[start + 1 :: 2] = slots = list(range(start, start + 2 * size, 2))
+        slots, twins = (list(range(start + odd, start + 2 * size, 2)) for odd in (0, 1))
+        negations = [0] * (2 * size)
+        self.low[start:] = self.high[start:] = negations
+        negations[::2], negations[1::2] = twins, slots
+        self.neg[start:] = negations
         self.level += [BOTTOM] * (2 * size)
         return slots
 
