@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from math import inf
 from operator import index
 from threading import RLock
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn, TypeVar
 from weakref import ref
 
 from robdd import sifting
@@ -26,7 +26,7 @@ LAZY_COLLECTION = 1 << 18  # nodes; below it, garbage costs less than the cached
 FIRST_REORDERING = 1 << 10  # nodes
 FIRST_INTERRUPTION = 1 << 12  # nodes that one operation may always add before it is stopped
 ALLOWANCE_GROWTH = 1.25  # each time that one operation is stopped, so that it ends at last
-MAX_SIFTS_AT_LIMIT = 4  # for one operation, before NodeLimitError is raised
+MAX_SIFTS_AT_LIMIT = 8  # for one operation, before NodeLimitError is raised
 MIN_CACHE_SIZE = 1 << 17  # results kept between operations; more in a larger manager
 MAINTENANCE_PERIOD = 64  # operations between checks of these sizes, if few nodes are being made
 SHALLOW = 400  # fewer variables than this fit in Python's usual recursion limit
@@ -382,24 +382,25 @@ class Manager:
         Its partial results take part in the sifting, since its operands may be small in any order.
         """
         allowance, sifts_at_limit, has_halved = 0.0, 0, False
-        while sifts_at_limit <= MAX_SIFTS_AT_LIMIT:
+        while True:
             self.collect_garbage()
             s = self._store
             allowance = max(ALLOWANCE_GROWTH * allowance, _allowance(s), 2 * self._sifted_size)
             s.interrupt_at = allowance
             try:
-                result = _run_deep(operation, s, args)
-            except NodeLimitError as error:
-                is_at_limit = not isinstance(error, ReorderingDueError)
+                result: Any = _run_deep(operation, s, args)
+            except ReorderingDueError:
+                pass
+            except NodeLimitError:  # sift once, and then only while that helps a great deal
+                if sifts_at_limit >= (MAX_SIFTS_AT_LIMIT if has_halved else 1):
+                    break
+                sifts_at_limit += 1
             else:
-                if has_halved and type(node := cast(Any, result)) is int:
-                    self._sift(self._collect([node]))  # its last part has not been sifted yet
+                if has_halved and type(result) is int:  # its last part has not been sifted yet
+                    self._sift(self._collect([result]))
                 return result
             self._sift([*self._roots(), *s.parentless()])
             has_halved = 2 * len(self._store) < len(s)
-            sifts_at_limit += is_at_limit
-            if is_at_limit and self._store is s:
-                break
         self.collect_garbage()
         raise NodeLimitError.at(self._store.limit)
 

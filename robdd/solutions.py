@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from itertools import groupby, product
-from math import inf, prod
+from itertools import chain, groupby, product
+from math import inf, log2, prod
 from numbers import Integral, Number, Rational, Real
 from random import Random
 from typing import Any
@@ -50,8 +50,9 @@ def count(s: Store, root: int, variable_count: int | None) -> int:
 def weighted_count(s: Store, root: int, weights: Mapping[str, Any]) -> Any:
     """The sum, over the solutions, of the product of their literals' weights."""
     pairs = dict.fromkeys(s.support(root), (1, 1)) | _read_weights(s, weights)
-    kinds = {type(weight) for pair in pairs.values() for weight in pair}
-    if float not in kinds or not kinds <= {int, float, Fraction}:
+    numbers = list(chain.from_iterable(pairs.values()))
+    kinds = set(map(type, numbers))
+    if float not in kinds or not kinds <= {int, float, Fraction} or _fit_floats(numbers):
         return _weighted_sum(s, root, pairs)
     with decimal.localcontext(WIDE_RANGE):
         total = _weighted_sum(s, root, _as_decimals(pairs))
@@ -59,10 +60,19 @@ def weighted_count(s: Store, root: int, weights: Mapping[str, Any]) -> Any:
     return float(total) if fits or not total.is_finite() else total
 
 
+def _fit_floats(numbers: list[Any]) -> bool:
+    """Whether no sum of products, with a factor from each pair of `numbers`, leaves the range."""
+    sizes = [1, *filter(None, map(abs, numbers))]
+    bits = max(-log2(min(sizes)), 1 + log2(max(sizes)))
+    return bits * len(numbers) / 2 < -sys.float_info.min_exp
+
+
 def _read_weights(s: Store, weights: Mapping[str, Any]) -> Weights:
     pairs = {}
     for name, weight in weights.items():
-        if isinstance(weight, Number):
+        if type(weight) is float:
+            pair = [1 - weight, weight]
+        elif isinstance(weight, Number):
             chance = _plain(weight)
             pair = [1 - chance, chance]
         elif len(pair := list(map(_plain, weight))) != 2:

@@ -208,6 +208,12 @@ def test_cnf_against_brute_force(tmp_path, seed):
     )
 
 
+def test_variables_in_no_clause_are_declared_last(tmp_path):
+    f = load(tmp_path, "f.cnf", "p cnf 50000 1\n7 -9 0\n")["f"]
+    assert (f.count(), f.bdd.order[:3], len(f.bdd.vars)) == (3, ["x7", "x9", "x1"], 50_000)
+    f.bdd.assert_consistent()
+
+
 def test_cnf_names_and_an_empty_clause(tmp_path):
     text = 'c 1 A nonbool "x y"\nc 2 Base feature\nc 3$ A bool\np cnf 4 2\n1 0\n0\n'
     assert dimacs.read(text).variables == ["A", "Base feature", "A_2", "x4"]

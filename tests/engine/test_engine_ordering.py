@@ -147,6 +147,23 @@ def test_automatic_reordering_rescues_one_large_operation(node_limit):
     f.bdd.assert_consistent()
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_interrupted_operations_give_the_same_functions(seed, monkeypatch):
+    def results(bdd):
+        f, g, h = (random_function(BDD(), seed + k) for k in (0, 100, 200))
+        f, g, h = (u.bdd.copy(u, bdd) for u in (f, g, h))
+        found = [f & g, f ^ h, bdd.ite(f, g, h), bdd.let({"x1": g, "x2": "x7"}, f)]
+        return [*found, bdd.and_exists(f, ~g, ["x3"]), bdd.forall(["x0"], f | h)]
+
+    names = [f"x{i}" for i in range(9)]
+    plain, bdd = BDD(names), BDD(names, reordering=True)
+    expected = results(plain)
+    monkeypatch.setattr("robdd.manager._allowance", lambda store: 8)
+    assert [bdd.copy(u, plain) for u in results(bdd)] == expected
+    assert bdd.order != names
+    bdd.assert_consistent()
+
+
 def test_an_operation_that_no_order_helps_ends_or_meets_the_limit():
     rng = random.Random(0)
     rows = [[[rng.random() < 0.5 for _ in range(24)] for _ in range(300)] for _ in range(2)]

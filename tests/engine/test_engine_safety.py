@@ -85,6 +85,13 @@ def test_counts_are_exact(n):
     assert bdd.weighted_count(f, dict.fromkeys(bdd.order, Fraction(1, 3))) == 1 - Fraction(1, 3**n)
 
 
+def test_from_rows_where_numpy_defaults_to_32_bits(monkeypatch):
+    bdd, array = BDD(list("xyz")), np.array
+    monkeypatch.setattr(np, "array", lambda items, dtype=np.int32: array(items, dtype))
+    rows = [[0, 0, 1], [0, 1, 0], [1, 0, 0], [1, 1, 1]]
+    assert bdd.from_rows(bdd.order, rows) == bdd.add_expr("x ^ y ^ z")
+
+
 def test_samples_are_uniform_and_seeded():
     bdd = BDD(list("wxyz"))
     f = bdd.add_expr("x | y & z")
