@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from learner.model import Fitted, storage, text
+from learner.model import Fitted, text
 
 if TYPE_CHECKING:
     import robdd
@@ -61,6 +61,8 @@ class Model(Fitted):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, which `learner.load` reads. The file is replaced atomically."""
+        from learner.model import storage
+
         storage.save(self._sealed, path)
 
     def evaluate(
@@ -268,4 +270,6 @@ class Model(Fitted):
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model that `Model.save` wrote. Any other file raises ValueError."""
+    from learner.model import storage
+
     return Model.of(storage.load(path))

@@ -11,7 +11,6 @@ from learner import written as flat
 from learner.budget import Budget
 from learner.learn.assembly import Solution
 from learner.methods.effort import Effort
-from learner.model.migration import flat_lines
 from learner.model.readouts import Formula
 from learner.objective import Objective, Seed, tuning, usual_weight
 from learner.objective.constraints import Constraints
@@ -218,6 +217,8 @@ def card_solution(
     elif link == "identity":
         start = _shortest(first.shift + first.scale * start, slack * (1 if terms else 1e-2))
     formula = Formula(link, start, steps[step])
+    from learner.model.migration import flat_lines
+
     nested = card_of(_by_weight(terms, tests))
     lines = flat_lines(nested, [test.column.index for test in tests])
     written = flat.card_of([line for line, _ in lines])

@@ -1,47 +1,93 @@
-"""Documents of earlier format versions, rewritten as the present one."""
+"""Documents of earlier format versions, each rewritten as the next version."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from learner.model.document_values import get, read_classes, read_matrix
+import msgspec
+import numpy as np
+
+from learner.model.document import read_classes, read_written, require
+from learner.model.points import MAX_POINTS
+from learner.model.records import ModelRecord
 from learner.model.target import usual_event
-from learner.written import END, Line, Literal, Written
+from learner.written import END, Line, Literal, Written, card_of
 
 
 def from_version_1(old: dict[str, Any]) -> dict[str, Any]:
     """Version 1 held one ordered graph over classes, whose counts were weighted rows."""
-    nodes, leaves = get(old, "nodes", list), get(old, "leaves", list)
-    classes = read_classes(get(old, "classes", list), get(old, "class_type", str))
+    nodes, leaves = old["nodes"], old["leaves"]
 
     def counts(records: list[Any]) -> list[list[float]]:
-        return [[*row, sum(row)] for row in (get(record, "counts", list) for record in records)]
+        return [[*record["counts"], sum(record["counts"])] for record in records]
 
-    totals = read_matrix({"counts": counts(leaves)}, "counts", len(classes) + 1).sum(0)
+    classes = read_classes(old["classes"], old["class_type"])
     target = {
         "name": None,
         "root": old["root"],
         "form": "graph",
         "classes": old["classes"],
         "class_type": old["class_type"],
-        "event": usual_event(classes, totals),
-        "cutoff": None,
-        "spelling": None,
-        "class_factors": None,
-        "readout": {"values": [get(leaf, "probabilities", list) for leaf in leaves]},
+        "event": usual_event(classes, np.array(counts(leaves), float).sum(0)),
+        "readout": {"values": [leaf["probabilities"] for leaf in leaves]},
         "leaf_counts": counts(leaves),
         "node_counts": counts(nodes),
-        "passing_counts": None,
-        "spread": None,
     }
-    return old | {
-        "nodes": [[get(node, key, int) for key in ("test", "low", "high")] for node in nodes],
-        "parts": [],
-        "targets": [target],
-        "monotone": [],
-        "column_counts": [],
-        "ordered": None,
-        "is_doubtful": False,
-    }
+    listed = [[node["test"], node["low"], node["high"]] for node in nodes]
+    return old | {"nodes": listed, "targets": [target]}
+
+
+def from_version_2(old: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 had a card's points in its nodes, which made trees and not lines."""
+    targets = [
+        own
+        | {"readout": own["readout"] | {"kind": "formula" if "link" in own["readout"] else "table"}}
+        for own in old["targets"]
+    ]
+    points = [[node[3:4], node[4:]] for node in old["nodes"] if len(node) == 5]
+    new = old | {"nodes": [node[:3] for node in old["nodes"]], "points": points, "targets": targets}
+    if all(target["form"] != "card" for target in targets):
+        return new | {"points": []}
+    record = msgspec.convert(new, ModelRecord)
+    size = sum(abs(own[0]) for pair in record.points for own in pair)
+    require(size <= MAX_POINTS, "the points are too large")
+    written, columns = read_written(record), [test.column for test in record.tests]
+    singles = [written.output(at) for at in range(len(targets))]
+    for at, target in enumerate(targets):
+        if target["form"] == "card":
+            singles[at] = _flatten_card(singles[at], target, columns)
+        else:
+            singles[at] = replace(singles[at], points=())
+    written, orders = Written.joined(singles)
+    for target, root, order in zip(targets, written.roots, orders, strict=True):
+        target["root"] = root
+        for key in "node_counts", "passing_counts":
+            target[key] = target[key] and [target[key][node] for node in order]
+    names = written.names
+    parts = [
+        {"name": name, **part._asdict()} for name, part in zip(names, written.parts, strict=True)
+    ]
+    return new | {"nodes": written.nodes, "points": written.points, "parts": parts}
+
+
+def _flatten_card(nested: Written, target: dict[str, Any], columns: Sequence[int]) -> Written:
+    """The card as lines. The target's counts move from the nodes to those lines."""
+    found = flat_lines(nested, columns)
+    reaching, passing = target["node_counts"], target["passing_counts"]
+    facts: list[dict[str, Any]] = [{} for _ in found]
+    for own, (_, (node, outcome)) in zip(
+        facts, found if reaching and passing else (), strict=False
+    ):
+        counts = np.array(passing[node]) if outcome else np.subtract(reaching[node], passing[node])
+        weights, rows = counts[:-1].clip(0), counts[-1]
+        own |= {"rows": float(rows), "weight": float(weights.sum())}
+        if weights.any() and target["classes"] is not None:
+            own["observed"] = (weights / weights.sum()).tolist()
+    target |= {"lines": facts, "node_counts": None, "passing_counts": None}
+    if target["readout"]["kind"] == "formula":
+        target["scores"] = nested.scores()
+    card = card_of([line for line, _ in found])
+    return replace(nested, nodes=card.nodes, roots=card.roots, points=card.points)
 
 
 def flat_lines(card: Written, columns: Sequence[int]) -> list[tuple[Line, tuple[int, bool]]]:

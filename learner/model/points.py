@@ -20,6 +20,7 @@ from learner.table.tests import Ladder, Test
 from learner.written import END, Line, Literal, Points, Written
 
 Conditions = tuple[Literal, ...]
+MAX_POINTS = 1 << 20  # all of a card's points together, whatever their signs
 
 
 def split_line(line: Line, tests: Sequence[Test]) -> tuple[Conditions, Conditions]:
@@ -85,6 +86,10 @@ class PointTable:
 
 def point_tables(lines: Sequence[Line], tests: Sequence[Test]) -> tuple[PointTable, ...]:
     """One table for each context and column, in the order of their first lines."""
+    lasts = [None if (test := line.conditions[-1][0]) < 0 else tests[test] for line in lines]
+    times = [test.rungs if isinstance(test, Ladder) else 1 for test in lasts]
+    if sum(k * max(map(abs, own.points)) for k, own in zip(times, lines, strict=True)) > MAX_POINTS:
+        raise ValueError(f"the card's points add up to more than {MAX_POINTS:,}")
     groups: dict[tuple[Conditions, int], dict[int, Conditions]] = defaultdict(dict)
     for at, line in enumerate(lines):
         context, own = split_line(line, tests)

@@ -10,10 +10,10 @@ from typing import Any
 
 from learner.model.document import from_document, to_document
 from learner.model.fitted import Fitted
-from learner.model.migration import from_version_1
+from learner.model.migration import from_version_1, from_version_2
 
 FORMAT = "robdd-learner model"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 1 << 29
 
 
@@ -57,13 +57,21 @@ def load(path: str | os.PathLike[str]) -> Fitted:
     try:
         if type(version) is not int or version < 1:
             raise ValueError("it has no valid version")
-        model = from_document(from_version_1(document) if version == 1 else document)
         if checksum != _checksum(document):
             raise ValueError("its checksum does not match its contents")
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+        for migrate in (from_version_1, from_version_2)[version - 1 :]:
+            document = migrate(document)
+        return from_document(document)
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        ArithmeticError,
+        RecursionError,
+        MemoryError,
+    ) as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"{name} is damaged: {fault}. Restore it or save it again.") from None
-    return model
 
 
 def _json(value: Any) -> str:
@@ -72,7 +80,7 @@ def _json(value: Any) -> str:
 
 def _field(value: Any) -> str:
     """A list of records takes a line for each, so that two files compare well."""
-    if isinstance(value, list) and value and isinstance(value[0], dict | list):
+    if isinstance(value, list | tuple) and value and isinstance(value[0], dict | list | tuple):
         return "[\n  " + ",\n  ".join(map(_json, value)) + "\n ]"
     return _json(value)
 

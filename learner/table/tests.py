@@ -1,6 +1,7 @@
 """The questions that a model asks of a column. Prediction, text and exports derive from these."""
 
 import math
+import sys
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -231,6 +232,14 @@ class Ladder(Test):
             0 < self.step < math.inf and (0 if self.is_log else -math.inf) < self.start < math.inf
         ):
             raise ValueError("a slope needs a step above 0, and on the log scale a start above 0")
+        try:
+            first, second, last, beyond = map(self.rung, (0, 1, self.rungs, self.rungs + 1))
+        except OverflowError:
+            raise ValueError("a slope runs past the largest number") from None
+        for number in self.start, last:
+            check_number(self.column, number)
+        if second - first <= 4 * math.ulp(first) or beyond - last <= 4 * math.ulp(last):
+            raise ValueError("a slope's steps are too small to tell apart")
 
     @property
     def blank(self) -> bool:  # type: ignore[override]
@@ -305,6 +314,15 @@ class Ladder(Test):
         units = (Decimal(1).scaleb(power - digits) for digits in range(1, 16))
         rounded = (float(math.ceil(Decimal(repr(value)) / unit) * unit) for unit in units)
         return next((near for near in rounded if value <= near < following), value)
+
+
+def check_number(column: Column, number: Number) -> None:
+    """Raise `ValueError` unless an ordered column could hold a finite number of this size."""
+    low, high = -sys.float_info.max, sys.float_info.max
+    if column.kind in TIME_FAMILIES:
+        low, high = (-(2**63), 2**63 - 1) if column.kind == "duration" else TIME_RANGE
+    if not low <= number <= high:
+        raise ValueError(f"column {column.key!r} has a value that is out of range")
 
 
 def just_below(column: Column, value: Number) -> Number:

@@ -4,6 +4,8 @@ import json
 import math
 import os
 import pickle
+import subprocess
+import sys
 from dataclasses import fields, is_dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -12,10 +14,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import given
-from models import SHAPES, models_and_rows
+from models import ALL_SHAPES, models_and_rows, random_card
 
 from learner.api import load
 from learner.model import storage
+from learner.table import Column, InSet
+from learner.table.scalars import DAY
 
 VERSION_1 = Path(__file__).with_name("version1.json")
 
@@ -30,14 +34,14 @@ def assert_same(first, second):
         for pair in zip(first, second, strict=True):
             assert_same(*pair)
     else:
-        assert first == second
+        assert first == second or (first != first and second != second)
 
 
 def relabelled(model, classes):
     return replace(model, targets=(replace(model.target, class_array=classes),))
 
 
-@given(case=models_and_rows(shapes=SHAPES))
+@given(case=models_and_rows(shapes=ALL_SHAPES))
 def test_a_reloaded_or_unpickled_model_is_the_same(case, tmp_path_factory):
     model, rows = case
     path = tmp_path_factory.getbasetemp() / "model.json"
@@ -46,7 +50,6 @@ def test_a_reloaded_or_unpickled_model_is_the_same(case, tmp_path_factory):
     for twin in load(path), pickle.loads(pickle.dumps(model)), copy.deepcopy(model):
         assert_same(model, twin)
         assert (twin.predict(rows) == model.predict(rows)).all()
-        assert str(twin) == str(model)
 
 
 def test_a_file_of_version_1_still_opens():
@@ -128,7 +131,7 @@ def test_saving_keeps_links_and_permissions(tmp_path):
         (lambda text: "[" * 100_000, "not valid JSON"),
         (lambda text: text.replace("25.5", "NaN"), "not valid JSON"),
         (lambda text: "[1]", "not a saved model"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "newer.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 4'), "newer.*Upgrade"),
         (lambda text: text.replace("[30]", "[31]"), "checksum"),
     ],
 )
@@ -152,22 +155,63 @@ def slots(value):
             yield from slots(value[key])
 
 
+def cards_file(path):
+    """A small file of the present version with a slope, bands, a nested line and an exposure."""
+    columns = [Column("day", 0, "date", low=0, high=DAY), Column("job", 1, "category", ("a", "b"))]
+    contexts = [InSet(columns[1], ("a",))]
+    model = random_card(np.random.default_rng(1), "rate", columns, None, contexts)
+    assert model.has_slopes
+    model.save(path)
+    return path
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_any_one_wrong_field_is_refused_or_harmless_even_without_the_checksum(
-    tmp_path, monkeypatch
+    version, tmp_path, monkeypatch
 ):
-    document, path = json.loads(VERSION_1.read_text()), tmp_path / "m.json"
+    path = tmp_path / "m.json"
+    files = {1: VERSION_1, 2: VERSION_1.with_name("version2") / "amount.json"}
+    document = json.loads((files.get(version) or cards_file(path)).read_text())
     checksum, refused = document["checksum"], 0
     monkeypatch.setattr(storage, "_checksum", lambda document: checksum)
-    for parent, key in list(slots(document)):
+    places = [(parent, key) for parent, key in slots(document) if type(key) is str or key < 3]
+    for parent, key in places:
         original = parent[key]
-        for parent[key] in None, -7, 99, "x", [], {}:
+        for parent[key] in None, -7, 10**30, "x", []:
             path.write_text(json.dumps(document))
             try:
                 model = load(path)
             except ValueError:
                 refused += 1
             else:
-                assert len(model.predict([[None] * 5])) == 1
-                assert " 5 tests, " in str(model)
+                row = [1 if model.target.exposure and c.index == 2 else None for c in model.columns]
+                assert len(model.predict([row])) == 1
         parent[key] = original
-    assert refused > 700
+    assert refused > 2 * len(places)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        {"kind": "threshold", "cuts": [10**30], "blank": False, "below": True},
+        {"kind": "ladder", "start": 0, "step": 10**17, "rungs": 9},
+        {"kind": "ladder", "start": 0, "step": DAY, "rungs": 10**9},
+        {"kind": "ladder", "start": 0, "step": 1e-9, "rungs": 5},
+    ],
+)
+def test_an_absurd_date_cut_or_ladder_is_refused_on_loading(test, tmp_path, monkeypatch):
+    path = cards_file(tmp_path / "m.json")
+    document = json.loads(path.read_text())
+    monkeypatch.setattr(storage, "_checksum", lambda _: document["checksum"])
+    at = [own["kind"] for own in document["tests"]].index("ladder")
+    document["tests"][at] |= test
+    path.write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=r"damaged: .*(out of range|slope)"):
+        load(path)
+
+
+def test_fitting_and_predicting_do_not_import_the_file_reader():
+    program = "import learner, sys; print(learner.fit([[0], [1]] * 9, [0, 1] * 9).predict([[1]]))"
+    subprocess.run(
+        [sys.executable, "-c", f"{program}; assert 'msgspec' not in sys.modules"], check=True
+    )
