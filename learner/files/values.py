@@ -16,6 +16,7 @@ import numpy as np
 from learner.files.fields import UNCOMPUTED, Field, spell
 from learner.files.source import Options
 from learner.table.cells import exact_array
+from learner.table.column import lookalikes
 from learner.table.text_format import (
     BLANKS,
     BOOLEANS,
@@ -33,6 +34,7 @@ Parsed = tuple[TextFormat, list[set[Any]]]  # a format, and the values that each
 
 CODE = re.compile(r"[+-]?0\d+$")  # such as 02139, whose zero a number would lose
 FEW_LABELS = 20  # up to so many, a word among numbers is one more label
+TYPO_RATIO = 10  # a label so many times rarer than its lookalike is taken for a typing error
 FIRST_ENTRIES = 20  # a kind is tried on the whole column only if one of these has it
 # Two-digit years are put in one run of years, whose middle falls in the century from this year.
 FIRST_MIDDLE_YEAR = 1940
@@ -108,6 +110,8 @@ class Reader:
             return cast
         kind = self.cells.declared or self._infer_kind(is_label)
         if kind == "category":
+            if is_label and not self.cells.declared:
+                self._check_label_typos()
             return self.as_categories()
         return self.as_kind(kind, f"is declared to hold {NOUNS[kind]}")
 
@@ -297,6 +301,18 @@ class Reader:
                 f"column {self.name!r} is read as categories, not {noun}, "
                 f"because of {strays[0]!r} on line {self._line(strays[0])}."
             )
+
+    def _check_label_typos(self) -> None:
+        """Stop at a rare lookalike of a common label, which would become a class of its own."""
+        for group in lookalikes(self.words):
+            row_counts = {word: len(self.cells.rows_with(word)) for word in group}
+            rare, *_, common = sorted(group, key=row_counts.__getitem__)
+            if row_counts[rare] * TYPO_RATIO <= row_counts[common]:
+                raise self._fault(
+                    rare,
+                    f"but {row_counts[common]:,} rows have {common!r}. Spell them alike, or name "
+                    "the column in --categorical to keep both classes.",
+                )
 
     def _note_format(self, text_format: TextFormat, has_marks: bool = False) -> None:
         self._note_blanks(set(text_format.blanks) - set(BLANKS))

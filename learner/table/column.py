@@ -1,6 +1,7 @@
 """What a model remembers of one training column, and how it reads new values of it."""
 
 import inspect
+import unicodedata
 import warnings
 import zlib
 from collections.abc import Iterable
@@ -102,24 +103,6 @@ class Column:
     def respellings(self) -> dict[Category, list[Category]]:
         """The categories of each plain form."""
         return by_form(self.categories)
-
-    @property
-    def clash_note(self) -> str | None:
-        """A note on categories that differ only in letter case or outer spaces, if there are any.
-
-        Training keeps them apart, although either alone would match the other in new rows.
-        """
-        twins: dict[str, list[Category]] = {}
-        for category in self.categories:
-            if isinstance(category, str):
-                twins.setdefault(tidy(category).lower(), []).append(category)
-        clash = next((group for group in twins.values() if len(group) > 1), None)
-        if clash is None:
-            return None
-        return (
-            f"Column {self.key!r} holds {listing(clash)}, which are learned as different "
-            "categories. If they mean the same, spell them alike and fit again."
-        )
 
     @cached_property
     def families(self) -> tuple[str, ...]:
@@ -317,6 +300,29 @@ def match_labels(
 def listing(values: list[Any], limit: int = 5) -> str:
     rest = f" and {len(values) - limit:,} more" if len(values) > limit else ""
     return ", ".join(f"{value!r:.60}" for value in values[:limit]) + rest
+
+
+def lookalikes(values: Iterable[Any]) -> list[list[str]]:
+    """Groups of texts that differ only in case, outer spaces, a last period or character width.
+
+    >>> lookalikes(["Staff", "guest", "staff.", 1])
+    [['Staff', 'staff.']]
+    """
+    groups: dict[str, list[str]] = {}
+    for value in values:
+        if isinstance(value, str):
+            word = unicodedata.normalize("NFKC", tidy(value)).lower()
+            groups.setdefault(word.removesuffix(".") or word, []).append(value)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def lookalike_notes(owner: str, values: Iterable[Any]) -> list[str]:
+    """A note on the first lookalikes among the categories or classes that training kept apart."""
+    return [
+        f"{owner} holds {listing(group)}, which are learned as different values. "
+        "If they mean the same, spell them alike and fit again."
+        for group in lookalikes(values)[:1]
+    ]
 
 
 def trace(category: Category, bit_count: int) -> int:
