@@ -115,10 +115,10 @@ class Store:
     def append_variables(self, names: Sequence[str], top_down: list[str]) -> None:
         """Declare new, distinct `names`, and put them below the others in the order `top_down`."""
         start = len(self.names)
-        levels = dict.fromkeys(names, 0)
+        levels = self.levels | dict.fromkeys(names, 0)
         levels.update(zip(top_down, range(start, start + len(names)), strict=True))
         self.tables += [{} for _ in range(start + len(names) - len(self.tables))]
-        self.names[start:], _ = top_down, self.levels.update(levels)  # in one step, for Ctrl-C
+        self.names[start:], self.levels = top_down, levels  # in one step, because of Ctrl-C
 
     def level_of(self, name: str) -> int:
         try:
