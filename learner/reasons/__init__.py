@@ -1,18 +1,26 @@
 """Exact answers about a model: why, what if, and what changed.
 
-`compiling` turns the written graph into one that asks about each column once, with `robdd`
-(`space`) and with a card's points kept on the edges (`totals`). `layers` sweeps one such graph,
-and `frontier` searches two at once. `boxes` stands in where that graph would be too large.
-Each question has a module of its own.
+`space` turns rows into states of columns, and `compiling` turns a model into a diagram that asks
+about each column once. Three algorithms answer from it: sweeps of the diagram (`diagrams`), a list
+of paths where the diagram would be too large (`boxes`), and branch and bound where several totals
+matter at once (`search`, `goals`). `examples` and `pairs` choose among them, for one model and for
+two. Each of the other modules reads, answers and words one kind of question.
 """
 
-from learner.reasons.checks import Verdict, check_ignores, check_implies, check_monotone
+from learner.reasons.checks import (
+    Bounds,
+    Verdict,
+    bounds,
+    check_ignores,
+    check_implies,
+    check_monotone,
+)
 from learner.reasons.compiling import NODE_LIMIT
 from learner.reasons.counterfactuals import Counterfactual, counterfactual
 from learner.reasons.difference import Difference, Disagreement, diff
 from learner.reasons.explanation import Cost, Explanation, Step, explain
-from learner.reasons.extremes import Bounds, bounds
-from learner.reasons.rules import merge
+from learner.reasons.questions import find_measure
+from learner.reasons.ranking import ReasonPlan, Reasons, reason_plan, reasons
 from learner.reasons.shapley import shap_values
 from learner.table.conditions import Condition, conjunction
 
@@ -25,6 +33,8 @@ __all__ = [
     "Difference",
     "Disagreement",
     "Explanation",
+    "ReasonPlan",
+    "Reasons",
     "Step",
     "Verdict",
     "bounds",
@@ -35,6 +45,8 @@ __all__ = [
     "counterfactual",
     "diff",
     "explain",
-    "merge",
+    "find_measure",
+    "reason_plan",
+    "reasons",
     "shap_values",
 ]

@@ -12,14 +12,13 @@ import numpy as np
 
 import robdd
 from learner.graph import Graph
-
-Box = dict[int, np.ndarray]  # a flag for each state of some places; the others may hold anything
+from learner.reasons.diagrams import Box, Costs
 
 BATCH_PAIRS = 1 << 22  # background rows times boxes
 
 
 class Boxes(NamedTuple):
-    """It answers as a `ColumnGraph` without points does.
+    """The boxes of a graph. They answer as a `Diagram` without points does.
 
     >>> either = Graph(((1, ~0, ~1), (0, 0, ~1)), 1)
     >>> holds = [(0, np.array([False, True])), (1, np.array([False, True]))]
@@ -66,9 +65,8 @@ class Boxes(NamedTuple):
     def has_points(self) -> bool:
         return False
 
-    @property
-    def places(self) -> list[int]:
-        return np.flatnonzero(self.is_asked.any(axis=1)).tolist()
+    def relabelled(self, scores: np.ndarray) -> "Boxes":
+        return self._replace(ends=scores[self.ends].astype(np.int64))
 
     def moved(self, place: int, states: np.ndarray) -> "Boxes":
         flags = [found[states] if at == place else found for at, found in enumerate(self.flags)]
@@ -89,10 +87,10 @@ class Boxes(NamedTuple):
         (own,) = self.meeting(dict(enumerate(np.array(states)[:, None])))
         return np.flatnonzero(self.is_asked[:, own]).tolist()
 
-    def top_score(self, box: Box) -> int:
-        return int(self.ends[self.meeting(box)].max())
+    def scores(self, box: Box) -> np.ndarray:
+        return np.unique(self.ends[self.meeting(box)])
 
-    def prices(self, costs: Sequence[np.ndarray], toll: float) -> np.ndarray:
+    def prices(self, costs: Costs, toll: float) -> np.ndarray:
         """The cost of the cheapest row in each box, with `toll` for each place that it asks."""
         total = toll * self.is_asked.sum(axis=0, dtype=float)
         for flags, cost in zip(self.flags, costs, strict=True):
@@ -102,21 +100,20 @@ class Boxes(NamedTuple):
             total += least
         return total
 
-    def within(self, number: int, costs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def within(self, number: int, costs: Costs) -> list[np.ndarray]:
         """The costs, made infinite outside one box."""
         pairs = zip(self.flags, costs, strict=True)
         return [np.where(flags[:, number], cost, np.inf) for flags, cost in pairs]
 
-    def cheapest(self, costs: Sequence[np.ndarray], need: int, toll: float = 0) -> list[int] | None:
-        total = np.where(self.ends >= need, self.prices(costs, toll), np.inf)
+    def cheapest(self, flags: np.ndarray, costs: Costs, toll: float = 0) -> list[int] | None:
+        total = np.where(flags[self.ends], self.prices(costs, toll), np.inf)
         if total.min() == np.inf:
             return None
         return [int(cost.argmin()) for cost in self.within(int(total.argmin()), costs)]
 
-    def loosened(
-        self, bad: np.ndarray, box: Box, choose: Callable[[int, np.ndarray], np.ndarray]
-    ) -> Box:
-        """As `layers.loosen`, for a box that must keep out of the `bad` ones."""
+    def loosen(self, box: Box, choose: Callable[[int, np.ndarray], np.ndarray]) -> Box:
+        """As `diagrams.loosen`, for a box that must keep out of those whose end is 0."""
+        bad = self.ends == 0
         missed = {place: self.misses(place, states) for place, states in box.items()}
         count, grown = sum(missed.values(), np.zeros(len(bad), int)), {}
         for place in sorted(box):
@@ -128,7 +125,7 @@ class Boxes(NamedTuple):
         return grown
 
 
-def joined(lists: Sequence[Boxes]) -> Boxes:
+def concatenate(lists: Sequence[Boxes]) -> Boxes:
     """The boxes of several graphs in one list, where they overlap."""
     flags = [np.hstack(found) for found in zip(*(boxes.flags for boxes in lists), strict=True)]
     return Boxes(flags, *(np.hstack([boxes[field] for boxes in lists]) for field in (1, 2)))
@@ -137,7 +134,7 @@ def joined(lists: Sequence[Boxes]) -> Boxes:
 def overlaps(
     first: Boxes,
     second: Boxes,
-    costs: Sequence[np.ndarray],
+    costs: Costs,
     toll: float,
     ceiling: Callable[[int], int],
 ) -> Iterator[tuple[int, int]]:
@@ -172,7 +169,7 @@ def overlaps(
             found &= found - 1
 
 
-def mean_shares(
+def box_shares(
     boxes: Boxes, values: np.ndarray, rows: np.ndarray, others: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """The weighted mean over `others` of the Shapley values (rows, places, outputs).

@@ -1,47 +1,42 @@
-"""Claims about all possible rows, each proved or refuted with a counter-example."""
+"""Claims about all possible rows, each proved or refuted with a counter-example; and bounds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 
+from learner.errors import OptionError
 from learner.model import Fitted
 from learner.model.words import is_risk, label_text
-from learner.reasons.compiling import (
-    COMPILING,
-    compile_lines,
-    compile_model,
-    keeps_points,
-    limited,
-    remember,
-)
-from learner.reasons.constraints import read_conditions, scope_text, unseen_note
+from learner.reasons.compiling import compile_model, limited
+from learner.reasons.conditions import read_conditions, scope_text, unseen_note
 from learner.reasons.examples import (
     STRANGE_NOTE,
     Example,
     find_example,
-    find_gap,
+    find_extreme,
     options_of,
-    usual_first,
 )
-from learner.reasons.layers import Gauge
-from learner.reasons.measures import (
-    DIGITS,
+from learner.reasons.pairs import Move, find_harm
+from learner.reasons.questions import (
+    MAX_LISTED,
     Measure,
     answer_text,
+    example_lines,
     find_aim,
+    find_column,
+    find_label,
     find_measure,
     has_measure,
+    label_measure,
     prediction,
+    tail_measure,
 )
-from learner.reasons.names import MAX_LISTED, example_lines, find_column, find_label
-from learner.reasons.space import Space
+from learner.reasons.space import space_of
 from learner.table.column import listing, quoted
-from learner.table.domain import STRANGE, Choice, Domain
-
-Move = tuple[Choice, Choice]  # from one value of a column to another
+from learner.table.domain import STRANGE, Domain
 
 LABEL_NOTE = 'Both rows get the same label. To check the label alone, pass on="label".'
 
@@ -77,6 +72,57 @@ class Verdict:
         return "\n".join(filter(None, [*lines, STRANGE_NOTE * self.needs_unseen, self.note]))
 
 
+@dataclass(frozen=True)
+class Bounds:
+    """The ends of a risk or an amount, and rows that attain them. It unpacks as the two ends."""
+
+    least: float
+    greatest: float
+    least_row: dict[str | int, Any]
+    greatest_row: dict[str | int, Any]
+    needs_unseen: bool  # an end takes a kind of value that is new to its column
+    text: str = field(repr=False)
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.least, self.greatest))
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def bounds(
+    model: Fitted, conditions: Any = None, label: Any = None, *, node_limit: int | None = None
+) -> Bounds:
+    """The range of the amount, or of the probability of `label`, which is by default the event.
+
+    It is over all possible rows that meet `conditions`, which are as for `check_implies`.
+
+    >>> import learner
+    >>> model = learner.fit({"age": range(60)}, [age >= 30 for age in range(60)])
+    >>> found = bounds(model, "age > 20")
+    >>> round(found.least), round(found.greatest), found.greatest_row
+    (0, 1, {'age': 30})
+    """
+    measure, given = find_measure(model, label), read_conditions(model, conditions)
+    if empty := [condition.column for condition in given.values() if not condition]:
+        raise ValueError(f"No possible row meets the conditions on column {empty[0]!r}.")
+    with limited(node_limit, f"Bounding {measure.name}", model) as budget:
+        compiled = compile_model(model, budget.node_limit)
+        options = options_of(compiled.space, given)
+        examples = [find_extreme(compiled, measure, sign, options, budget) for sign in (-1, 1)]
+    least, greatest = (measure.of(example.values(model)).item() for example in examples)
+    rows = [example.row(model.columns, given) for example in examples]
+    ends = list(map(measure.separating([least, greatest]).text, (least, greatest)))
+    span = f"runs from {ends[0]} to {ends[1]}" if least < greatest else f"is {ends[0]}"
+    lines = [f"T{measure.name[1:]} {span} {scope_text(given) if given else 'over all rows'}."]
+    if least < greatest:
+        for example, row, end in zip(examples, rows, ends, strict=True):
+            lines += example_lines([row], example.keys(model.columns, given), [end])
+    is_strange = any(example.is_strange for example in examples)
+    text = "\n".join(filter(None, [*lines, STRANGE_NOTE * is_strange, unseen_note(given)]))
+    return Bounds(least, greatest, rows[0], rows[1], is_strange, text)
+
+
 def check_implies(
     model: Fitted,
     conditions: Any,
@@ -104,13 +150,12 @@ def check_implies(
       age = 29 -> young
     """
     aim, given = find_aim(model, label, at_least, at_most), read_conditions(model, conditions)
-    claim = f"{aim.subject} is {aim.text} {scope_text(given)}"
+    claim = f"{aim.measure.name} is {aim.text} {scope_text(given)}"
     if not all(given.values()):
         return Verdict(claim, note="No possible row meets these conditions.")
-    with limited(node_limit, COMPILING) as limit:
-        compiled = compile_model(model, limit, by_label=aim.measure is None)
-        options = options_of(compiled.space, given)
-        example = find_example(compiled.space, compiled.gauge(~aim.flags), options, limit)
+    with limited(node_limit, "Checking this claim", model) as budget:
+        compiled = compile_model(model, budget.node_limit, by_label=aim.measure.is_label)
+        example = find_example(model, compiled, ~aim, options_of(compiled.space, given), budget)
     if example is None:
         return Verdict(claim, note=unseen_note(given))
     return _refuted(model, claim, [example], aim.measure, unseen_note(given), given)
@@ -120,22 +165,21 @@ def _refuted(
     model: Fitted,
     claim: str,
     examples: list[Example],
-    measure: Measure | None,
+    measure: Measure,
     note: str,
     given: dict[str, Any] | None = None,
 ) -> Verdict:
-    leaves = [example.leaf(model) for example in examples]
-    values = () if measure is None else tuple(measure.values[leaves].tolist())
-    measure = measure and measure.parting(values)
+    found = [example.values(model) for example in examples]
+    values = () if measure.is_label else tuple(measure.of(own).item() for own in found)
     return Verdict(
         claim,
         rows=tuple(example.row(model.columns, given) for example in examples),
-        labels=tuple(prediction(model, leaf) for leaf in leaves),
+        labels=tuple(prediction(model, own) for own in found),
         values=values,
         columns=examples[0].keys(model.columns, given or ()),
         needs_unseen=any(example.is_strange for example in examples),
         note=note,
-        answers=tuple(answer_text(model, leaf, measure) for leaf in leaves),
+        answers=tuple(answer_text(model, own, measure.separating(values)) for own in found),
     )
 
 
@@ -155,20 +199,20 @@ def check_ignores(
     found = find_column(model, column)
     if _is_on_label(model, on):
         subject = "the prediction ignores"
-        watched: list[Measure | np.ndarray] = [np.array(model.leaf_labels)]
+        watched = [label_measure(model, [at]) for at in range(1, len(model.labels))]
     elif model.target.is_amount or len(model.labels) == 2:
-        watched = [measure := find_measure(model, None if has_measure(model) else model.labels[1])]
-        subject = f"{measure.name} ignores"
+        watched = [find_measure(model, None if has_measure(model) else model.labels[1])]
+        subject = f"{watched[0].name} ignores"
     else:
         subject = "the probabilities ignore"
         watched = [find_measure(model, label) for label in model.labels]
     claim = f"{subject} {quoted(found.name)}"
-    domain = remember(model).domains.get(found.index)
+    domain = space_of(model).domain(found)
     if domain is None:
         return Verdict(claim)
     best, *others = sorted(domain.choices())
     moves = (_neighbours(domain) if found.is_ordered else []) + [(best, to) for to in others]
-    return _compare(model, claim, domain, moves, watched, (1, -1), node_limit)
+    return _check_moves(model, claim, domain, moves, watched, (1, -1), node_limit)
 
 
 def check_monotone(
@@ -188,7 +232,7 @@ def check_monotone(
     `model.classes`, and the claim is about each class taken with those above it.
 
     A column of categories needs an `order`, lowest first, unless it was declared with one. Blanks
-    have no rank, so `column` itself is never blank; the other columns may be.
+    and special codes have no rank, so `column` itself never holds one; the other columns may.
 
     >>> import learner
     >>> model = learner.fit({"age": range(60)}, ["young"] * 30 + ["old"] * 30)
@@ -202,13 +246,13 @@ def check_monotone(
     found = find_column(model, column)
     harm, watched = _harm(model, label, increasing, _is_on_label(model, on))
     claim = f"a rise in {quoted(found.name)} never {harm}"
-    domain = remember(model).domains.get(found.index)
+    domain = space_of(model).domain(found)
     if domain is None and found.is_partial:  # a saved model has no categories to check `order` by
         return Verdict(claim)
     moves = _rises(domain or Domain(found, ()), order)
     if domain is None:
         return Verdict(claim)
-    return _compare(model, claim, domain, moves, watched, (1 if increasing else -1,), node_limit)
+    return _check_moves(model, claim, domain, moves, watched, (1 if increasing else -1,), node_limit)
 
 
 def _is_on_label(model: Fitted, on: str) -> bool:
@@ -221,26 +265,23 @@ def _is_on_label(model: Fitted, on: str) -> bool:
 
 def _harm(
     model: Fitted, label: Any, increasing: bool, is_on_label: bool
-) -> tuple[str, list[Measure | np.ndarray]]:
-    """What a monotone model never does, and the quantities that would show it."""
+) -> tuple[str, list[Measure]]:
+    """What a monotone model never does, and the measures that would show it."""
     verb = "lowers" if increasing else "raises"
     if label is None and not has_measure(model):
-        names = list(map(label_text, model.labels))
+        order, count = " < ".join(map(label_text, model.labels)), len(model.labels)
         if is_on_label:
-            return f"{verb} the prediction ({' < '.join(names)})", [np.array(model.leaf_labels)]
-        # Rounded, since equal sums of different terms can differ in their last digits.
-        tails = model.target.leaf_values[:, ::-1].cumsum(axis=1)[:, ::-1].round(12)
-        return f"{verb} the probability of a higher class ({' < '.join(names)})", [
-            Measure(f"the probability of at least {names[at]}", tails[:, at], True, DIGITS)
-            for at in range(1, len(names))
-        ]
+            watched = [label_measure(model, range(at, count)) for at in range(1, count)]
+            return f"{verb} the prediction ({order})", watched
+        watched = [tail_measure(model, at) for at in range(1, count)]
+        return f"{verb} the probability of a higher class ({order})", watched
     if not is_on_label:
         measure = find_measure(model, label)
         return f"{verb} {measure.name}", [measure]
     at = find_label(model, model.event if label is None else label)
     names = [label_text(model.labels[at]), "another label"]
     harm = "turns " + " into ".join(names if increasing else names[::-1])
-    return harm, [np.array(model.leaf_labels) == at]
+    return harm, [label_measure(model, [at])]
 
 
 def _rises(domain: Domain, order: Sequence[Any] | None) -> list[Move]:
@@ -248,15 +289,19 @@ def _rises(domain: Domain, order: Sequence[Any] | None) -> list[Move]:
     column = domain.column
     if column.is_ordered:
         if order is not None:
-            raise ValueError(f"Column {column.key!r} has an order of its own. Leave out `order`.")
+            raise OptionError(
+                f"Column {column.key!r} has an order of its own. Leave out `order`.", "`order`"
+            )
         return _neighbours(domain)
     seen = listing(list(column.categories), MAX_LISTED)
     if order is None and "text" in column.families and not column.is_ranked:
-        raise ValueError(
+        raise OptionError(
             f"Column {column.key!r} holds categories, which have no order. "
-            f"Pass `order`, a list of them from lowest to highest. They are {seen}."
+            f"Pass `order`, a list of them from lowest to highest. They are {seen}.",
+            "`order`",
         )
-    cells = [domain.locate(column.read(c)) for c in (column.categories if order is None else order)]
+    ranked = map(column.read, column.categories if order is None else order)
+    cells = [domain.locate(known) for known in ranked if known not in column.special]
     if column.is_partial:  # the categories that no test names were not saved, and all act alike
         return list(pairwise(map(domain.choice, cells)))
     if len(set(cells)) < len(cells) or max(cells, default=0) >= len(column.categories):
@@ -268,8 +313,8 @@ def _rises(domain: Domain, order: Sequence[Any] | None) -> list[Move]:
 
 def _neighbours(domain: Domain) -> list[Move]:
     """The values on both sides of each cut, without and with the strange ones between them."""
-    cells = domain.cells
-    numbers = [number for number in cells if number != domain.blank]
+    cells, unranked = domain.cells, (None, *domain.column.special)
+    numbers = [number for number, cell in cells.items() if cell.first not in unranked]
     usual = [number for number in numbers if cells[number].oddness < STRANGE]
     return [
         (domain.choice(low, cells[high].first), domain.choice(high, cells[low].last))
@@ -277,74 +322,25 @@ def _neighbours(domain: Domain) -> list[Move]:
     ]
 
 
-def _compare(
+def _check_moves(
     model: Fitted,
     claim: str,
     domain: Domain,
     moves: list[Move],
-    watched: list[Measure | np.ndarray],
+    watched: list[Measure],
     signs: Sequence[int],
     node_limit: int | None,
 ) -> Verdict:
-    """Look for a row on which a move lowers (sign 1) or raises (sign -1) a watched quantity."""
+    """The claim that no move of a column lowers (sign 1) or raises (sign -1) a watched measure."""
     moves = [(a, b) for a, b in moves if domain.state_of[a.cell] != domain.state_of[b.cell]]
-    if not moves:
+    if not moves or not watched:
         return Verdict(claim)
-    quantities = [q.values if isinstance(q, Measure) else q for q in watched]
-    with limited(node_limit, f"Checking column {domain.column.key!r}") as limit:
-        if keeps_points(model):  # it has one quantity, which follows the total
-            (values,) = quantities
-            space, total = compile_lines(model, domain, limit)
-            turn = 1 if values[0] <= values[-1] else -1
-            found = _harmed(space, domain, moves, [total], [turn * sign for sign in signs], limit)
-            if found is None:
-                return Verdict(claim)
-            pair = [side._replace(asked=[*range(len(space.domains))]) for side in found[1]]
-            if values[pair[0].leaf(model)] != values[pair[1].leaf(model)]:
-                return _refuted_by(model, claim, pair, watched[0])
-        by_label = not any(isinstance(quantity, Measure) for quantity in watched)
-        compiled = compile_model(model, limit, by_label)
-        gauges = list(map(compiled.gauge, quantities))
-        found = _harmed(compiled.space, domain, moves, gauges, signs, limit)
-    return _refuted_by(model, claim, found[1], watched[found[0]]) if found else Verdict(claim)
-
-
-def _harmed(
-    space: Space,
-    domain: Domain,
-    moves: list[Move],
-    gauges: list[Gauge],
-    signs: Sequence[int],
-    node_limit: int,
-) -> tuple[int, list[Example]] | None:
-    """The number of a gauge that some move turns the wrong way, and the rows before and after it.
-
-    The column's states are replaced by the moves, once by where they start and once by where they
-    end, so one search for a gap between two graphs covers them all.
-    """
-    place = space.places[domain.column.name]
-    if place not in gauges[0].graph.places:
-        return None
-    states = np.array([[domain.state_of[side.cell] for side in move] for move in moves])
-    options = options_of(space)
-    options[place] = [
-        Choice(max(a.oddness, b.oddness), at / len(moves), a.cell, a.known)
-        for at, (a, b) in enumerate(moves)
-    ]
-    for allowed, (number, gauge), sign in product(usual_first(options), enumerate(gauges), signs):
-        moved = (gauge.graph.moved(place, side) for side in states.T[::sign])
-        first, second = (Gauge(graph, gauge.values) for graph in moved)
-        if row := find_gap(space, first, second, allowed, node_limit, is_any=True):
-            pair = [row._replace(states=[*row.states], choices=[*row.choices]) for _ in "ab"]
-            for side, choice in zip(pair, moves[row.states[place]], strict=True):
-                side.states[place], side.choices[place] = domain.state_of[choice.cell], choice
-            return number, pair
-    return None
-
-
-def _refuted_by(
-    model: Fitted, claim: str, pair: list[Example], quantity: Measure | np.ndarray
-) -> Verdict:
-    is_same = len({prediction(model, side.leaf(model)) for side in pair}) == 1
-    note = LABEL_NOTE * (is_same and not is_risk(model.target))
-    return _refuted(model, claim, pair, quantity if isinstance(quantity, Measure) else None, note)
+    with limited(node_limit, f"Checking column {domain.column.key!r}", model) as budget:
+        compiled = compile_model(model, budget.node_limit, by_label=watched[0].is_label)
+        found = find_harm(model, compiled, domain, moves, list(product(watched, signs)), budget)
+    if found is None:
+        return Verdict(claim)
+    measure, examples = found
+    is_same = len({prediction(model, example.values(model)) for example in examples}) == 1
+    note = LABEL_NOTE if is_same and not is_risk(model.target) else ""
+    return _refuted(model, claim, examples, measure, note)

@@ -1,26 +1,47 @@
 """Where two models give different labels, and how far apart their risks or amounts can be."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import and_
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
+import robdd
+from learner.errors import OptionError
 from learner.model import Fitted
 from learner.model.words import label_text, wrapped
-from learner.reasons.alignment import align, respelled
-from learner.reasons.compiling import Compiled, compile_together, limited
-from learner.reasons.examples import STRANGE_NOTE, Example, find_gap, options_of, usual_first
-from learner.reasons.measures import Measure, find_measure, prediction
-from learner.reasons.names import example_lines, row_text
-from learner.reasons.rules import flags_of, general_rule
+from learner.reasons.boxes import Boxes, overlaps
+from learner.reasons.compiling import compile_together, limited
+from learner.reasons.diagrams import Box, Costs
+from learner.reasons.examples import (
+    STRANGE_NOTE,
+    Example,
+    Rule,
+    box_of,
+    costs_of,
+    general_rule,
+    options_of,
+    usual_first,
+)
+from learner.reasons.goals import goals_of, softmax_of
+from learner.reasons.pairs import Pair
+from learner.reasons.questions import (
+    Aim,
+    Measure,
+    example_lines,
+    find_measure,
+    label_measure,
+    prediction,
+    row_text,
+)
+from learner.reasons.search import TOLERANCE, Budget, Goal, Search, find_rows, rows_outside
+from learner.reasons.space import align, respelled
 from learner.table.column import Column
 from learner.table.conditions import Condition, conjunction
 
-Rule = dict[int, Condition]  # by place
+GAP_SHARE = 4  # the search for the largest gap of a card for many classes gets 1/4 of the budget
 
 
 @dataclass(frozen=True)
@@ -41,7 +62,7 @@ class Difference:
     """How two models differ. It is true if their predictions do so anywhere."""
 
     rules: tuple[Disagreement, ...] = ()  # none for amounts
-    complete: bool = True  # whether the rules cover every row on which the labels differ
+    complete: bool = True  # whether the rules are proved to cover every row with two labels
     example: dict[str | int, Any] | None = None  # a row with two predictions
     labels: tuple[Any, ...] = ()  # of the example: this model's, then the other's
     columns: tuple[str | int, ...] = ()  # those that matter in the example
@@ -49,6 +70,7 @@ class Difference:
     gap: float = 0.0  # the largest on any row, in the risk or the amount
     gap_row: dict[str | int, Any] | None = None
     gap_values: tuple[float, ...] = ()  # on that row: this model's, then the other's
+    gap_is_exact: bool = True  # False if a larger gap could not be ruled out, as the text then says
     text: str = field(default="", repr=False)
 
     @property
@@ -101,140 +123,244 @@ def diff(
             "Pass the result of learner.fit or learner.load, or an estimator's model_."
         )
     if max_rules < 0:
-        raise ValueError(f"max_rules must be 0 or more, not {max_rules}.")
-    has_outputs = model.outputs or other.outputs
-    models = [m if has_outputs and not m.outputs else m.output(output) for m in (model, other)]
-    if models[0].task != models[1].task:
-        raise ValueError("One model predicts classes and the other an amount, so they have no gap.")
-    is_amount = models[0].target.is_amount
-    models[1] = respelled(models[1], models[0])
-    columns, domains = align(*models)
-    with limited(node_limit, "Comparing the models in one order of their columns") as limit:
-        compiled = compile_together(models, domains, limit)
-        gaps = _largest_gaps(models, compiled, limit)
-        if is_amount:
-            seed = gaps[0].example if gaps else None
-            rules, complete = list[tuple[Rule, Example]](), not gaps
+        raise OptionError(f"max_rules must be 0 or more, not {max_rules}.", "max_rules")
+    models = _comparable(model, other, output)
+    is_amount, (columns, space) = models[0].target.is_amount, align(*models)
+    with limited(node_limit, "Comparing the models in one order of their columns", *models) as budget:
+        first, second = compile_together(models, space, budget.node_limit)
+        pair, gaps, is_exact = Pair(first, second, budget), list[Gap](), True
+        log_odds = _log_odds_gap(models, pair)
+        if log_odds != 0:
+            gaps, is_exact = _largest_gaps(models, pair)
+        if is_amount or (log_odds == 0 and _label_alike(*models)):
+            cover = Cover(gaps[0].example if gaps else None, [], not gaps)
         else:
-            seed, rules, complete = _cover(models, compiled, max_rules, limit)
-    fields: dict[str, Any] = {}
+            cover = _cover(models, pair, max_rules)
+    fields: dict[str, Any] = {"gap_is_exact": is_exact}
     lines = [] if is_amount else ["The models give every possible row the same label."]
-    if seed is not None:
-        fields = {
-            "rules": tuple(_disagreements(models, columns, rules)),
-            "complete": complete,
-            "example": seed.row(columns),
-            "labels": _predictions(models, seed),
-            "columns": seed.keys(columns),
-            "needs_unseen": seed.is_strange,
+    if (example := cover.example) is not None:
+        fields |= {
+            "rules": tuple(_disagreements(models, columns, cover.rules)),
+            "complete": cover.is_complete,
+            "example": example.row(columns),
+            "labels": _predictions(models, example),
+            "columns": example.keys(columns),
+            "needs_unseen": example.is_strange,
         }
-        lines = [] if is_amount else _label_lines(Difference(**fields))
+        lines = [] if is_amount else _label_lines(Difference(**fields), cover.is_abandoned)
     if gaps:
         widest = gaps[-1]
         row = widest.example.row(columns)
         fields |= {"gap": widest.size, "gap_row": row, "gap_values": widest.values}
-    elif seed is None:
+        lines += _gap_lines(gaps, columns, is_exact)
+    elif is_exact and example is None:
         answer = "amount" if is_amount else "label and probabilities"
         lines = [f"The models are equivalent: they give every possible row the same {answer}."]
-    else:
+    elif is_exact:
         lines.append("Their probabilities are the same on every row: the largest gap is 0.")
-    return Difference(**fields, text="\n".join([*lines, *_gap_lines(gaps, columns)]))
+    if not is_exact:
+        lines.append('A larger gap is not ruled out. That takes a larger node_limit, or form="graph".')
+    if not is_exact and log_odds:
+        lines.append(f"The largest gap in the log-odds between two classes is {log_odds:.3g}.")
+    return Difference(**fields, text="\n".join(lines))
+
+
+def _comparable(model: Fitted, other: Fitted, output: Any) -> list[Fitted]:
+    """The two single outputs that are meant, with their categories spelled alike."""
+    has_outputs = model.outputs or other.outputs
+    first, second = (m if has_outputs and not m.outputs else m.output(output) for m in (model, other))
+    if first.task != second.task:
+        raise ValueError("One model predicts classes and the other an amount, so they have no gap.")
+    if len({m.target.exposure and m.target.exposure.name for m in (first, second)}) > 1:
+        raise ValueError(
+            "The models do not have the same exposure column, so their rates cannot be compared."
+        )
+    return [first, respelled(second, first)]
 
 
 def _predictions(models: Sequence[Fitted], example: Example) -> tuple[Any, ...]:
-    return tuple(prediction(model, example.leaf(model)) for model in models)
+    return tuple(prediction(model, example.values(model)) for model in models)
 
 
 def _labels(models: Sequence[Fitted]) -> list[Any]:
     return list(dict.fromkeys(label for model in models for label in model.labels))
 
 
-def _measures(models: Sequence[Fitted]) -> Iterator[tuple[Measure, list[np.ndarray]]]:
-    """The amount, the event's risk or else each class's probability, at each model's leaves."""
+def _label_alike(one: Fitted, two: Fitted) -> bool:
+    """Whether equal probabilities give equal labels."""
+    return one.cutoff == two.cutoff and (one.cutoff is None or one.event == two.event)
+
+
+def _log_odds_gap(models: Sequence[Fitted], pair: Pair) -> float | None:
+    """For two cards for the same many classes, the largest gap in the log-odds of two classes."""
+    if any(side.values is not None for side in pair.sides) or models[0].labels != models[1].labels:
+        return None
+    (bases, step), (other_bases, other_step) = (softmax_of(model.target) for model in models)
+    unit = np.eye(len(bases))
+    apart = pair.diagram.mapped(
+        np.vstack([step * unit, -other_step * unit]), step * bases - other_step * other_bases
+    )
+    gap = max(apart.mapped(unit - own[:, None]).highest({})[apart.root].max() for own in unit)
+    return float(gap) if gap > TOLERANCE else 0
+
+
+def _measures(models: Sequence[Fitted]) -> Iterator[list[Measure]]:
+    """The amount, the event's risk or else each class's probability, in each model."""
     if models[0].target.is_amount:
-        measures = [find_measure(model) for model in models]
-        yield min(measures, key=lambda m: m.digits), [measure.values for measure in measures]
+        digits = min(find_measure(model).digits for model in models)
+        yield [find_measure(model)._replace(digits=digits) for model in models]
         return
     labels = _labels(models)
-    if len(labels) == 2 and models[0].event is not None:
-        labels = [models[0].event]
-    for label in labels:
-        found = {at: find_measure(m, label) for at, m in enumerate(models) if label in m.labels}
-        absent = [np.zeros(len(model.leaf_labels)) for model in models]
-        yield found[min(found)], [found[at].values if at in found else absent[at] for at in (0, 1)]
+    for label in [models[0].event] if len(labels) == 2 and models[0].event is not None else labels:
+        name = next(find_measure(model, label).name for model in models if label in model.labels)
+        yield [Measure(name, model.target, _numbers(model, label)) for model in models]
 
 
-def _largest_gaps(models: Sequence[Fitted], compiled: list[Compiled], limit: int) -> list[Gap]:
-    """The largest gap without strange values, and then with them if that is larger."""
-    space, gaps = compiled[0].space, list[Gap]()
-    for options in usual_first(options_of(space)):
+def _numbers(model: Fitted, label: Any) -> tuple[int, ...]:
+    """The number of a label among a model's classes; none if the model lacks it."""
+    return (model.labels.index(label),) if label in model.labels else ()
+
+
+def _largest_gaps(models: Sequence[Fitted], pair: Pair) -> tuple[list[Gap], bool]:
+    """The largest gap without strange values, and then with them if that is larger.
+
+    Also says whether they are proved to be the largest, which can fail on cards for many classes.
+    """
+    gaps, is_exact = list[Gap](), True
+    is_searched = any(side.values is None for side in pair.sides)
+    turns = [(pair, 1), (pair.reversed, -1)]
+    budget = Budget(pair.budget.node_limit // GAP_SHARE)
+    for options in usual_first(options_of(pair.sides[0].space)):
         kept = len(gaps)
-        for measure, by_leaf in _measures(models):
-            one, two = (c.gauge(values) for c, values in zip(compiled, by_leaf, strict=True))
-            for first, second in (one, two), (two, one):
-                above = gaps[-1].size if gaps else 0
-                if found := find_gap(space, first, second, options, limit, above=above):
-                    pairs = zip(models, by_leaf, strict=True)
-                    gaps[kept:] = [
-                        Gap(found, measure, tuple(v.item(found.leaf(m)) for m, v in pairs))
-                    ]
-    return gaps
+        for measures in _measures(models):
+            for turned, sign in turns:
+                floor = gaps[-1].size if gaps else 0
+                try:
+                    for found in turned.gaps(measures[::sign], options, floor, budget):
+                        both = zip(models, measures, strict=True)
+                        values = tuple(own.of(found.values(model)).item() for model, own in both)
+                        gaps[kept:] = [Gap(found, measures[0], values)]
+                except robdd.NodeLimitError:
+                    if not is_searched:
+                        raise
+                    is_exact, budget.work = False, 0
+    return gaps, is_exact
 
 
-def _gap_lines(gaps: list[Gap], columns: list[Column]) -> Iterator[str]:
+def _gap_lines(gaps: list[Gap], columns: list[Column], is_exact: bool) -> Iterator[str]:
     for gap in reversed(gaps):
-        example, measure = gap.example, gap.measure.parting(gap.values)
+        example, measure = gap.example, gap.measure.separating(gap.values)
         scope = "The" if gap is gaps[-1] else "Without such values, the"
-        yield f"{scope} largest gap in {measure.name} is {gap.measure.gap_text(gap.size)}:"
+        size = gap.measure.text(gap.size).replace("%", " percentage points")
+        yield f"{scope} largest gap in {measure.name} is {'' if is_exact else 'at least '}{size}:"
         answer = " against ".join(map(measure.text, gap.values))
         yield from example_lines([example.row(columns)], example.keys(columns), [answer])
         if example.is_strange:
             yield STRANGE_NOTE
 
 
-def _cover(
-    models: Sequence[Fitted], compiled: list[Compiled], max_rules: int, limit: int
-) -> tuple[Example | None, list[tuple[Rule, Example]], bool]:
-    """An example, rules with the rows that they grew from, and whether they cover all."""
-    space, labels = compiled[0].space, _labels(models)
-    ranks = [np.array([labels.index(x) for x in m.labels]).take(m.leaf_labels) for m in models]
-    gauges = [c.gauge(rank) for c, rank in zip(compiled, ranks, strict=True)]
-    bdd = space.manager(limit)
+class Cover(NamedTuple):
+    """A row with two labels, and rules for such rows, each with the row that it grew from."""
+
+    example: Example | None
+    rules: list[tuple[Rule, Example]]
+    is_complete: bool
+    is_abandoned: bool = False  # whether the budget ran out before a further row was found
+
+
+def _cover(models: Sequence[Fitted], pair: Pair, max_rules: int) -> Cover:
+    """Find a row outside the rules so far, and grow a rule around it, until none is left."""
+    boxes: list[Box] = []
     rules: list[tuple[Rule, Example]] = []
-    functions, covered = [], [bdd.false]
-
-    def seeds() -> Iterator[Example]:
-        """Rows outside the rules so far, with the higher label in each model by turns."""
-        for options in usual_first(options_of(space)):
-            turns = deque([gauges, gauges[::-1]])
-            while turns:
-                (first, second), (avoided,) = turns.popleft(), space.read(covered[-1:])
-                if row := find_gap(
-                    space, first, second, options, limit, is_any=True, avoided=avoided
-                ):
-                    turns.append([first, second])
-                    yield row
-
-    found = seeds()
-    example = seed = next(found, None)
-    while seed is not None and len(rules) < max_rules:
-        triples = zip(compiled, ranks, models, strict=True)
-        goals = [c.gauge(rank == rank[seed.leaf(model)]) for c, rank, model in triples]
-        rule = general_rule(space, goals, {at: seed.choices[at].cell for at in seed.asked})
-        parts = [space.function(bdd, at, flags_of(rule[at]).tolist()) for at in sorted(rule)]
+    seeds = (
+        Example.of(states, options, *pair.sides)
+        for options in usual_first(options_of(pair.sides[0].space))
+        for states in _disagreeing_rows(models, pair, *costs_of(options), boxes)
+    )
+    example = seed = next(seeds, None)
+    is_abandoned = False
+    while seed is not None and len(rules) < max_rules and not is_abandoned:
+        labels = (model.target.classes_of(seed.values(model)).tolist() for model in models)
+        aims = map(Aim, map(label_measure, models, labels))
+        cells = {place: seed.choices[place].cell for place in seed.asked}
+        rule, _ = general_rule(list(zip(pair.sides, aims, strict=True)), cells)
         rules.append((rule, seed))
-        functions.append(reduce(and_, reversed(parts), bdd.true))
-        covered.append(covered[-1] | functions[-1])
-        seed = next(found, None)
+        boxes.append(box_of(rule))
+        try:
+            seed = next(seeds, None)
+        except robdd.NodeLimitError:
+            is_abandoned = True
     # No rule lies within the earlier ones, but it may once the later ones are added.
-    later = bdd.false
+    free, _ = costs_of(options_of(pair.sides[0].space))
     for at in reversed(range(len(rules))):
-        covered.pop()
-        if functions[at] & ~covered[at] <= later:
-            del rules[at]
-        else:
-            later |= functions[at]
-    return example, rules, seed is None
+        others, states = boxes[:at] + boxes[at + 1 :], rules[at][1].states
+        if any(all(flags[states[place]] for place, flags in box.items()) for box in others):
+            within = [np.where(boxes[at].get(p, True), cost, np.inf) for p, cost in enumerate(free)]
+            with suppress(robdd.NodeLimitError):
+                if next(rows_outside(others, within, Budget(0)), None) is None:
+                    del rules[at], boxes[at]
+    return Cover(example, rules, seed is None, is_abandoned)
+
+
+def _disagreeing_rows(
+    models: Sequence[Fitted], pair: Pair, costs: Costs, toll: float, avoided: list[Box]
+) -> Iterator[list[int]]:
+    """Rows with two labels outside the `avoided` boxes, to which the caller adds as they come."""
+    labels = _labels(models)
+    numbers = [np.array([labels.index(label) for label in model.labels]) for model in models]
+
+    def shared_numbers(at: int, values: np.ndarray) -> np.ndarray:
+        return numbers[at][models[at].target.classes_of(values)]
+
+    def accepts(rows: np.ndarray) -> np.ndarray:
+        one, two = (pair.sides[0].space.values(model, rows) for model in models)
+        return np.asarray(shared_numbers(0, one) != shared_numbers(1, two))
+
+    first, second = (side.diagram for side in pair.sides)
+    if any(side.values is None or side.diagram.has_points for side in pair.sides):
+        return find_rows(_label_searches(models, pair, costs), accepts, avoided)
+    ones, twos = (shared_numbers(at, side.values) for at, side in enumerate(pair.sides) if side.values is not None)
+    if isinstance(first, Boxes) and isinstance(second, Boxes):
+        first, second = first.relabelled(ones), second.relabelled(twos)
+        return _rows_of_boxes(first, second, costs, toll, avoided, pair.budget)
+    own, theirs = pair.diagram.ends.T.astype(np.intp)
+    diagram = pair.diagram._replace(ends=np.sign(ones[own] - twos[theirs])[:, None].astype(float))
+    goals = (Goal.linear(np.array([[sign]]), np.array([-1.0])) for sign in (1.0, -1.0))
+    return find_rows((Search(diagram, goal, costs, pair.budget) for goal in goals), None, avoided)
+
+
+def _label_searches(models: Sequence[Fitted], pair: Pair, costs: Costs) -> Iterator[Search]:
+    """For each label, the searches for rows that get it from the first model alone.
+
+    The labels take turns, so that the first rules are about many of them.
+    """
+
+    def searches(label: Any) -> Iterator[Search]:
+        measures = [label_measure(model, _numbers(model, label)) for model in models]
+        ranked = pair.ranked(measures)
+        count = ranked.diagram.ends.shape[1]
+        for own in goals_of(ranked.sides[0], Aim(measures[0])):
+            for other in goals_of(ranked.sides[1], ~Aim(measures[1])):
+                goal = other.within(len(own.weights), count).joined(own.within(0, count))
+                yield Search(ranked.diagram, goal, costs, pair.budget)
+
+    return filter(None, chain.from_iterable(zip_longest(*map(searches, models[0].labels))))
+
+
+def _rows_of_boxes(
+    first: Boxes, second: Boxes, costs: Costs, toll: float, avoided: list[Box], budget: Budget
+) -> Iterator[list[int]]:
+    """Rows outside the `avoided` boxes that two lists of boxes give different ends."""
+
+    def shared(higher: Boxes, lower: Boxes) -> Iterator[Costs]:
+        for one, two in overlaps(higher, lower, costs, toll, lambda end: end):
+            yield lower.within(two, higher.within(one, costs))
+
+    turns = zip_longest(shared(first, second), shared(second, first))
+    for within in filter(None, chain.from_iterable(turns)):
+        is_open = [cost < np.inf for cost in within]
+        if not any(all(flags[is_open[at]].all() for at, flags in box.items()) for box in avoided):
+            yield from rows_outside(avoided, within, budget)
 
 
 def _disagreements(
@@ -246,11 +372,13 @@ def _disagreements(
         yield Disagreement(conditions, *_predictions(models, seed))
 
 
-def _label_lines(found: Difference) -> list[str]:
+def _label_lines(found: Difference, is_abandoned: bool) -> list[str]:
     assert found.example is not None
     lines = ["The models differ (first label -> second label):"]
     lines += [line for rule in found.rules for line in wrapped(f"  {rule}", " " * 6)]
-    if not found.complete:
+    if is_abandoned:
+        lines.append("  ... and perhaps on further rows; a larger node_limit may tell.")
+    elif not found.complete:
         lines.append("  ... and on further rows; a larger max_rules shows more.")
     row = row_text({column: found.example[column] for column in found.columns}) or "any row"
     lines += wrapped(f"Example: {row}: {' -> '.join(map(label_text, found.labels))}", " " * 9)

@@ -1,16 +1,18 @@
-"""Concrete rows that show an answer, made of the most natural values that can."""
+"""Rows that show an answer, made of the most natural values that can, and rules around them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from learner.model import Fitted
-from learner.reasons.boxes import Boxes, overlaps
-from learner.reasons.frontier import NOTHING, Frontier
-from learner.reasons.layers import ColumnGraph, Gauge
-from learner.reasons.paths import leaf_of
+from learner.reasons.boxes import Boxes, concatenate, overlaps
+from learner.reasons.compiling import Compiled
+from learner.reasons.diagrams import Box, Costs, CostTable, Diagram, loosen, product
+from learner.reasons.goals import goals_of, odds_goal, value_goal
+from learner.reasons.questions import Aim, Measure
+from learner.reasons.search import Budget, Search, find_rows, improve
 from learner.reasons.space import Space
 from learner.table.column import Column
 from learner.table.conditions import Condition
@@ -22,6 +24,7 @@ STRANGE_NOTE = (
 )
 
 Options = list[Sequence[Choice | None]]  # for each place, a value for each state that is allowed
+Rule = dict[int, Condition]  # by place
 
 
 class Example(NamedTuple):
@@ -32,12 +35,18 @@ class Example(NamedTuple):
     choices: list[Choice]
     asked: list[int]  # the places that matter
 
+    @classmethod
+    def of(cls, states: list[int], options: Options, *compiled: Compiled) -> "Example":
+        chosen = [choices[state] for choices, state in zip(options, states, strict=True)]
+        asked = sorted({place for own in compiled for place in own.diagram.asked(states)})
+        return cls(compiled[0].space, states, [choice for choice in chosen if choice], asked)
+
     @property
     def is_strange(self) -> bool:
         return any(self.choices[place].oddness >= STRANGE for place in self.asked)
 
-    def leaf(self, model: Fitted) -> int:
-        return leaf_of(model, self.space.outcomes(model.tests, self.states))
+    def values(self, model: Fitted) -> np.ndarray:
+        return self.space.values(model, np.array(self.states, np.intp)[:, None])
 
     def row(self, columns: Iterable[Column], given: Mapping[str, Condition] | None = None) -> dict:
         """The whole row. A column that no model tests meets `given`, or is as in training."""
@@ -61,13 +70,12 @@ class Example(NamedTuple):
 
 def options_of(space: Space, given: Mapping[str, Condition] | None = None) -> Options:
     """The best value of each state that meets the conditions, whose cells may be finer."""
-    options: Options = []
-    for domain in space.domains:
-        if given and domain.column.name in given:
-            best = {domain.state(c.known): c for c in reversed(_ranked(given[domain.column.name]))}
-            options.append([best.get(state) for state in range(len(domain.signatures))])
-        else:
-            options.append(domain.choices())
+    options: Options = list(space.choices)
+    for name, condition in (given or {}).items():
+        if (place := space.places.get(name)) is not None:
+            domain = space.domains[place]
+            best = {domain.state(choice.known): choice for choice in reversed(_ranked(condition))}
+            options[place] = [best.get(state) for state in range(len(domain.signatures))]
     return options
 
 
@@ -103,98 +111,104 @@ def _scale(column_count: int) -> float:
     return 1 / (2 * column_count + 2)
 
 
-def _costs(options: Options) -> tuple[list[np.ndarray], float]:
+def costs_of(options: Options) -> tuple[list[np.ndarray], float]:
     """The prices, and a toll by which few columns that matter count for more than distance."""
     costs = [prices(choices, len(options)) for choices in options]
     return [cost - cost.min() for cost in costs], _scale(len(options)) ** 3
 
 
-def _example(space: Space, options: Options, states: list[int], *gauges: Gauge) -> Example:
-    chosen = [choices[state] for choices, state in zip(options, states, strict=True)]
-    asked = sorted({place for gauge in gauges for place in gauge.graph.asked(states)})
-    return Example(space, states, [choice for choice in chosen if choice], asked)
+def allowed(costs: Costs) -> Box:
+    return {place: cost < np.inf for place, cost in enumerate(costs)}
 
 
-def cheapest(
-    flag: Gauge, costs: Sequence[np.ndarray], node_limit: int, toll: float = 0
-) -> list[int] | None:
-    """The states of the cheapest row that has the flag set."""
-    need = flag.need
-    if isinstance(flag.graph, Boxes) or not flag.graph.has_points:
-        return flag.graph.cheapest(costs, need, toll)
-    best = Frontier(flag.graph, NOTHING, costs).best(
-        lambda gain, loss: np.where(gain >= need, -loss, -np.inf), -np.inf, node_limit
-    )
-    return None if best is None else best.states
-
-
-def find_example(space: Space, flag: Gauge, options: Options, node_limit: int) -> Example | None:
-    """The most natural row that has the flag set."""
-    costs, toll = _costs(options)
-    states = cheapest(flag, costs, node_limit, toll)
-    return None if states is None else _example(space, options, states, flag)
-
-
-def find_gap(
-    space: Space,
-    first: Gauge,
-    second: Gauge,
-    options: Options,
-    node_limit: int,
-    *,
-    above: float = 0,
-    is_any: bool = False,
-    avoided: ColumnGraph = NOTHING,
+def find_example(
+    model: Fitted, compiled: Compiled, aim: Aim, options: Options, budget: Budget
 ) -> Example | None:
-    """The row on which `first` is furthest above `second`, if by more than `above`.
+    """A natural row that meets the aim, if any row does."""
+    diagram = compiled.diagram
+    if compiled.values is not None:
+        states = diagram.cheapest(aim.flags(compiled.values), *costs_of(options))
+        return None if states is None else Example.of(states, options, compiled)
+    assert isinstance(diagram, Diagram)
+    for usable in usual_first(options):
+        costs, _ = costs_of(usable)
+        searches = (Search(diagram, goal, costs, budget) for goal in goals_of(compiled, aim))
+        for states in find_rows(searches, lambda rows: aim.flags(compiled.space.values(model, rows))):
+            return Example.of(states, options, compiled)
+    return None
 
-    With `is_any`, some such row whose scores are far apart. `avoided` scores 0 on it.
-    """
-    costs, toll = _costs(options)
-    ones, twos = first.values.astype(float), second.values.astype(float)
-    if isinstance(first.graph, Boxes) or isinstance(second.graph, Boxes):
-        states = _gap_of_boxes(first, second, costs, toll, above, is_any, avoided)
-        return None if states is None else _example(space, options, states, first, second)
-    frontier = Frontier(first.graph, second.graph, costs, toll, avoided)
-    is_one_scale = first.graph.has_points and np.array_equal(ones, twos)
-    if is_one_scale and not frontier.can_lead(node_limit):
-        return None
 
-    def gap(gain: np.ndarray, loss: np.ndarray) -> np.ndarray:
-        return ones[gain] - twos[loss.astype(np.intp)]
-
-    def margin(gain: np.ndarray, loss: np.ndarray) -> np.ndarray:
-        return np.where(gap(gain, loss) > above, gain - loss, -np.inf)
-
-    if is_any:
-        best = frontier.best(margin, -np.inf, node_limit, is_any=True)
+def find_extreme(
+    compiled: Compiled, measure: Measure, sign: int, options: Options, budget: Budget
+) -> Example:
+    """A natural row on which `sign` times the measure is greatest."""
+    diagram, example = compiled.diagram, None
+    if compiled.values is not None:
+        values = measure.of(compiled.values)[diagram.scores(allowed(costs_of(options)[0]))]
+        flags = sign * measure.of(compiled.values) >= (sign * values).max()
+        states = diagram.cheapest(flags, *costs_of(options))
+        example = None if states is None else Example.of(states, options, compiled)
     else:
-        best = frontier.best(gap, above, node_limit)
-    return None if best is None else _example(space, options, best.states, first, second)
+        assert isinstance(diagram, Diagram)
+        best = -np.inf
+        for usable in usual_first(options):
+            search = Search(diagram, odds_goal(measure, sign), costs_of(usable)[0], budget)
+            for margin, states in improve(search, best):
+                best, example = margin, Example.of(states, options, compiled)
+    assert example is not None
+    return example
 
 
-def _gap_of_boxes(
-    first: Gauge,
-    second: Gauge,
-    costs: list[np.ndarray],
-    toll: float,
-    above: float,
-    is_any: bool,
-    avoided: ColumnGraph,
-) -> list[int] | None:
-    assert isinstance(first.graph, Boxes) and isinstance(second.graph, Boxes)
-    ones, twos, best = first.values.astype(float), second.values.astype(float), None
+def general_rule(
+    aims: Sequence[tuple[Compiled, Aim]], cells: Mapping[int, int]
+) -> tuple[Rule, bool]:
+    """From the cells of a row at some places, which force each aim, a wider rule that does too.
 
-    @cache
-    def ceiling(end: int) -> int:
-        return int(np.count_nonzero(ones[end] - twos > above))
+    Also says whether it is proved to have nothing to spare: that no condition can be dropped, no
+    category added, and no interval around a cell stretched.
+    """
+    domains, box, rule = aims[0][0].space.domains, {}, {}
+    for place, cell in cells.items():
+        box[place] = np.arange(len(domains[place].signatures)) == domains[place].state_of[cell]
+    lists, margins, is_minimal = [], [], True
+    for compiled, aim in aims:
+        if isinstance(compiled.diagram, Boxes):
+            assert compiled.values is not None
+            lists.append(compiled.diagram.relabelled(aim.flags(compiled.values)))
+            continue
+        own = compiled if compiled.values is None else compiled.ranked(aim.flags(compiled.values))
+        assert isinstance(own.diagram, Diagram)
+        goals = goals_of(own, aim)
+        diagrams = [own.diagram.mapped(goal.weights, goal.offsets) for goal in goals]
+        least = [g.margin(d.lowest(box)[d.root]) for g, d in zip(goals, diagrams, strict=True)]
+        at = int(np.argmax(least))
+        margins.append((diagrams[at], goals[at].margin))
+        is_minimal &= len(goals) == 1 and (own.values is not None or own.target.cutoff is None)
+    grow = concatenate(lists).loosen if lists else partial(loosen, margins)
 
-    for one, two in overlaps(first.graph, second.graph, costs, toll, ceiling):
-        shared = second.graph.within(two, first.graph.within(one, costs))
-        states = avoided.flipped(1).cheapest([cost - cost.min() for cost in shared], 1)
-        if states is not None:
-            if is_any:
-                return states
-            best, above = states, ones[first.graph.ends[one]] - twos[second.graph.ends[two]]
-            ceiling.cache_clear()
-    return best
+    def stretch(place: int, safe: np.ndarray) -> np.ndarray:
+        domain = domains[place]
+        if domain.column.is_ordered and cells[place] != domain.blank:
+            run = next(run for run in _condition(domain, safe).runs() if cells[place] in run)
+            is_near = np.array([found == 1 << domain.blank for found in domain.state_cells])
+            is_near[[domain.state_of[cell] for cell in run]] = True
+            safe = safe & is_near
+        rule[place] = _condition(domain, safe)
+        return safe
+
+    grow(grow(box, lambda place, safe: box[place]), stretch)
+    return rule, is_minimal
+
+
+def box_of(rule: Rule) -> Box:
+    """The states that hold some value of each condition."""
+    return {
+        place: np.array([bool(cells & condition.cells) for cells in condition.domain.state_cells])
+        for place, condition in rule.items()
+    }
+
+
+def _condition(domain: Domain, flags: np.ndarray) -> Condition:
+    """The values of the flagged states."""
+    pairs = zip(domain.state_cells, flags.tolist(), strict=True)
+    return Condition(domain, sum(cells for cells, flag in pairs if flag))

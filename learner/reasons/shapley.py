@@ -1,55 +1,43 @@
-"""Exact interventional Shapley values, in time polynomial in the compiled graph.
+"""Exact interventional Shapley values, each by the method that suits the model.
 
-Take a row x and a background row z, and let each column come from x with chance t and from z
-otherwise. A column's Shapley value is the integral over t of the expected gain from taking it from
-x (Owen, "Multilinear Extensions of Games", 1972). A path asks about a column once, so that gain is
-a sum over the column's nodes: the chance of getting there, times the difference of two children's
-expected values. It is a polynomial in t, which Gauss-Legendre quadrature integrates exactly.
-
-Glossary
-    pair   a row and a background row
-    fork   a node that a pair can reach, and at which its two rows part; no other node counts. On a
-           card for a risk it is a node with a total so far, since what a point adds depends on that
-    edge   leads from a pair's start or from one side of a fork to the next fork or to a score
+A column that is left out of a coalition takes its values from the background rows. Points and sums
+of points have a closed form. Graphs and cards with one total have a polynomial algorithm (`forks`).
+The probabilities of a card for many classes have none, so all coalitions are summed.
 """
 
-from functools import cache
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+from math import comb, prod
+from typing import Any
 
 import numpy as np
 
+import robdd
+from learner.errors import OptionError
 from learner.model import Fitted
-from learner.model.readouts import Formula
-from learner.reasons.boxes import Boxes, mean_shares
-from learner.reasons.compiling import COMPILING, compile_model, limited
-from learner.reasons.layers import ColumnGraph
-from learner.reasons.space import Space
-from learner.table.domain import Domain
+from learner.model.readouts import Formula, Softmax
+from learner.reasons.boxes import Boxes, box_shares
+from learner.reasons.compiling import COMPILING, Compiled, compile_model, limited
+from learner.reasons.diagrams import distinct_rows
+from learner.reasons.forks import diagram_shares
+from learner.reasons.goals import step_of
+from learner.reasons.space import Space, Term, has_totals, space_of
 from learner.table.frames import locate, read_frame
 
-BATCH_NUMBERS = 1 << 20  # values to hold at a time
-MIN_PAIRS = 32  # in a batch; later ones are sized by the forks found so far
-MAX_SLOTS = 1 << 23  # nodes of one layer, times pairs
-
-
-class Forks(NamedTuple):
-    """The forks of one layer. Their edges are numbered from `first_edge`: all x's, then all z's."""
-
-    place: int
-    start: int
-    first_edge: int
-    pairs: np.ndarray
-    parents: np.ndarray  # one edge into each fork
-    others: np.ndarray  # the further edges into these forks
+FEW_COLUMNS = 16  # up to here, summing all coalitions is quicker than following the totals
+BATCH_NUMBERS = 1 << 17
+MAX_LOG_ODDS = 600  # between two classes; beyond it, their odds leave the range of a float
 
 
 def shap_values(
-    model: Fitted, X: Any, background: Any, *, node_limit: int | None = None
+    model: Fitted, X: Any, background: Any, *, on: str = "risk", node_limit: int | None = None
 ) -> np.ndarray:
     """Each column's share of each class probability, as an array (rows, columns of X, classes).
 
     A row's values add up to its `predict_proba` less the mean over `background`. For an amount
-    they add up to `predict` in the same way, and the array is (rows, columns of X).
+    they add up to `predict` in the same way, and the array is (rows, columns of X). With
+    `on="points"` they add up to a card's `totals`, and have an axis of classes only if those do.
 
     >>> import learner
     >>> table = {"age": [20] * 30 + [60] * 30, "noise": [0, 1] * 30}
@@ -57,227 +45,214 @@ def shap_values(
     >>> shap_values(model, {"age": [5], "noise": [1]}, table).round(1).tolist()
     [[[-0.5, 0.5], [0.0, 0.0]]]
     """
-    with limited(node_limit, COMPILING) as limit:
-        space, graph, leaves = compile_model(model, limit)
-    frame, values = read_frame(X), model.target.leaf_values[leaves]
-    rows, row_of, _ = _distinct_states(model, space, X)
-    others, _, counts = _distinct_states(model, space, background)
-    if not len(counts):
+    target, frame = model.target, read_frame(X)
+    if on not in ("risk", "points") or (on == "points" and model.form != "card"):
+        raise OptionError(f'on must be "risk" or, for a card, "points", not {on!r}.', "on")
+    is_flat = target.has_leaves if on == "points" else target.is_amount
+    with limited(node_limit, COMPILING, model) as budget:
+        unit = 1 if on == "points" else _amount_per_point(model)
+        compiled = compile_model(model, budget.node_limit) if unit is None else None
+    space = space_of(model) if compiled is None else compiled.space
+    rows, row_of = _distinct(model, space, X)
+    others, other_of = _distinct(model, space, background)
+    if not len(other_of):
         raise ValueError("background has no rows. Pass a sample of the training rows, such as 100.")
-    is_amount = model.target.is_amount
-    result = np.zeros((len(row_of), frame.width or len(model.columns), values.shape[1]))
-    if len(row_of) and graph.places:
-        values, formula = values if is_amount else values[:, :-1], None
-        if is_amount and graph.has_points and isinstance(model.target.readout, Formula):
-            formula = model.target.readout
-            values = formula.at(graph.ends + model.target.scores[0])[:, None]
-        if isinstance(graph, Boxes):
-            shares = mean_shares(graph, values, rows, others, counts / counts.sum())
+    weights, outputs = np.bincount(other_of) / len(other_of), 1 if is_flat else len(model.labels)
+    result = np.zeros((len(row_of), frame.width or len(model.columns), outputs))
+    if len(row_of) and space.domains:
+        if compiled is not None:
+            shares = _value_shares(model, compiled, rows, others, weights, budget.node_limit)
         else:
-            shares = _mean_shares(graph, values, formula, rows, others, counts / counts.sum())
-        if not is_amount:  # probabilities add up to 1, so the last class follows from the others
-            shares = np.concatenate([shares, 0.0 - shares.sum(axis=2, keepdims=True)], axis=2)
+            shares = unit * _point_shares(space.terms(model), outputs, rows, others, weights)
         columns = [domain.column for domain in space.domains]
         result[:, locate(frame, columns, len(model.columns), model.is_named)] = shares[row_of]
-    return result[..., 0] if is_amount else result
+    return result[..., 0] if is_flat else result
 
 
-def _distinct_states(model: Fitted, space: Space, table: Any) -> tuple[np.ndarray, ...]:
-    """The states (places, distinct rows), each row's number among those, and their counts."""
-    outcomes = model.outcomes(table)
-    padded = np.column_stack([outcomes, np.ones(len(outcomes), bool)])
-    packed = np.ascontiguousarray(np.packbits(padded, axis=1))
-    _, first, inverse, counts = np.unique(
-        packed.view(f"V{packed.shape[1]}").ravel(), True, True, True
-    )
-    by_test = dict(zip(model.tests, outcomes[first].T, strict=True))
-    states = [_states(domain, [by_test[test] for test in domain.tests]) for domain in space.domains]
-    return np.array(states), inverse, counts
+def _distinct(model: Fitted, space: Space, table: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows of a table, and each row's number among them."""
+    rows = np.hstack([np.zeros((len(space.domains), 0), np.uint8), *space.read(model, table)])
+    first, row_of = distinct_rows(rows.T)
+    return rows[:, first].astype(np.intp), row_of
 
 
-def _states(domain: Domain, outcomes: list[np.ndarray]) -> np.ndarray:
-    """The state of each row, found by splitting the states on one test after another."""
-    signatures = np.array(domain.signatures)
-    groups, found = np.zeros(len(signatures), np.intp), np.zeros(len(outcomes[0]), np.intp)
-    for of_states, of_rows in zip(signatures.T, outcomes, strict=True):
-        keys, groups = np.unique(2 * groups + of_states, return_inverse=True)
-        renumbered = np.full(2 * len(signatures), -1)
-        renumbered[keys] = np.arange(len(keys))
-        found = renumbered[2 * found + of_rows]
-        if (found < 0).any():
-            raise domain.impossible()
-    return np.argsort(groups)[found]
+def _is_unlimited(model: Fitted, link: str) -> bool:
+    """Whether the model is a card with this link, whose limits no total passes."""
+    readout = model.target.readout
+    if not isinstance(readout, Formula) or readout.link != link:
+        return False
+    ends = model.target.scores[[0, -1]]
+    return bool((readout.at(ends) == replace(readout, limits=(-np.inf, np.inf)).at(ends)).all())
 
 
-def _mean_shares(
-    graph: ColumnGraph,
-    values: np.ndarray,
-    formula: Formula | None,
-    rows: np.ndarray,
-    others: np.ndarray,
-    weights: np.ndarray,
+def _amount_per_point(model: Fitted) -> float | None:
+    """What each point adds to the amount, if that is the same for all totals."""
+    return step_of(model.target) if _is_unlimited(model, "identity") else None
+
+
+def _point_shares(
+    terms: Sequence[Term], outputs: int, rows: np.ndarray, others: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """The weighted mean over `others` of the Shapley values (rows, places, outputs).
-
-    `values` are by score. With the `formula` of an amount, each edge's points act on their own.
-    """
-    shares = np.zeros((rows.shape[1], len(rows), values.shape[1]))
-    width = max(layer.stop - layer.start for layer in graph.layers)
-    most, slots = max(1, MAX_SLOTS // width), np.empty(MAX_SLOTS, np.int32)
-    span = len(values) if graph.has_points and formula is None else 1
-    done, total, size = 0, rows.shape[1] * len(weights), min(most, MIN_PAIRS)
-    while done < total:
-        row, other = np.divmod(np.arange(done, min(done + size, total)), len(weights))
-        layers, ends, totals = _find_forks(
-            graph, rows[:, row], others[:, other], len(values), span, slots
-        )
-        scores = graph.ends[0] + totals if span > 1 else ends
-        targets = np.where(ends < 0, ~ends, scores)
-        factors = (1 + formula.step) ** totals if formula and formula.link == "log" else None
-        terms = formula.step * totals if formula and factors is None else None
-        gains, point_count = _gains(layers, targets, values, weights[other], factors, terms)
-        offsets, batch = row - row[0], shares[row[0] : row[-1] + 1]
-        for forks, gain in zip(layers, gains, strict=True):
-            for output, of_output in enumerate(gain):
-                batch[:, forks.place, output] += np.bincount(
-                    offsets[forks.pairs], of_output, len(batch)
-                )
-        done += size
-        held = len(targets) * point_count + len(rows) * size
-        size = min(most, 8 * size, max(MIN_PAIRS, size * BATCH_NUMBERS // held))
+    """The Shapley values of a sum of terms. Each term is a game among its own few columns."""
+    shares = np.zeros((rows.shape[1], len(rows), outputs))
+    for factors, points in terms:
+        count = len(factors)
+        if count > FEW_COLUMNS:
+            raise ValueError(f'A line asks over {FEW_COLUMNS} columns. Fit with form="graph".')
+        for size in range(count + 1):
+            for chosen in combinations(factors, size):
+                rest = (own[others[at]] for at, own in factors.items() if at not in chosen)
+                mean = prod(rest, start=weights).sum()
+                worth = prod((factors[at][rows[at]] for at in chosen), start=mean)
+                for place in factors:
+                    is_in = place in chosen
+                    share = (1 if is_in else -1) / (count * comb(count - 1, size - is_in))
+                    shares[:, place] += np.outer(share * worth, points)
     return shares
 
 
-def _find_forks(
-    graph: ColumnGraph,
-    xs: np.ndarray,
-    zs: np.ndarray,
-    fork_count: int,
-    span: int,
-    slots: np.ndarray,
-) -> tuple[list[Forks], np.ndarray, np.ndarray]:
-    """The forks of each layer, and each edge's end and points. Fork k is the end ~k.
-
-    Forks are numbered from `fork_count`. Given a `span` above 1, which the totals at no node
-    spread beyond, totals run on through the forks.
-    """
-    pair_count = edge_count = xs.shape[1]
-    nodes, pairs = np.full(pair_count, graph.root), np.arange(pair_count)
-    layers, totals = [], np.zeros_like(pairs)
-    for place, start, stop, children, points in graph.layers:
-        edges = np.flatnonzero(nodes[:edge_count] >= start)
-        pair, node = pairs.take(edges), nodes.take(edges) - start
-        x, z = (states[place].take(pair) * (stop - start) + node for states in (xs, zs))
-        by_x, by_z = children.take(x), children.take(z)
-        nodes[edges], is_parting = by_x, by_x != by_z
-        if points is not None:
-            total, of_x, of_z = totals.take(edges), points.take(x), points.take(z)
-            is_parting |= of_x != of_z
-            totals[edges] = np.where(is_parting, total, total + of_x)
-            node = node * span + total % span if span > 1 else node
-        parting = np.flatnonzero(is_parting)
-        if not len(parting):
-            continue
-        keys = node.take(parting) * pair_count + pair.take(parting)
-        if (stop - start) * span * pair_count > len(slots):
-            keys = np.unique(keys, return_inverse=True)[1]
-            slots = slots if len(keys) <= len(slots) else np.empty(len(keys), np.int32)
-        # Of the edges that bring one pair to one node, the last to write its slot makes the fork.
-        slots[keys] = parting
-        is_maker = slots.take(keys) == parting
-        makers, joiners = parting[is_maker], edges.take(parting[~is_maker])
-        slots[keys[is_maker]] = np.arange(fork_count, fork_count + len(makers))
-        nodes[edges.take(parting)] = ~slots.take(keys)
-        pair = pair.take(makers)
-        layers.append(Forks(place, fork_count, edge_count, pair, edges.take(makers), joiners))
-        new = slice(edge_count, edge_count + 2 * len(makers))
-        if new.stop > len(nodes):
-            nodes, pairs, totals = (
-                _grown(a, edge_count, 3 * new.stop) for a in (nodes, pairs, totals)
-            )
-        nodes[new] = np.concatenate([by_x.take(makers), by_z.take(makers)])
-        pairs[new] = np.concatenate([pair, pair])
-        if points is not None:
-            kept = total.take(makers) if span > 1 else 0
-            totals[new] = np.concatenate([of_x.take(makers) + kept, of_z.take(makers) + kept])
-        edge_count, fork_count = new.stop, fork_count + len(makers)
-    return layers, nodes[:edge_count], totals[:edge_count]
-
-
-def _grown(array: np.ndarray, used: int, size: int) -> np.ndarray:
-    larger = np.empty(size, array.dtype)
-    larger[:used] = array[:used]
-    return larger
-
-
-def _gains(
-    layers: list[Forks],
-    targets: np.ndarray,
-    values: np.ndarray,
+def _value_shares(
+    model: Fitted,
+    compiled: Compiled,
+    rows: np.ndarray,
+    others: np.ndarray,
     weights: np.ndarray,
-    factors: np.ndarray | None,
-    terms: np.ndarray | None,
-) -> tuple[list[np.ndarray], int]:
-    """What each fork adds to its column, (outputs, forks) a layer; and the number of points.
+    node_limit: int,
+) -> np.ndarray:
+    """The Shapley values (rows, places, outputs) of the probabilities or the amount."""
+    diagram, values, target = compiled.diagram, compiled.values, model.target
+    if values is None:
+        _refuse_if_wide(compiled, node_limit)
+        return _Coalitions(model, compiled.space).shares(rows, others, weights)
+    values = values if target.is_amount else values[:, :-1]
+    growth = 1 + step_of(target) if _is_unlimited(model, "log") and diagram.has_points else None
+    if isinstance(diagram, Boxes):
+        shares = box_shares(diagram, values, rows, others, weights)
+    elif not diagram.layers or not values.size:
+        shares = np.zeros((rows.shape[1], len(rows), values.shape[1]))
+    elif has_totals(model) and growth is None and len(rows) <= FEW_COLUMNS:
+        shares = _Coalitions(model, compiled.space).shares(rows, others, weights)
+    else:
+        shares = diagram_shares(diagram, values, growth, rows, others, weights)
+    if target.is_amount:
+        return shares
+    # Probabilities add up to 1, so the last class follows from the others.
+    return np.concatenate([shares, 0.0 - shares.sum(axis=2, keepdims=True)], axis=2)
 
-    An edge multiplies the value at its end by its factor, or adds its term.
+
+def _refuse_if_wide(compiled: Compiled, node_limit: int) -> None:
+    count, diagram = len(compiled.space.domains), compiled.diagram
+    assert not isinstance(diagram, Boxes)
+    ranges = (diagram.highest({}) - diagram.lowest({}))[diagram.root]
+    if 2**count > node_limit:
+        cause = f"its {count} columns make more than node_limit={node_limit} coalitions"
+    elif ranges.max() * step_of(compiled.target) > MAX_LOG_ODDS:
+        cause = "its odds are too extreme"
+    else:
+        return
+    raise robdd.NodeLimitError(
+        f"Shapley values of this card's probabilities are out of reach, as {cause}. "
+        'Pass on="points" for the exact values of each class\'s total, or fit with form="graph".'
+    )
+
+
+class _Coalitions:
+    """Shapley values of a card as the sum over all coalitions.
+
+    The places are cut into a left and a right half. A coalition's totals are those of its left part
+    plus those of its right part, given the few shared places on the left that a term joins to the
+    right. So totals are worked out for each half alone, and only their values for all pairs.
     """
-    if not layers:
-        return [], 1
-    size = layers[-1].start + len(layers[-1].pairs)
-    edges = [slice(f.first_edge, f.first_edge + 2 * len(f.pairs)) for f in layers]
-    sides = [targets[own].reshape(2, -1) for own in edges]
-    depth = np.zeros(size, np.int32)
-    for forks, ends in zip(reversed(layers), reversed(sides), strict=True):
-        depth[forks.start :][: len(forks.pairs)] = depth.take(ends).max(axis=0) + 1
-    chances, point_weights = _quadrature((int(depth.max()) + 1) // 2)
-    flows = _flows(layers, targets, chances, point_weights * weights, factors)
-    gains = [np.empty((values.shape[1], len(forks.pairs))) for forks in layers]
-    expected = np.empty((len(chances), size))
-    for output, of_terminals in enumerate(values.T):
-        expected[:, : len(values)] = of_terminals
-        for at in reversed(range(len(layers))):
-            both = expected.take(sides[at].ravel(), axis=1)
-            if factors is not None:
-                both *= factors[edges[at]]
-            if terms is not None:
-                both += terms[edges[at]]
-            gap, by_z = both[:, : sides[at].shape[1]], both[:, sides[at].shape[1] :]
-            gap -= by_z
-            np.einsum("qf,qf->f", gap, flows[at], out=gains[at][output])
-            gap *= chances
-            np.add(by_z, gap, out=expected[:, layers[at].start :][:, : gap.shape[1]])
-    return gains, len(chances)
+
+    def __init__(self, model: Fitted, space: Space) -> None:
+        self.target, terms, count = model.target, space.terms(model), len(space.domains)
+        self.right = list(range((count + 1) // 2, count))
+        is_right = [not set(term.factors).isdisjoint(self.right) for term in terms]
+        self.terms = [[t for t, own in zip(terms, is_right, strict=True) if own == side] for side in (False, True)]
+        self.shared = sorted({at for term in self.terms[1] for at in term.factors} - {*self.right})
+        self.left = sorted({*range(count)} - {*self.right, *self.shared})
+        self.members = [_members(len(places)) for places in (self.shared, self.left, self.right)]
+        sizes = sum(np.ix_(*(members.sum(axis=1) for members in self.members)))
+        # A place's value is the sum of v(S) * (w[|S| - 1] + w[|S|]) over the coalitions S that hold
+        # it, less the sum of v(S) * w[|S|] over all, which is the same for every place.
+        w = np.array([0, *(1 / (count * comb(count - 1, size)) for size in range(count)), 0])
+        self.stakes = (w[:-1] + w[1:])[sizes]
+        if self.target.has_leaves:
+            values = self.target.leaf_values[self.target.leaf_of]
+            self.values = (values if self.target.is_amount else values[:, :-1]).T.copy()
+
+    def shares(self, rows: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        outputs = len(self.values if self.target.has_leaves else self.target.labels)
+        shares = np.zeros((rows.shape[1], len(rows), outputs))
+        total = rows.shape[1] * len(weights)
+        size = max(1, BATCH_NUMBERS // (len(self.members[0]) * len(self.members[2]) * outputs))
+        for start in range(0, total, size):
+            row, other = np.divmod(np.arange(start, min(start + size, total)), len(weights))
+            found = self._pair_shares(rows[:, row], others[:, other])
+            np.add.at(shares, row, found * weights[other, None, None])
+        return shares
+
+    def _totals(self, side: int, xs: np.ndarray, zs: np.ndarray) -> np.ndarray:
+        """(pairs, shared coalitions, coalitions of one half, scores)."""
+        places, terms = [*self.shared, *(self.left, self.right)[side]], self.terms[side]
+        members = _members(len(places)).T.astype(bool)
+        times = np.ones((xs.shape[1], len(terms), 1 << len(places)))
+        for number, term in enumerate(terms):
+            for at, factor in term.factors.items():
+                sides = factor[xs[at], None], factor[zs[at], None]
+                times[:, number] *= np.where(members[places.index(at)], *sides)
+        points = np.array([term.points for term in terms], float)
+        points = points.reshape(-1, np.size(self.target.readout.start))
+        totals = times.transpose(0, 2, 1) @ points
+        return totals.reshape(len(totals), len(self.members[0]), -1, points.shape[1])
+
+    def _pair_shares(self, xs: np.ndarray, zs: np.ndarray) -> np.ndarray:
+        """(pairs, places, outputs)."""
+        left, right, target = self._totals(0, xs, zs), self._totals(1, xs, zs), self.target
+        ends = left[:, [0, -1], [0, -1]] + right[:, [0, -1], [0, -1]]  # of nobody, and of everyone
+        if isinstance(target.readout, Softmax):
+            at_ends = target.values(ends.reshape(2 * len(ends), -1)).reshape(ends.shape)
+            by_left, by_right = self._softmax_sums(left + target.readout.start, right, target.readout.step)
+        else:
+            at_ends = self.values.T[ends[..., 0].astype(np.intp) - target.scores[0]]
+            by_left, by_right = self._table_sums(left[..., 0] - target.scores[0], right[..., 0])
+        sums = by_left.sum(axis=2), by_left.sum(axis=1), by_right.sum(axis=1)
+        shares = np.empty((len(ends), len(xs), by_left.shape[-1]))
+        for places, members, own in zip((self.shared, self.left, self.right), self.members, sums, strict=True):
+            shares[:, places] = members.T @ own
+        shares += (at_ends[:, 1] - at_ends[:, 0] - shares.sum(axis=1))[:, None] / len(xs)
+        return np.asarray(shares * (xs != zs).T[..., None])
+
+    def _batches(self, pair_count: int) -> Iterator[slice]:
+        size = max(1, BATCH_NUMBERS // self.stakes.size)
+        return (slice(start, start + size) for start in range(0, pair_count, size))
+
+    def _table_sums(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The staked values, summed over the right half's coalitions and over the left half's."""
+        left, right = left.astype(np.intp), right.astype(np.intp)
+        by_left, by_right = (np.empty((*own.shape, len(self.values))) for own in (left, right))
+        for pairs in self._batches(len(left)):
+            scores = left[pairs, :, :, None] + right[pairs, :, None, :]
+            for output, values in enumerate(self.values):
+                staked = values.take(scores)
+                staked *= self.stakes
+                by_left[pairs, ..., output] = staked @ np.ones(right.shape[2])
+                by_right[pairs, ..., output] = np.ones(left.shape[2]) @ staked
+        return by_left, by_right
+
+    def _softmax_sums(
+        self, left: np.ndarray, right: np.ndarray, step: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `_table_sums`. A class's odds are a product of the halves', so matrices multiply."""
+        left, right = (np.exp(step * (own - own.max(axis=3, keepdims=True))) for own in (left, right))
+        for pairs in self._batches(len(left)):
+            staked = self.stakes / (left[pairs] @ right[pairs].swapaxes(2, 3))
+            by_left, by_right = staked @ right[pairs], staked.swapaxes(2, 3) @ left[pairs]
+            left[pairs] *= by_left
+            right[pairs] *= by_right
+        return left, right
 
 
-def _flows(
-    layers: list[Forks],
-    targets: np.ndarray,
-    chances: np.ndarray,
-    starts: np.ndarray,
-    factors: np.ndarray | None,
-) -> list[np.ndarray]:
-    """The weighted chance of reaching each fork, (points, forks) a layer."""
-    on_edges = np.empty((len(chances), len(targets)))
-    on_edges[:, : starts.shape[1]] = starts
-    flows = []
-    for forks in layers:
-        if factors is not None:
-            arriving = np.concatenate([forks.parents, forks.others])
-            on_edges[:, arriving] *= factors[arriving]
-        flow, count = on_edges.take(forks.parents, axis=1), len(forks.pairs)
-        if len(forks.others):
-            slots = targets.take(forks.others) - forks.start + count * np.arange(len(flow))[:, None]
-            np.add.at(flow.ravel(), slots.ravel(), on_edges.take(forks.others, axis=1).ravel())
-        out = on_edges[:, forks.first_edge :]
-        np.multiply(flow, chances, out=out[:, :count])
-        np.multiply(flow, 1 - chances, out=out[:, count : 2 * count])
-        flows.append(flow)
-    return flows
-
-
-@cache
-def _quadrature(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Columns of points in [0, 1] and their weights, exact below the degree 2 * count."""
-    points, weights = np.polynomial.legendre.leggauss(count)
-    return (points[:, None] + 1) / 2, weights[:, None] / 2
+def _members(count: int) -> np.ndarray:
+    """(coalitions, places) of 0 and 1. The first place is the highest bit of a coalition."""
+    return np.arange(1 << count)[:, None] >> np.arange(count)[::-1] & 1

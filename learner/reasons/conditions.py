@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from learner.model import Fitted
-from learner.reasons.compiling import remember
-from learner.reasons.names import MAX_LISTED, find_column
+from learner.reasons.questions import MAX_LISTED, find_column
+from learner.reasons.space import space_of
 from learner.table.column import TIME_FAMILIES, Column, listing
 from learner.table.conditions import Condition, conjunction
 from learner.table.domain import Domain
@@ -49,7 +49,7 @@ def read_conditions(model: Fitted, conditions: Any) -> dict[str, Condition]:
         groups.setdefault(constraint.column.index, []).append(constraint)
     result = {}
     for at, group in groups.items():
-        tested = remember(model).domains.get(at)
+        tested = space_of(model).domain(model.columns[at])
         named = [value for constraint in group for value in constraint.named if value is not None]
         domain = Domain(model.columns[at], tested.tests if tested else (), named)
         cells = domain.everything
