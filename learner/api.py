@@ -13,7 +13,8 @@ from learner.model import Fitted, text
 
 if TYPE_CHECKING:
     import robdd
-    from learner import evaluation, exports, reasons
+    from learner import evaluation, exports
+    from learner.reasons import Bounds, Counterfactual, Difference, Explanation, Reasons, Verdict
 
 MAX_SAVED_ORDERED_NODES = 50_000
 
@@ -163,7 +164,7 @@ class Model(Fitted):
 
     def explain(
         self, row: Any, label: Any = None, *, output: Any = None, node_limit: int | None = None
-    ) -> "reasons.Explanation":
+    ) -> "Explanation":
         """The path of `row`, what each column costs it, and columns that force its prediction."""
         from learner import reasons
 
@@ -179,7 +180,7 @@ class Model(Fitted):
         at_most: float | None = None,
         output: Any = None,
         node_limit: int | None = None,
-    ) -> "reasons.Counterfactual | None":
+    ) -> "Counterfactual | None":
         """The fewest changes that give `row` another label, risk or amount; None if none can."""
         from learner import reasons
 
@@ -188,13 +189,26 @@ class Model(Fitted):
             model, row, to, fixed, at_least=at_least, at_most=at_most, node_limit=node_limit
         )
 
+    def reasons(self, X: Any, top: int = 3, *, output: Any = None) -> "Reasons":
+        """For each row, the names of the columns that add most to its risk or amount."""
+        from learner import reasons
+
+        return reasons.reasons(self.output(output), X, top)
+
     def shap_values(
-        self, X: Any, background: Any, *, output: Any = None, node_limit: int | None = None
+        self,
+        X: Any,
+        background: Any,
+        *,
+        on: str = "risk",
+        output: Any = None,
+        node_limit: int | None = None,
     ) -> np.ndarray:
         """Exact Shapley values: (rows, columns, classes), or (rows, columns) for an amount."""
         from learner import reasons
 
-        return reasons.shap_values(self.output(output), X, background, node_limit=node_limit)
+        model = self.output(output)
+        return reasons.shap_values(model, X, background, on=on, node_limit=node_limit)
 
     def bounds(
         self,
@@ -203,7 +217,7 @@ class Model(Fitted):
         *,
         output: Any = None,
         node_limit: int | None = None,
-    ) -> "reasons.Bounds":
+    ) -> "Bounds":
         """The least and greatest risk or amount of any row that meets `conditions`."""
         from learner import reasons
 
@@ -216,7 +230,7 @@ class Model(Fitted):
         max_rules: int = 20,
         output: Any = None,
         node_limit: int | None = None,
-    ) -> "reasons.Difference":
+    ) -> "Difference":
         """Where two models' labels differ, and their largest gap in risk or amount."""
         from learner import reasons
 
@@ -232,7 +246,7 @@ class Model(Fitted):
         on: str = "risk",
         output: Any = None,
         node_limit: int | None = None,
-    ) -> "reasons.Verdict":
+    ) -> "Verdict":
         """Prove or refute that the risk, amount or label moves one way as `column` rises."""
         from learner import reasons
 
@@ -243,7 +257,7 @@ class Model(Fitted):
 
     def check_ignores(
         self, column: Any, *, on: str = "risk", output: Any = None, node_limit: int | None = None
-    ) -> "reasons.Verdict":
+    ) -> "Verdict":
         """Prove or refute that `column` never changes the risk, amount or label."""
         from learner import reasons
 
@@ -258,7 +272,7 @@ class Model(Fitted):
         at_most: float | None = None,
         output: Any = None,
         node_limit: int | None = None,
-    ) -> "reasons.Verdict":
+    ) -> "Verdict":
         """Prove or refute that all rows that meet `conditions` get `label`, or keep to a limit."""
         from learner import reasons
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from itertools import pairwise, product
 from typing import Any
 
-import numpy as np
-
 from learner.errors import OptionError
 from learner.model import Fitted
 from learner.model.words import is_risk, label_text
@@ -252,7 +250,9 @@ def check_monotone(
     moves = _rises(domain or Domain(found, ()), order)
     if domain is None:
         return Verdict(claim)
-    return _check_moves(model, claim, domain, moves, watched, (1 if increasing else -1,), node_limit)
+    return _check_moves(
+        model, claim, domain, moves, watched, (1 if increasing else -1,), node_limit
+    )
 
 
 def _is_on_label(model: Fitted, on: str) -> bool:

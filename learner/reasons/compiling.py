@@ -46,7 +46,7 @@ class Compiled(NamedTuple):
     values: np.ndarray | None  # for each score from 0 up; None on a card for many classes
 
     def ranked(self, quantity: np.ndarray) -> "Compiled":
-        """A graph with its scores renumbered so that `quantity` rises with them; a card as it is."""
+        """A graph with scores renumbered so that `quantity` rises with them; a card as it is."""
         if self.diagram.has_points or self.values is None:
             return self
         _, first, ranks = np.unique(quantity, return_index=True, return_inverse=True)
@@ -205,7 +205,10 @@ def sum_terms(terms: Sequence[Term], score_count: int, node_limit: int) -> Diagr
         ones = np.ones(len(next(iter(own.values()))))
         factors = np.column_stack([own.get(at, ones) for at in open_terms])
         size += len(products)
-        if size > node_limit or len(ones) * (products.size + len(products) * score_count) > MAX_CELLS:
+        if (
+            size > node_limit
+            or len(ones) * (products.size + len(products) * score_count) > MAX_CELLS
+        ):
             raise robdd.NodeLimitError
         edges = factors[:, None] * products
         is_ended = np.array([max(terms[at].factors) == place for at in open_terms])

@@ -173,7 +173,9 @@ class CostTable:
         least = np.full((len(spans), len(entries)), np.inf)
         for children, shifts, costs in zip(layer.children, *self._edges(layer), strict=True):
             found = windows[self.starts[children] - shifts] + costs[:, None]
-            is_own = (shifts[:, None] <= entries) & (entries < (shifts + self.spans[children])[:, None])
+            is_own = (shifts[:, None] <= entries) & (
+                entries < (shifts + self.spans[children])[:, None]
+            )
             np.minimum(least, found, out=least, where=is_own)
         own = slice(self.starts[layer.start], self.starts[layer.stop])
         self.cells[own] = least[entries < spans[:, None]]

@@ -126,7 +126,9 @@ def diff(
         raise OptionError(f"max_rules must be 0 or more, not {max_rules}.", "max_rules")
     models = _comparable(model, other, output)
     is_amount, (columns, space) = models[0].target.is_amount, align(*models)
-    with limited(node_limit, "Comparing the models in one order of their columns", *models) as budget:
+    with limited(
+        node_limit, "Comparing the models in one order of their columns", *models
+    ) as budget:
         first, second = compile_together(models, space, budget.node_limit)
         pair, gaps, is_exact = Pair(first, second, budget), list[Gap](), True
         log_odds = _log_odds_gap(models, pair)
@@ -159,7 +161,9 @@ def diff(
     elif is_exact:
         lines.append("Their probabilities are the same on every row: the largest gap is 0.")
     if not is_exact:
-        lines.append('A larger gap is not ruled out. That takes a larger node_limit, or form="graph".')
+        lines.append(
+            'A larger gap is not ruled out. That takes a larger node_limit, or form="graph".'
+        )
     if not is_exact and log_odds:
         lines.append(f"The largest gap in the log-odds between two classes is {log_odds:.3g}.")
     return Difference(**fields, text="\n".join(lines))
@@ -168,7 +172,9 @@ def diff(
 def _comparable(model: Fitted, other: Fitted, output: Any) -> list[Fitted]:
     """The two single outputs that are meant, with their categories spelled alike."""
     has_outputs = model.outputs or other.outputs
-    first, second = (m if has_outputs and not m.outputs else m.output(output) for m in (model, other))
+    first, second = (
+        m if has_outputs and not m.outputs else m.output(output) for m in (model, other)
+    )
     if first.task != second.task:
         raise ValueError("One model predicts classes and the other an amount, so they have no gap.")
     if len({m.target.exposure and m.target.exposure.name for m in (first, second)}) > 1:
@@ -319,7 +325,11 @@ def _disagreeing_rows(
     first, second = (side.diagram for side in pair.sides)
     if any(side.values is None or side.diagram.has_points for side in pair.sides):
         return find_rows(_label_searches(models, pair, costs), accepts, avoided)
-    ones, twos = (shared_numbers(at, side.values) for at, side in enumerate(pair.sides) if side.values is not None)
+    ones, twos = (
+        shared_numbers(at, side.values)
+        for at, side in enumerate(pair.sides)
+        if side.values is not None
+    )
     if isinstance(first, Boxes) and isinstance(second, Boxes):
         first, second = first.relabelled(ones), second.relabelled(twos)
         return _rows_of_boxes(first, second, costs, toll, avoided, pair.budget)

@@ -1,16 +1,16 @@
 """Rows that show an answer, made of the most natural values that can, and rules around them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from learner.model import Fitted
-from learner.reasons.boxes import Boxes, concatenate, overlaps
+from learner.reasons.boxes import Boxes, concatenate
 from learner.reasons.compiling import Compiled
-from learner.reasons.diagrams import Box, Costs, CostTable, Diagram, loosen, product
-from learner.reasons.goals import goals_of, odds_goal, value_goal
+from learner.reasons.diagrams import Box, Costs, Diagram, loosen
+from learner.reasons.goals import goals_of, odds_goal
 from learner.reasons.questions import Aim, Measure
 from learner.reasons.search import Budget, Search, find_rows, improve
 from learner.reasons.space import Space
@@ -133,7 +133,9 @@ def find_example(
     for usable in usual_first(options):
         costs, _ = costs_of(usable)
         searches = (Search(diagram, goal, costs, budget) for goal in goals_of(compiled, aim))
-        for states in find_rows(searches, lambda rows: aim.flags(compiled.space.values(model, rows))):
+        for states in find_rows(
+            searches, lambda rows: aim.flags(compiled.space.values(model, rows))
+        ):
             return Example.of(states, options, compiled)
     return None
 

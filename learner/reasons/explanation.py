@@ -171,13 +171,18 @@ class _Row:
         self.words.domains = self.domains
         self.states = self.space.row_states(self.known)
         self.scores = self.space.scores(model, self.states)
-        self.values, self.leaf = model.target.values(self.scores), model.target.places(self.scores)[0]
+        self.values, self.leaf = (
+            model.target.values(self.scores),
+            model.target.places(self.scores)[0],
+        )
         outcomes = [own.item() for own in self.space.holds(model, self.states)]
         self.holds = model.written.with_parts(outcomes, True)
         self.asked = list(self.domains)  # the columns that can matter, as the path meets them
         if model.form != "card":
             self.nodes = path(model.written.graph, self.holds)[0]
-            tests = (t for node in self.nodes for t, _ in self.literals(model.written.nodes[node][0]))
+            tests = (
+                t for node in self.nodes for t, _ in self.literals(model.written.nodes[node][0])
+            )
             self.asked = list(dict.fromkeys(model.tests[test].column.index for test in tests))
 
     def literals(self, test: int) -> list[Literal]:
@@ -201,7 +206,9 @@ class _Row:
             return Step(self.model.written.part_name(~number), text, outcome, counts, "")
         test = self.model.tests[number]
         at = test.column.index
-        blanks = self.known[at] is None if self.model.form == "card" else self.known[at] is None or None
+        blanks = (
+            self.known[at] is None if self.model.form == "card" else self.known[at] is None or None
+        )
         if len(literals) == 1 or isinstance(test, Ladder):
             text = test.wording(outcome, blanks)
         else:
@@ -221,7 +228,9 @@ class _Row:
         """The lines of a card that hold, and then each blank or unseen value that met none."""
         model, met = self.model, set()
         for at, (line, facts) in enumerate(zip(model.card, model.target.lines, strict=True)):
-            times = [self.holds[test] if side else not self.holds[test] for test, side in line.conditions]
+            times = [
+                self.holds[test] if side else not self.holds[test] for test, side in line.conditions
+            ]
             if not all(times[:-1] if model.slope(at) else times):
                 continue
             context, own = split_line(line, model.tests)
@@ -276,7 +285,9 @@ class _Row:
         cells = {at: self.domains[at].possible_cell(self.known[at]) for at in self.asked}
         with suppress(robdd.NodeLimitError), limited(node_limit, COMPILING) as budget:
             compiled = compile_model(model, budget.node_limit, True, is_quick=node_limit is None)
-            places = {compiled.space.places[self.domains[at].column.name]: cells[at] for at in cells}
+            places = {
+                compiled.space.places[self.domains[at].column.name]: cells[at] for at in cells
+            }
             rule, is_minimal = general_rule([(compiled, aim) for aim in aims], places)
             return [rule[place] for place in places if place in rule], is_minimal
         kept = list(self.asked)
@@ -322,7 +333,9 @@ def _path_table(row: _Row, why: Explanation) -> list[str]:
     table = [["Path", "Value", "Training rows that get here"]]
     for step in why.path:
         value = value_text(row.shown.get(step.column, step.value))
-        table += wrapped_row([str(step), value, _counts_text(model, target.nodes, step.node)], " " * 8)
+        table += wrapped_row(
+            [str(step), value, _counts_text(model, target.nodes, step.node)], " " * 8
+        )
     answer = answer_text(model, row.values)
     table.append([f"-> {answer}", "", _counts_text(model, target.leaves, row.leaf)])
     return aligned(table if table[-1][2] else [line[:2] for line in table], range(3))

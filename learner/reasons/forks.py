@@ -53,7 +53,9 @@ def diagram_shares(
         values = values[:1] * growth ** ends[:, None]
     graph = diagram._replace(
         layers=[
-            layer if layer.points is None else layer._replace(points=layer.points[..., 0].astype(np.intp))
+            layer
+            if layer.points is None
+            else layer._replace(points=layer.points[..., 0].astype(np.intp))
             for layer in diagram.layers
         ]
     )

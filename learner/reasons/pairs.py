@@ -1,8 +1,8 @@
 """Two models on the same row, or one model before and after a column moves."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
-import itertools
 from math import prod
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from learner.reasons.examples import Example, Options, allowed, costs_of, option
 from learner.reasons.goals import falling_goals, value_goal
 from learner.reasons.questions import Measure
 from learner.reasons.search import CALL_WORK, Budget, Search, find_rows, improve
-from learner.reasons.space import Space, Term
+from learner.reasons.space import Term
 from learner.table.domain import Choice, Domain
 
 Move = tuple[Choice, Choice]  # from one value of a column to another
@@ -40,7 +40,9 @@ class Pair:
         pair = Pair(self.sides[1], self.sides[0], self.budget)
         if isinstance(self.sides[1].diagram, Diagram):
             unit = np.eye(self.diagram.ends.shape[1])
-            pair.diagram = self.diagram.mapped(np.roll(unit, self.sides[1].diagram.ends.shape[1], 1))
+            pair.diagram = self.diagram.mapped(
+                np.roll(unit, self.sides[1].diagram.ends.shape[1], 1)
+            )
         return pair
 
     def ranked(self, measures: Sequence[Measure]) -> "Pair":
@@ -60,7 +62,12 @@ class Pair:
         return pair
 
     def gaps(
-        self, measures: Sequence[Measure], options: Options, floor: float, budget: Budget, is_any: bool = False
+        self,
+        measures: Sequence[Measure],
+        options: Options,
+        floor: float,
+        budget: Budget,
+        is_any: bool = False,
     ) -> Iterator[Example]:
         """Rows on which the first measure passes the second by ever more, and by over `floor`.
 
@@ -79,10 +86,18 @@ class Pair:
                 found = pair._card_gaps(*values, costs, floor)
             else:
                 found = [pair._graph_gap(*values, costs, toll, floor, is_any)]
-        return (Example.of(states, options, first, second) for states in found if states is not None)
+        return (
+            Example.of(states, options, first, second) for states in found if states is not None
+        )
 
     def _graph_gap(
-        self, ones: np.ndarray, twos: np.ndarray, costs: Costs, toll: float, floor: float, is_any: bool
+        self,
+        ones: np.ndarray,
+        twos: np.ndarray,
+        costs: Costs,
+        toll: float,
+        floor: float,
+        is_any: bool,
     ) -> list[int] | None:
         first, second = self.diagram.ends.T.astype(np.intp)
         gaps = ones[first] - twos[second]
@@ -186,7 +201,7 @@ class _Fall(NamedTuple):
 
     def example(self, options: Options) -> Example | None:
         before = self.pair.sides[0]
-        costs, toll = costs_of(options)
+        costs, _ = costs_of(options)
         if before.values is None:
             if self._is_ruled_out(costs):
                 return None
@@ -196,14 +211,18 @@ class _Fall(NamedTuple):
         if before.diagram.has_points and ((steps >= 0).all() or (steps <= 0).all()):
             # The measure follows the total, so it can only fall where the total moves that way.
             sign = 1 if steps.sum() > 0 else -1
-            table = CostTable(self.pair.diagram.mapped(np.array([[sign], [-sign]])), dict(enumerate(costs)))
+            table = CostTable(
+                self.pair.diagram.mapped(np.array([[sign], [-sign]])), dict(enumerate(costs))
+            )
             if not steps.any() or table.scores[-1] <= 0:
                 return None
             best = np.where(table.scores > 0, table.costs, np.inf).argmin()
             states = table.states(table.scores[best], costs)
             if self.accepts(np.array(states)[:, None]).item():
                 return Example.of(states, options, before)
-        return next(self.pair.gaps([self.measure] * 2, options, 0, self.pair.budget, is_any=True), None)
+        return next(
+            self.pair.gaps([self.measure] * 2, options, 0, self.pair.budget, is_any=True), None
+        )
 
     def _is_ruled_out(self, costs: Costs) -> bool:
         """Whether no move gives another class more points than it gives one of the measure's."""
@@ -236,7 +255,9 @@ class _Fall(NamedTuple):
             kinds = distinct_rows(changes + 0.0)[1]
             for kind in dict.fromkeys(kinds[costs[self.place] < np.inf].tolist()):
                 box = context | {self.place: kinds == kind}
-                within = [np.where(box.get(at, True), cost, np.inf) for at, cost in enumerate(costs)]
+                within = [
+                    np.where(box.get(at, True), cost, np.inf) for at, cost in enumerate(costs)
+                ]
                 for goal in falling_goals(self.measure, changes[(kinds == kind).argmax()]):
                     yield Search(before.diagram, goal, within, budget)
 

@@ -50,7 +50,7 @@ class Reasons(Sequence[list[Any]]):
         return f"<Reasons {self[:shown]}{rest}>"
 
     def to_dict(self) -> dict[str, np.ndarray]:
-        """The columns total, reason_1, reason_2 and so on, as the command line and SQL give them."""
+        """The columns total, reason_1 and so on, as the command line and SQL give them."""
         columns = {} if self.totals is None else {"total": self.totals}
         return columns | {f"reason_{at + 1}": names for at, names in enumerate(self.names.T)}
 
@@ -70,7 +70,9 @@ def reasons(model: Fitted, X: Any, top: int = 3) -> Reasons:
     if isinstance(top, bool) or index(top) < 1:
         raise OptionError(f"top must be 1 or more, not {top!r}.", "top")
     space, target = space_of(model), model.target
-    kind = _GraphCosts if not has_totals(model) else _PointCosts if card_sign(model) else _ClassCosts
+    kind = (
+        _GraphCosts if not has_totals(model) else _PointCosts if card_sign(model) else _ClassCosts
+    )
     costs, count = kind(model), len(space.domains)
     size = BATCH_NUMBERS // np.size(target.readout.start)
     places, scores = [np.zeros((0, top), np.intp)], [np.zeros(0, np.int64)]
@@ -176,7 +178,7 @@ def reason_plan(model: Fitted) -> ReasonPlan:
     """The arithmetic behind `reasons`, for an export to write out."""
     if not (sign := card_sign(model)):
         raise OptionError(
-            "Exported reasons need a card with one total, for a risk, an amount or ordered classes. "
+            "Exported reasons need a card for a risk, an amount or ordered classes. "
             'Fit with form="card", or use model.reasons, which answers for every model.',
             'form="card"',
         )
@@ -192,7 +194,7 @@ def reason_plan(model: Fitted) -> ReasonPlan:
 
 
 def _limits(model: Fitted, sign: int) -> tuple[int | None, int | None]:
-    """The last signed score at which an amount is at its lower limit, and the first at its upper."""
+    """The last signed score at an amount's lower limit, and the first at its upper one."""
     readout, scores = model.target.readout, model.target.scores
     if not isinstance(readout, Formula):
         return None, None
@@ -293,7 +295,9 @@ class _GraphCosts:
         outcomes, nobody = list(map(self.space.outcomes, model.tests)), np.zeros_like(everyone)
 
         def route(holds: list[np.ndarray]) -> np.ndarray:
-            return output_scores(written, written.graph.root, written.with_parts(holds, everyone), count)
+            return output_scores(
+                written, written.graph.root, written.with_parts(holds, everyone), count
+            )
 
         scores = route(holds)
         leaves = model.target.places(scores)

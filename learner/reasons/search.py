@@ -168,7 +168,9 @@ class Search:
         gradient = np.full(len(used), 1 / len(used))
         for turn in range(MIX_COUNT):
             mixes[used, turn] = gradient
-            corner = (self._best_forms(mixes[:, turn] * goal.units) * goal.units + goal.shifts)[used]
+            corner = (self._best_forms(mixes[:, turn] * goal.units) * goal.units + goal.shifts)[
+                used
+            ]
             blends = corner[None] if blend is None else blend + shares * (corner - blend)
             blend = blends[log_sum_exp(-blends).argmin()]
             gradient = np.exp(-blend - log_sum_exp(-blend))

@@ -26,6 +26,7 @@ from learner.reasons.space import Space, Term, has_totals, space_of
 from learner.table.frames import locate, read_frame
 
 FEW_COLUMNS = 16  # up to here, summing all coalitions is quicker than following the totals
+MAX_LINE_COLUMNS = 16
 BATCH_NUMBERS = 1 << 17
 MAX_LOG_ODDS = 600  # between two classes; beyond it, their odds leave the range of a float
 
@@ -97,8 +98,8 @@ def _point_shares(
     shares = np.zeros((rows.shape[1], len(rows), outputs))
     for factors, points in terms:
         count = len(factors)
-        if count > FEW_COLUMNS:
-            raise ValueError(f'A line asks over {FEW_COLUMNS} columns. Fit with form="graph".')
+        if count > MAX_LINE_COLUMNS:
+            raise ValueError(f'A line asks over {MAX_LINE_COLUMNS} columns. Fit with form="graph".')
         for size in range(count + 1):
             for chosen in combinations(factors, size):
                 rest = (own[others[at]] for at, own in factors.items() if at not in chosen)
@@ -168,7 +169,10 @@ class _Coalitions:
         self.target, terms, count = model.target, space.terms(model), len(space.domains)
         self.right = list(range((count + 1) // 2, count))
         is_right = [not set(term.factors).isdisjoint(self.right) for term in terms]
-        self.terms = [[t for t, own in zip(terms, is_right, strict=True) if own == side] for side in (False, True)]
+        self.terms = [
+            [t for t, own in zip(terms, is_right, strict=True) if own == side]
+            for side in (False, True)
+        ]
         self.shared = sorted({at for term in self.terms[1] for at in term.factors} - {*self.right})
         self.left = sorted({*range(count)} - {*self.right, *self.shared})
         self.members = [_members(len(places)) for places in (self.shared, self.left, self.right)]
@@ -212,13 +216,17 @@ class _Coalitions:
         ends = left[:, [0, -1], [0, -1]] + right[:, [0, -1], [0, -1]]  # of nobody, and of everyone
         if isinstance(target.readout, Softmax):
             at_ends = target.values(ends.reshape(2 * len(ends), -1)).reshape(ends.shape)
-            by_left, by_right = self._softmax_sums(left + target.readout.start, right, target.readout.step)
+            by_left, by_right = self._softmax_sums(
+                left + target.readout.start, right, target.readout.step
+            )
         else:
             at_ends = self.values.T[ends[..., 0].astype(np.intp) - target.scores[0]]
             by_left, by_right = self._table_sums(left[..., 0] - target.scores[0], right[..., 0])
         sums = by_left.sum(axis=2), by_left.sum(axis=1), by_right.sum(axis=1)
         shares = np.empty((len(ends), len(xs), by_left.shape[-1]))
-        for places, members, own in zip((self.shared, self.left, self.right), self.members, sums, strict=True):
+        for places, members, own in zip(
+            (self.shared, self.left, self.right), self.members, sums, strict=True
+        ):
             shares[:, places] = members.T @ own
         shares += (at_ends[:, 1] - at_ends[:, 0] - shares.sum(axis=1))[:, None] / len(xs)
         return np.asarray(shares * (xs != zs).T[..., None])
@@ -244,7 +252,9 @@ class _Coalitions:
         self, left: np.ndarray, right: np.ndarray, step: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `_table_sums`. A class's odds are a product of the halves', so matrices multiply."""
-        left, right = (np.exp(step * (own - own.max(axis=3, keepdims=True))) for own in (left, right))
+        left, right = (
+            np.exp(step * (own - own.max(axis=3, keepdims=True))) for own in (left, right)
+        )
         for pairs in self._batches(len(left)):
             staked = self.stakes / (left[pairs] @ right[pairs].swapaxes(2, 3))
             by_left, by_right = staked @ right[pairs], staked.swapaxes(2, 3) @ left[pairs]

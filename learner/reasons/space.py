@@ -73,7 +73,9 @@ class Space:
         return factors
 
     def terms(self, card: Fitted) -> list[Term]:
-        return [Term(self.factors(card, line.conditions), line.points) for line in plain_lines(card)]
+        return [
+            Term(self.factors(card, line.conditions), line.points) for line in plain_lines(card)
+        ]
 
     def row_states(self, known: Mapping[int, Any]) -> np.ndarray:
         """One row, given as a value from `Column.read` for each training position."""

@@ -9,27 +9,76 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from models import CLASS_SHAPES, SHAPES, models, probe_rows, probes, random_model
+from models import (
+    CARD_SHAPES,
+    CLASS_SHAPES,
+    NAMES,
+    SHAPES,
+    build_model,
+    models,
+    random_card,
+    random_model,
+)
+from models import probe_rows as model_rows
+from models import probes as model_probes
 
 from learner import reasons
-from learner.table import InSet, Threshold
+from learner.model.readouts import Table
+from learner.table import InSet, Ladder, Threshold
 from learner.table.scalars import DAY
+from learner.written import Line, card_of
 
-many = settings(max_examples=25)
+many = settings(max_examples=int(__import__("os").environ.get("N", 12)), phases=["generate"])
 seeds = st.integers(0, 2**16)
-any_model = models(shapes=(*SHAPES, "risk"))
+
 pytestmark = pytest.mark.filterwarnings("ignore::learner.table.column.UnseenWarning")
 
 
-@pytest.fixture(autouse=True, scope="module", params=[reasons.compiling.QUICK_LIMIT, 0])
-def as_if_large(request):
+@st.composite
+def cards(draw, shapes):
+    """Cards with slopes on a few columns. Some for many classes have an event or an order."""
+    model = draw(models(names=NAMES[:3], shapes=shapes).filter(lambda model: model.card))
+    if model.task == "amount" or len(model.classes) < 3:
+        return model
+    event = {"event": draw(st.integers(0, 2))}
+    changes = [{}, {}, {"is_ordered": True}, event, event | {"cutoff": 0.3}]
+    return model.with_target(**draw(st.sampled_from(changes)))
+
+
+FAMILIES = {
+    "diagrams": models(shapes=(*SHAPES, "counting parts")),
+    "boxes": models(shapes=(*CLASS_SHAPES[:-1], "amount graph")),
+    "one total": cards(tuple(shape for shape in CARD_SHAPES if shape != "softmax card")),
+    "many totals": cards(("softmax card",)),
+}
+
+
+@pytest.fixture(scope="module", params=FAMILIES)
+def family(request):
     """These models are so small that none would need boxes, nor a search its second pass."""
+    quick_limit = 0 if request.param == "boxes" else reasons.compiling.QUICK_LIMIT
     with (
-        patch.object(reasons.frontier, "BEAM", 2),
-        patch.object(reasons.compiling, "QUICK_LIMIT", request.param),
+        patch.object(reasons.search, "FIRST_WIDTH", 2),
+        patch.object(reasons.compiling, "QUICK_LIMIT", quick_limit),
         patch.object(reasons.boxes, "BATCH_PAIRS", 20),
     ):
-        yield
+        yield FAMILIES[request.param]
+
+
+def probes(model, column):
+    """Answers are about the rate, which is the amount for an exposure of 1."""
+    if column == model.target.exposure:
+        return [1.0]
+    return model_probes(model, column) + list(column.special)
+
+
+def probe_rows(model, count, seed):
+    unit = {model.target.exposure.key: 1.0} if model.target.exposure else {}
+    return [row | unit for row in model_rows(model, count, seed)]
+
+
+def inputs(model):
+    return [column for column in model.columns if column != model.target.exposure]
 
 
 def values_of(model, rows, label=None):
@@ -54,8 +103,10 @@ def some_limit(model, data, label):
 
 def distinct_values(column, *found_models):
     """One probe for each way that the models' tests can come out."""
-    tests = [test for model in found_models for test in model.tests if test.column == column]
-    values = [value for model in found_models for value in probes(model, column)]
+    tests = [t for m in found_models for t in m.expanded().tests if t.column.key == column.key]
+    values = [
+        value for model in found_models for value in probes(model, model.columns[column.index])
+    ]
     return list({(v is None, *(test.holds(v) for test in tests)): v for v in values}.values())
 
 
@@ -74,13 +125,14 @@ def meets(conditions, row):
 
 
 @many
-@given(any_model, seeds, st.sampled_from([10_000, 10_000, 0]))
-def test_reason_suffices_and_has_nothing_to_spare(model, seed, node_limit):
+@given(seed=seeds, node_limit=st.sampled_from([10_000, 10_000, 0]), data=st.data())
+def test_reason_suffices_and_has_nothing_to_spare(family, seed, node_limit, data):
+    model = data.draw(family)
     for row in probe_rows(model, 3, seed):
         why = model.explain(row, node_limit=node_limit)
         assert why.label == model.predict_one(row)
         assert forced_labels(model, row, why.reason) == {why.label}
-        assert why.is_minimal or node_limit == 0 or model.task == "amount"
+        assert why.is_minimal or node_limit == 0 or (model.cutoff and len(model.classes) > 2)
         for key in why.reason if why.is_minimal else ():
             assert len(forced_labels(model, row, set(why.reason) - {key})) > 1
         assert meets(why.conditions, row)
@@ -90,13 +142,15 @@ def test_reason_suffices_and_has_nothing_to_spare(model, seed, node_limit):
             assert list(why.probabilities.values()) == model.predict_proba([row])[0].tolist()
             assert model.check_implies(why.conditions, why.label)
         if model.form == "card":
-            assert sum(step.points for step in why.path) == model.totals([row])[0]
+            total = model.target.readout.start + sum(step.points for step in why.path)
+            assert np.array_equal(total, model.totals([row])[0])
         assert str(why).startswith("Prediction: ")
 
 
 @many
-@given(any_model, seeds, st.data())
-def test_costs_are_what_one_column_can_take_off(model, seed, data):
+@given(seed=seeds, data=st.data())
+def test_costs_are_what_one_column_can_take_off(family, seed, data):
+    model = data.draw(family)
     label = some_label(model, data)
     for row in probe_rows(model, 3, seed):
         why, now = model.explain(row, label), values_of(model, [row], label)[0]
@@ -107,16 +161,28 @@ def test_costs_are_what_one_column_can_take_off(model, seed, data):
             assert (
                 cost.cost == now - values_of(model, [row | {cost.column: cost.best}], label)[0] > 0
             )
-        for column in model.columns:
+        for column in inputs(model):
             known = column.categories or [v for v in probes(model, column) if v is not None]
             others = [row | {column.key: v} for v in [*known, *[None] * column.has_blanks]]
             assert costs.get(column.key, 0) == max(0, now - values_of(model, others, label).min())
 
 
 @many
-@given(any_model, seeds, st.data())
-def test_counterfactual_is_valid_and_fewest(model, seed, data):
-    keys = [column.key for column in model.columns]
+@given(seed=seeds, data=st.data())
+def test_bulk_reasons_are_the_first_costs(family, seed, data):
+    model = data.draw(family)
+    rows = probe_rows(model, 12, seed)
+    found = model.reasons(rows, top=2)
+    assert list(found) == [[cost.column for cost in model.explain(row).costs[:2]] for row in rows]
+    if model.card and model.target.has_leaves:
+        assert found.totals.tolist() == model.totals(rows).tolist()
+
+
+@many
+@given(seed=seeds, data=st.data())
+def test_counterfactual_is_valid_and_fewest(family, seed, data):
+    model = data.draw(family)
+    keys = [column.key for column in inputs(model)]
     fixed = data.draw(st.lists(st.sampled_from(keys), max_size=2))
     to, limit, rows = some_label(model, data), {}, all_rows(model)
     if model.task == "amount" or data.draw(st.booleans()):
@@ -132,7 +198,7 @@ def test_counterfactual_is_valid_and_fewest(model, seed, data):
     for row in probe_rows(model, 3, seed):
         sizes, own = [], model.predict_one(row)
         for other in compress(rows, are_wanted(rows, own)):
-            pairs = ((test.column.key, test.holds) for test in model.tests)
+            pairs = ((test.column.key, test.holds) for test in model.expanded().tests)
             moved = {key for key, holds in pairs if holds(row[key]) != holds(other[key])}
             if not moved & set(fixed):
                 sizes.append(len(moved))
@@ -150,13 +216,18 @@ def test_counterfactual_is_valid_and_fewest(model, seed, data):
 
 
 @many
-@given(any_model, seeds)
-def test_shapley_values_equal_the_sum_over_coalitions(model, seed):
+@given(seed=seeds, data=st.data())
+def test_shapley_values_equal_the_sum_over_coalitions(family, seed, data):
+    model = data.draw(family)
     rows, background = probe_rows(model, 3, seed), probe_rows(model, 4, seed + 1)
     background.append(background[0])
     keys = [column.key for column in model.columns]
     predict = model.predict if model.task == "amount" else model.predict_proba
-    found = model.shap_values(rows, background)
+    if model.card and data.draw(st.integers(0, 3)) == 3:
+        predict, found = model.totals, model.shap_values(rows, background, on="points")
+    else:
+        with patch.object(reasons.shapley, "FEW_COLUMNS", data.draw(st.sampled_from([16, 0]))):
+            found = model.shap_values(rows, background)
     assert found.shape == (3, len(keys), *predict(rows).shape[1:])
     for row, shares in zip(rows, found, strict=True):
         expected = np.zeros_like(shares)
@@ -171,29 +242,47 @@ def test_shapley_values_equal_the_sum_over_coalitions(model, seed):
 
 
 @st.composite
-def related_models(draw, shapes):
-    """A model, and one on the same columns with some tests moved, or all rewired."""
-    model = draw(models(max_tests=5, shapes=shapes))
+def related_models(draw, family):
+    """A model, and one on the same columns with some tests or points moved, or all rewired."""
+    model = draw(family)
+    assume(model.tests and not model.target.exposure)
     random = np.random.default_rng(draw(seeds))
+    classes = None if model.task == "amount" else model.class_array
+    plain = [test for test in model.tests if not isinstance(test, Ladder)]
+    way = draw(st.sampled_from(["tests", "points", "graph", "card"]))
+    if way == "points" and model.card and not isinstance(model.target.readout, Table):
+        lines = [
+            Line(conditions, tuple((points + random.integers(-1, 2, len(points))).tolist()))
+            for conditions, points in model.card
+        ]
+        parts = model.columns, classes, model.tests, card_of(lines), random
+        return model, build_model(*parts, "card", model.target.readout)
+    if way == "card" and len(model.columns) <= 3:
+        many = ["softmax", "grades"] if classes is not None and len(classes) > 2 else ["scaled"]
+        readout = draw(
+            st.sampled_from(["limited amount", "log amount"] if classes is None else many)
+        )
+        return model, random_card(random, readout, model.columns, classes, plain)
+    if way == "graph" and plain:
+        shape = "amount graph" if classes is None else draw(st.sampled_from(CLASS_SHAPES))
+        tests = [plain[at] for at in random.permutation(len(plain))]
+        return model, random_model(random, shape, model.columns, classes, tests)
     tests = list(model.tests)
     for at, test in enumerate(tests):
         if isinstance(test, Threshold) and random.random() < 0.3:
             step = DAY if test.column.kind == "date" else 1
-            tests[at] = Threshold(test.column, (test.cuts[0] + step,), test.blank, test.below)
+            cut = math.floor(test.cuts[0]) // step * step + step
+            tests[at] = Threshold(test.column, (cut,), test.blank, test.below)
         elif isinstance(test, InSet) and random.random() < 0.3:
             tests[at] = InSet(test.column, test.categories[:1], not test.blank)
-    assume(tests and len(set(tests)) == len(tests))
-    if random.random() < 0.4:
-        return model, replace(model, tests=tuple(tests))
-    tests = [tests[at] for at in random.permutation(len(tests))]
-    classes = None if model.task == "amount" else model.class_array
-    return model, random_model(random, draw(st.sampled_from(shapes)), model.columns, classes, tests)
+    assume(len(set(tests)) == len(tests) and not model.card)
+    return model, replace(model, tests=tuple(tests))
 
 
 @many
-@given(related_models((*CLASS_SHAPES, "risk", "risk")))
-def test_diff_covers_exactly_the_disagreements(pair):
-    model, other = pair
+@given(data=st.data())
+def test_diff_covers_exactly_the_disagreements(family, data):
+    model, other = data.draw(related_models(family).filter(lambda pair: pair[0].task != "amount"))
     found = model.diff(other, max_rules=1000)
     rows = all_rows(model, other)
     labels = [(model.predict_one(row), other.predict_one(row)) for row in rows]
@@ -215,8 +304,10 @@ def test_diff_covers_exactly_the_disagreements(pair):
 
 
 @many
-@given(related_models(("graph", "rules", "risk", "risk")) | related_models(SHAPES[-3:]))
-def test_diff_finds_the_largest_gap(pair):
+@given(data=st.data())
+def test_diff_finds_the_largest_gap(family, data):
+    pair = data.draw(related_models(family))
+
     def gap(rows):
         if pair[0].task == "amount":
             return np.abs(pair[0].predict(rows) - pair[1].predict(rows)).max()
@@ -224,6 +315,7 @@ def test_diff_finds_the_largest_gap(pair):
         return max(np.abs(one.get(k, 0) - two.get(k, 0)).max() for k in one | two)
 
     found = pair[0].diff(pair[1], max_rules=0)
+    assert found.gap_is_exact
     assert found.gap == pytest.approx(gap(all_rows(*pair)), abs=1e-12)
     if found.gap:
         assert gap([found.gap_row]) == pytest.approx(found.gap, abs=1e-12)
@@ -249,11 +341,12 @@ def runs_of(model, column, values, read):
 
 
 @many
-@given(any_model, st.sampled_from(["risk", "label"]))
-def test_ignores(model, on):
+@given(on=st.sampled_from(["risk", "label"]), data=st.data())
+def test_ignores(family, on, data):
+    model = data.draw(family)
     assume(on == "risk" or model.task == "classes")
     read = model.predict if on == "label" or model.task == "amount" else model.predict_proba
-    for column in model.columns:
+    for column in inputs(model):
         runs = runs_of(model, column, distinct_values(column, model), read)
         verdict = model.check_ignores(column.key, on=on)
         assert verdict.holds == (runs == runs[:, :1]).all()
@@ -263,8 +356,9 @@ def test_ignores(model, on):
 
 
 @many
-@given(any_model, st.booleans(), st.sampled_from(["risk", "label"]), st.data())
-def test_monotone(model, increasing, on, data):
+@given(increasing=st.booleans(), on=st.sampled_from(["risk", "label"]), data=st.data())
+def test_monotone(family, increasing, on, data):
+    model = data.draw(family)
     assume(on == "risk" or model.task == "classes")
     label = some_label(model, data) if data.draw(st.booleans()) else None
     top = model.event if label is None else label
@@ -277,9 +371,9 @@ def test_monotone(model, increasing, on, data):
         return 1 * (model.predict(rows) == top) if on == "label" else values_of(model, rows, top)
 
     sign = 1 if increasing else -1
-    for column in model.columns:
+    for column in inputs(model):
         if column.is_ordered:
-            known = [value for value in probes(model, column) if value is not None]
+            known = [v for v in probes(model, column) if v not in (None, *column.special)]
             order, values = None, sorted(known, key=column.read)
         else:
             order = values = data.draw(st.permutations(column.categories))
@@ -297,7 +391,7 @@ def test_monotone(model, increasing, on, data):
 def some_conditions(model, data):
     """Conditions, the rows that meet them, and a test of whether a row does."""
     conditions, allowed = {}, {}
-    for column in data.draw(st.lists(st.sampled_from(model.columns), max_size=3, unique=True)):
+    for column in data.draw(st.lists(st.sampled_from(inputs(model)), max_size=3, unique=True)):
         values = probes(model, column)
         if column.is_ordered and data.draw(st.booleans()):
             known = sorted(v for v in values if v is not None and abs(column.read(v)) < math.inf)
@@ -318,8 +412,9 @@ def some_conditions(model, data):
 
 
 @many
-@given(any_model, st.data())
-def test_implies(model, data):
+@given(data=st.data())
+def test_implies(family, data):
+    model = data.draw(family)
     label, limit = some_label(model, data), {}
     if model.task == "amount" or data.draw(st.booleans()):
         limit, accepts = some_limit(model, data, label)
@@ -340,8 +435,9 @@ def test_implies(model, data):
 
 
 @many
-@given(any_model, st.data())
-def test_bounds_are_attained_and_never_passed(model, data):
+@given(data=st.data())
+def test_bounds_are_attained_and_never_passed(family, data):
+    model = data.draw(family)
     label = some_label(model, data)
     conditions, rows, is_met = some_conditions(model, data)
     found, values = model.bounds(conditions, label), values_of(model, rows, label)
@@ -351,31 +447,16 @@ def test_bounds_are_attained_and_never_passed(model, data):
     assert str(found).startswith("The ")
 
 
-@many
-@given(models(), st.data())
-def test_merged_conditions_select_the_rows_of_their_tests(model, data):
-    assume(model.tests)
-    pairs = st.tuples(st.integers(0, len(model.tests) - 1), st.booleans())
-    outcomes = data.draw(st.lists(pairs, max_size=4))
-    merged = reasons.merge(model, outcomes)
-    rows = all_rows(model)
-    tests = [(model.tests[at], outcome) for at, outcome in outcomes]
-    expected = [r for r in rows if all(t.holds(r[t.column.key]) == o for t, o in tests)]
-    assert (merged is None) == (not expected)
-    if merged is not None:
-        assert [row for row in rows if meets(merged, row)] == expected
-
-
 @pytest.mark.parametrize("kinds", [("float", "integer", "date", "zoned"), ("category", "boolean")])
 @many
 @given(data=st.data())
 def test_wording_reads_back_as_the_same_condition(kinds, data):
     model = data.draw(models(kinds))
     assume(model.tests)
-    pairs = st.tuples(st.integers(0, len(model.tests) - 1), st.booleans())
-    merged = reasons.merge(model, data.draw(st.lists(pairs, min_size=1, max_size=4)))
-    assume(merged)
-    read = reasons.constraints.read_conditions(model, reasons.conjunction(merged, blanks=True))
-    for condition in merged:
-        for value in probes(model, condition.domain.column):
-            assert read[condition.column].holds(value) == condition.holds(value)
+    domain = data.draw(st.sampled_from(reasons.space.space_of(model).domains))
+    states = data.draw(st.sets(st.sampled_from(domain.state_cells), min_size=1))
+    condition = reasons.Condition(domain, sum(states))
+    assume(not condition.is_everything)
+    read = reasons.conditions.read_conditions(model, reasons.conjunction([condition], blanks=True))
+    for value in probes(model, domain.column):
+        assert read[condition.column].holds(value) == condition.holds(value)

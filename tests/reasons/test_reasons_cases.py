@@ -15,7 +15,6 @@ import pytest
 from models import build_model
 
 import robdd
-from learner import reasons
 from learner.graph import Graph
 from learner.reasons.boxes import Boxes
 from learner.reasons.compiling import compile_model
@@ -150,7 +149,6 @@ def test_impossible_paths_do_not_count():
     assert model.check_ignores("age").holds
     assert model.counterfactual({"age": 20}) is None
     assert model.explain({"age": 20}).reason == ()
-    assert reasons.merge(model, [(0, True), (1, False)]) is None
 
 
 def test_a_column_of_whole_numbers_may_be_given_fractions():
