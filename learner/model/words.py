@@ -11,7 +11,7 @@ import numpy as np
 
 from learner.model.census import Counts
 from learner.model.fitted import Fitted
-from learner.model.readouts import Formula
+from learner.model.readouts import Table
 from learner.model.target import Target
 from learner.table.column import quoted
 from learner.table.conditions import Condition
@@ -101,7 +101,7 @@ def is_risk(target: Target) -> bool:
     """Whether a target reads as a risk: it has an event, and its labels are not the whole story."""
     if target.event is None:
         return False
-    is_graded = isinstance(target.readout, Formula) or target.cutoff is not None
+    is_graded = not isinstance(target.readout, Table) or target.cutoff is not None
     return is_graded or bool(wrong_weight(target).any())
 
 

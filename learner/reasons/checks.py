@@ -109,7 +109,7 @@ def bounds(
         options = options_of(compiled.space, given)
         examples = [find_extreme(compiled, measure, sign, options, budget) for sign in (-1, 1)]
     least, greatest = (measure.of(example.values(model)).item() for example in examples)
-    rows = [example.row(model.columns, given) for example in examples]
+    rows = [example.row(model.columns, model.target, given) for example in examples]
     ends = list(map(measure.separating([least, greatest]).text, (least, greatest)))
     span = f"runs from {ends[0]} to {ends[1]}" if least < greatest else f"is {ends[0]}"
     lines = [f"T{measure.name[1:]} {span} {scope_text(given) if given else 'over all rows'}."]
@@ -171,7 +171,7 @@ def _refuted(
     values = () if measure.is_label else tuple(measure.of(own).item() for own in found)
     return Verdict(
         claim,
-        rows=tuple(example.row(model.columns, given) for example in examples),
+        rows=tuple(example.row(model.columns, model.target, given) for example in examples),
         labels=tuple(prediction(model, own) for own in found),
         values=values,
         columns=examples[0].keys(model.columns, given or ()),

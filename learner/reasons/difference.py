@@ -144,7 +144,7 @@ def diff(
         fields |= {
             "rules": tuple(_disagreements(models, columns, cover.rules)),
             "complete": cover.is_complete,
-            "example": example.row(columns),
+            "example": example.row(columns, models[0].target),
             "labels": _predictions(models, example),
             "columns": example.keys(columns),
             "needs_unseen": example.is_strange,
@@ -152,7 +152,7 @@ def diff(
         lines = [] if is_amount else _label_lines(Difference(**fields), cover.is_abandoned)
     if gaps:
         widest = gaps[-1]
-        row = widest.example.row(columns)
+        row = widest.example.row(columns, models[0].target)
         fields |= {"gap": widest.size, "gap_row": row, "gap_values": widest.values}
         lines += _gap_lines(gaps, columns, is_exact)
     elif is_exact and example is None:
@@ -260,7 +260,9 @@ def _gap_lines(gaps: list[Gap], columns: list[Column], is_exact: bool) -> Iterat
         size = gap.measure.text(gap.size).replace("%", " percentage points")
         yield f"{scope} largest gap in {measure.name} is {'' if is_exact else 'at least '}{size}:"
         answer = " against ".join(map(measure.text, gap.values))
-        yield from example_lines([example.row(columns)], example.keys(columns), [answer])
+        yield from example_lines(
+            [example.row(columns, measure.target)], example.keys(columns), [answer]
+        )
         if example.is_strange:
             yield STRANGE_NOTE
 

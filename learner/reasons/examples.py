@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from learner.model import Fitted
+from learner.model.target import Target
 from learner.reasons.boxes import Boxes, concatenate
 from learner.reasons.compiling import Compiled
 from learner.reasons.diagrams import Box, Costs, Diagram, loosen
@@ -48,14 +49,25 @@ class Example(NamedTuple):
     def values(self, model: Fitted) -> np.ndarray:
         return self.space.values(model, np.array(self.states, np.intp)[:, None])
 
-    def row(self, columns: Iterable[Column], given: Mapping[str, Condition] | None = None) -> dict:
-        """The whole row. A column that no model tests meets `given`, or is as in training."""
+    def row(
+        self,
+        columns: Iterable[Column],
+        target: Target,
+        given: Mapping[str, Condition] | None = None,
+    ) -> dict[str | int, Any]:
+        """The whole row. A column that no model tests meets `given`, or is as in training.
+
+        An exposure is 1, so that the prediction is the rate.
+        """
         row = {}
         for column in columns:
             if (place := self.space.places.get(column.name)) is not None:
                 domain, choice = self.space.domains[place], self.choices[place]
             elif given and column.name in given:
                 domain, choice = given[column.name].domain, _ranked(given[column.name])[0]
+            elif target.exposure is not None and column.name == target.exposure.name:
+                row[column.key] = 1
+                continue
             else:
                 domain = Domain(column, ())
                 choice = domain.choices()[0]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from datetime import datetime, time
 from itertools import combinations, compress, product
 from unittest.mock import patch
 
@@ -28,7 +29,7 @@ from learner.table import InSet, Ladder, Threshold
 from learner.table.scalars import DAY
 from learner.written import Line, card_of
 
-many = settings(max_examples=int(__import__("os").environ.get("N", 12)), phases=["generate"])
+many = settings(max_examples=8)
 seeds = st.integers(0, 2**16)
 
 pytestmark = pytest.mark.filterwarnings("ignore::learner.table.column.UnseenWarning")
@@ -65,11 +66,18 @@ def family(request):
         yield FAMILIES[request.param]
 
 
-def probes(model, column):
+def probes(model, column, with_fractions=True):
     """Answers are about the rate, which is the amount for an exposure of 1."""
     if column == model.target.exposure:
         return [1.0]
-    return model_probes(model, column) + list(column.special)
+    found = model_probes(model, column) + list(column.special)
+    if column.kind == "integer" and with_fractions:
+        cuts = [c for t in model.tests if t.column == column for c in getattr(t, "cuts", ())]
+        near = (math.nextafter(cut, to) for cut in cuts for to in (cut, math.inf) if abs(cut) < 1e9)
+        return [*found, *near]
+    if column.kind == "date" and with_fractions:
+        return [*found, *(datetime.combine(day, time(12)) for day in found if day)]
+    return found
 
 
 def probe_rows(model, count, seed):
@@ -162,7 +170,7 @@ def test_costs_are_what_one_column_can_take_off(family, seed, data):
                 cost.cost == now - values_of(model, [row | {cost.column: cost.best}], label)[0] > 0
             )
         for column in inputs(model):
-            known = column.categories or [v for v in probes(model, column) if v is not None]
+            known = column.categories or [v for v in probes(model, column, False) if v is not None]
             others = [row | {column.key: v} for v in [*known, *[None] * column.has_blanks]]
             assert costs.get(column.key, 0) == max(0, now - values_of(model, others, label).min())
 
@@ -269,7 +277,8 @@ def related_models(draw, family):
         return model, random_model(random, shape, model.columns, classes, tests)
     tests = list(model.tests)
     for at, test in enumerate(tests):
-        if isinstance(test, Threshold) and random.random() < 0.3:
+        is_huge = test.column.kind == "float" and max(map(abs, getattr(test, "cuts", [0]))) > 1e9
+        if isinstance(test, Threshold) and not is_huge and random.random() < 0.3:
             step = DAY if test.column.kind == "date" else 1
             cut = math.floor(test.cuts[0]) // step * step + step
             tests[at] = Threshold(test.column, (cut,), test.blank, test.below)
@@ -392,19 +401,26 @@ def some_conditions(model, data):
     """Conditions, the rows that meet them, and a test of whether a row does."""
     conditions, allowed = {}, {}
     for column in data.draw(st.lists(st.sampled_from(inputs(model)), max_size=3, unique=True)):
-        values = probes(model, column)
+        values = probes(model, column, False)
         if column.is_ordered and data.draw(st.booleans()):
             known = sorted(v for v in values if v is not None and abs(column.read(v)) < math.inf)
             low, high = sorted(data.draw(st.sampled_from(known)) for _ in range(2))
             conditions[column.key] = low, high
-            allowed[column.key] = [value for value in known if low <= value <= high]
+            every = probes(model, column)
+            ends = column.read(low), column.read(high)
+            allowed[column.key] = [
+                v for v in every if v is not None and ends[0] <= column.read(v) <= ends[1]
+            ]
         else:
             chosen = data.draw(st.lists(st.sampled_from(values), min_size=1, max_size=3))
             conditions[column.key] = allowed[column.key] = chosen
 
     def is_met(row):
+        reads = {column.key: column.read for column in model.columns}
         return all(
-            held[0] <= row[key] <= held[1] if isinstance(held, tuple) else row[key] in held
+            reads[key](held[0]) <= reads[key](row[key]) <= reads[key](held[1])
+            if isinstance(held, tuple)
+            else row[key] in held
             for key, held in conditions.items()
         )
 

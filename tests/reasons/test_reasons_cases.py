@@ -322,7 +322,7 @@ def test_scattered_tests_meet_the_node_limit():
     columns = [replace(column, high=99) for column in bits(30)]
     tests = [Threshold(columns[at], (cut,)) for cut in range(4) for at in random.permutation(30)]
     model = any_pair(columns, tests)
-    with pytest.raises(robdd.NodeLimitError, match="tests together needs more than node_limit=500"):
+    with pytest.raises(robdd.NodeLimitError, match="changes needs more than node_limit=500"):
         model.counterfactual([0] * 30, node_limit=500)
     why = model.explain([0] * 30, node_limit=500)
     assert (why.label, len(why.path), len(why.reason), why.is_minimal) == (1, 2, 2, False)
@@ -379,7 +379,7 @@ def test_a_tree_that_asks_its_columns_in_many_orders_is_answered_by_its_paths():
     ]
     model = build_model(columns, [0, 1], tests, Graph(tuple(nodes[::-1]), 254))
     rows, limit = random.integers(0, 100, (20, 16)), 5000
-    assert isinstance(compile_model(model, limit).graph, Boxes)
+    assert isinstance(compile_model(model, limit).diagram, Boxes)
     found = model.counterfactual(rows[0], node_limit=limit)
     assert model.predict_one(found.row) != model.predict_one(rows[0])
     assert model.explain(rows[0], node_limit=limit).is_minimal

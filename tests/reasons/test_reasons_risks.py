@@ -28,8 +28,8 @@ RISK, PRICE = Formula("logit", -4.5, 0.3), Formula("identity", 1000.0, 50.0)
 
 
 def card(formula, term_points=2):
-    """3 points for a rate over 10, and 4 more over 15. A long term counts only in the low grade."""
-    rate = Line(((0, False),), (3,)), Line(((0, False), (1, False)), (4,))
+    """3 points for a rate over 10, and 7 over 15. A long term counts only in the low grade."""
+    rate = Line(((0, False), (1, True)), (3,)), Line(((1, False),), (7,))
     grade = Line(((3, True),), (1,)), Line(((3, True), (2, False)), (term_points,))
     classes = np.array([0, 1]) if formula.link == "logit" else None
     return build_model(
@@ -58,11 +58,11 @@ def test_explanation_of_a_risk_in_words():
     assert str(why).splitlines() == [
         "Prediction: 1 (risk of y = 1: 18.2%)",
         "",
-        "Lines that hold  Value  Points",
-        "rate > 15        18.5       +7",
-        "grade <= low     low        +1",
-        "  and term > 36  48         +2",
-        "total                       10",
+        "Lines that hold             Value  Points",
+        "rate > 15                   18.5       +7",
+        "grade <= low                low        +1",
+        "grade <= low and term > 36  48         +2",
+        "total                                  10",
         "",
         "What each column adds to the risk of y = 1, with the others as they are:",
         "Column  Value  Lowest at  Would be    Adds",
@@ -125,12 +125,12 @@ def test_an_amount_adds_up_and_can_be_reached():
     assert str(model.explain(ROW)).splitlines()[:8] == [
         "Prediction: 1,500",
         "",
-        "Lines that hold  Value  Amount",
-        "start from               1,000",
-        "rate > 15        18.5     +350",
-        "grade <= low     low       +50",
-        "  and term > 36  48       +100",
-        "total                    1,500",
+        "Lines that hold             Value  Amount",
+        "start from                          1,000",
+        "rate > 15                   18.5     +350",
+        "grade <= low                low       +50",
+        "grade <= low and term > 36  48       +100",
+        "total                               1,500",
     ]
     lower = model.counterfactual(ROW, to=1100)
     assert (len(lower.changes), lower.label, lower.value) == (2, 1050, 1050)
