@@ -10,6 +10,7 @@ from learner.model.fitted import Fitted
 from learner.model.readouts import Readout
 from learner.model.target import LineFacts, usual_event
 from learner.table import Test, Training, for_model
+from learner.table.column import lookalike_notes
 from learner.table.routing import packed_outcomes
 from learner.written import Form, Written
 
@@ -83,10 +84,15 @@ def assemble(
     if form == "card" and event is not None:
         values = {index: _information_value(counts, event) for index, counts in by_column.items()}
         target = replace(target, information=values)
+    notes = list(training.notes)
+    if not target.is_amount:
+        notes += lookalike_notes("The target", target.labels)
+    for column in model.tested_columns:
+        notes += lookalike_notes(f"Column {column.key!r}", column.categories)
     return replace(
         model,
         targets=(target,),
-        notes=(*training.notes, *filter(None, (c.clash_note for c in model.tested_columns))),
+        notes=tuple(notes),
         is_named=training.is_named,
         monotone=dict(monotone or {}),
         min_rows=min_rows,
