@@ -21,43 +21,56 @@ def conjoin(s: Store, u: int, v: int) -> int:
     Most time is spent here, so `Store.node` is written out and the stack is our own. CPython maps
     and unmaps memory whenever recursion crosses a chunk of its stack, at up to five times the cost.
     """
-    level, low, high, neg, cache = s.level, s.low, s.high, s.neg, s.caches[AND]
-    tables, free = s.tables, s.free
+    if u > v:
+        u, v = v, u
+    if u < 2:  # 0 & v = 0, 1 & v = v
+        return u and v
+    if (key := u * PAIR + v) in (cache := s.caches[AND]):
+        return cache[key]
+    level, low, high, neg, tables, free = s.level, s.low, s.high, s.neg, s.tables, s.free
     # A linked list of (key, level, the two high cofactors), later (key, level, None, low result).
     stack: Any = None
-    result: Any
-    while True:
-        if u > v:
-            u, v = v, u
-        if u < 2:  # 0 & v = 0, 1 & v = v
-            result = u and v
-        elif (result := cache.get(key := u * PAIR + v)) is None:
+    while True:  # `u` and `v` are not constants, and their `key` is not in the cache
+        while True:  # follow the low cofactors until their result is known
             i = level[u]
             j = level[v]
             if i < j:
                 stack = key, i, high[u], v, stack
                 u = low[u]
-                continue
-            if i > j:
+            elif i > j:
                 stack = key, j, high[v], u, stack
                 v = low[v]
-                continue
-            if u == v:
+            elif u == v:
                 result = u
+                break
             elif neg[u] == v:
                 result = 0
+                break
             else:
                 stack = key, i, high[u], high[v], stack
                 u = low[u]
                 v = low[v]
-                continue
-        while stack is not None:
+            if u > v:
+                u, v = v, u
+            if u < 2:
+                result = u and v
+                break
+            if (key := u * PAIR + v) in cache:
+                result = cache[key]
+                break
+        while stack is not None:  # make nodes until a pair of high cofactors is not known
             key, i, u, v, stack = stack
             if u is not None:
-                if u > 1:
+                if u > v:
+                    u, v = v, u
+                if u < 2:
+                    v, result = result, u and v
+                elif (pair := u * PAIR + v) in cache:
+                    v, result = result, cache[pair]
+                else:
                     stack = key, i, None, result, stack
+                    key = pair
                     break
-                v, result = result, u and v  # the high cofactors need no visit
             if v != result:
                 table = tables[i]
                 a = neg[v]
@@ -101,7 +114,7 @@ def equiv(s: Store, u: int, v: int) -> int:
 
 
 def xor(s: Store, u: int, v: int) -> int:
-    """`u ^ v`, laid out as `conjoin` is. As ~u ^ v = ~(u ^ v), only even nodes are expanded.
+    """`u ^ v`, with its own stack too. As ~u ^ v = ~(u ^ v), only even nodes are expanded.
 
     Their low children are even, and so is the result, so only a high result may need negating.
     """
