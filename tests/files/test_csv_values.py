@@ -227,3 +227,16 @@ def test_the_cast_of_a_whole_column_agrees_with_the_parser(seed, column):
     parsed = [TextFormat(decimal=".").read(cell, "float") for cell in cells]
     assert column(cells) == parsed
     assert column([*cells, "(1)"]) == [*parsed, -1]  # which no cast can read
+
+
+@pytest.mark.parametrize("typo", ["GOOD", "good.", "\uff47ood"])
+def test_a_mistyped_label_does_not_become_a_class(typo, saved, values):
+    path = saved("a,y\n" + "1,good\n2,bad\n" * 20 + f"1,{typo}\n")
+    with pytest.raises(ValueError, match=r"line 42.*20 rows have 'good'"):
+        files.read(path)
+    (note,) = learner.fit(*files.read(path, categorical="y")).notes
+    assert repr(typo) in note
+
+
+def test_labels_may_differ_in_case_alone(saved, values):
+    assert set(values(saved("a,y\n" + "1,AA\n2,Aa\n3,Aa\n4,aa\n" * 20))["y"]) == {"AA", "Aa", "aa"}
