@@ -113,6 +113,7 @@ class Table:
         X.orders = {n: order for n, order in self.orders.items() if n in X and n not in as_numbers}
         y = {name: X.pop(name) for name in targets}
         X.target_name, X.weights = targets[0] if len(y) == 1 else None, self._weights()
+        X.categorical = as_text
         X.is_specification = self.is_complete
         return X, y[targets[0]] if len(y) == 1 else y
 

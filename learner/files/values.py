@@ -4,6 +4,7 @@ A `Reader` works out the column's `TextFormat` from its distinct cells, and that
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import time
@@ -304,8 +305,11 @@ class Reader:
 
     def _check_label_typos(self) -> None:
         """Stop at a rare lookalike of a common label, which would become a class of its own."""
+        row_counts: Counter[Any] = Counter()
+        counts = np.bincount(self.cells.distinct[1]).tolist()
+        for level, count in zip(self.levels, counts, strict=False):
+            row_counts[level] += count
         for group in lookalikes(self.words):
-            row_counts = {word: len(self.cells.rows_with(word)) for word in group}
             rare, *_, common = sorted(group, key=row_counts.__getitem__)
             if row_counts[rare] * TYPO_RATIO <= row_counts[common]:
                 raise self._fault(

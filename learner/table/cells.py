@@ -25,6 +25,7 @@ class Cells:
     levels: Sequence[Category] = ()
     is_rounded: bool = False  # whether some time was finer than a microsecond
     is_ranked: bool = False  # whether `levels` are in a declared order, lowest first
+    is_declared: bool = False  # whether the user called the levels categories, whatever they spell
 
     def __len__(self) -> int:
         return len(self.data)
@@ -33,9 +34,7 @@ class Cells:
         if isinstance(rows, slice) and rows == slice(None):
             return self
         mask = None if self.mask is None else self.mask[rows]
-        return Cells(
-            self.family, self.data[rows], mask, self.levels, self.is_rounded, self.is_ranked
-        )
+        return replace(self, data=self.data[rows], mask=mask)
 
     def contiguous(self) -> "Cells":
         """The same cells, quick to pass over many times."""
@@ -181,7 +180,7 @@ def as_dates(cells: Cells, name: str | int) -> Cells | None:
 
     A few other words among many dates are refused, as they would turn every date into a category.
     """
-    if cells.is_ranked:
+    if cells.is_ranked or cells.is_declared:
         return None
     times, strays = [], []
     for level in cells.levels:

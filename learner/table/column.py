@@ -112,11 +112,8 @@ class Column:
         if self.kind != "category":
             return ("boolean", "number") if self.kind == "boolean" else ("number", "boolean")
         is_text = {isinstance(category, str) for category in self.categories}
-        if self.is_partial and not (self.traces or self.text_format):
-            is_text.add(True)  # nothing is known of the other values, as in a parsed model
         text = ("text", "datetime", "zoned", "duration") if is_text != {False} else ()
-        is_open = not self.categories or is_text != {True}
-        return text + (("number", "boolean") if is_open else ())
+        return text + (("number", "boolean") if is_text != {True} else ())
 
     def read(self, value: Any) -> Any:
         """A caller's value as the number or category that tests compare, or None for a blank."""
@@ -158,7 +155,10 @@ class Column:
             return found
         if family in self.families:
             return value
-        if isinstance(plain_form(value), str) or not self._has_numbers:
+        is_word = isinstance(plain_form(value), str)
+        if is_word and self.is_partial and not self.traces:
+            return value  # a parsed model that lists 2 and 4 may well meet "more"
+        if is_word or not self._has_numbers:
             raise self.mismatch(family, value)
         return plain_form(value) if isinstance(value, str) else repr(value)
 

@@ -1,8 +1,8 @@
-"""Tables in any container, as columns that are read only when asked for."""
+"""Tables and single rows in any container, and how a model finds its columns in them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +30,7 @@ class Columns(dict[str, Any]):
         self.target_name: str | None = None
         self.text_formats: dict[str, TextFormat] = {}  # of the columns and target that were text
         self.orders: dict[str, tuple[Any, ...]] = {}  # ordered categories, lowest first
+        self.categorical: set[str] = set()  # the columns that were asked for as categories
         self.weights: Any = None  # of the rows, if the format has them
         self.is_specification = False  # whether the rows are all the points that matter
 
@@ -50,12 +51,14 @@ class Frame:
     keys: list[Key] | None  # None if the columns have no names
     source: Callable[[int], Any]  # the column at a position
     orders: Mapping[Any, Sequence[Any]] = field(default_factory=dict)  # declared levels, by key
+    categorical: Container[Any] = ()  # the keys of the columns that were declared categories
     is_sparse: bool = False
 
     def cells(self, position: int) -> Cells:
         name = position if self.keys is None else self.keys[position]
         try:
             cells = read_cells(self.source(position))
+            cells = replace(cells, is_declared=True) if name in self.categorical else cells
             return ranked(cells, self.orders[name]) if name in self.orders else cells
         except TypeError as error:
             raise TypeError(f"Cannot read column {name!r}: {error}.") from None
@@ -160,8 +163,10 @@ def _from_columns(table: Mapping[Any, Any]) -> Frame:
                 f"Column {key!r} has {len(source)} values but column {keys[0]!r} has "
                 f"{len(sources[0])}. Give all columns the same length."
             )
-    row_count, orders = len(sources[0]) if sources else 0, getattr(table, "orders", {})
-    return Frame(row_count, len(keys), keys, sources.__getitem__, orders)
+    frame = Frame(len(sources[0]) if sources else 0, len(keys), keys, sources.__getitem__)
+    if isinstance(table, Columns):
+        return replace(frame, orders=table.orders, categorical=table.categorical)
+    return frame
 
 
 def _from_rows(rows: list[Any]) -> Frame:
