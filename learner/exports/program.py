@@ -1,42 +1,38 @@
-"""A written graph as expressions, which SQL and Python spell in their own ways.
+"""A model as expressions, which SQL and Python spell in their own ways.
 
-Each node is stated once, so code grows with the nodes and not with the paths, and nothing nests
-deeply.
-
-Glossary
-    value       a whole number, the name of a definition, a `Case` or a `Sum`
-    definition  a value with a name: a part (1 if it holds), a shared node, or one nested too deeply
+Each node is stated once, so code grows with the nodes and not with the paths. A part, a shared
+node and an expression that would nest too deeply each become a definition with a name.
 """
 
-import math
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 from learner.graph import Graph, Node, reachable
 from learner.model import Fitted
-from learner.model.readouts import Formula
+from learner.model.points import block_of, split_line
+from learner.model.readouts import Formula, Softmax
 from learner.model.target import Target
-from learner.table import IsMissing, Test, Threshold
-from learner.table.domain import outcome
+from learner.table import Test, Threshold
+from learner.table.bins import Bins
 from learner.table.scalars import Number
-from learner.written import lines_of, rules_of
+from learner.table.tests import Ladder, strict_bound
+from learner.written import Line, Literal, lines_of, rules_of
 
 MAX_DEPTH = 5  # SQLite before 3.46 parses on a stack of 100, and a nested CASE takes 6 of them
 MAX_ARMS = 100  # Python's compiler recurses on each elif
 
-Literal = tuple[Test | str, bool]  # a test or the name of a part, and the outcome that is asked
+Question = tuple[Test | str, bool]  # a test or the name of a part, and the outcome that is asked
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """The value of the first arm whose literals all hold."""
+    """The value of the first arm whose questions all hold."""
 
-    arms: tuple[tuple[tuple[Literal, ...], "Value"], ...]
+    arms: tuple[tuple[tuple[Question, ...], "Value"], ...]
     otherwise: "Value"
 
     @cached_property
@@ -49,28 +45,42 @@ class Sum:
     terms: tuple["Value", ...]
 
 
-Value = int | str | Case | Sum
+@dataclass(frozen=True)
+class Product:
+    """Points, times the rungs of a ladder that a row reaches, or times a definition."""
+
+    points: int
+    count: Ladder | str
+
+
+Value = int | str | Case | Sum | Product  # a str names a definition
 
 
 def _depth(value: Value) -> int:
-    if isinstance(value, Sum):
-        return max(map(_depth, value.terms))
     return value.depth if isinstance(value, Case) else 0
 
 
+def _sum(terms: Iterable[Value]) -> Value:
+    kept = tuple(term for term in terms if term != 0)
+    return Sum(kept) if len(kept) > 1 else kept[0] if kept else 0
+
+
 class Program:
-    """The score of each output, and the definitions that it needs, each after those that it uses.
+    """The totals of each output, and the definitions that they need, each after those that it uses.
+
+    An output has one total, or under a softmax one for each class. A graph's total is its exit.
 
     >>> import learner
     >>> model = learner.fit({"age": range(90)}, [30 < age <= 50 for age in range(90)])
-    >>> len(Program(model).scores), Program(model).definitions
+    >>> len(Program(model).totals), Program(model).definitions
     (1, {})
     """
 
     def __init__(self, model: Fitted) -> None:
+        model.require_fitted()
         self.model, written = model, model.written
         self.definitions: dict[str, Value] = {}
-        self.parts: list[str] = []  # the definition of each
+        self.parts: list[str] = []  # the name of each one's definition, which is 1 if it holds
         for number, part in enumerate(written.parts):
             name = unused(f"part_{word(written.part_name(number))}", self.definitions)
             self.definitions[name] = self._part(part)
@@ -78,50 +88,75 @@ class Program:
         forms = [target.form for target in model.targets]
         roots = [root for root, form in zip(written.roots, forms, strict=True) if form == "graph"]
         graphs = iter(self._graph(written.nodes, roots))
-        self.scores = [
-            next(graphs) if form == "graph" else self._alone(output)
+        self.totals = [
+            [next(graphs)] if form == "graph" else self._alone(output)
             for output, form in enumerate(forms)
         ]
-
-    def uses(self, value: Value) -> Iterator[str]:
-        """The definitions that a value names."""
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, Sum):
-            for term in value.terms:
-                yield from self.uses(term)
-        elif isinstance(value, Case):
-            for literals, result in value.arms:
-                yield from (test for test, _ in literals if isinstance(test, str))
-                yield from self.uses(result)
-            yield from self.uses(value.otherwise)
 
     def _part(self, part: Graph) -> Value:
         with suppress(ValueError):
             return self._rules(part)
         return self._graph(part.nodes, [part.root])[0]
 
-    def _alone(self, output: int) -> Value:
-        """The score of a card or of rules, which share no nodes with other outputs."""
-        written = self.model.written
-        if self.model.targets[output].form == "rules":
-            return self._rules(Graph(written.nodes, written.roots[output]))
-        card = written.output(output)
-        defined = {written.part_name(part): name for part, name in enumerate(self.parts)}
-        parts = [defined[card.part_name(part)] for part in range(len(card.parts))]
-        terms = [
-            Case(((tuple((self._asked(t, parts), side) for t, side in when), points),), 0)
-            for when, (points,) in lines_of(card)
-            if points
-        ]
-        return Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else 0
+    def _alone(self, output: int) -> list[Value]:
+        """The totals of a card or of rules, which share no nodes with other outputs."""
+        written, target = self.model.written, self.model.targets[output]
+        if target.form == "rules":
+            return [self._rules(Graph(written.nodes, written.roots[output]))]
+        lines = lines_of(written, output)
+        if not isinstance(target.readout, Softmax):
+            return [self.card([Line((), (target.readout.start,)), *lines])]
+        terms: list[list[Value]] = [[base] for base in target.readout.bases]
+        for number, line in enumerate(lines, 1):
+            if any(line.points):
+                name = unused(f"line{number}", self.definitions)
+                self.definitions[name] = self.card([Line(line.conditions, (1,))])
+                for own, points in zip(terms, line.points, strict=True):
+                    own.append(Product(points, name) if points else 0)
+        return [_sum(own) for own in terms]
+
+    def card(self, lines: Sequence[Line]) -> Value:
+        """The sum of lines with one column of points. A line without conditions is a constant."""
+        blocks = defaultdict(list)
+        for line in lines:
+            if line.conditions and line.points[0]:
+                context, own = split_line(line, self.model.tests)
+                blocks[context, block_of(own[0][0], self.model.tests)].append((own, line.points[0]))
+        terms: list[Value] = [sum(line.points[0] for line in lines if not line.conditions)]
+        for (context, _), block in blocks.items():
+            terms += (self._within(context, term) for term in self._block(block))
+        return _sum(terms)
+
+    def _block(self, lines: Sequence[tuple[Sequence[Literal], int]]) -> list[Value]:
+        """The lines on one column. Those that no value meets together make one `Case`."""
+        arms: list[tuple[tuple[Question, ...], Value]] = []
+        terms: list[Value] = []
+        for conditions, points in lines:
+            questions = self._questions(conditions)
+            if isinstance(ladder := questions[-1][0], Ladder):
+                terms.append(self._within(conditions[:-1], Product(points, ladder)))
+            else:
+                arms.append((questions, points))
+        if 1 < len(arms) <= MAX_ARMS and _are_exclusive([questions for questions, _ in arms]):
+            return [*terms, Case(tuple(arms), 0)]
+        return [*terms, *(Case((arm,), 0) for arm in arms)]
+
+    def _within(self, context: Sequence[Literal], value: Value) -> Value:
+        questions = self._questions(context)
+        if isinstance(value, Case) and len(value.arms) == 1:
+            inner, value = value.arms[0]
+            questions += inner
+        return Case(((questions, value),), 0) if questions else value
+
+    def _questions(self, literals: Sequence[Literal]) -> tuple[Question, ...]:
+        return tuple((self._asked(test), outcome) for test, outcome in literals)
+
+    def _asked(self, test: int) -> Test | str:
+        return self.model.tests[test] if test >= 0 else self.parts[~test]
 
     def _rules(self, graph: Graph) -> Value:
         rules, otherwise = rules_of(graph)
-        arms = [
-            (tuple((self._asked(test, self.parts), side) for test, side in literals), ~end)
-            for literals, end in rules
-        ]
+        arms = [(self._questions(literals), ~end) for literals, end in rules]
         value: Value = ~otherwise
         for start in reversed(range(0, len(rules), MAX_ARMS)):
             value = Case(tuple(arms[start : start + MAX_ARMS]), self._define(value))
@@ -135,20 +170,17 @@ class Program:
         for ref in under:
             test, low, high = nodes[ref]
             sides = values.get(low, ~low), values.get(high, ~high)
-            value = self._branch(self._asked(test, self.parts), *sides)
+            value = self._branch(self._asked(test), *sides)
             values[ref] = self._define(value) if parents[ref] > 1 else value
         return [values.get(root, ~root) for root in roots]
 
-    def _asked(self, test: int, parts: Sequence[str]) -> Test | str:
-        return self.model.tests[test] if test >= 0 else parts[~test]
-
     def _branch(self, test: Test | str, *sides: Value) -> Value:
-        """One node, as an arm before those of one side, or as a further literal of its only arm."""
+        """One node, as an arm before those of one side, or as one more question of its only arm."""
         for held in True, False:
             inner, other = sides[held], sides[not held]
             if isinstance(inner, Case) and len(inner.arms) == 1 and inner.otherwise == other:
-                literals, value = inner.arms[0]
-                return Case(((((test, held), *literals), value),), other)
+                questions, value = inner.arms[0]
+                return Case(((((test, held), *questions), value),), other)
 
         def suits_else(held: bool) -> tuple[int, bool, bool]:
             side, is_blank = sides[held], not isinstance(test, str) and test.blank == held
@@ -172,45 +204,44 @@ class Program:
         return name
 
 
-def _in_bands(case: Value) -> Value:
-    """A tree of cuts on one column as a list of bands from the lowest up. Any other stays."""
-    if not isinstance(case, Case) or len(case.arms) + case.depth < 3:
-        return case
-    cuts = list(_cuts(case))
-    columns = {cut.column for cut in cuts if cut}
-    if None in cuts or len(columns) > 1 or len(cuts) >= MAX_ARMS:
-        return case
-    (column,), ends = columns, sorted({cut.cuts[0] for cut in cuts if cut})
-    *values, last, blank = (_value_at(case, known) for known in (*ends, math.inf, None))
-    shared = values.index(blank) if blank in values and blank != last else None
-    tests: list[Test] = [Threshold(column, (end,), at == shared) for at, end in enumerate(ends)]
-    if shared is None and blank != last:
-        tests, values = [*tests, IsMissing(column)], [*values, blank]
-    return Case(tuple((((t, True),), value) for t, value in zip(tests, values, strict=True)), last)
+def _are_exclusive(arms: Sequence[Sequence[Question]]) -> bool:
+    """Whether no value of one column meets two of these conjunctions."""
+    tests = [test for arm in arms for test, _ in arm if not isinstance(test, str)]
+    if not tests:
+        return False
+    bins = Bins(tests[0].column, tests)
+    outcomes = {test: bins.counts(test).tolist() for test in bins.tests}
+    return all(
+        sum(all(outcomes[test][at] == side for test, side in arm) for arm in arms) <= 1
+        for at in range(len(bins))
+    )
 
 
-def _cuts(value: Value) -> Iterator[Threshold | None]:
-    """Each test of one cut, and None for whatever else is not a number."""
-    if isinstance(value, Case):
-        for literals, result in value.arms:
-            yield from (
-                t if isinstance(t, Threshold) and len(t.cuts) == 1 else None for t, _ in literals
-            )
-            yield from _cuts(result)
-        yield from _cuts(value.otherwise)
-    elif not isinstance(value, int):
-        yield None
+def bounds(test: Threshold, outcome: bool) -> list[list[tuple[str, Number]]]:
+    """The intervals that give an outcome, each as comparisons with the shortest numbers.
+
+    >>> from learner.table import Column
+    >>> bounds(Threshold.at_least(Column("age", 0, "float"), 65), True)
+    [[('>=', 65.0)]]
+    """
+
+    def bound(cut: Number, sign: str, other_sign: str) -> tuple[str, Number]:
+        above = strict_bound(test.column, cut)
+        return (sign, cut) if above is None else (other_sign, above)
+
+    return [
+        [bound(cut, *signs) for cut, signs in zip(ends, _SIGNS, strict=True) if cut is not None]
+        for ends in test.intervals(outcome)
+    ]
 
 
-def _value_at(value: Value, known: Number | None) -> Value:
-    while isinstance(value, Case):
-        met = (
-            then
-            for when, then in value.arms
-            if all(outcome(cast(Test, t), known) == o for t, o in when)
-        )
-        value = next(met, value.otherwise)
-    return value
+_SIGNS = (">", ">="), ("<=", "<")
+
+
+def total_names(model: Fitted) -> list[str]:
+    """A name for the total of each output."""
+    names = ["total" if target.form == "card" else "leaf" for target in model.targets]
+    return [f"{name}{at}" for at, name in enumerate(names, 1)] if model.outputs else names
 
 
 def additive(target: Target) -> Formula | None:
@@ -236,7 +267,7 @@ def word(name: str) -> str:
     return "_".join(re.findall("[a-z0-9]+", name.lower()))[:40]
 
 
-def unused(name: str, taken: set[str] | dict[str, Value]) -> str:
+def unused(name: str, taken: Container[str]) -> str:
     """The name, with a number if it is taken."""
     count = 1
     while (found := name + f"_{count}" * (count > 1)) in taken:

@@ -1,43 +1,47 @@
-"""A model as the source of a Python module that needs nothing but the standard library."""
+"""A model as the source of a Python module that needs nothing but the standard library.
+
+The module states the model and a `Reading` for each column. `runtime.py` follows, whole, and so
+does the package's one parser of text if any column needs it.
+"""
 
 import keyword
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from datetime import date
 from functools import partial
+from importlib import resources
 from typing import Any
 
-from learner.exports import embedding
 from learner.exports.program import (
     Case,
-    Literal,
+    Product,
     Program,
+    Question,
     Sum,
     Value,
     additive,
+    bounds,
     number_text,
+    total_names,
     unused,
     word,
 )
 from learner.model import Fitted
-from learner.model.readouts import Formula, Table
+from learner.model.readouts import Formula, Grades, Softmax, Table
 from learner.model.target import Target
-from learner.table import Column, InSet, Test, Threshold
+from learner.table import Column, InSet, Ladder, Test, Threshold
 from learner.table.column import TIME_FAMILIES
 from learner.table.scalars import from_microseconds, plain
 
 MODULE = '''\
 """A model from robdd-learner. Call predict(row) or predict_proba(row)."""
 
-{imports}
-
-{constants}
-
 
 def predict(row):
     """The answer for a mapping from column names, or for a sequence in the order of COLUMNS."""
-    {scores} = _score(row)
+    {results} = _score(row)
     return {prediction}
 
 
@@ -50,13 +54,15 @@ def _score(row):
     if type(row) is not dict or not row.keys() >= FEATURES:
         row = _by_name(row, COLUMNS, FEATURES, IS_NAMED)
 {body}
-    return {scores}
+    return {results}
 
 
-# The rest reads cells as the model does.
-{helpers}
+# What follows is the same for every model, down to the model's constants at the end.
+{runtime}
 
-{spellings}'''
+# The model's constants.
+{constants}
+'''
 NO_PROBABILITIES = 'raise ValueError("The model predicts an amount, so it has no probabilities.")'
 
 
@@ -76,150 +82,128 @@ def to_python(model: Fitted) -> str:
 class _Module:
     def __init__(self, model: Fitted) -> None:
         self.model, self.program = model, Program(model)
-        self.needs = {"_by_name", "math"}  # of the names that `embedding` has
         self.constants = [
             f"COLUMNS = {[column.key for column in model.columns]!a}",
             f"FEATURES = frozenset({model.features!a})",
             f"IS_NAMED = {model.is_named}",
         ]
-        self.spellings: list[str] = []
-        names = ["total" if target.form == "card" else "leaf" for target in model.targets]
-        self.scores = [f"{n}{at}" for at, n in enumerate(names, 1)] if model.outputs else names
-        taken = {*keyword.kwlist, "row", "type", "dict", "math", *self.scores}
+        self.totals = total_names(model)
+        self.slopes: dict[Ladder, str] = {}
+        taken = {*keyword.kwlist, "row", "type", "dict", "math", *self.totals}
         taken |= self.program.definitions.keys()
         self.variables: dict[int, str] = {}
-        for column in model.tested_columns:
+        for column in model.input_columns:
             name = word(column.name)
             name = unused(name if name[:1].isalpha() else f"x{name or column.index}", taken)
             self.variables[column.index] = name
             taken.add(name)
 
     def source(self) -> str:
-        model, scores = self.model, ", ".join(self.scores)
+        model = self.model
+        exposures = [self.variables[t.exposure.index] for t in model.targets if t.exposure]
+        results = ", ".join([*self.totals, *exposures])
         classes = [
-            "None" if target.is_amount else f"[{', '.join(map(self._label, target.labels))}]"
+            "None" if target.is_amount else f"[{', '.join(map(_label, target.labels))}]"
             for target in model.targets
         ]
         self.constants.append(f"CLASSES = {self._each(classes)}")
         predictions, shares = zip(*map(self._answers, range(len(classes))), strict=True)
-        probabilities = f"{scores} = _score(row)\n    return {self._each(shares)}"
+        probabilities = f"{results} = _score(row)\n    return {self._each(shares)}"
         body = "\n".join(f"    {line}" if line else "" for line in self._body())
-        imports, helpers = embedding.sources(self.needs)
-        text = MODULE.format(
-            imports="\n".join(imports),
-            constants="\n".join(self.constants),
-            scores=scores,
+        return MODULE.format(
+            results=results,
             prediction=", ".join(predictions),
             probabilities=NO_PROBABILITIES if "None" in classes else probabilities,
             body=body,
-            helpers="\n\n".join(helpers),
-            spellings="\n".join(self.spellings),
+            runtime=_runtime(any(map(_needs_parser, model.input_columns))),
+            constants="\n".join(self.constants),
         )
-        return text.rstrip() + "\n"
 
     def _each(self, expressions: Sequence[str]) -> str:
         return f"[{', '.join(expressions)}]" if self.model.outputs else expressions[0]
 
     def _answers(self, output: int) -> tuple[str, str]:
         """The expressions of an output's prediction and of its probabilities."""
-        target, score = self.model.targets[output], self.scores[output]
+        target, total = self.model.targets[output], self.totals[output]
         readout, classes = target.readout, "CLASSES" + f"[{output}]" * bool(self.model.outputs)
-        if isinstance(readout, Formula):
-            return self._formula(target, readout, score, classes)
-        name = "LEAVES" + str(output + 1) * bool(self.model.outputs)
-        leaf = f"{name}[{_leaf(readout, score)}]"
-        if target.is_amount:
-            self.constants.append(f"{name} = {target.leaf_predictions.tolist()}")
-            return leaf, "None"
-        rows = zip(target.leaf_labels, target.leaf_values.tolist(), strict=True)
-        self.constants += [
-            f"{name} = [  # the position of the label in CLASSES, and the probabilities",
-            *(f"    ({label}, {tuple(values)})," for label, values in rows),
-            "]",
-        ]
-        return f"{classes}[{leaf}[0]]", f"list({leaf}[1])"
-
-    def _formula(
-        self, target: Target, formula: Formula, total: str, classes: str
-    ) -> tuple[str, str]:
-        if formula.link == "identity":
-            return f"round({total}, {formula.decimals})", "None"
-        if formula.link == "log":
-            return f"{float(formula.base)} * {1 + formula.step} ** {total}", "None"
-        assert target.event is not None
-        self.needs.add("_odds")
-        labels = target.leaf_labels
-        label = str(labels[0])
-        if labels[0] != labels[-1]:
-            label = (
-                f"{labels[-1]} if {total} >= {target.scores[labels.index(labels[-1])]} else {label}"
-            )
-        shares = f"_odds({formula.base} + {formula.step} * {total})" + "[::-1]" * (not target.event)
-        return f"{classes}[{label}]", shares
+        if isinstance(readout, Table):
+            name = "LEAVES" + str(output + 1) * bool(self.model.outputs)
+            self.constants += _leaves(name, target)
+            answer = f"{name}[{_leaf(readout, total)}]"
+            if not target.is_amount:
+                return f"{classes}[{answer}[0]]", f"list({answer}[1])"
+        elif isinstance(readout, Formula) and target.is_amount:
+            answer = _amount(readout, total)
+        else:
+            shares = _probabilities(target, total)
+            return f"{classes}[{_position(target, total, shares)}]", shares
+        if target.exposure:
+            answer += f" * _exposure({self.variables[target.exposure.index]})"
+        return answer, "None"
 
     def _body(self) -> Iterator[str]:
-        for column in self.model.tested_columns:
-            yield f"{self.variables[column.index]} = {self._read(column)}"
+        for column in self.model.input_columns:
+            variable = self.variables[column.index]
+            self.constants.append(f"READ_{variable.upper()} = {_reading(column)}")
+            yield f"{variable} = READ_{variable.upper()}(row[{column.key!a}])"
         for name, value in self.program.definitions.items():
-            yield from ("", *self._assignment(name, value))
-        outputs = zip(self.scores, self.model.targets, self.program.scores, strict=True)
-        for name, target, value in outputs:
+            yield from ("", *self._statements(f"{name} =", value))
+        outputs = zip(self.totals, self.model.targets, self.program.totals, strict=True)
+        for name, target, totals in outputs:
             yield ""
-            if formula := additive(target):
+            if isinstance(target.readout, Softmax):
+                yield from (f"{name} = [", *(f"    {self._sum(own)}," for own in totals), "]")
+            elif formula := additive(target):
                 yield f"{name} = {float(formula.base)}"
-                number = partial(number_text, target)
-                yield from self._statements(f"{name} +=", value, number, formula.step)
+                yield from self._statements(f"{name} +=", totals[0], partial(number_text, target))
+            elif target.form == "card":
+                yield from (f"{name} = 0", *self._statements(f"{name} +=", totals[0]))
             else:
-                yield from self._assignment(name, value)
+                yield from self._statements(f"{name} =", totals[0])
 
-    def _read(self, column: Column) -> str:
-        variable, arguments = self.variables[column.index], ["row", ascii(column.key)]
-        reader = {"boolean": "_boolean", "category": "_category"}.get(column.kind, "_number")
-        if column.kind in TIME_FAMILIES:
-            reader = "_time"
-            arguments.append(repr(TIME_FAMILIES[column.kind]))
-        elif column.kind == "category":
-            arguments.append(f"{variable.upper()}_VALUES")
-            listed = ", ".join(map(_literal, column.categories))
-            self.constants.append(f"{arguments[-1]} = frozenset([{listed}])")
-        if column.text_format is not None:
-            arguments.append(f"{variable.upper()}_SPELLING")
-            fields = (
-                f"{key}={value!a}" for key, value in asdict(column.text_format).items() if value
-            )
-            self.spellings.append(f"{arguments[-1]} = TextFormat({', '.join(fields)})")
-            self.needs.add("TextFormat")
-        self.needs.add(reader)
-        return f"{reader}({', '.join(arguments)})"
-
-    def _assignment(self, name: str, value: Value) -> list[str]:
-        if _has_sum(value):
-            return [f"{name} = 0", *self._statements(f"{name} +=", value)]
-        return list(self._statements(f"{name} =", value))
+    def _sum(self, value: Value) -> str:
+        terms = value.terms if isinstance(value, Sum) else [value]
+        return f"sum([{', '.join(self._term(term, str) for term in terms)}])"
 
     def _statements(
-        self, start: str, value: Value, number: Callable[[int], str] = str, unit: float = 1
+        self, start: str, value: Value, number: Callable[[int], str] = str
     ) -> Iterator[str]:
-        """Definitions count in points, and each is `unit` in the numbers that `number` writes."""
         if isinstance(value, Sum):
             for term in value.terms:
-                yield from self._statements(start, term, number, unit)
+                yield from self._statements(start, term, number)
         elif isinstance(value, Case):
-            heads = [self._head(at, literals) for at, (literals, _) in enumerate(value.arms)]
-            arms = list(zip(heads, (result for _, result in value.arms), strict=True))
+            arms = [(self._head(at, when), then) for at, (when, then) in enumerate(value.arms)]
             if value.otherwise != 0 or not start.endswith("+="):
                 arms.append(("else:", value.otherwise))
             for head, result in arms:
                 yield head
-                yield from ("    " + line for line in self._statements(start, result, number, unit))
-        elif isinstance(value, str):
-            yield f"{start} {value}" + f" * {unit}" * (unit != 1)
+                yield from ("    " + line for line in self._statements(start, result, number))
         else:
-            yield f"{start} {number(value)}"
+            ladder = value.count if isinstance(value, Product) else None
+            remark = f"  # {ladder.phrase}" if isinstance(ladder, Ladder) else ""
+            yield f"{start} {self._term(value, number)}{remark}"
 
-    def _head(self, position: int, literals: Sequence[Literal]) -> str:
+    def _term(self, value: Value, number: Callable[[int], str]) -> str:
+        if isinstance(value, Product):
+            count = value.count if isinstance(value.count, str) else self._rungs(value.count)
+            return f"{number(value.points)} * {count}"
+        assert isinstance(value, int | str)
+        return value if isinstance(value, str) else number(value)
+
+    def _rungs(self, ladder: Ladder) -> str:
+        if ladder not in self.slopes:
+            name = self.slopes[ladder] = f"SLOPE{len(self.slopes) + 1}"
+            start, step = str(ladder.start), str(ladder.step)
+            fields = [f"start={start!r}", f"step={step!r}", f"rungs={ladder.rungs}"]
+            fields += ["is_log=True"] * ladder.is_log
+            fields += ["is_time=True"] * (ladder.column.kind in TIME_FAMILIES)
+            fields += [f"blank_rungs={ladder.blank_rungs}"] * ladder.blank
+            self.constants.append(f"{name} = _slope({', '.join(fields)})")
+        return f"{self.slopes[ladder]}({self.variables[ladder.column.index]})"
+
+    def _head(self, position: int, questions: Sequence[Question]) -> str:
         conditions, times = [], []
-        for test, outcome in literals:
+        for test, outcome in questions:
             if isinstance(test, str):
                 conditions.append("not " * (not outcome) + test)
                 continue
@@ -228,25 +212,78 @@ class _Module:
         remark = f"  # {', '.join(times)}" * bool(times)
         return f"{'elif' if position else 'if'} {' and '.join(conditions)}:{remark}"
 
-    def _label(self, label: Any) -> str:
-        family, value = plain(label)
-        if family not in TIME_FAMILIES:
-            return _literal(value)
-        self.needs |= {"UTC", "date", "datetime", "timedelta"}
-        text = repr(label if type(label) is date else from_microseconds(family, value))
-        return text.replace("datetime.timezone.utc", "UTC").removeprefix("datetime.")
+
+def _runtime(has_parser: bool) -> str:
+    """The text of whole files, in ASCII, without their imports from this package."""
+    files = ["table/text_format.py"] * has_parser + ["exports/runtime.py"]
+    text = "\n\n".join((resources.files("learner") / name).read_text("utf-8") for name in files)
+    text = re.sub("^from learner.*\n", "", text, flags=re.MULTILINE)
+    return text.encode("ascii", "backslashreplace").decode()
 
 
-def _leaf(table: Table, score: str) -> str:
+def _needs_parser(column: Column) -> bool:
+    return column.text_format is not None or column.kind not in ("float", "integer", "boolean")
+
+
+def _reading(column: Column) -> str:
+    """The source of the `Reading` that describes a column."""
+    arguments = [ascii(column.key), repr(TIME_FAMILIES.get(column.kind, column.kind))]
+    if column.kind == "category":
+        arguments.append(f"[{', '.join(map(_literal, column.categories))}]")
+    if column.text_format is not None:
+        fields = (f"{key}={value!a}" for key, value in asdict(column.text_format).items() if value)
+        arguments.append(f"text_format=TextFormat({', '.join(fields)})")
+    return f"Reading({', '.join(arguments)}).read"
+
+
+def _amount(formula: Formula, total: str) -> str:
+    amount = f"round({total}, {formula.decimals})"
+    if formula.link == "log":
+        amount = f"{float(formula.base)} * {1 + formula.step} ** {total}"
+    for function, limit in zip(("max", "min"), formula.limits, strict=True):
+        if math.isfinite(limit):
+            amount = f"{function}({amount}, {float(limit)})"
+    return amount
+
+
+def _probabilities(target: Target, total: str) -> str:
+    readout = target.readout
+    if isinstance(readout, Softmax):
+        return f"_softmax({readout.step}, {total})"
+    if isinstance(readout, Grades):
+        return f"_grades({readout.step} * {total}, {[*map(float, readout.cutoffs)]})"
+    assert isinstance(readout, Formula)
+    return f"_grades({readout.base} + {readout.step} * {total}, [0])" + "[::-1]" * (
+        not target.event
+    )
+
+
+def _position(target: Target, total: str, shares: str) -> str:
+    """The position of the predicted class."""
+    if not target.has_leaves:
+        cutoff = "" if target.cutoff is None else f", {target.event}, {target.cutoff}"
+        return f"_likeliest({shares}{cutoff})"
+    labels, totals = target.leaf_labels, (target.scores + target.readout.start).tolist()
+    changes = [at for at in range(1, len(labels)) if labels[at] != labels[at - 1]]
+    bands = (f"{labels[at]} if {total} >= {totals[at]} else " for at in reversed(changes))
+    return f"{''.join(bands)}{labels[0]}"
+
+
+def _leaves(name: str, target: Target) -> list[str]:
+    if target.is_amount:
+        return [f"{name} = {target.leaf_predictions.tolist()}"]
+    rows = zip(target.leaf_labels, target.leaf_values.tolist(), strict=True)
+    return [
+        f"{name} = [  # the position of the label in CLASSES, and the probabilities",
+        *(f"    ({label}, {tuple(values)})," for label, values in rows),
+        "]",
+    ]
+
+
+def _leaf(table: Table, total: str) -> str:
     if table.period is not None:
-        return f"{score} % {table.period}"
-    return f"sum({score} > cut for cut in {table.cuts})" if table.cuts is not None else score
-
-
-def _has_sum(value: Value) -> bool:
-    if isinstance(value, Case):
-        return _has_sum(value.otherwise) or any(_has_sum(result) for _, result in value.arms)
-    return isinstance(value, Sum)
+        return f"{total} % {table.period}"
+    return f"sum({total} > cut for cut in {table.cuts})" if table.cuts is not None else total
 
 
 def _condition(name: str, test: Test, outcome: bool) -> str:
@@ -263,10 +300,20 @@ def _condition(name: str, test: Test, outcome: bool) -> str:
     if test.point is not None and outcome != test.below:
         return f"{name} == {test.point}"
     ranges = [
-        f"{name} > {low}" if high is None else f"{low} < " * (low is not None) + f"{name} <= {high}"
-        for low, high in test.intervals(outcome)
+        " and ".join(f"{name} {sign} {cut}" for sign, cut in interval)
+        for interval in bounds(test, outcome)
     ]
-    return ranges[0] if len(ranges) == 1 else f"({' or '.join(ranges)})"
+    return (
+        ranges[0] if len(ranges) == 1 and " and " not in ranges[0] else f"({' or '.join(ranges)})"
+    )
+
+
+def _label(label: Any) -> str:
+    family, value = plain(label)
+    if family not in TIME_FAMILIES:
+        return _literal(value)
+    text = repr(label if type(label) is date else from_microseconds(family, value))
+    return text.replace("datetime.timezone.utc", "UTC").removeprefix("datetime.")
 
 
 def _literal(value: Any) -> str:

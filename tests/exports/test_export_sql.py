@@ -1,5 +1,6 @@
 """The shape of a query: its columns, its names and its refusals."""
 
+import math
 import sqlite3
 from datetime import date
 
@@ -7,14 +8,21 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from databases import SQLITE, each
-from export_checks import bit_model, bit_rows, chain_model, counter_model, one_test_model
+from export_checks import (
+    bit_model,
+    bit_rows,
+    chain_model,
+    counter_model,
+    load_python,
+    one_test_model,
+)
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from models import FORMULAS, build_model
+from models import FORMULAS, build_model, simple_card
 
 from learner.graph import NO, YES, Graph
-from learner.model.readouts import Formula
-from learner.table import Column, InSet, Threshold
+from learner.model.readouts import Formula, Softmax
+from learner.table import Column, InSet, Ladder, Threshold
 from learner.written import Line, Written, card_of, decision_list
 
 FLOAT = Column("x", 0, "float")
@@ -35,24 +43,64 @@ def flat(model, dialect="duckdb"):
 
 def test_a_card_reads_as_its_lines_and_its_formula():
     query = flat(on_bits(CARD, form="card", formula=FORMULAS["risk"]).with_cutoff(0.6))
-    assert "CASE WHEN x0 > 0 THEN 3 ELSE 0 END + CASE WHEN x1 > 0 THEN 5 + CASE WHEN x2" in query
+    lines = ("x0 > 0 THEN 3", "x1 > 0 THEN 5", "x1 > 0 AND x2 > 0 THEN 2")
+    assert " + ".join(f"CASE WHEN {line} ELSE 0 END" for line in lines) in query
     assert "1 / (1 + exp(1.3e0 - 0.25e0 * score.total))" in query
     amounts = flat(on_bits(CARD, None, form="card", formula=Formula("identity", 900.0, 50.0)))
-    assert "900.0e0 + CASE WHEN x0 > 0 THEN 150 ELSE 0 END" in amounts
+    assert "900e0 + CASE WHEN x0 > 0 THEN 150 ELSE 0 END" in amounts
 
 
-def test_the_bands_of_a_column_are_listed_from_the_lowest():
-    tests = [Threshold(FLOAT, (cut,), blank=cut > 1) for cut in (1, 2, 3)]
-    card = card_of(
-        [
-            Line(((1, False), (2, False)), (9,)),
-            Line(((1, False), (2, True)), (6,)),
-            Line(((1, True), (0, False)), (4,)),
-        ]
-    )
-    model = build_model([FLOAT], [0, 1], tests, card, form="card", formula=FORMULAS["risk"])
-    bands = "WHEN x <= 1 THEN 0 WHEN x <= 2 OR x IS NULL THEN 4 WHEN x <= 3 THEN 6 ELSE 9"
-    assert bands in flat(model)
+def test_the_bands_of_a_column_are_one_case():
+    tests = [Threshold(FLOAT, (cut,), blank=cut > 1) for cut in (1, 2)]
+    bands = Line(((0, True),), (9,)), Line(((0, False), (1, True)), (4,))
+    model = build_model([FLOAT], [0, 1], tests, card_of(bands), None, "card", FORMULAS["risk"])
+    assert "CASE WHEN x <= 1 THEN 9 WHEN x > 1 AND x <= 2 OR x IS NULL THEN 4 ELSE 0" in flat(model)
+
+
+def slope_model(ladder):
+    formula = Formula("identity", 0.0, 1.0)
+    return build_model([ladder.column], None, [ladder], simple_card([1]), None, "card", formula)
+
+
+def test_a_plain_slope_is_as_long_with_any_number_of_rungs():
+    for step in 5, 0.25:
+        short, long = (slope_model(Ladder(FLOAT, 60, step, rungs)) for rungs in (4, 900))
+        assert len(long.to_sql()) < len(short.to_sql()) + 10
+        assert len(long.to_python()) < len(short.to_python()) + 10
+    assert "CAST(floor((x - 60) / 5) AS INTEGER)" in flat(slope_model(Ladder(FLOAT, 60, 5, 22)))
+
+
+@each()
+def test_a_slope_is_exact_at_each_rung_and_beside_it(database):
+    starts = -1000, -2.5, 0, 0.07, 60, 1e9 + 0.1, 1e-9
+    ladders = [Ladder(FLOAT, start, step, 40) for start in starts for step in (0.1, 0.003, 3, 1e15)]
+    ladders += [Ladder(FLOAT, a, step, 40, True) for a in (0.07, 20) for step in (0.01, 0.25, 1)]
+    for ladder in ladders[:: 5 if database.dialect == "spark" else 1]:
+        rungs = map(ladder.rung, range(42))
+        values = [math.nextafter(at, to) for at in rungs for to in (-math.inf, at, math.inf)]
+        expected = [sum(value >= rung for rung in ladder.values) for value in values]
+        assert database.predict(slope_model(ladder), {"x": values}) == expected, ladder
+        predict = load_python(slope_model(ladder))["predict"]
+        assert [predict([value]) for value in values] == expected
+
+
+@each()
+@pytest.mark.parametrize("exposure", [None, -1.0, math.inf, math.nan])
+def test_a_bad_exposure_stops_the_query(database, exposure):
+    model = on_bits(CARD, None, form="card", formula=FORMULAS["rate"])
+    model = model.with_target(exposure=model.columns[3])
+    table = {"x0": [0], "x1": [0], "x2": [0], "x3": pa.array([exposure], pa.float64())}
+    with pytest.raises(Exception, match="column x3 is the exposure"):
+        database.predict(model, table)
+
+
+@each()
+def test_a_softmax_too_steep_for_exp(database):
+    card = card_of([Line(((0, True),), (0, 2000, -2000))])
+    model = on_bits(card, [*"abc"], form="card", formula=Softmax((1000, 0, 0), 1.0))
+    rows = database.score(model, {f"x{at}": [0, 1] for at in range(4)})[1]
+    assert np.array([row[4:-1] for row in rows]) == pytest.approx(np.eye(3)[:2])
+    assert [row[-1] for row in rows] == ["a", "b"]
 
 
 def test_rules_are_one_case_and_a_part_is_defined_once():

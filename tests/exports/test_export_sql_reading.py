@@ -1,8 +1,8 @@
 """A query reads each stored value as `predict` reads it, or stops."""
 
+import itertools
 import math
-import sqlite3
-from datetime import UTC, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from export_checks import one_test_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import learner
 from learner.exports import DIALECTS
 from learner.table import Column, InSet, Threshold
 from learner.table.scalars import as_category, plain
@@ -40,6 +39,24 @@ def check_both_ways(database, column, members, values):
         check(database, InSet(column, members, blank), values)
 
 
+def check_stops(database, test, values, message=None):
+    """Each value alone stops the query, with a message that shows it or says what is needed."""
+    for value in values:
+        with pytest.raises(Exception, match=message or "needs|(?i:invalid|convert|range)"):
+            labels(database, test, [value])
+
+
+def column_of(database, sql_type, values, test):
+    """The labels of literals in a column of a type that Arrow does not have."""
+    rows = " UNION ALL ".join(f"SELECT CAST({value} AS {sql_type}) AS x" for value in values)
+    database.connection().execute(f"CREATE TEMPORARY TABLE typed AS {rows}")
+    try:
+        query = one_test_model(test).to_sql("typed", database.dialect)
+        return [row[-1] for row in database.run(query)[1]]
+    finally:
+        database.connection().execute("DROP TABLE typed")
+
+
 @each()
 def test_any_double_is_an_exact_threshold(database):
     @settings(max_examples=30)
@@ -59,12 +76,13 @@ def test_sqlite_thresholds_survive_its_parser():
 
 @each()
 @pytest.mark.parametrize("cut", [2**53, 2**53 + 1, 2**53 + 3, -(2**62) - 1, 2**63 + 1])
-def test_large_integers_in_integer_real_and_text_columns(database, cut):
+def test_large_integers_are_compared_exactly(database, cut):
     test = Threshold(Column("x", 0, "integer", text_format=TextFormat()), (cut,))
     whole = [min(cut + step, 2**63 - 1) for step in range(-2, 3)]
     check(database, test, whole)
     check(database, test, [*map(str, whole)])
-    check(database, test, [math.nextafter(cut, to) for to in (-math.inf, cut, math.inf)])
+    if database is not SQLITE:
+        check_stops(database, test, [2.0**62], "all its digits")
 
 
 @each("sqlite", "duckdb", "postgresql")
@@ -80,146 +98,169 @@ def test_a_special_code(database, blank, outcome):
 
 
 @each()
-def test_float32_is_widened_as_in_predict(database):
-    check(database, Threshold(FLOAT, (0.1,)), pa.array([0.1, 0.09999999], pa.float32()))
+def test_float32_is_the_number_that_a_client_fetches(database):
+    for cut in 0.1, 10.55:
+        found = database.score(one_test_model(Threshold(FLOAT, (cut,))), {"x": np.float32([cut])})
+        ((fetched, *_, label),) = found[1]
+        assert label == (fetched <= cut)
 
 
 @each()
 def test_booleans_in_any_type(database):
-    flag = Column("x", 0, "boolean", (False, True), text_format=TextFormat())
-    for values in ["True", " false", "0", "1", "", None], [0.0, 1.0, math.nan], [True, False, None]:
+    flag = Column("x", 0, "boolean", (False, True), text_format=TextFormat(("",)))
+    for values in ["True", "false", "0", "1", "", None], [0.0, 1.0, math.nan], [True, False, None]:
         check_both_ways(database, flag, (True,), values)
     check(database, Threshold(Column("x", 0, "integer", low=0, high=1), (0,)), [True, False, None])
 
 
-NUMBERS = {
-    "plain": (
-        TextFormat(("-",), "."),
-        ["4", "1234.5", "3e3", " 7 ", "1234.51", "", "?", "-", "-inf"],
-    ),
-    "groups": (TextFormat((), ".", ","), ["1,234.5", "1,234.6", "999", "1,23,456", "-2,000"]),
-    "commas": (TextFormat((), ",", "."), ["1.234,5", "1234,6", "900.000", "1.234", "0,5", "N/A"]),
-    "commas alone": (TextFormat((), ","), ["1234,5", "1234,6", "1.235"]),
-    "spaces": (TextFormat((), ",", " '"), ["1 234,5", "1\xa0235", "1'236", "12"]),
-    "money": (
-        TextFormat((), ".", ",", "$€(-"),
-        ["$1,235", "($2,000)", "€ 1234.5", "2000-", "-$5000"],
-    ),
-    "shares": (TextFormat((), ".", "", "%"), ["123450%", "123451 %", "2000", "5.5%"]),
-}
-
-
 @each()
-@pytest.mark.parametrize("name", NUMBERS)
-def test_numbers_as_the_training_file_spelled_them(database, name):
-    spelling, texts = NUMBERS[name]
-    column = Column("x", 0, "float", low=-math.inf if name == "plain" else 0, text_format=spelling)
+def test_plain_text_is_read_as_numbers(database):
+    column = Column("x", 0, "float", text_format=TextFormat(("", "NA"), "."))
+    texts = ["4", "1234.5", "3e3", "1E+3", " 7 ", "-1234.51", "+1234.51", ".5", "", "NA", None]
     for blank in False, True:
-        check(database, Threshold(column, (1234.5,), blank), [*texts, None])
-    check(database, Threshold(column, (1234.5,)), [1.5, 1234.5, 1234.567])
-
-
-DATES = {
-    "dmy": (
-        TextFormat(dates="dmy", formats=("%d/%m/%Y",)),
-        ["3/4/1955", "04/04/1955", "2/12/1954"],
-    ),
-    "dots": (
-        TextFormat(dates="dmy", formats=("%d.%m.%Y %H:%M",)),
-        ["3.4.1955 13:30", "3.4.1955 13:31"],
-    ),
-    "short": (
-        TextFormat(dates="mdy", formats=("%m/%d/%y",), first_year=1920),
-        ["4/3/55", "4/4/55", "1/1/19", "1/1/20"],
-    ),
-    "names": (
-        TextFormat(formats=("%d-%b-%Y", "%B %d, %Y %I:%M %p", "%Y/%m/%d")),
-        [
-            *("3-Apr-1955", "4-APR-1955", "April 3, 1955 1:30 PM", "April 3, 1955 1:31 pm"),
-            *("April 3, 1955 12:40 AM", "April 3, 1955 12:40 PM", "1955/4/3", "1955/04/04"),
-        ],
-    ),
-}
+        check(database, Threshold(column, (1234.5,), blank), texts)
 
 
 @each()
-@pytest.mark.parametrize("name", DATES)
-def test_dates_as_the_training_file_spelled_them(database, name):
-    spelling, texts = DATES[name]
-    cut = plain(datetime(1955, 4, 3, 13, 30))[1]
-    test = Threshold(Column("x", 0, "datetime", text_format=spelling), (cut,), blank=True)
-    check(database, test, [*texts, "1955-04-03", " 1955-04-03T13:31", "", None])
-    check(database, test, [datetime(1955, 4, 3), datetime(1955, 4, 4), None])
+def test_other_text_among_numbers_stops_the_query(database):
+    texts = ["1,5", "many", "30d", "1f", "1_000", "0x10", "+-1", "1 2", "5%", "$5", "1.2.3"]
+    check_stops(database, Threshold(FLOAT, (1,)), texts)
 
 
 @each()
 @pytest.mark.parametrize(
-    ("kind", "spelling", "value"),
-    [
-        ("float", None, "1,5"),
-        ("float", None, "many"),
-        ("float", TextFormat((), ",", "."), "1.5"),
-        ("float", TextFormat((), ",", "."), "0.125"),
-        ("float", TextFormat((), ".", ","), "12,50"),
-        ("date", None, "24/03/2021"),
-        ("date", None, "2021-13-01"),
-        ("date", DATES["dmy"][0], "3/24/2021"),
-        ("date", DATES["dmy"][0], "3/4/21"),
-    ],
+    "text_format",
+    [TextFormat((), ".", ","), TextFormat((), ","), TextFormat((), ".", "", "%")],
+    ids=["thousands", "decimal comma", "percent"],
 )
-def test_the_query_stops_at_a_value_that_it_cannot_read(database, kind, spelling, value):
-    test = Threshold(Column("x", 0, kind, low=0, high=9, text_format=spelling), (0,), True)
-    assert labels(database, test, [None, "", " N/A"]) == [1] * 3
-    with pytest.raises(Exception, match=f"{value}|range|(?i:invalid)"):
-        labels(database, test, [value])
+def test_numbers_that_the_file_spelled_otherwise_need_a_numeric_type(database, text_format):
+    test = Threshold(Column("x", 0, "float", text_format=text_format), (1234.5,))
+    check(database, test, [1.5, 1234.5, 1234.567, None])
+    check(database, test, [1234, 1235])
+    check_stops(database, test, ["900.000", "12"], "column x needs a numeric type")
+
+
+AFTERNOON = plain(datetime(2021, 1, 4, 13, 30))[1]
+DAY_FIRST = TextFormat(("",), dates="dmy", formats=("%d/%m/%Y",))
+
+
+@each()
+@pytest.mark.parametrize("text_format", [None, DAY_FIRST], ids=["typed", "day first"])
+def test_times_are_typed_or_iso_text(database, text_format):
+    test = Threshold(Column("x", 0, "datetime", text_format=text_format), (AFTERNOON,), True)
+    clocks = ["", " 13:30", "T13:31", " 13:30:00.000", " 13:30:00.000001", " 13:29:59.9"]
+    check(database, test, [*(f"2021-01-04{clock}" for clock in clocks), "", None])
+    check(database, test, [datetime(2021, 1, 4), datetime(2021, 1, 5), None])
+    check(database, test, [date(2021, 1, 4), date(2021, 1, 5)])
+    clocks = [" 3:00 PM", " 03:00 PM", " 9:00", " 24:00", " 12:00Z", " 12:00:00+01:00", " 12:00:60"]
+    others = ["03/04/2021", "2021-13-01", "2021-02-30", "2021-1-4", "now", "epoch", "2021"]
+    check_stops(database, test, [*(f"2021-01-04{clock}" for clock in clocks), *others])
+
+
+@each()
+def test_times_with_a_zone_need_one(database):
+    test = Threshold(Column("x", 0, "zoned"), (AFTERNOON,))
+    clocks = ["13:30Z", "13:30:00.5Z", "14:30:00+01:00", "14:31+01:00", "03:30:00.000001-10:00"]
+    check(database, test, [f"2021-01-04T{clock}" for clock in clocks])
+    others = ["2021-01-04", "2021-01-04 13:30:00", "2021-02-30 13:30Z", "2021-01-04 13:30 CET"]
+    check_stops(database, test, [*others, datetime(2021, 1, 4)])
 
 
 def test_sqlite_names_the_column_of_a_date_stored_as_a_number():
-    with pytest.raises(sqlite3.OperationalError, match="column x needs ISO 8601 text, not 1616"):
-        labels(SQLITE, Threshold(Column("x", 0, "date"), (0,)), [1616544000])
+    check_stops(SQLITE, Threshold(Column("x", 0, "date"), (0,)), [1616544000], "x needs a date")
 
 
 @each()
 def test_respelled_categories(database):
-    words = Column("x", 0, "category", ("New York", "No", "Yes", "Élan"))
-    values = [
-        "Yes",
-        "yes ",
-        "\tYES",
-        "no",
-        "true",
-        "new\xa0york",
-        "ÉLAN",
-        "E\u0301lan",
-        " ",
-        "else",
-    ]
-    check_both_ways(database, words, ("New York", "Yes", "Élan"), [*values, None])
-    codes = Column("x", 0, "category", ("02139", "1.5", "7", "TRUE", "other"))
-    for values in (
-        ["2139", "02139", "2139.0", "1.50", "7.0", "1", "true", "Other", "8", None],
-        [2139.0, 1.5, 7.0, 1.0, 8.0, math.nan],
-        [True, False],
-    ):
-        check_both_ways(database, codes, ("02139", "1.5", "TRUE"), values)
-    fractions = Column("x", 0, "category", (0.1, 0.7, 1, 1.3), text_format=TextFormat())
+    words = Column("x", 0, "category", ("New York", "No", "Yes", "Élan", "Москва", "北京"))
+    values = ["Yes", "yes ", "\tYES\r", "no", "true", "new\xa0york", "\ufeffYes", " ", "else"]
+    values += ["ÉLAN", "élan", "E\u0301lan", "Elan", "мОсква", "Омск", "北京", "上海", None]
+    check_both_ways(database, words, ("New York", "Yes", "Élan", "Москва", "北京"), values)
+    check_stops(database, InSet(words, ("Yes",)), [1, 2.5], "needs text spelled as in training")
+    check(database, InSet(words, ("Yes",), True), pa.array([None], pa.int64()))
+    fractions = Column("x", 0, "category", (0.1, 0.7, 1, 1.3), text_format=TextFormat(("NA",)))
     for values in pa.array([0.1, 0.7, 1, 1.3, 0.2], pa.float32()), ["0.10", "1.0", "0.7", "NA"]:
         check_both_ways(database, fractions, (0.1, 1), values)
 
 
 @each()
-def test_categories_that_differ_only_in_spelling(database):
-    test = InSet(Column("x", 0, "category", ("1", "1.0", "Red", "blue", "red")), ("1.0", "red"))
-    check(database, test, ["Red", "red", "1", "1.0", "BLUE", None])
-    for unclear in "RED", "01":
-        with pytest.raises(Exception, match=f"exactly as in training, not {unclear}"):
-            labels(database, test, [unclear])
+def test_codes_are_matched_by_their_text(database):
+    codes = Column("x", 0, "category", ("02139", "1.1", "1.10", "7", "TRUE", "other"))
+    members = "02139", "1.1", "7", "TRUE"
+    check_both_ways(database, codes, members, ["02139", "1.1", "1.10", "true", "Other", "8", None])
+    check(database, InSet(codes, members), [7, 8])
+    check_stops(database, InSet(codes, members), ["2139", 2139, "7.0", "1"], "as in training")
 
 
-def test_sqlite_keeps_mixed_categories_apart():
-    model = one_test_model(InSet(Column("x", 0, "category", (1, 2, "1", "2")), (1, "2")))
-    SQLITE.store_values({"x": [1, 1.0, "1", 2, "2", None]})
-    assert [row[-1] for row in SQLITE.run(model.to_sql())[1]] == [1, 1, 0, 0, 1, 0]
+@each()
+def test_categories_that_differ_only_in_case(database):
+    test = InSet(Column("x", 0, "category", ("Red", "blue", "red")), ("red",))
+    check(database, test, ["Red", "red", "BLUE", None])
+    check_stops(database, test, ["RED"], "as in training, not RED")
+
+
+@each("duckdb", "postgresql", "spark")
+def test_yes_and_no_loaded_as_booleans(database):
+    test = InSet(Column("x", 0, "category", ("No", "Yes")), ("Yes",))
+    assert labels(database, test, [True, False, None]) == [1, 0, 0]
+
+
+@each("postgresql")
+def test_postgresql_domains_are_their_base_types(database):
+    database.connection().execute(
+        "CREATE DOMAIN pg_temp.stamp AS timestamptz; CREATE DOMAIN pg_temp.words AS text;"
+        "CREATE DOMAIN pg_temp.price AS numeric; SET timezone = 'Asia/Tokyo'"
+    )
+    try:
+        zoned = Threshold(Column("x", 0, "zoned"), (AFTERNOON,))
+        times = "'2021-01-04 13:30Z'", "'2021-01-04 13:31Z'"
+        assert column_of(database, "pg_temp.stamp", times, zoned) == [1, 0]
+        commas = Threshold(Column("x", 0, "float", text_format=TextFormat((), ",", ".")), (1000,))
+        assert column_of(database, "pg_temp.price", ["900.000"], commas) == [1]
+        with pytest.raises(Exception, match="needs a numeric type"):
+            column_of(database, "pg_temp.words", ["'900.000'"], commas)
+    finally:
+        database.set_zone("UTC")
+
+
+@each("postgresql")
+@pytest.mark.parametrize("style", ["German", "SQL, DMY", "Postgres, MDY"])
+def test_no_answer_depends_on_postgresql_date_style(database, style):
+    days = "2021-03-02", "2021-03-04"
+    tests = [
+        InSet(Column("x", 0, "category", days), days[:1]),
+        Threshold(Column("x", 0, "date"), (plain(date(2021, 3, 3))[1],)),
+    ]
+    database.connection().execute(f"SET datestyle = '{style}'")
+    try:
+        for test, sql_type in itertools.product(tests, ["date", "text"]):
+            assert column_of(database, sql_type, map(repr, days), test) == [1, 0]
+    finally:
+        database.connection().execute("RESET datestyle")
+
+
+@each("spark")
+@pytest.mark.parametrize("is_ansi", ["true", "false"])
+def test_spark_collations_and_modes(database, is_ansi):
+    def label(test, text):
+        database.run(f"CREATE OR REPLACE TEMP VIEW t AS SELECT '{text}' COLLATE UTF8_LCASE AS x")
+        return database.run(one_test_model(test).to_sql(dialect="spark"))[1][0][-1]
+
+    database.connection().conf.set("spark.sql.ansi.enabled", is_ansi)
+    try:
+        red = InSet(Column("x", 0, "category", ("Red", "red")), ("red",))
+        assert (label(red, "Red"), label(red, "red")) == (0, 1)
+        assert label(Threshold(FLOAT, (100,)), "90.000") == 1
+        commas = Column("x", 0, "float", text_format=TextFormat((), ",", "."))
+        for column, text in (
+            (commas, "90.000"),
+            (FLOAT, "many"),
+            (Column("x", 0, "date"), "2021-02-30"),
+        ):
+            with pytest.raises(Exception, match="column x needs"):
+                label(Threshold(column, (100,)), text)
+    finally:
+        database.connection().conf.unset("spark.sql.ansi.enabled")
 
 
 def test_categories_keep_their_case_under_any_collation():
@@ -242,13 +283,16 @@ def test_no_answer_depends_on_the_time_zone_of_the_connection(database, kind, zo
     zoned = [at.replace(tzinfo=UTC).astimezone(INDIA) for at in naive]
     database.set_zone(zone)
     try:
-        for values in naive, [*map(str, naive)], [at.isoformat() for at in zoned]:
-            assert labels(database, test, values) == [1, 1, 0]
-        if (database.dialect, kind, zone) == ("spark", "datetime", "Asia/Tokyo"):
-            with pytest.raises(Exception, match="needs TIMESTAMP_NTZ"):
-                labels(database, test, zoned)
+        if kind == "zoned":
+            for values in zoned, [at.isoformat() for at in zoned]:
+                assert labels(database, test, values) == [1, 1, 0]
         else:
-            assert labels(database, test, zoned) == [1, 1, 0]
+            for values in naive, [*map(str, naive)]:
+                assert labels(database, test, values) == [1, 1, 0]
+            if (database.dialect, zone) == ("spark", "UTC"):
+                assert labels(database, test, zoned) == [1, 1, 0]
+            else:
+                check_stops(database, test, zoned[:1], "column x needs a date")
     finally:
         database.set_zone("UTC")
 
@@ -256,7 +300,7 @@ def test_no_answer_depends_on_the_time_zone_of_the_connection(database, kind, zo
 def test_nanoseconds():
     test = Threshold(Column("x", 0, "datetime"), (plain(datetime(2020, 1, 1, 12))[1],))
     texts = ["2020-01-01", "2020-01-01 12:00:00.000", "2020-01-01T12:00:00.000000001"]
-    assert labels(SQLITE, test, texts) == [1, 1, 0]
+    check_stops(SQLITE, test, texts[2:])
     assert labels(DUCKDB, test, pa.array(pd.to_datetime(texts, format="ISO8601"))) == [1, 1, 0]
 
 
@@ -267,8 +311,6 @@ TIMES = {
     "dates": [MIDNIGHT.date() + timedelta(days) for days in range(5)],
     "times": [MIDNIGHT + step for step in STEPS],
     "zoned": [MIDNIGHT.replace(tzinfo=INDIA) + step for step in STEPS],
-    "durations": STEPS,
-    "text": ["2021-03-24", "2021-03-24 00:00:00", "0:00:01", "2021-03-24T00:00", "other"],
 }
 
 
@@ -282,12 +324,12 @@ def test_times_as_categories_are_known_in_the_database(database, name):
         check(database, InSet(column, members), [*column.categories])
 
 
-def test_times_of_day_and_durations_as_pandas_stores_them_in_sqlite():
-    hours = [time(hour) for hour in range(10)] * 10
-    model = learner.fit({"x": hours}, [hour.hour > 4 for hour in hours])
-    pd.DataFrame({"x": hours}).to_sql("clock", SQLITE.connection(), if_exists="replace")
-    assert [row[-1] for row in SQLITE.run(model.to_sql("clock"))[1]] == [h.hour > 4 for h in hours]
-    with pytest.raises(sqlite3.OperationalError, match="durations as the text"):
-        labels(
-            SQLITE, InSet(Column("x", 0, "category", ("0:00:01", "0:00:02")), ("0:00:01",)), [10**9]
-        )
+@each()
+def test_times_of_day_are_read_as_the_model_prints_them_or_stop_the_query(database):
+    printed = InSet(Column("x", 0, "category", ("08:00:00", "09:00:00")), ("08:00:00",))
+    check(database, printed, ["08:00:00", "09:00:00", "10:00:00"])
+    check_stops(database, printed, ["08:00:00.000000"])  # as pandas stores them in SQLite
+    if database.dialect in ("duckdb", "postgresql"):
+        check(database, printed, [time(8), time(9)])
+        typed = InSet(Column("x", 0, "category", ("8:00", "9:00")), ("8:00",))
+        check_stops(database, typed, [time(8)])

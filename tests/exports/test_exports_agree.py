@@ -18,6 +18,8 @@ from export_checks import (
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from models import (
+    ALL_SHAPES,
+    CARD_SHAPES,
     CLASS_ARRAYS,
     CLASS_SHAPES,
     FORMULAS,
@@ -109,21 +111,21 @@ def test_sql(database):
     kinds = tuple(kind for kind in KINDS if (kind, database.dialect) != ("duration", "sqlite"))
 
     @settings(max_examples=120 if database.dialect == "sqlite" else 60)
-    @given(models_and_rows(kinds=kinds, max_tests=9, shapes=SHAPES))
+    @given(models_and_rows(kinds=kinds, max_tests=9, shapes=ALL_SHAPES))
     def check(case):
         check_sql(database, *case)
 
     check()
 
 
-@given(models_and_rows(kinds=("float", "date"), names=["x"], max_tests=7, shapes=tuple(FORMULAS)))
+@given(models_and_rows(kinds=("float", "date"), names=["x"], max_tests=7, shapes=CARD_SHAPES))
 def test_cards_on_one_column(case):
     check_sql(SQLITE, *case)
     check_python(*case)
 
 
 @settings(max_examples=100)
-@given(models_and_rows(max_tests=9, shapes=SHAPES))
+@given(models_and_rows(max_tests=9, shapes=ALL_SHAPES))
 def test_python(case):
     check_python(*case)
 
@@ -157,7 +159,7 @@ def several_outputs(shapes, seed):
     singles = [random_model(random, s, bits.columns, CLASS_ARRAYS[0], bits.tests) for s in shapes]
     written, orders = Written.joined([single.written for single in singles])
     for at, (single, order) in enumerate(zip(singles, orders, strict=True)):
-        nodes, passing = single.target.nodes.take(order), single.target.passing.take(order)
+        nodes, passing = (c and c.take(order) for c in (single.target.nodes, single.target.passing))
         targets.append(replace(single.target, name=f"y{at}", nodes=nodes, passing=passing))
     return replace(singles[0], written=written, targets=tuple(targets))
 

@@ -30,7 +30,7 @@ COLUMNS = {
     "hh:mm": ["8:00", "10:15", "09:30", "11:00"],
     "codes": ["007", "02139", "010", "12"],
     "numbers among words": ["1.0", "many", "2", "few"],
-    "numbers": ["-", "1e-3", "0.25", "0.5", "7", "inf"],
+    "numbers": ["-", "1e-3", "0.25", "0.5", "7", "1e9"],
     "special codes": ["-999", "-999", "-999", "-999", "1", "2", "3", "4"],
     "thousands": ["950", "1,200", "1,250.5", "1,000,000"],
     "decimal commas": ["0,5", "900,25", "1.200,5", "2.000"],
@@ -46,19 +46,18 @@ COLUMNS = {
     "times": [f"{hour:%m/%d/%Y %I:%M %p}" for hour in HOURS],
     "offsets": [f"{hour:%Y-%m-%dT%H:%M:%S}+01:00" for hour in HOURS],
 }
-MISREAD_BY_DUCKDB = {
-    "points between thousands": ["1.200", "900.000", "950.000", "990.500"],
-    "days that could be years": [f"{day:%d/%m/%y}" for day in DAYS],
-}
+# A query does not read these as text.
+SPELLED_OTHERWISE = {"thousands", "decimal commas", "money", "shares", "day first", "month first"}
+SPELLED_OTHERWISE |= {"births", "births, day first", "month names", "times"}
 
 
-def trained(folder, texts, **options):
+def trained(folder, texts):
     """A file, the model of it, and the labels that it predicts there."""
     path = folder / "table.csv"
     labels = ["AB"[2 * at >= len(texts)] for at in range(len(texts))] * 30
     with path.open("w", newline="", encoding="utf-8-sig") as file:
         csv.writer(file).writerows([("x", "y"), *zip(texts * 30, labels, strict=True)])
-    X, y = learner.files.read(path, **options)
+    X, y = learner.files.read(path)
     model = learner.fit(X, y)
     assert model.predict(X).tolist() == labels
     return path, model, labels
@@ -66,37 +65,37 @@ def trained(folder, texts, **options):
 
 @pytest.fixture(scope="module", params=COLUMNS)
 def case(request, tmp_path_factory):
-    return trained(tmp_path_factory.mktemp("file"), COLUMNS[request.param])
-
-
-def in_duckdb(path, model, options=""):
-    DUCKDB.connection().execute(f"CREATE OR REPLACE TABLE t AS FROM read_csv('{path}'{options})")
-    return [row[-1] for row in DUCKDB.run(model.to_sql(dialect="duckdb"))[1]]
+    return request.param, *trained(tmp_path_factory.mktemp("file"), COLUMNS[request.param])
 
 
 @each()
 def test_loaded_as_text(case, database):
     """As SQLite's .import, PostgreSQL's COPY into text columns and Spark's reader leave it."""
-    path, model, labels = case
+    name, path, model, labels = case
     with path.open(newline="", encoding="utf-8-sig") as file:
-        assert database.predict(model, pa.Table.from_pylist([*csv.DictReader(file)])) == labels
+        table = pa.Table.from_pylist([*csv.DictReader(file)])
+    if name in SPELLED_OTHERWISE:
+        with pytest.raises(Exception, match="column x needs"):
+            database.predict(model, table)
+    else:
+        assert database.predict(model, table) == labels
 
 
 def test_loaded_by_duckdb(case):
-    path, model, labels = case
-    assert in_duckdb(path, model) == labels
+    name, path, model, labels = case
+    DUCKDB.connection().execute(f"CREATE OR REPLACE TABLE t AS FROM read_csv('{path}')")
+    query = model.to_sql(dialect="duckdb")
+    if name in ("thousands", "decimal commas", "money", "shares", "month names", "times", "hh:mm"):
+        with pytest.raises(Exception, match="column x needs"):
+            DUCKDB.run(query)
+    else:  # it guesses the centuries of births for itself
+        expected = (
+            model.predict(pa.table(DUCKDB.connection().table("t"))) if "births" in name else labels
+        )
+        assert [row[-1] for row in DUCKDB.run(query)[1]] == list(expected)
 
 
 def test_loaded_by_dict_reader(case):
-    path, model, labels = case
+    _, path, model, labels = case
     with path.open(newline="", encoding="utf-8") as file:
         assert list(map(load_python(model)["predict"], csv.DictReader(file))) == labels
-
-
-@pytest.mark.parametrize("name", MISREAD_BY_DUCKDB)
-def test_a_column_that_duckdb_misreads_stops_the_query(name, tmp_path):
-    options = {"decimal": ","} if "points" in name else {}
-    path, model, labels = trained(tmp_path, MISREAD_BY_DUCKDB[name], **options)
-    with pytest.raises(Exception, match=r"column x needs .*text, as"):
-        in_duckdb(path, model)
-    assert in_duckdb(path, model, ", all_varchar = true") == labels

@@ -1,14 +1,15 @@
 """The pieces of SQL that queries are made of, and what each database must supply.
 
-Until a query is whole its lines end in BREAK, so that indenting never touches a user's newline.
+A query is a series of steps, each of which names some expressions. The first step, `input`, reads
+the columns of the user's table, `source`. A later one may use `input` and the step just before it.
+The last is `score`, from which the query's own columns are worked out.
 
-Glossary
-    raw     a column of the user's table, `source`, in whatever type it has there
-    step    expressions by name, which may use the first step, `input`, and the one before them
-    moment  a date or a time, in UTC if it has a zone, in a form that compares rightly
+Until a query is finished its lines end in BREAK, so that indenting never touches a newline in a
+user's name or category.
 """
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
@@ -17,14 +18,22 @@ from typing import ClassVar
 from learner.table.scalars import Number
 
 BREAK = "\0"
+MAX_LINE = 120
 MAX_OPERANDS = 40  # of one chain of +, AND or OR: databases limit the depth of an expression
+ISO_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+ISO_CLOCK = "[ T]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?"
+ISO_ZONE = "(Z|[-+][0-9]{2}(:[0-5][0-9])?)"
+PLAIN_NUMBER = "^ *[-+]?[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)? *$"
+INPUT_NOTE = "-- Read the columns. A value that cannot be read for certain stops the query."
 
 Arm = tuple[str, str]  # WHEN this THEN that
-Step = tuple[str, dict[str, str]]  # its own name, and its expressions
+Step = tuple[str, dict[str, str]]  # its own name, and its expressions by name
+Names = Callable[[str], str]  # how a step refers to a value of the step before it
+Expression = Callable[[Names], str]
 
 
 def enclose(opening: str, parts: Iterable[str], closing: str = ")") -> str:
-    """The parts on indented lines between an opening and a closing one."""
+    """The parts on indented lines between an opening line and a closing one."""
     inside = "".join(BREAK + part for part in parts).replace(BREAK, BREAK + "  ")
     return opening + inside + BREAK * bool(closing) + closing
 
@@ -33,14 +42,25 @@ def listed(items: Iterable[str]) -> str:
     return f",{BREAK}".join(items)
 
 
+def named(expressions: dict[str, str]) -> str:
+    return listed(f"{expression} AS {name}" for name, expression in expressions.items())
+
+
 def case(arms: Sequence[Arm], otherwise: str | None = None) -> str:
-    """A CASE, on one line if it is short."""
+    """A CASE expression, which takes one line if it has one short arm."""
     if not arms:
         return otherwise or "NULL"
     lines = [f"WHEN {condition} THEN {value}" for condition, value in arms]
-    lines += [f"ELSE {otherwise}"] * (otherwise is not None)
+    if otherwise is not None:
+        lines.append(f"ELSE {otherwise}")
     line = f"CASE {' '.join(lines)} END"
-    return line if len(arms) == 1 and BREAK not in line else enclose("CASE", lines, "END")
+    is_short = len(arms) == 1 and BREAK not in line and len(line) <= MAX_LINE
+    return line if is_short else enclose("CASE", lines, "END")
+
+
+def summed(terms: Sequence[str]) -> str:
+    """A sum with each term on a line of its own."""
+    return chained(f"{BREAK}+ ", terms).replace(f"{BREAK}+ -", f"{BREAK}- ")
 
 
 def chained(operator: str, operands: Sequence[str]) -> str:
@@ -51,37 +71,37 @@ def chained(operator: str, operands: Sequence[str]) -> str:
     return operator.join(operands)
 
 
+def any_of(conditions: Sequence[str]) -> str:
+    """Conditions joined by OR, in brackets if they are several."""
+    return conditions[0] if len(conditions) == 1 else f"({chained(' OR ', conditions)})"
+
+
+def call(function: str, arguments: Sequence[str]) -> str:
+    """The greatest or the least of any number of values."""
+    while len(arguments) > MAX_OPERANDS:
+        starts = range(0, len(arguments), MAX_OPERANDS)
+        arguments = [call(function, arguments[at : at + MAX_OPERANDS]) for at in starts]
+    return arguments[0] if len(arguments) == 1 else f"{function}({', '.join(arguments)})"
+
+
 def among(value: str, options: Sequence[str], outcome: bool = True) -> str:
+    """The condition that a value is one of the options, or with `outcome=False` that it is none."""
     if len(options) == 1:
         return f"{value} {'=' if outcome else '<>'} {options[0]}"
     return f"{value} {'IN' if outcome else 'NOT IN'} ({', '.join(options)})"
 
 
-def double_below(number: Number) -> float:
-    """The greatest double that is not above a number."""
-    nearest = float(number)
-    return nearest if nearest <= number else math.nextafter(nearest, -math.inf)
-
-
-def named(expressions: dict[str, str]) -> str:
-    return listed(f"{expression} AS {name}" for name, expression in expressions.items())
-
-
 class Dialect(ABC):
-    """Standard SQL, and what a database must add to it."""
+    """Standard SQL, and what a database must add to it. `raw` is a column of the user's table."""
 
-    DOUBLE, TEXT, INTERVAL = "DOUBLE", "VARCHAR", "INTERVAL"
-    TRIM = "trim"
-    SPACES: str  # an expression for the characters that are trimmed
-    COLLATION = ""  # under which text is compared byte by byte
-    TYPES: ClassVar[
-        dict[str, tuple[str, ...]]
-    ]  # names for "text", "boolean", "zoned" and "interval"
+    DOUBLE, TEXT, TRIM, GREATEST, LEAST = "DOUBLE", "text", "trim", "greatest", "least"
+    LOCAL_TIME = "a date or a time without a zone"  # in the words of an error
+    SPACES: str  # the characters that are trimmed from a category
+    TYPE_CHECKS: ClassVar[dict[str, str]]  # whether the column {} has each family of type
     FENCE = "OFFSET 0"  # stops a subquery from being pasted into each of its uses
     NAME_BYTES = 1 << 20
     casts_booleans = True  # to numbers
-    has_exact_integers = False  # among doubles
-    guesses_types = False  # of a CSV file's columns, by default
+    has_exact_integers = False  # in a column that may also hold doubles
 
     @abstractmethod
     def query(self, source: str, steps: Sequence[Step], added: dict[str, str]) -> str:
@@ -92,11 +112,23 @@ class Dialect(ABC):
         """An expression that fails with the text of `message` when a row comes to it."""
 
     @abstractmethod
-    def matches(self, text: str, pattern: str) -> str:
-        """Whether text holds a run of these characters and [classes]."""
+    def exact_text(self, raw: str) -> str:
+        """A column as text that is compared byte by byte, whatever its collation."""
 
     @abstractmethod
-    def microseconds(self, interval: str) -> str: ...
+    def as_number(self, raw: str) -> tuple[str | None, str]:
+        """When a column holds a number or plainly spells one, and that number, with NULL for NaN.
+
+        The condition is None if the cast itself fails at all other values.
+        """
+
+    @abstractmethod
+    def microseconds(self, interval: str) -> str:
+        """The length of an interval."""
+
+    @abstractmethod
+    def item(self, numbers: Sequence[str], position: str) -> str:
+        """The number at a position, counted from 1."""
 
     def score(self, name: str, position: int, count: int) -> str:
         """One of the `count` values of the last step."""
@@ -106,22 +138,17 @@ class Dialect(ABC):
         """How the next step names the values of one of so many between `input` and `score`."""
         return {name: f"{step[0]}.{name}" for name in step[1]}
 
-    def let(self, name: str, value: str, body: Callable[[str], str]) -> str:
-        """An expression that uses a value several times, but works it out once."""
-        return enclose(
-            "(SELECT", [body(f"once.{name}"), f"FROM (SELECT {value} AS {name} {self.FENCE}) once"]
-        )
-
     def _with(self, steps: Sequence[Step], last: str) -> list[str]:
         """A SELECT of `last` from the steps between `input` and `score`."""
+        select = enclose("SELECT", [last], "")
         if not steps:
-            return [enclose("SELECT", [last], "")]
+            return [select]
         sources = [[], *([f"FROM {name}"] for name, _ in steps)]
         tables = (
             enclose(f"{name} AS (", [enclose("SELECT", [named(step)], ""), *before, self.FENCE])
             for (name, step), before in zip(steps, sources, strict=False)
         )
-        return [f"WITH {listed(tables)}", enclose("SELECT", [last], ""), *sources[-1]]
+        return [f"WITH {listed(tables)}", select, *sources[-1]]
 
     def _select(self, kept: str, added: dict[str, str]) -> str:
         quoted = {self.identifier(name): value for name, value in added.items()}
@@ -152,72 +179,60 @@ class Dialect(ABC):
         if math.isinf(number):
             return self.double("'Infinity'" if number > 0 else "'-Infinity'")
         text = repr(number)  # without an exponent it is a decimal, and only a short one is exact
-        return text if "e" in text or len(text) <= 15 else f"{text}e0"
+        return text.removesuffix(".0") if "e" in text or len(text) <= 15 else f"{text}e0"
 
     def real(self, number: float) -> str:
-        """A number as a double, for a column of answers."""
+        """A number as a double, for arithmetic and for a column of answers."""
         return self.double(repr(number)) if math.isfinite(number) else self.number(number)
 
     def boolean(self, value: bool) -> str:
         return str(value).upper()
 
-    def moment(self, time: datetime) -> str:
+    def timestamp(self, time: datetime) -> str:
         return f"TIMESTAMP '{time}'"
 
     def double(self, value: str) -> str:
         return f"CAST({value} AS {self.DOUBLE})"
 
     def as_text(self, raw: str) -> str:
-        return f"CAST({raw} AS {self.TEXT})"
+        return f"{raw}::text"
 
-    def trim(self, text: str) -> str:
-        return f"{self.TRIM}({text}, {self.SPACES})"
+    def has_type(self, raw: str, family: str) -> str:
+        return self.TYPE_CHECKS[family].replace("{}", raw)
 
-    def is_type(self, raw: str, kind: str, outcome: bool = True) -> str:
-        return among(f"typeof({raw})", [f"'{name}'" for name in self.TYPES[kind]], outcome)
+    def matches(self, text: str, pattern: str) -> str:
+        """Whether text matches a regular expression. SQLite has none, and does without."""
+        return f"{text} ~ {self.text(pattern)}"
 
-    def stored_number(self, raw: str, is_plain: bool) -> Arm:
-        """The arm for values that need no parsing. Plain text has no marks but a decimal point."""
-        return self.is_type(raw, "text", False), self.double(raw)
+    def number_or_null(self, text: str) -> str:
+        return case([(self.matches(text, PLAIN_NUMBER), self.double(text))])
 
-    def parsed_number(self, text: str, stop: str) -> str:
-        return self.double(text)
+    def equals_in_any_case(self, text: str, word: str) -> str:
+        """Unlike `lower`, this treats letters outside ASCII alike in every database and locale."""
+        pattern = "".join(letter_cases(letter) or re.escape(letter) for letter in word)
+        return self.matches(text, f"^{pattern}$")
 
-    def without_nan(self, number: str) -> str:
-        return f"NULLIF({number}, {self.double(self.text('NaN'))})"
+    def is_iso(self, raw: str, is_zoned: bool) -> str:
+        time = ISO_CLOCK + ISO_ZONE if is_zoned else f"({ISO_CLOCK})?"
+        return self.matches(self.exact_text(raw), f"^{ISO_DATE}{time}$")
 
-    def any_number(self, raw: str) -> str:
-        """The number that a value is or plainly spells, and NULL for any other."""
-        text = f"trim({self.as_text(raw)})"
-        pattern = "^[-+]?([0-9]{1,40}([.][0-9]*)?|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$"
-        return case([(self.matches(text, pattern), self.double(text))])
+    def as_timestamp(self, raw: str, is_zoned: bool) -> list[Arm]:
+        """When a column holds a time or its ISO 8601 text, and that time, in UTC if it is zoned."""
+        family = "zoned" if is_zoned else "datetime"
+        is_time = f"{self.has_type(raw, family)} OR {self.is_iso(raw, is_zoned)}"
+        if is_zoned:
+            return [(is_time, f"CAST({raw} AS TIMESTAMPTZ) AT TIME ZONE 'UTC'")]
+        return [(is_time, f"CAST({raw} AS TIMESTAMP)")]
 
-    def stored_moment(self, raw: str, is_zoned: bool, stop: Callable[[str], str]) -> list[Arm]:
-        """The arms for values that are not text."""
-        return [
-            (self.is_type(raw, "zoned"), self.in_utc(raw)),
-            (self.is_type(raw, "text", False), self.wall_clock(raw)),
-        ]
+    def microseconds_since(self, time: str, start: datetime) -> str:
+        return self.microseconds(f"{time} - {self.timestamp(start)}")
 
-    def has_offset(self, iso: str) -> str:
-        return self.matches(f"substr({iso}, 11)", "[+Zz-]")
+    def quotient(self, whole: str, divisor: int) -> str:
+        """Division of integers that are not negative, rounded down."""
+        return f"{whole} / {divisor}"
 
-    def parsed_moment(self, iso: str) -> str:
-        return case([(self.has_offset(iso), self.in_utc(iso))], self.wall_clock(iso))
 
-    def in_utc(self, zoned: str) -> str:
-        return f"(CAST({zoned} AS TIMESTAMPTZ) AT TIME ZONE 'UTC')"
-
-    def wall_clock(self, value: str) -> str:
-        return f"CAST({value} AS TIMESTAMP)"
-
-    def made_moment(self, fields: Sequence[str]) -> str:
-        """From the year, month, day, hour, minute and second."""
-        return enclose("make_timestamp(", [listed(fields)])
-
-    def split(self, text: str) -> str:
-        """Words with single spaces between them, in the form that `field` takes."""
-        return text
-
-    def field(self, words: str, position: int) -> str:
-        return f"split_part({words}, ' ', {position + 1})"
+def letter_cases(letter: str) -> str:
+    """A character class of a letter in each of its cases, or nothing if it has only one."""
+    cases = sorted(form for form in {letter, letter.lower(), letter.upper()} if len(form) == 1)
+    return f"[{''.join(cases)}]" if len(cases) > 1 else ""

@@ -1,107 +1,341 @@
-"""The first step of a query, which reads the tested columns, and the tests on what it gives."""
+"""The first step of a query, which reads the tested columns, and the tests on what it gives.
+
+The query is no parser. It takes a column of its proper type, or text that the database's own cast
+reads as `predict` does. Any other value stops it. Each blank becomes NULL.
+"""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from fractions import Fraction
 
-from learner.exports.sql.categories import Categories, number_terms
-from learner.exports.sql.dialect import Dialect, chained, double_below
-from learner.exports.sql.reading import Reader, moment_of
-from learner.model import Fitted
-from learner.table import Column, InSet, Test, Threshold
+import numpy as np
+
+from learner.exports.program import bounds
+from learner.exports.sql.dialect import BREAK, Arm, Dialect, among, any_of, case, chained, enclose
+from learner.table import Column, InSet, IsMissing, Test, Threshold
 from learner.table.column import TIME_FAMILIES
-from learner.table.scalars import Number
+from learner.table.scalars import EPOCH, MICROSECOND, Category, Number, plain, time_text
+from learner.table.tests import Ladder
+from learner.table.text_format import TextFormat, plain_form, tidy
 
 EXACT_INTEGERS = 2**53  # a double holds every integer up to this one
+BITS = ("true", "1"), ("false", "0")
+TRUTHS = {"true": ("yes", "y", "t", "on"), "false": ("no", "n", "f", "off")}  # loaded as booleans
+LIKE_A_TIME = re.compile(r"\d:\d\d|\d[-/.]\d+[-/.]\d")
 
 
-class Inputs:
-    """Each blank is NULL, and no condition has a NOT around a comparison with one."""
+def input_of(sql: Dialect, column: Column, tests: Sequence[Test]) -> "Input":
+    """The way to read a column for these tests."""
+    if column.kind in TIME_FAMILIES:
+        return _Times(sql, column, tests, TIME_FAMILIES[column.kind])
+    if "text" not in column.families:
+        return Input(sql, column, tests)
+    families = {_printed_time(category)[0] for category in column.categories}
+    if families in ({"datetime"}, {"zoned"}):
+        return _Times(sql, column, tests, families.pop())
+    return _Words(sql, column, tests)
 
-    def __init__(self, model: Fitted, sql: Dialect) -> None:
-        self.sql = sql
-        self.reads: dict[str, str] = {}
-        self.readers = {column.index: Reader(sql, column) for column in model.tested_columns}
-        self.taken = {column.name.lower() for column in model.tested_columns}
-        self.extras: dict[tuple[int, str], str] = {}
-        self.categories: dict[int, Categories] = {}
-        tests: dict[int, list[Test]] = {index: [] for index in self.readers}
-        for test in model.tests:
-            tests[test.column.index].append(test)
-        for index, reader in self.readers.items():
-            self.reads[sql.identifier(reader.column.name)] = self._read(reader, tests[index])
 
-    def _read(self, reader: Reader, tests: Sequence[Test]) -> str:
-        column = reader.column
-        if column.kind in TIME_FAMILIES:
-            return reader.duration() if column.kind == "duration" else reader.moment()
-        if "text" not in column.families:
-            return reader.number()
-        self.categories[column.index] = Categories(reader, tests)
-        return self.categories[column.index].read()
+class Input:
+    """A column of numbers or booleans. Its subclasses read times and text."""
 
-    def _value(self, column: Column) -> str:
-        return f"input.{self.sql.identifier(column.name)}"
+    def __init__(self, sql: Dialect, column: Column, tests: Sequence[Test]) -> None:
+        self.sql, self.column, self.tests = sql, column, tests
+        self.name = sql.identifier(column.name)
+        self.raw = f"source.{self.name}"  # unqualified, SQLite may take it for a string
+        self.value = f"input.{self.name}"
+        self.text = sql.exact_text(self.raw)
+        self.format = column.text_format or TextFormat()
+        self.named = list(
+            dict.fromkeys(c for test in tests if isinstance(test, InSet) for c in test.categories)
+        )
 
-    def _extra(self, column: Column, what: str, expression: str) -> str:
-        """A second reading of a column, which is made only if a test needs it."""
-        if (column.index, what) not in self.extras:
-            name = f"{what}{column.index}"
-            while name in self.taken:
-                name += "_"
-            self.reads[name], self.extras[column.index, what] = expression, f"input.{name}"
-        return self.extras[column.index, what]
+    def read(self) -> str:
+        """The expression that gives `value`."""
+        sql, column = self.sql, self.column
+        is_number, number = sql.as_number(self.raw)
+        arms = []
+        if column.kind == "boolean" or (column.is_bit and not sql.casts_booleans):
+            arms = [(f"lower({self.text}) = '{word}'", bit) for word, bit in BITS]
+        if self.format.decimal == "," or self.format.thousands or self.format.symbols:
+            need = "a numeric type, as its training file did not hold plain numbers"
+            return self._checked([(sql.has_type(self.raw, "number"), number)], need, sql.DOUBLE)
+        if self._has_wide_integers() and not sql.has_exact_integers:
+            is_exact = sql.matches(self.text, "^-?[0-9]{1,20}([.][0-9]{1,18})?$")
+            exact = is_exact, f"CAST({self.text} AS DECIMAL(38, 18))"
+            return self._checked([exact], "a number with all its digits", "NUMERIC")
+        if is_number is not None:
+            return self._checked([(is_number, number), *arms], "a number", sql.DOUBLE)
+        if self.format.blanks:
+            arms.append((self._is_blank(self.format.blanks), "NULL"))
+        return case(arms, number)
 
-    def condition(self, test: Test, outcome: bool) -> list[str]:
-        """Conditions of which one is true just for the values that give this outcome."""
-        value = self._value(test.column)
-        if isinstance(test, Threshold):
-            options = list(self._ranges(test, outcome))
-        elif isinstance(test, InSet):
-            options = self._among(test, outcome)
-        else:
-            options = [] if outcome else [f"{value} IS NOT NULL"]
-        return options + [f"{value} IS NULL"] * (outcome == test.blank)
+    def _has_wide_integers(self) -> bool:
+        cuts = (cut for test in self.tests if isinstance(test, Threshold) for cut in test.cuts)
+        return any(type(n) is int and EXACT_INTEGERS <= abs(n) < 1e20 for n in (*cuts, *self.named))
 
-    def _ranges(self, test: Threshold, outcome: bool) -> Iterator[str]:
+    def _checked(self, arms: Sequence[Arm], need: str, sql_type: str) -> str:
+        """The value of the first arm that holds. If none does, all but a blank stops the query."""
+        is_filled = self._is_blank(["", *self.format.blanks], outcome=False)
+        return case([*arms, (is_filled, self.stop(need, sql_type))])
+
+    def _is_blank(self, blanks: Sequence[str], outcome: bool = True) -> str:
+        return among(f"trim({self.sql.as_text(self.raw)})", self._texts(blanks), outcome)
+
+    def stop(self, need: str, sql_type: str) -> str:
+        message = self.sql.text(f"column {self.column.name} needs {need}, not ")
+        return self.sql.stop(f"{message} || {self.sql.as_text(self.raw)}", sql_type)
+
+    def _texts(self, texts: Iterable[str]) -> list[str]:
+        return [self.sql.text(text) for text in dict.fromkeys(texts)]
+
+    def literal(self, number: Number) -> str:
+        return self.sql.number(number)
+
+    def condition(self, questions: Sequence[tuple[Test, bool]]) -> list[str]:
+        """Conditions of which one is true just for the values that give all these outcomes.
+
+        None has a NOT around a comparison, which would be NULL for a blank.
+        """
+        blank = [f"{self.value} IS NULL"] * all(side == test.blank for test, side in questions)
+        if any(side and isinstance(test, IsMissing) for test, side in questions):
+            return blank or ["1 = 0"]
+        parts = [self._known(*asked) for asked in questions if not isinstance(asked[0], IsMissing)]
+        if len(parts) > 1:
+            return [chained(" AND ", [any_of(options) for options in parts]), *blank]
+        return [*parts[0], *blank] if parts else [f"{self.value} IS NOT NULL"]
+
+    def _known(self, test: Test, outcome: bool) -> list[str]:
+        if isinstance(test, InSet):
+            return self._among(test.categories, outcome)
+        assert isinstance(test, Threshold)
         if test.point is not None:
-            yield self._compare(test.column, "=" if outcome != test.below else "<>", test.point)
-            return
-        for low, high in test.intervals(outcome):
-            bounds = [(">", low), ("<=", high)]
-            yield " AND ".join(
-                self._compare(test.column, sign, cut) for sign, cut in bounds if cut is not None
-            )
+            return [among(self.value, [self.literal(test.point)], outcome != test.below)]
+        return [
+            " AND ".join(f"{self.value} {sign} {self.literal(cut)}" for sign, cut in interval)
+            for interval in bounds(test, outcome)
+        ]
 
-    def _compare(self, column: Column, sign: str, cut: Number) -> str:
-        sql, value = self.sql, self._value(column)
-        if column.kind == "duration":
-            return f"{value} {sign} {math.floor(cut)}"
-        if column.kind in TIME_FAMILIES:
-            return f"{value} {sign} {sql.moment(moment_of(math.floor(cut)))}"
-        if sql.has_exact_integers or not EXACT_INTEGERS <= abs(cut) < 1e37 or type(cut) is float:
-            return f"{value} {sign} {sql.number(cut)}"
-        exact = self._extra(column, "integer", self.readers[column.index].exact_integer())
-        below = double_below(cut)
-        rough = "FALSE" if sign == "=" and below != cut else f"{value} {sign} {sql.real(below)}"
-        return f"COALESCE({exact} {sign} {cut}, {rough})"
+    def rungs(self, ladder: Ladder) -> str:
+        """How many rungs of a ladder the value reaches, by arithmetic that is exact at each."""
+        first, last = (self.literal(ladder.rung(at)) for at in (1, ladder.rungs))
+        arms = [(f"{self.value} >= {last}", str(ladder.rungs))]
+        if ladder.rungs > 1:
+            arms.append((f"{self.value} >= {first}", self._rungs_between(ladder)))
+        if ladder.blank_rungs:
+            arms.append((f"{self.value} IS NULL", str(ladder.blank_rungs)))
+        remark = ladder.phrase.replace("%", " percent")  # drivers take % for a placeholder
+        lines = [f"WHEN {condition} THEN {count}" for condition, count in arms]
+        return enclose(f"CASE -- {remark}", [*lines, "ELSE 0"], "END")
 
-    def _among(self, test: InSet, outcome: bool) -> list[str]:
-        column, value = test.column, self._value(test.column)
-        if column.index in self.categories:
-            categories = self.categories[column.index]
-            terms, numbers = categories.terms(value, test.categories)
-            if numbers:
-                number = self._extra(column, "number", categories.number())
-                terms += number_terms(self.sql, number, column, numbers)
+    def _rungs_between(self, ladder: Ladder) -> str:
+        """Where division could round, the value is compared with the rung nearest to it."""
+        sql, value = self.sql, self.value
+        start, step = Fraction(str(ladder.start)), Fraction(str(ladder.step))
+        scale = math.lcm(start.denominator, step.denominator)
+        is_small = scale * (abs(start) + step * ladder.rungs + 1) < EXACT_INTEGERS
+        if scale == 1 and is_small and not ladder.is_log:
+            whole = value if start >= 0 else f"floor({value})"  # or adding to it could round
+            return f"CAST(floor({_less(whole, str(start))} / {step}) AS INTEGER)"
+        low, width = self.literal(ladder.start), sql.real(float(step))
+        if ladder.is_log:
+            place = f"ln({value} / {sql.real(float(start))}) / ln(1 + {width})"
         else:
-            numbers = [member + 0 for member in test.categories if not isinstance(member, str)]
-            wide = [member for member in numbers if EXACT_INTEGERS <= abs(member) < math.inf]
-            narrow = [member for member in numbers if member not in wide]
-            terms = number_terms(self.sql, value, column, narrow)
-            terms += [(self._compare(column, "=", member), None) for member in wide]
-        if outcome:
-            return [held for held, _ in terms]
-        if len(terms) == 1 and terms[0][1]:
-            return [terms[0][1]]
-        any_held = chained(" OR ", [held for held, _ in terms])
-        return [f"({any_held}) IS NOT TRUE AND {value} IS NOT NULL"]
+            place = f"{_less(value, low)} / {width}"
+        nearest = f"CAST(round({place}) AS INTEGER)"
+        if is_small and not ladder.is_log:
+            rung = f"({start * scale} + {sql.real(float(step * scale))} * {nearest}) / {scale}"
+        else:
+            rung = sql.item([*map(self.literal, ladder.values)], nearest)
+        return f"{nearest}{BREAK}  - CAST({value} < {rung} AS INTEGER)"
+
+    def _among(self, members: Sequence[Category], outcome: bool) -> list[str]:
+        """As in `predict`, a fraction also matches the numbers that are the same in float32."""
+        exact, conditions = [], []
+        for member in members:
+            form = plain_form(member)
+            if isinstance(form, float) and len(self.column.respellings.get(form, ())) < 2:
+                low, high = map(self.literal, _float32_interval(form))
+                conditions.append(
+                    f"{self.value} {'' if outcome else 'NOT '}BETWEEN {low} AND {high}"
+                )
+            else:
+                assert not isinstance(member, str)
+                exact.append(self.literal(member + 0))
+        conditions += [among(self.value, exact, outcome)] if exact else []
+        return conditions if outcome else [" AND ".join(conditions)]
+
+
+def _less(value: str, number: str) -> str:
+    if number == "0":
+        return value
+    return f"({value} + {number[1:]})" if number.startswith("-") else f"({value} - {number})"
+
+
+def _float32_interval(number: float) -> tuple[float, float]:
+    if math.isinf(number):
+        return number, number
+    below, above = np.nextafter(
+        np.float32(number), np.array([-np.inf, np.inf], np.float32)
+    ).tolist()
+    return float(f"{(number + below) / 2:.15g}"), float(f"{(number + above) / 2:.15g}")
+
+
+class _Times(Input):
+    """A column of dates, times or durations, which the model may treat as categories."""
+
+    def __init__(self, sql: Dialect, column: Column, tests: Sequence[Test], family: str) -> None:
+        super().__init__(sql, column, tests)
+        self.family = family
+
+    def read(self) -> str:
+        if self.family == "duration":
+            return self.sql.microseconds(self.raw)
+        is_zoned = self.family == "zoned"
+        need = "a time with a zone" if is_zoned else self.sql.LOCAL_TIME
+        arms = self.sql.as_timestamp(self.raw, is_zoned)
+        return self._checked(arms, f"{need}, in its own type or as ISO 8601 text", "TIMESTAMP")
+
+    def literal(self, number: Number) -> str:
+        if self.family == "duration":
+            return str(math.floor(number))
+        return self.sql.timestamp(EPOCH + math.floor(number) * MICROSECOND)
+
+    def _rungs_between(self, ladder: Ladder) -> str:
+        start, step = round(ladder.start), round(ladder.step)
+        if self.family == "duration":
+            since = _less(self.value, str(start))
+        else:
+            since = self.sql.microseconds_since(self.value, EPOCH + start * MICROSECOND)
+        return f"CAST({self.sql.quotient(since, step)} AS INTEGER)"
+
+    def _among(self, members: Sequence[Category], outcome: bool) -> list[str]:
+        return [among(self.value, [self.literal(_printed_time(m)[1]) for m in members], outcome)]
+
+
+def _printed_time(category: Category) -> tuple[str, int]:
+    """The family and the microseconds of the time that prints as this category, if there is one.
+
+    >>> _printed_time("1970-01-01 00:00:01"), _printed_time("19700101")
+    (('datetime', 1000000), ('text', 0))
+    """
+    with suppress(ValueError, OverflowError):
+        time = plain(datetime.fromisoformat(str(category)))
+        if time_text(*time) == category:
+            return time
+    return "text", 0
+
+
+class _Words(Input):
+    """A column of text categories. Its value is a key: the trimmed text in lower case.
+
+    Categories that would share a key, but which the tests tell apart, keep their exact text.
+    """
+
+    def __init__(self, sql: Dialect, column: Column, tests: Sequence[Test]) -> None:
+        super().__init__(sql, column, tests)
+        self.categories = list(dict.fromkeys([*column.categories, *self.named]))
+        self.alike: dict[str, list[Category]] = defaultdict(list)
+        for category in self.categories:
+            self.alike[_fold_case(category)].append(category)
+        self.clashes = [c for group in self.alike.values() if self._differ(group) for c in group]
+        self.has_only_words = {type(plain_form(c)) for c in self.categories} == {str}
+        text = self.text
+        if any(" " in tidy(str(category)) for category in self.named):
+            text = f"replace({text}, {sql.text(chr(160))}, ' ')"
+        self.trimmed = f"{sql.TRIM}({text}, {sql.SPACES})"
+        self.lowered = f"lower({self.trimmed})"
+
+    def _differ(self, group: Sequence[Category]) -> bool:
+        sets = [test.members for test in self.tests if isinstance(test, InSet)]
+        return len({tuple(category in members for members in sets) for category in group}) > 1
+
+    def _key(self, category: Category) -> str:
+        is_exact = category in self.clashes
+        return self.sql.text(f"EXACTLY {category!r}" if is_exact else tidy(str(category)).lower())
+
+    def _among(self, members: Sequence[Category], outcome: bool) -> list[str]:
+        return [among(self.value, list(dict.fromkeys(map(self._key, members))), outcome)]
+
+    def read(self) -> str:
+        arms = [*self._spellings(), *self._blanks(), *self._booleans()]
+        stop = self.stop("text spelled as in training", self.sql.TEXT)
+        return case([*arms, *((doubt, stop) for doubt in self._doubts())], self.lowered)
+
+    def _spellings(self) -> Iterator[Arm]:
+        """The categories whose key the database's own `lower` and `trim` might not give."""
+        sql, texts = self.sql, [str(category) for category in self.categories]
+        for category in dict.fromkeys([*self.clashes, *self.named]):
+            text, key = str(category), self._key(category)
+            if category in self.clashes:
+                stored = self.trimmed if self.column.text_format else self.text
+                if texts.count(text) == 1:
+                    yield f"{stored} = {sql.text(text)}", key
+                continue
+            if not text.isprintable():
+                yield f"{self.text} = {sql.text(text)}", key
+            forms = dict.fromkeys([tidy(text), unicodedata.normalize("NFD", tidy(text))])
+            if len(forms) > 1 or any(c.lower() != c.upper() for c in text if not c.isascii()):
+                yield " OR ".join(sql.equals_in_any_case(self.trimmed, f) for f in forms), key
+
+    def _blanks(self) -> Iterator[Arm]:
+        """Only if it matters: most tests treat a blank as they treat a value that none names."""
+        blanks = self.format.blanks if self.column.text_format else [""] * ("" not in self.alike)
+        blanks = [blank for blank in blanks if blank not in self.categories]
+        is_like_a_category = any(_fold_case(blank) in self.alike for blank in blanks)
+        is_told = any(test.blank for test in self.tests)
+        if blanks and (is_told or is_like_a_category):
+            yield among(self.trimmed, self._texts(blanks)), "NULL"
+        if is_told and not self.has_only_words:
+            yield f"{self.sql.has_type(self.raw, 'number')} AND {self.lowered} = 'nan'", "NULL"
+
+    def _booleans(self) -> Iterator[Arm]:
+        """Databases load a file's yes and no as booleans."""
+        if "boolean" not in self.sql.TYPE_CHECKS:
+            return
+        keys = []
+        for truth, words in TRUTHS.items():
+            found = [category for word in words for category in self.alike.get(word, ())]
+            found += self.alike.get(truth, ()) if found else ()
+            if found:
+                stop = self.stop("text, as several categories would be this boolean", self.sql.TEXT)
+                key = stop if self._differ(found) else self._key(found[0])
+                keys.append((f"{self.text} = '{truth}'", key))
+        if keys:
+            yield self.sql.has_type(self.raw, "boolean"), case(keys, self.text)
+
+    def _doubts(self) -> Iterator[str]:
+        """When a value may be a category under a spelling, or in a type, that hides it."""
+        sql, told = self.sql, [*self.clashes, *self.named]
+        if self.clashes:
+            texts = (form for c in self.clashes for form in (tidy(str(c)), tidy(str(c)).upper()))
+            yield among(self.lowered, [f"lower({sql.exact_text(t)})" for t in self._texts(texts)])
+        numbers = {form for form in map(plain_form, told) if not isinstance(form, str)}
+        if numbers:
+            spelled = [c for c in self.categories if plain_form(c) in numbers]
+            keys = self._texts(tidy(str(category)).lower() for category in spelled)
+            values = {
+                float(c) if isinstance(plain_form(c), float) else plain_form(c) for c in spelled
+            }
+            listed = [sql.number(value) for value in sorted(map(float, values))]
+            is_equal = among(sql.number_or_null(self.lowered), listed)
+            if words := [word for word, bit in BITS if int(bit) in numbers]:
+                is_equal = f"({is_equal} OR {among(self.lowered, self._texts(words))})"
+            yield f"{among(self.lowered, keys, outcome=False)} AND {is_equal}"
+        elif self.has_only_words:
+            yield sql.has_type(self.raw, "number")
+        if any(LIKE_A_TIME.search(str(category)) for category in told):
+            is_typed = f"NOT {sql.has_type(self.raw, 'text')} OR {self.text} LIKE '%:__.000000'"
+            keys = self._texts(tidy(str(category)).lower() for category in self.categories)
+            yield f"({is_typed}) AND {among(self.lowered, keys, outcome=False)}"
+
+
+def _fold_case(category: Category) -> str:
+    """A form that is shared by all categories that any database might lower alike."""
+    folded = tidy(str(category)).upper().casefold()
+    return unicodedata.normalize("NFD", folded).replace("\u0307", "")

@@ -1,16 +1,43 @@
 """The steps of a query: read the columns, work out the definitions, score, and answer."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from learner.exports.program import Case, Literal, Program, Sum, Value, additive, number_text
+from learner.errors import OptionError
+from learner.exports.program import (
+    Case,
+    Product,
+    Program,
+    Question,
+    Sum,
+    Value,
+    additive,
+    number_text,
+    total_names,
+)
 from learner.exports.sql import answers
 from learner.exports.sql.databases import DIALECTS
-from learner.exports.sql.dialect import BREAK, Dialect, Step, case, chained
-from learner.exports.sql.inputs import Inputs
+from learner.exports.sql.dialect import (
+    BREAK,
+    Dialect,
+    Expression,
+    Names,
+    Step,
+    any_of,
+    call,
+    case,
+    chained,
+    enclose,
+    summed,
+)
+from learner.exports.sql.inputs import Input, input_of
 from learner.model import Fitted
+from learner.model.readouts import Softmax
 from learner.model.target import Target
+from learner.table import Column, Test
 
 MAX_STEPS = 3000  # each takes a few frames of the database's own stack
 MAX_COLUMNS = 1500  # of one step: PostgreSQL allows 1,664 and SQLite 2,000
@@ -28,7 +55,7 @@ def to_sql(
 ) -> str:
     """One query that returns every column of `table`, the probabilities, and last the prediction.
 
-    If a training column already has the name of an added one, underscores are added to that name.
+    If a training column has the name of an added one, underscores are added to that name.
 
     >>> import learner, sqlite3
     >>> model = learner.fit({"age": list(range(60))}, ["young"] * 30 + ["old"] * 30)
@@ -42,48 +69,41 @@ def to_sql(
     """
     if dialect not in DIALECTS:
         raise ValueError(f"Unknown SQL dialect {dialect!r}. Choose one of {', '.join(DIALECTS)}.")
-    sql = DIALECTS[dialect]
-    source = ".".join(sql.identifier(name) for name in (schema, table) if name is not None)
-    taken = _folded_names(model)
-    names = ["total" if target.form == "card" else "leaf" for target in model.targets]
-    names = [f"{name}{at}" for at, name in enumerate(names, 1)] if model.outputs else names
-    steps = _Steps(model, sql).steps(names)
-    shares: dict[str, str] = {}
-    predictions: dict[str, str] = {}
-
-    def fresh(name: str) -> str:
-        stem, end = name.encode(errors="replace"), ""
-        while (
-            _fold(name := stem[: sql.NAME_BYTES - len(end)].decode(errors="ignore") + end) in taken
-        ):
-            end += "_"
-        taken.add(_fold(name))
-        return name
-
+    sql, taken = DIALECTS[dialect], _folded_names(model)
+    query = _Query(model, sql)
+    steps = query.steps()
+    columns, predictions = [], []
     for at, target in enumerate(model.targets):
-        score = sql.score(names[at], at, len(names)) if steps else _constant(target)
         name = f"{output}_{target.name}" if model.outputs else output
-        predictions[fresh(name)] = answers.prediction(sql, target, score)
-        if probabilities and not target.is_amount:
-            if len(shares) + len(target.labels) > MAX_COLUMNS:
-                raise ValueError(
-                    f"The query would add more than {MAX_COLUMNS:,} columns. "
-                    "Leave out the probabilities with probabilities=False."
-                )
+        shares, prediction = query.answers(at)
+        predictions.append((_free_name(name, taken, sql), prediction))
+        if probabilities and shares:
             stem = "p" if name == OUTPUT else f"{name}_p"
-            found = zip(target.labels, answers.probabilities(sql, target, score), strict=True)
-            shares |= {fresh(f"{stem}_{_nameable(label)}"): p for label, p in found}
-    return sql.query(source, steps, shares | predictions).replace(BREAK, "\n") + "\n"
+            names = (f"{stem}_{_nameable(label)}" for label in target.labels)
+            columns += zip(names, shares, strict=True)
+    if len(columns) > MAX_COLUMNS:
+        raise OptionError(
+            f"The query would add more than {MAX_COLUMNS:,} columns. "
+            "Leave out the probabilities with probabilities=False.",
+            "probabilities=False",
+        )
+    added = {_free_name(name, taken, sql): value for name, value in columns} | dict(predictions)
+    source = ".".join(sql.identifier(name) for name in (schema, table) if name is not None)
+    return sql.query(source, steps, added).replace(BREAK, "\n") + "\n"
+
+
+def _free_name(name: str, taken: set[bytes], sql: Dialect) -> str:
+    """The name, with underscores if it is taken. It is then added to those that are."""
+    stem, end = name.encode(errors="replace"), ""
+    while _fold(name := stem[: sql.NAME_BYTES - len(end)].decode(errors="ignore") + end) in taken:
+        end += "_"
+    taken.add(_fold(name))
+    return name
 
 
 def _nameable(label: Any) -> str:
     """A label without what some database cannot have in a name."""
     return answers.label_text(label).replace("\0", "_").replace("${", "_{")
-
-
-def _constant(target: Target) -> str:
-    formula = additive(target)
-    return repr(formula.base) if formula else str(target.scores[0])
 
 
 def _fold(name: str) -> bytes:
@@ -94,7 +114,7 @@ def _fold(name: str) -> bytes:
 def _folded_names(model: Fitted) -> set[bytes]:
     first = {_fold(column.name): column for column in reversed(model.columns)}
     last = {_fold(column.name): column for column in model.columns}
-    for column in model.tested_columns:
+    for column in model.input_columns:
         one, other = first[_fold(column.name)], last[_fold(column.name)]
         if one is not other:
             raise ValueError(
@@ -104,37 +124,110 @@ def _folded_names(model: Fitted) -> set[bytes]:
     return set(first)
 
 
-class _Steps:
-    """Each definition is made in the first step that can, and handed on while it is needed."""
+class _Query:
+    """A query's expressions. Each is written out once the steps before it are known."""
 
     def __init__(self, model: Fitted, sql: Dialect) -> None:
-        self.model, self.sql = model, sql
-        self.program, self.inputs = Program(model), Inputs(model, sql)
-        self.before: dict[str, str] = {}  # the values of the step before the one being written
+        self.model, self.sql, self.program = model, sql, Program(model)
+        self.totals = total_names(model)
+        tests = defaultdict(list)
+        for test in model.tests:
+            tests[test.column.index].append(test)
+        self.inputs = {c.index: input_of(sql, c, tests[c.index]) for c in model.input_columns}
+        self.definitions: dict[str, Expression] = {
+            name: partial(self._value, value) for name, value in self.program.definitions.items()
+        }
+        self.scores: dict[str, Expression] = {}  # of the last step
+        for name, target, own in zip(self.totals, model.targets, self.program.totals, strict=True):
+            if isinstance(target.readout, Softmax):
+                self._add_softmax(name, target, target.readout, own)
+            elif additive(target):
+                self.scores[f"{name}_amount"] = partial(self._amounts, target, own[0])
+            else:
+                self.scores[name] = partial(self._value, own[0])
+            if target.exposure:
+                self.scores["exposure"] = partial(self._exposure, target.exposure)
 
-    def steps(self, score_names: Sequence[str]) -> list[Step]:
-        if not self.model.tests:
+    def answers(self, output: int) -> tuple[list[str], str]:
+        """An output's probabilities and its prediction, from the last step."""
+        sql, target, name = self.sql, self.model.targets[output], self.totals[output]
+        if isinstance(target.readout, Softmax):
+            odds = (self._score(f"{name}_odds{k}") for k in range(len(target.labels)))
+            shares = [f"{own} / {self._score(f'{name}_odds')}" for own in odds]
+            return shares, answers.likeliest_label(sql, target, self._score(name), shares)
+        if not target.is_amount:
+            total = self._score(name)
+            return answers.probabilities(sql, target, total), answers.label(sql, target, total)
+        amount = answers.amount(sql, target, self._score(name + "_amount" * bool(additive(target))))
+        return [], f"{amount} * {self._score('exposure')}" if target.exposure else amount
+
+    def _score(self, name: str) -> str:
+        if not self.inputs:
+            return f"({self.scores[name](self._inlined)})"
+        return self.sql.score(name, list(self.scores).index(name), len(self.scores))
+
+    def _inlined(self, name: str) -> str:
+        """A model that reads no column has no steps."""
+        return f"({self.definitions[name](self._inlined)})"
+
+    def _add_softmax(
+        self, name: str, target: Target, softmax: Softmax, totals: Sequence[Value]
+    ) -> None:
+        """Scores each class's odds against the likeliest class, their sum, and a class's position.
+
+        With a cutoff, that class is the likeliest apart from the event.
+        """
+        sql, names = self.sql, [f"{name}_class{k}" for k in range(len(totals))]
+        for own, total in zip(names, totals, strict=True):
+            self.definitions[own] = partial(self._value, total)
+        self.definitions[f"{name}_top"] = lambda of: call(sql.GREATEST, [*map(of, names)])
+
+        def odds(own: str, of: Names) -> str:
+            power = f"{sql.real(softmax.step)} * ({of(own)} - {of(f'{name}_top')})"
+            return f"exp({sql.GREATEST}({power}, -{answers.MAX_EXPONENT}))"
+
+        def position(of: Names) -> str:
+            left_out = None if target.cutoff is None else target.event
+            own = {k: of(own) for k, own in enumerate(names) if k != left_out}
+            top = of(f"{name}_top") if left_out is None else call(sql.GREATEST, [*own.values()])
+            return enclose(f"CASE {top}", [f"WHEN {t} THEN {k}" for k, t in own.items()], "END")
+
+        self.scores |= {f"{name}_odds{k}": partial(odds, own) for k, own in enumerate(names)}
+        self.scores[f"{name}_odds"] = lambda of: summed([odds(own, of) for own in names])
+        self.scores[name] = position
+
+    def _exposure(self, column: Column, of: Names) -> str:
+        sql, value = self.sql, self.inputs[column.index].value
+        is_valid = f"{value} >= 0 AND {value} < {sql.number(math.inf)}"
+        need = sql.text(f"column {column.name} is the exposure and needs a number from 0 up, not ")
+        message = f"{need} || COALESCE({sql.as_text(value)}, 'a blank')"
+        return case([(is_valid, value)], sql.stop(message, sql.DOUBLE))
+
+    def steps(self) -> list[Step]:
+        """Each definition is made in the first step that can, and handed on while it is needed."""
+        if not self.inputs:
             return []
-        program, steps = self.program, [("input", self.inputs.reads)]
-        schedule = self._schedule()
+        steps = [("input", {own.name: own.read() for own in self.inputs.values()})]
+        schedule, before = self._schedule(), dict[str, str]()
         for number, (kept, made) in enumerate(schedule, 1):
-            step = {name: self.before[name] for name in kept}
-            step |= {name: self._value(program.definitions[name], str) for name in made}
+            step = {name: before[name] for name in kept}
+            step |= {name: self.definitions[name](before.__getitem__) for name in made}
             steps.append((f"step{number}", step))
-            self.before = self.sql.handed_on(steps[-1], len(schedule))
-        scores = map(self._score, self.model.targets, program.scores)
-        return [*steps, ("score", dict(zip(score_names, scores, strict=True)))]
+            before = self.sql.handed_on(steps[-1], len(schedule))
+        scores = {name: score(before.__getitem__) for name, score in self.scores.items()}
+        return [*steps, ("score", scores)]
 
     def _schedule(self) -> list[tuple[list[str], list[str]]]:
         """For each step, the definitions that it hands on and those that it makes."""
-        program, first, last = self.program, dict[str, int](), dict[str, int]()
-        made = defaultdict(list)
-        for name, value in program.definitions.items():
-            used = list(program.uses(value))
+        if not self.definitions:
+            return []
+        first, last, made = dict[str, int](), dict[str, int](), defaultdict(list)
+        for name, expression in self.definitions.items():
+            used = _uses(expression)
             first[name] = at = 1 + max(map(first.__getitem__, used), default=-1)
             made[at].append(name)
             last |= {other: max(at, last.get(other, 0)) for other in used}
-        last |= {name: len(made) for score in program.scores for name in program.uses(score)}
+        last |= {name: len(made) for score in self.scores.values() for name in _uses(score)}
         plan: list[tuple[list[str], list[str]]] = []
         alive: list[str] = []
         for at in range(len(made)):
@@ -142,40 +235,51 @@ class _Steps:
             plan.append((alive, made[at]))
             alive = alive + made[at]
             if len(alive) > MAX_COLUMNS or at >= MAX_STEPS:
-                raise ValueError(
+                raise OptionError(
                     f"The query would pass the limit of {MAX_STEPS:,} steps of {MAX_COLUMNS:,} "
-                    "values. Fit with a lower max_nodes, or export Python."
+                    "values. Fit with a lower max_nodes, or export Python.",
+                    "max_nodes",
                 )
         return plan
 
-    def _score(self, target: Target, value: Value) -> str:
+    def _amounts(self, target: Target, total: Value, of: Names) -> str:
+        """The sum of a card whose lines are printed in the target's own units."""
         formula = additive(target)
-        if formula is None:
-            return self._value(value, str)
-        terms = value.terms if isinstance(value, Sum) else [value]
-        amounts = [
-            self._value(term, lambda n: number_text(target, n), formula.step) for term in terms
-        ]
-        return chained(f"{BREAK}+ ", [self.sql.real(formula.base), *amounts])
+        assert formula is not None
+        lines = self._value(total, of, partial(number_text, target))
+        return summed([self.sql.real(float(formula.base)), lines])
 
-    def _value(self, value: Value, number: Callable[[int], str], unit: float = 1) -> str:
-        """Definitions count in points, and each is `unit` in the numbers that `number` writes."""
+    def _value(self, value: Value, of: Names, number: Callable[[int], str] = str) -> str:
         if isinstance(value, Sum):
-            return chained(f"{BREAK}+ ", [self._value(term, number, unit) for term in value.terms])
+            return summed([self._value(term, of, number) for term in value.terms])
         if isinstance(value, Case):
-            arms = [(self._all(when), self._value(then, number, unit)) for when, then in value.arms]
-            return case(arms, self._value(value.otherwise, number, unit))
-        if isinstance(value, str):
-            return self.before[value] + f" * {self.sql.real(unit)}" * (unit != 1)
-        return number(value)
+            arms = [(self._all(when, of), self._value(it, of, number)) for when, it in value.arms]
+            return case(arms, self._value(value.otherwise, of, number))
+        if isinstance(value, Product):
+            count = value.count
+            times = of(count) if isinstance(count, str) else self._input(count).rungs(count)
+            return f"{number(value.points)} * {times}"
+        return of(value) if isinstance(value, str) else number(value)
 
-    def _all(self, literals: Sequence[Literal]) -> str:
-        conditions = []
-        for test, outcome in literals:
+    def _all(self, questions: Sequence[Question], of: Names) -> str:
+        """The condition that all the questions hold. Those on one column are asked together."""
+        parts, by_column = [], defaultdict(list)
+        for test, outcome in questions:
             if isinstance(test, str):
-                conditions.append(f"{self.before[test]} = {outcome:d}")
-                continue
-            options = self.inputs.condition(test, outcome)
-            any_of = chained(" OR ", options)
-            conditions.append(f"({any_of})" if len(options) > 1 and len(literals) > 1 else any_of)
-        return chained(" AND ", conditions)
+                parts.append([f"{of(test)} = {outcome:d}"])
+            else:
+                by_column[self._input(test)].append((test, outcome))
+        conditions = [*(own.condition(asked) for own, asked in by_column.items()), *parts]
+        if len(conditions) == 1:
+            return chained(" OR ", conditions[0])
+        return chained(" AND ", [*map(any_of, conditions)])
+
+    def _input(self, test: Test) -> Input:
+        return self.inputs[test.column.index]
+
+
+def _uses(expression: Expression) -> list[str]:
+    """The definitions that an expression names."""
+    used: dict[str, str] = {}
+    expression(lambda name: used.setdefault(name, name))
+    return list(used)
