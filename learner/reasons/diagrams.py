@@ -20,6 +20,7 @@ import robdd
 Box = dict[int, np.ndarray]  # a flag for each state of some places; the others may hold anything
 Costs = Sequence[np.ndarray]  # for each place and state; some state costs 0, and inf forbids one
 
+BATCH_CELLS = 1 << 16
 MAX_CELLS = 40_000_000  # nodes times totals in a table of costs, which takes 8 bytes for each
 
 
@@ -142,16 +143,22 @@ class CostTable:
         self.diagram, self.state_costs = diagram, costs
         self.lowest = diagram.lowest({})[:, 0].astype(np.int64)
         spans = diagram.highest({})[:, 0].astype(np.int64) - self.lowest + 1
-        if spans.sum() > MAX_CELLS:
+        # A node's entry k is the least cost of scoring k more than its lowest from there on. The
+        # entries of all nodes lie in one array, with enough inf between them that a parent can read
+        # any child's entries shifted.
+        gaps = np.zeros(diagram.size, np.int64)
+        for layer in diagram.layers:
+            widest, children = spans[layer.start : layer.stop].max(), layer.children
+            gaps[children] = np.maximum(gaps[children], widest - spans[children])
+        stops = (spans + np.maximum(gaps, np.append(gaps[1:], 0))).cumsum() + gaps[0]
+        if stops[-1] > MAX_CELLS:
             raise robdd.NodeLimitError
-        # A node's entry k is the least cost of scoring k more than its lowest from there on.
-        self.starts = np.concatenate([[0], spans.cumsum()]) + spans.max()
-        self.cells = np.full(self.starts[-1] + spans.max(), np.inf)
-        self.spans = spans
+        self.starts, self.spans = np.append(gaps[0], stops[:-1]), spans
+        self.cells = np.full(stops[-1], np.inf)
         self.cells[self.starts[: len(diagram.ends)]] = diagram.ends[:, 1:].sum(axis=1)
         for layer in reversed(diagram.layers):
             self._fill(layer)
-        least = self.cells[self.starts[diagram.root] : self.starts[diagram.root + 1]]
+        least = self.cells[self.starts[diagram.root] :][: spans[diagram.root]]
         reached = np.flatnonzero(least < np.inf)
         self.scores, self.costs = reached + self.lowest[diagram.root], least[reached]
 
@@ -167,18 +174,15 @@ class CostTable:
         return shifts, costs
 
     def _fill(self, layer: Layer) -> None:
-        spans = self.spans[layer.start : layer.stop]
-        entries = np.arange(spans.max())
-        windows = sliding_window_view(self.cells, len(entries))
-        least = np.full((len(spans), len(entries)), np.inf)
-        for children, shifts, costs in zip(layer.children, *self._edges(layer), strict=True):
-            found = windows[self.starts[children] - shifts] + costs[:, None]
-            is_own = (shifts[:, None] <= entries) & (
-                entries < (shifts + self.spans[children])[:, None]
-            )
-            np.minimum(least, found, out=least, where=is_own)
-        own = slice(self.starts[layer.start], self.starts[layer.stop])
-        self.cells[own] = least[entries < spans[:, None]]
+        starts, spans = (own[layer.start : layer.stop] for own in (self.starts, self.spans))
+        windows, (shifts, costs) = sliding_window_view(self.cells, spans.max()), self._edges(layer)
+        size = max(1, BATCH_CELLS // (len(shifts) * spans.max()))
+        for first in range(0, len(spans), size):
+            nodes = slice(first, first + size)
+            found = windows[self.starts[layer.children[:, nodes]] - shifts[:, nodes]]
+            found += costs[:, nodes, None]
+            node, entry = np.nonzero(np.arange(spans.max()) < spans[nodes, None])
+            self.cells[starts[nodes][node] + entry] = found.min(axis=0)[node, entry]
 
     def states(self, score: int, costs: Costs) -> list[int]:
         """The cheapest row with this score. A place that it skips takes its cheapest in `costs`."""
@@ -188,11 +192,9 @@ class CostTable:
             if node >= layer.start:
                 children = layer.children[:, node - layer.start]
                 shifts, prices = (array[:, node - layer.start] for array in self._edges(layer))
-                entries = entry - shifts
-                is_own = (entries >= 0) & (entries < self.spans[children])
-                onward = np.where(is_own, self.cells[self.starts[children] + entries], np.inf)
+                onward = self.cells[self.starts[children] + entry - shifts]
                 states[layer.place] = state = int((onward + prices).argmin())
-                node, entry = children[state], entries[state]
+                node, entry = children[state], entry - shifts[state]
         return states
 
 

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 import robdd
-from learner.graph import fold
 from learner.model import Fitted
 from learner.model.card_text import points_text
 from learner.model.census import Counts
@@ -290,33 +289,8 @@ class _Row:
             }
             rule, is_minimal = general_rule([(compiled, aim) for aim in aims], places)
             return [rule[place] for place in places if place in rule], is_minimal
-        kept = list(self.asked)
-        for at in () if model.form == "card" else self.asked:
-            if self._is_forced(set(kept) - {at}):
-                kept.remove(at)
-        states = [(self.domains[at], self.domains[at].state_of[cells[at]]) for at in kept]
-        return [Condition(domain, domain.state_cells[state]) for domain, state in states], not kept
-
-    def _is_forced(self, columns: set[int]) -> bool:
-        """Whether these columns of the row lead every path of a graph to the row's prediction.
-
-        It counts paths that no row can take, so it may say no where the truth is yes.
-        """
-        model, target = self.model, self.model.target
-        known = [
-            outcome if test.column.index in columns else None
-            for test, outcome in zip(model.tests, self.holds, strict=False)
-        ] + [None] * len(model.written.parts)
-
-        def combine(test: int, low: bool | None, high: bool | None) -> bool | None:
-            if known[test] is None:
-                return low if low == high else None
-            return high if known[test] else low
-
-        for number, part in enumerate(model.written.parts):
-            known[~number] = fold(part, bool, combine)
-        is_same = (target.leaf_predictions == target.leaf_predictions[self.leaf]).tolist()
-        return bool(fold(model.written.graph, lambda end: is_same[target.leaf(end)], combine))
+        states = [(self.domains[at], self.domains[at].state_of[cell]) for at, cell in cells.items()]
+        return [Condition(domain, domain.state_cells[state]) for domain, state in states], not cells
 
 
 def _note(domain: Domain, known: Any) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 
 from learner.errors import OptionError
 from learner.model import Fitted
-from learner.model.readouts import Formula, Grades
+from learner.model.readouts import Formula, Grades, Softmax
 from learner.reasons.questions import Measure, has_measure, own_measure
 from learner.reasons.space import has_totals, plain_lines, space_of
 from learner.table.column import Column
@@ -23,7 +23,9 @@ from learner.table.domain import STRANGE
 from learner.table.routing import output_scores, pack
 from learner.written import Line, Literal
 
-BATCH_NUMBERS = 1 << 18  # rows times classes that are held at once
+BATCH_NUMBERS = 1 << 16  # rows times classes that are held at once
+MAX_LOG_ODDS = 350  # the product of two such odds is still a float
+ROUNDING = 1e-13  # a probability that falls by less than this share of itself has not fallen
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,21 +72,19 @@ def reasons(model: Fitted, X: Any, top: int = 3) -> Reasons:
     if isinstance(top, bool) or index(top) < 1:
         raise OptionError(f"top must be 1 or more, not {top!r}.", "top")
     space, target = space_of(model), model.target
-    kind = (
-        _GraphCosts if not has_totals(model) else _PointCosts if card_sign(model) else _ClassCosts
+    costs, count = (
+        _CardCosts(model) if has_totals(model) else _GraphCosts(model),
+        len(space.domains),
     )
-    costs, count = kind(model), len(space.domains)
-    size = BATCH_NUMBERS // np.size(target.readout.start)
-    places, scores = [np.zeros((0, top), np.intp)], [np.zeros(0, np.int64)]
-    for block in space.read(model, X):
-        for start in range(0, block.shape[1], size):
-            own, found = costs.of(block[:, start : start + size])
-            places.append(_largest(found, top))
-            scores.append(own)
-    keys = np.fromiter([*(domain.column.key for domain in space.domains), None], object, count + 1)
+    places, totals = [np.zeros((0, top), np.intp)], [np.zeros(0, np.int64)]
     has_total = model.form == "card" and target.has_leaves
-    totals = np.concatenate(scores) + target.readout.start if has_total else None
-    return Reasons(keys.take(np.vstack(places)), totals)
+    for row_count, cells in model.blocks(X):
+        (scores,) = model.scores_of(cells, row_count)
+        places.append(_largest(costs.of(space.locate(cells, row_count), scores), top))
+        if has_total:
+            totals.append(scores + np.int64(target.readout.start))
+    keys = np.fromiter([*(domain.column.key for domain in space.domains), None], object, count + 1)
+    return Reasons(keys.take(np.vstack(places)), np.concatenate(totals) if has_total else None)
 
 
 def _largest(costs: np.ndarray, top: int) -> np.ndarray:
@@ -139,7 +139,7 @@ def _effects(model: Fitted, sign: int) -> Iterator[_Effect]:
                 lines.append(Line(conditions, tuple((sign or 1) * own for own in points)))
                 table = np.outer(space.factors(model, conditions)[place], lines[-1].points)
                 tables[others] = tables.get(others, 0) + table
-        points = np.stack(list(tables.values()), axis=1)
+        points = np.stack(list(tables.values()), axis=1).astype(np.int32)
         states = np.flatnonzero([choice.oddness < STRANGE for choice in space.choices[place]])
         flat = points.reshape(len(points), -1)
         states = states[np.sort(np.unique(flat[states], axis=0, return_index=True)[1])]
@@ -204,78 +204,85 @@ def _limits(model: Fitted, sign: int) -> tuple[int | None, int | None]:
 
 
 class _CardCosts:
-    """What the two kinds of card share: each row's points from a column, and the alternatives."""
+    """Costs on a card: in points if the measure follows one total, and else in probability."""
 
     def __init__(self, model: Fitted) -> None:
-        self.model, self.sign, space = model, card_sign(model), space_of(model)
+        self.model, self.sign, self.space = model, card_sign(model), space_of(model)
         self.effects = list(_effects(model, self.sign))
-        self.factors = {c: space.factors(model, c) for e in self.effects for c in e.contexts}
+        contexts = {context for effect in self.effects for context in effect.contexts}
+        self.factors = {context: self.space.factors(model, context) for context in contexts}
 
-    def split(
-        self, place: int, rows: np.ndarray, scores: np.ndarray
+    def of(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        if self.sign:
+            return self._points(rows, self.sign * scores)
+        target, costs = self.model.target, np.zeros(rows.shape)
+        labels = target.classes_of(target.values(scores))
+        for label in np.unique(labels).tolist():
+            measure, numbers = own_measure(self.model, label), np.flatnonzero(labels == label)
+            is_one_class = not target.has_leaves and len(measure.classes or ()) == 1
+            find = self._class_costs if is_one_class else self._measure_costs
+            batch_count = 1 + len(numbers) * len(target.labels) // BATCH_NUMBERS
+            for own in np.array_split(numbers, batch_count):
+                costs[:, own] = find(measure, rows[:, own], scores[own])
+        return costs
+
+    def _split(
+        self, place: int, points: np.ndarray, rows: np.ndarray
     ) -> tuple[np.ndarray, list[np.ndarray]]:
-        """The points of the lines that read a place, as the rows are and at each candidate state.
+        """The sum of a place's `points` as the rows are, and at each of its candidate states.
 
-        Adds to `scores` the points of those lines that read no earlier place.
+        Each is (rows, scores), or (scores,) where it is the same for all rows.
         """
-        effect = self.effects[place]
-        points = effect.points.astype(scores.dtype)
-        own = points[:, 0].take(rows[place], axis=0)
-        scores += own
-        others = list(points[effect.candidates, 0])
-        for at, context in enumerate(effect.contexts[1:], 1):
-            factors = self.factors[context]
-            times = prod(f.astype(scores.dtype).take(rows[p]) for p, f in factors.items())[:, None]
-            part = times * points[:, at].take(rows[place], axis=0)
-            own += part
-            if place < min(factors):
-                scores += part
-            for number, state in enumerate(effect.candidates):
-                others[number] = others[number] + times * points[state, at]
+        _, contexts, _, candidates = self.effects[place]
+        own, others = points[:, 0].take(rows[place], axis=0), list(points[candidates, 0])
+        for at, context in enumerate(contexts[1:], 1):
+            factors = self.factors[context].items()
+            times = prod(factor.astype(own.dtype).take(rows[p]) for p, factor in factors)[:, None]
+            own += times * points[:, at].take(rows[place], axis=0)
+            pairs = zip(others, points[candidates, at], strict=True)
+            others = [other + times * more for other, more in pairs]
         return own, others
 
-
-class _PointCosts(_CardCosts):
-    """Costs in points, on a card whose measure follows its one total."""
-
-    def of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's score, and the costs (places, rows)."""
-        scores, costs = np.zeros((rows.shape[1], 1), np.int32), np.zeros(rows.shape, np.int32)
+    def _points(self, rows: np.ndarray, signed_scores: np.ndarray) -> np.ndarray:
+        costs = np.zeros(rows.shape, np.int32)
         for place, cost in enumerate(costs):
-            own, others = self.split(place, rows, scores)
+            own, others = self._split(place, self.effects[place].points, rows)
             if others:
                 np.subtract(own, reduce(np.minimum, others), out=cost[:, None])
-        totals, (floor, ceiling) = scores[:, 0], _limits(self.model, self.sign)
+        floor, ceiling = _limits(self.model, self.sign)
         if floor is not None:
-            costs *= totals > floor
+            costs *= signed_scores > floor
         if ceiling is not None:
-            costs *= totals - costs < ceiling
-        return self.sign * totals, costs
+            costs *= signed_scores - costs < ceiling
+        return costs
 
+    def _measure_costs(self, measure: Measure, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        values, costs = self.model.target.values, np.zeros(rows.shape)
+        now = measure.of(values(scores))
+        for place, cost in enumerate(costs):
+            own, others = self._split(place, self.effects[place].points, rows)
+            changes = ((other - own).reshape(scores.shape) for other in others)
+            cost += now - reduce(np.minimum, (measure.of(values(scores + c)) for c in changes), now)
+        return costs
 
-class _ClassCosts(_CardCosts):
-    """Costs in probability, on a card for many classes."""
+    def _class_costs(self, measure: Measure, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The same for one class of many. Its probability is 1 over the sum of the odds against."""
+        readout, costs = self.model.target.readout, np.zeros(rows.shape)
+        assert isinstance(readout, Softmax)
 
-    def of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        target = self.model.target
-        scores = np.zeros((rows.shape[1], np.size(target.readout.start)), np.int32)
-        parts = [self.split(place, rows, scores) for place in range(len(rows))]
+        def log_odds(points: np.ndarray) -> np.ndarray:
+            return np.asarray(readout.step * (points - points[..., measure.classes]))
 
-        def values(scores: np.ndarray) -> np.ndarray:
-            return target.values(scores[:, 0] if target.has_leaves else scores)
+        def odds(logs: np.ndarray) -> np.ndarray:
+            return np.asarray(np.exp(np.minimum(logs, MAX_LOG_ODDS)))
 
-        labels = target.classes_of(found := values(scores))
-        groups = [(own_measure(self.model, at), labels == at) for at in np.unique(labels).tolist()]
-        lowest = np.full(rows.shape, np.inf)
-        now = np.empty(rows.shape[1])
-        for measure, is_own in groups:
-            now[is_own] = measure.of(found[is_own])
-        for least, (own, others) in zip(lowest, parts, strict=True):
-            for other in others:
-                found = values(scores - own + other)
-                for measure, is_own in groups:
-                    least[is_own] = np.minimum(least[is_own], measure.of(found[is_own]))
-        return scores[:, 0], now - lowest
+        logs, now = log_odds(scores + readout.start), measure.of(readout.at(scores))
+        for place, cost in enumerate(costs):
+            own, others = self._split(place, log_odds(self.effects[place].points), rows)
+            rest = odds(logs - own)
+            sums = (rest @ odds(x) if x.ndim == 1 else np.vecdot(rest, odds(x)) for x in others)
+            cost += now - 1 / reduce(np.maximum, sums, np.ones(1))
+        return costs * (costs > ROUNDING * now)
 
 
 class _GraphCosts:
@@ -289,7 +296,7 @@ class _GraphCosts:
         if not has_measure(model):
             self.label_of[:] = target.leaf_labels
 
-    def of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def of(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
         model, count, written = self.model, rows.shape[1], self.model.written
         everyone, holds = pack(np.ones(count, bool)), list(map(pack, self.space.holds(model, rows)))
         outcomes, nobody = list(map(self.space.outcomes, model.tests)), np.zeros_like(everyone)
@@ -299,7 +306,6 @@ class _GraphCosts:
                 written, written.graph.root, written.with_parts(holds, everyone), count
             )
 
-        scores = route(holds)
         leaves = model.target.places(scores)
         starts = self.label_of.take(leaves) * self.by_label.shape[1]
         lowest = np.full(rows.shape, np.inf)
@@ -312,4 +318,4 @@ class _GraphCosts:
                     ]
                     found = self.by_label.take(starts + model.target.places(route(changed)))
                     np.minimum(least, found, out=least)
-        return scores, self.by_label.take(starts + leaves) - lowest
+        return self.by_label.take(starts + leaves) - lowest

@@ -72,7 +72,8 @@ def shap_values(
 
 def _distinct(model: Fitted, space: Space, table: Any) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows of a table, and each row's number among them."""
-    rows = np.hstack([np.zeros((len(space.domains), 0), np.uint8), *space.read(model, table)])
+    blocks = (space.locate(cells, row_count) for row_count, cells in model.blocks(table))
+    rows = np.hstack([np.zeros((len(space.domains), 0), np.uint8), *blocks])
     first, row_of = distinct_rows(rows.T)
     return rows[:, first].astype(np.intp), row_of
 

@@ -18,6 +18,7 @@ from learner.graph import YES, Graph
 from learner.model import Fitted
 from learner.model.readouts import Table
 from learner.table.bins import Bins
+from learner.table.cells import Cells
 from learner.table.column import TIME_FAMILIES, Column
 from learner.table.domain import UNUSUAL, Choice, Domain, can_hold
 from learner.table.routing import output_scores, pack
@@ -82,17 +83,15 @@ class Space:
         states = [domain.state(known[domain.column.index]) for domain in self.domains]
         return np.array(states, np.intp)[:, None]
 
-    def read(self, model: Fitted, table: Any) -> Iterator[np.ndarray]:
-        """The rows of a table, some at a time."""
+    def locate(self, cells: Mapping[int, Cells], row_count: int) -> np.ndarray:
+        """Many rows, given as the cells at each training position."""
         largest = max((len(domain.signatures) for domain in self.domains), default=0)
-        for row_count, cells in model.blocks(table):
-            states = np.empty((len(self.domains), row_count), np.min_scalar_type(largest))
-            for own, domain, (bins, state_of) in zip(states, self.domains, self._bins, strict=True):
-                found = bins.locate(cells[domain.column.index])
-                own[:] = state_of.astype(states.dtype).take(found)
-                if own.max() == len(domain.signatures):
-                    raise domain.impossible()
-            yield states
+        rows = np.empty((len(self.domains), row_count), np.min_scalar_type(largest))
+        for own, domain, (bins, state_of) in zip(rows, self.domains, self._bins, strict=True):
+            own[:] = state_of.astype(rows.dtype).take(bins.locate(cells[domain.column.index]))
+            if own.max() == len(domain.signatures):
+                raise domain.impossible()
+        return rows
 
     @cached_property
     def _bins(self) -> list[tuple[Bins, np.ndarray]]:
