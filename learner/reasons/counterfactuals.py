@@ -176,7 +176,7 @@ def _cheapest_of(diagram: Diagram, goals: list[Goal], costs: Costs) -> list[int]
 
 def _counter(costs: Costs, most: int) -> Diagram:
     """The diagram that scores -1 if over `most` places have a state that is not free, else 0."""
-    layers, below = [], np.append(np.zeros(most + 1, np.intp), 1)
+    layers, below = list[Layer](), np.append(np.zeros(most + 1, np.intp), 1)
     for place in reversed(range(len(costs))):
         start = 2 + len(layers) * (most + 1)
         children = below[np.arange(most + 1) + (costs[place] > 0)[:, None]]

@@ -7,7 +7,6 @@ took its best value. On a card that takes no search, since only a few values can
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from math import prod
 from operator import index
 from typing import Any, NamedTuple
 
@@ -132,11 +131,12 @@ def _effects(model: Fitted, sign: int) -> Iterator[_Effect]:
     space, every = space_of(model), plain_lines(model)
     width = np.size(model.target.readout.start)
     for place, domain in enumerate(space.domains):
-        lines, tables = [], {(): np.zeros((len(domain.signatures), width), np.int64)}
-        for conditions, points in every:
+        lines, tables = [], dict[tuple[Literal, ...], np.ndarray]()
+        tables[()] = np.zeros((len(domain.signatures), width), np.int64)
+        for conditions, written in every:
             others = tuple(c for c in conditions if space.outcomes(model.tests[c[0]])[0] != place)
             if others != conditions:
-                lines.append(Line(conditions, tuple((sign or 1) * own for own in points)))
+                lines.append(Line(conditions, tuple((sign or 1) * own for own in written)))
                 table = np.outer(space.factors(model, conditions)[place], lines[-1].points)
                 tables[others] = tables.get(others, 0) + table
         points = np.stack(list(tables.values()), axis=1).astype(np.int32)
@@ -237,7 +237,9 @@ class _CardCosts:
         own, others = points[:, 0].take(rows[place], axis=0), list(points[candidates, 0])
         for at, context in enumerate(contexts[1:], 1):
             factors = self.factors[context].items()
-            times = prod(factor.astype(own.dtype).take(rows[p]) for p, factor in factors)[:, None]
+            times = reduce(np.multiply, (f.astype(own.dtype).take(rows[p]) for p, f in factors))[
+                :, None
+            ]
             own += times * points[:, at].take(rows[place], axis=0)
             pairs = zip(others, points[candidates, at], strict=True)
             others = [other + times * more for other, more in pairs]
