@@ -117,7 +117,7 @@ def _parquet_values(column: Any) -> np.ndarray:
         return view(column.cast(pa.int64()), np.int64)
     if not column.null_count and pa.types.is_boolean(kind):
         return view(column, bool)
-    if pa.types.is_timestamp(kind) and kind.tz:  # in UTC, no two moments share a clock reading
+    if pa.types.is_timestamp(kind) and kind.tz:  # in UTC, no two times share a clock reading
         column = column.cast(pa.timestamp(kind.unit, "UTC"))
     elif pa.types.is_date(kind) or pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
         return column.to_numpy()

@@ -1,10 +1,12 @@
 from datetime import UTC, date, datetime, timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import learner
 from learner import files
+from learner.table import Column
 from learner.table.text_format import TextFormat
 
 BIG = 2**53 + 1
@@ -248,3 +250,24 @@ def test_dates_that_are_read_as_categories_stay_so(last, saved):
     rows = "".join(f"{day},{day == last}\n" for day in days)
     model = learner.fit(*files.read(saved("a,y\n" + rows * 10), categorical="a"))
     assert (model.columns[0].kind, model.predict_one({"a": last})) == ("category", True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "listed", "cells", "expected"),
+    [
+        ("float", (), ["1.234,5", "007", "-"], [1234.5, 7, None]),
+        ("date", (), ["24/03/55", "01/02/70"], [date(1955, 3, 24), date(1970, 2, 1)]),
+        ("boolean", (False, True), ["Yes", "0", ""], [True, False, None]),
+        ("category", (2, 4), ["2,0", "3", "more", "NA"], [2, 3, "more", None]),
+        ("category", ("cook",), ["Cook", "7", ""], ["cook", "7", None]),
+        ("category", (), ["1,5", "any", "NA"], ["1,5", "any", None]),
+    ],
+)
+def test_a_column_that_is_known_only_from_its_tests(kind, listed, cells, expected, saved):
+    """A parsed model has no text format, no range, and only the categories that it names."""
+    column = Column("a", 0, kind, listed, is_partial=kind == "category")
+    model = SimpleNamespace(columns=[column], input_columns=[column], is_named=True)
+    path = saved("a;b\n" + "".join(f"{cell};k\n" for cell in cells))
+    found = files.open_table(path).inputs_like(model)["a"]
+    assert list(map(column.read, found)) == list(map(column.read, expected))
+    assert [column.read(value) is None for value in found] == [v is None for v in expected]
