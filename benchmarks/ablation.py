@@ -14,7 +14,7 @@ import numpy as np
 import problems
 from report import print_row, print_table
 
-from learner.methods.auto import Auto
+from learner.learn.graphs.auto import Auto
 
 SUITES = "concepts", "tables", "circuits"
 
@@ -25,7 +25,6 @@ def variants():
     for name in [name for stage in whole.stages for name in stage]:
         stages = [{n: start for n, start in stage.items() if n != name} for stage in whole.stages]
         yield f"{name} start", Auto(stages=stages)
-    yield "refocusing", Auto(focus=())
     for move in whole.moves:
         moves = tuple(other for other in whole.moves if other is not move)
         yield move.__name__.replace("_", " "), Auto(moves=moves)

@@ -13,11 +13,11 @@ from bitarray.util import count_and
 from report import best_seconds, print_row, print_table
 
 from learner.budget import Budget
-from learner.objective import Objective
-from learner.search import moves
-from learner.search.draft import Draft
-from learner.search.scores import Scores
-from learner.starts.tree import grow
+from learner.learn.graphs import moves
+from learner.learn.graphs.draft import Draft
+from learner.learn.graphs.moves import Scores
+from learner.learn.graphs.objective import Objective
+from learner.learn.graphs.tree import Entropy, grow
 from learner.table import encode, read_training
 
 ROW_COUNTS = 1000, 10_000, 100_000
@@ -30,7 +30,7 @@ def one_pass(move, draft):
 def kernels(row_count):
     X, y, _, _ = next(problems.samples("noisy mux11", row_count))
     sample = encode(read_training(X, y))[1]
-    graph, objective = grow(sample, max_nodes=40, ordered=True), Objective(sample, 1.0)
+    graph, objective = grow(Entropy(sample), Budget(), 40, ordered=True), Objective(sample, 1.0)
     draft, views = Draft.of(graph, objective), sample.test_views
     return {
         "32 x 32 popcounts, kernel": lambda: sample.cross(sample.vectors, sample.vectors),

@@ -12,8 +12,8 @@ from report import print_table
 
 import learner
 from learner.budget import Budget
+from learner.learn.graphs.tree import Entropy, grow
 from learner.ordering import ordered
-from learner.starts.tree import grow
 from learner.table import encode, read_training
 
 NAMES = [f"{kind}{k}" for kind, n in [("address", 3), ("data", 8), ("idle", 21)] for k in range(n)]
@@ -27,7 +27,7 @@ def main():
         points = concepts.random_points(rng, 900, len(NAMES))
         X = pd.DataFrame(points, columns=NAMES)[rng.permutation(NAMES)]
         y = concepts.multiplexer(3)(points)
-        tree = grow(encode(read_training(X, y), "smog")[1])
+        tree = grow(Entropy(encode(read_training(X, y), "smog")[1]), Budget())
         graph = ordered(tree, Budget())
         model = learner.fit(X, y, method="smog")
         sizes[run] = {

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from learner.estimator import DecisionGraphClassifier as DecisionGraphClassifier
     from learner.estimator import DecisionGraphRegressor as DecisionGraphRegressor
     from learner.fitting import fit
-    from learner.methods.smog import Smog
+    from learner.learn.graphs.smog import Smog
 
 # The estimators are left out, so that `import *` works without scikit-learn.
 __all__ = ["Model", "Smog", "citre", "files", "fit", "load"]
@@ -26,7 +26,7 @@ _HOMES = {
     "DecisionGraphClassifier": "learner.estimator",
     "DecisionGraphRegressor": "learner.estimator",
     "Model": "learner.api",
-    "Smog": "learner.methods.smog",
+    "Smog": "learner.learn.graphs.smog",
     "fit": "learner.fitting",
     "load": "learner.api",
 }

@@ -3,31 +3,27 @@
 import math
 import numbers
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
-
-import numpy as np
 
 from learner.api import Model
 from learner.extras import require
+from learner.learn.config import Config
+from learner.learn.graphs.auto import Auto
+from learner.learn.graphs.smog import Smog
 from learner.learn.logic.cubes import learn_cubes
 from learner.learn.logic.exact import is_truth_table, learn_exactly
 from learner.learn.logic.joining import joined
 from learner.learn.logic.outputs import learn_each
 from learner.learn.logic.sharing import shared
-from learner.methods.auto import Auto
-from learner.methods.choice import Choice
-from learner.methods.effort import Effort
-from learner.methods.smog import Smog
+from learner.learn.selection import fit_output
 from learner.model import Fitted
 from learner.model.fitted import check_cutoff
-from learner.objective.constraints import Constraints
 from learner.options import read_constraints
-from learner.sample.screening import screened
-from learner.table import Test, Training, encode, read_training
+from learner.table import Training, read_training
 from learner.table.outputs import read_outputs
 from learner.written import Form
 from robdd.formats.pla import Pla
@@ -117,6 +113,10 @@ def fit(
     how, is_guided = _method(method), knowledge is not None or symmetries is not None
     if is_guided and isinstance(how, Smog):
         raise ValueError('knowledge and symmetries need method="auto"; smog cannot use them.')
+    if is_guided and isinstance(how, Auto):
+        from learner import citre
+
+        how = replace(how, guide=partial(citre.start, knowledge=knowledge, symmetries=symmetries))
     if isinstance(how, Smog) and form not in ("auto", "graph"):
         raise ValueError(f'form={form!r} needs method="auto"; smog learns graphs only.')
     if exact not in (None, True, False):
@@ -129,7 +129,7 @@ def fit(
     if isinstance(X, Pla):
         if exact is False or is_bound or not isinstance(how, Auto):
             raise ValueError("A PLA's cubes allow only an exact graph. Give rows for other fits.")
-        return Model.of(learn_cubes(X, Effort(max_nodes=max_nodes, deadline=deadline)))
+        return Model.of(learn_cubes(X, Config(max_nodes=max_nodes, deadline=deadline)))
     X = list(X) if isinstance(X, Iterator) else X  # each output reads it
 
     def read(labels: Any, row_weights: Any, class_weights: Any) -> Training:
@@ -137,52 +137,33 @@ def fit(
         roles = {"special": special, "groups": groups, "exposure": exposure}
         return read_training(X, labels, row_weights, class_weights, *columns, task=task, **roles)
 
-    def learn(training: Training, effort: Effort) -> Fitted:
+    def learn(training: Training, config: Config) -> Fitted:
         """The model of one output."""
-        wanted = read_constraints(training, event, cutoff, monotone, min_rows)
-        return _learn(training, effort, how, wanted, (knowledge, symmetries) if is_guided else None)
+        return fit_output(
+            training, read_constraints(training, config, event, cutoff, monotone), how
+        )
 
     trainings = read_outputs(read, y, sample_weight, class_weight)
     with _progress_bar(progress) as advance:
-        effort = Effort(graph_weight, max_nodes, deadline, n_jobs or 1, advance, FORMS[form])
+        config = Config(
+            graph_weight, max_nodes, deadline, n_jobs or 1, advance, FORMS[form], min_rows=min_rows
+        )
         is_complete = (exact or (exact is None and is_free)) and (
             getattr(X, "is_specification", False) or all(map(is_truth_table, trainings))
         )
         may_share = isinstance(how, Auto) and not is_bound
         may_serve = may_share and form == "auto" and not is_guided
-        learn_all = partial(learn_each, trainings, learn, effort, may_serve)
+        learn_all = partial(learn_each, trainings, learn, config, may_serve)
         if exact or is_complete:
-            model = learn_exactly(trainings, learn_all, effort, is_complete, is_bound)
+            model = learn_exactly(trainings, learn_all, config, is_complete, is_bound)
         else:
             model = joined(learn_all(), trainings[0])
-            model = shared(model, trainings, effort) if may_share else model
-    events = (read_constraints(each, event, cutoff, None, None).event for each in trainings)
+            model = shared(model, trainings, config) if may_share else model
+    events = (read_constraints(each, config, event, cutoff, None).event for each in trainings)
     cutoff = None if cutoff is None else float(cutoff)
     pairs = zip(model.targets, events, strict=True)
     targets = tuple(replace(target, event=own, cutoff=cutoff) for target, own in pairs)
     return Model.of(replace(model, targets=targets))
-
-
-def _learn(
-    training: Training,
-    effort: Effort,
-    how: Auto | Smog,
-    wanted: Constraints,
-    guidance: tuple[Any, Any] | None,
-) -> Fitted:
-    tests: Sequence[Test]
-    tests, sample = encode(training, how.name)
-    if guidance and isinstance(how, Auto):
-        from learner import citre
-
-        training, tests, sample, start = citre.start(training, tests, sample, *guidance)
-        how = replace(how, stages=[{"citre": start}, *how.stages])
-        kept = np.arange(sample.test_count)
-    elif len(kept := screened(sample)) < sample.test_count:
-        sample = sample.take(kept)
-    return Choice(
-        training, cache(lambda test: tests[int(kept[test])]), sample, effort, wanted
-    ).model(how)
 
 
 def _check_amount(name: str, value: Any, kind: type) -> None:

@@ -1,20 +1,21 @@
 """The options of `fit` that speak of a table's classes and columns, checked against it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from learner.learn.config import Config
 from learner.model.target import is_yes_no, usual_event
-from learner.objective.constraints import Constraints
 from learner.table import Training
 from learner.table.column import match_labels
 from learner.table.training import column_positions
 
 
 def read_constraints(
-    training: Training, event: Any, cutoff: float | None, monotone: Any, min_rows: int | None
-) -> Constraints:
+    training: Training, config: Config, event: Any, cutoff: float | None, monotone: Any
+) -> Config:
     directions, classes = _directions(training, monotone), training.class_array
     if training.amounts is not None:
         if event is not None or cutoff is not None:
@@ -22,9 +23,13 @@ def read_constraints(
                 'y is read as an amount, which has no event or cutoff. Pass task="classes" if '
                 "its values are classes."
             )
-        return Constraints(None, directions, min_rows)
+        return replace(config, monotone=directions)
     if event is not None:
-        return Constraints(int(match_labels([event], classes, "event")[0]), directions, min_rows)
+        return replace(
+            config, event=int(match_labels([event], classes, "event")[0]), monotone=directions
+        )
+    if cutoff is None and directions and training.is_ordered and len(classes) > 2:
+        return replace(config, monotone=directions)
     if (cutoff is not None or directions) and not is_yes_no(classes):
         raise ValueError(
             f"{'monotone' if directions else 'cutoff'} is about the risk of an event. Pass event= "
@@ -33,7 +38,7 @@ def read_constraints(
     totals = (
         np.bincount(training.labels, training.row_weights) if len(classes) == 2 else np.zeros(0)
     )
-    return Constraints(usual_event(classes, totals), directions, min_rows)
+    return replace(config, event=usual_event(classes, totals), monotone=directions)
 
 
 def _directions(training: Training, monotone: Any) -> dict[int, int]:

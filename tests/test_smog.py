@@ -9,17 +9,16 @@ import pytest
 import learner
 from learner.budget import Budget
 from learner.graph import Graph
-from learner.methods.effort import Effort
-from learner.objective import Objective
-from learner.objective.length import exception_bits, paper_graph_bits
+from learner.learn.config import Config
+from learner.learn.graphs.draft import Draft
+from learner.learn.graphs.moves import Scores, remove_one_node
+from learner.learn.graphs.objective import Objective
+from learner.learn.graphs.smog import restrict
+from learner.learn.graphs.starts.fringe import Features, fringe_features, fulfringe
+from learner.learn.graphs.tree import Entropy, grow
+from learner.objective.labels import exception_bits
+from learner.objective.length import paper_graph_bits
 from learner.ordering import ordered
-from learner.search.draft import Draft
-from learner.search.moves import remove_one_node
-from learner.search.scores import Scores
-from learner.starts.features import Features
-from learner.starts.fringe import fringe_features, fulfringe
-from learner.starts.restrict import restrict
-from learner.starts.tree import grow
 from learner.table import encode, read_training
 
 POINTS = concepts.all_points(4)
@@ -49,7 +48,7 @@ def noisy_dnf(seed, row_count=300):
 
 def test_figure_1_the_tree_repeats_a_subtree_and_the_graph_does_not():
     sample = sample_of(POINTS, FIGURE_1)
-    tree = grow(sample)
+    tree = grow(Entropy(sample), Budget())
     assert len(tree.nodes) == 6
     assert len(Draft.of(ordered(tree, Budget()), Objective(sample, 1.0, paper=True))) == 4
     model = learner.fit(POINTS.repeat(8, axis=0), FIGURE_1.repeat(8), method="smog")
@@ -61,10 +60,12 @@ def test_figure_4_fulfringe_builds_two_ands_and_then_their_or():
     features = Features(sample_of(POINTS, FIGURE_1))
     sizes, made = [], []
     for _ in range(3):
-        tree = grow(features.sample())
+        tree = grow(Entropy(features.sample()), Budget())
         sizes.append(len(tree.nodes))
         added = [features.add(definition) for definition in fringe_features(tree, negative=0)]
-        tables = (truth_table(features.seed(features.definitions[n]).graph) for n in added if n)
+        tables = (
+            truth_table(features.classifier(features.definitions[n]).graph) for n in added if n
+        )
         made.append(sorted(tables))
     x5, x6 = (X1 & X2).tolist(), (X3 & X4).tolist()
     assert sizes == [6, 2, 1]
@@ -121,7 +122,9 @@ def test_restrict_is_the_same_where_unique_gives_its_inverse_as_a_column(monkeyp
 def test_remove_node_gains_are_one_node_less_the_added_error_bits():
     X, y = noisy_dnf(0)
     sample = sample_of(X, y)
-    draft = Draft.of(grow(sample, ordered=True, max_nodes=25), Objective(sample, 1.0, paper=True))
+    draft = Draft.of(
+        grow(Entropy(sample), Budget(), 25, ordered=True), Objective(sample, 1.0, paper=True)
+    )
     checked = 0
     for gain, edit in remove_one_node(Scores(draft, Budget(), set())):
         if trial := draft.edited(edit):
@@ -135,8 +138,8 @@ def test_remove_node_gains_are_one_node_less_the_added_error_bits():
 
 def test_the_model_has_no_more_nodes_than_the_search_left():
     X, y = concepts.won_boards()
-    found = learner.Smog().learn(sample_of(X, y), Effort())
-    assert 0 < learner.fit(X, y, method="smog").n_nodes <= found.seed.written.size
+    found = learner.Smog().learn(Objective(sample_of(X, y), 1.0, paper=True), Config())
+    assert 0 < learner.fit(X, y, method="smog").n_nodes <= found.written.size
 
 
 def test_figure_10_mux11_ends_at_its_minimum_from_the_tree_alone():
@@ -144,7 +147,7 @@ def test_figure_10_mux11_ends_at_its_minimum_from_the_tree_alone():
     points = concepts.random_points(rng, 900, 32)
     X, y = points[:, rng.permutation(32)], concepts.multiplexer(3)(points)
     model = learner.fit(X, y, method=learner.Smog(entropy_threshold=1e-9))
-    assert len(grow(sample_of(X, y)).nodes) > 50
+    assert len(grow(Entropy(sample_of(X, y)), Budget()).nodes) > 50
     assert model.n_nodes == 15
     assert (model.predict(X) == y).all()
 

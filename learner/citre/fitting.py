@@ -20,12 +20,11 @@ from learner.citre.result import Result
 from learner.citre.symmetry import Move, read_symmetries, share_tests
 from learner.citre.tree import Branch, Tree, grow_tree
 from learner.learn.assembly import Solution, assemble
-from learner.methods.leaves import with_leaves
+from learner.learn.graphs.objective import Classifier, Objective
+from learner.learn.graphs.starts import Start
 from learner.model.target import python_labels
-from learner.objective import Objective, Seed
 from learner.objective.length import OPERATOR_BITS, graph_bits
 from learner.sample import Sample
-from learner.starts import Start
 from learner.table import Test, Training, encode, read_training
 from learner.written import rules_of
 from robdd import NodeLimitError
@@ -100,9 +99,9 @@ def fit(
     )
     problem = Problem(sample, tests, operators, knowledge, moves)
     tree, scores, considered_count, round_count = construct(problem, settings, Budget())
-    seed = _seed(tree, scores, problem)
-    written, labels = with_leaves(seed)
-    model = assemble(training, tests, Solution(written, "graph", seed.bits or 0.0, labels))
+    classifier = _classifier(tree, scores, problem).with_leaves()
+    solution = Solution(classifier.written, "graph", classifier.bits or 0.0, classifier.labels)
+    model = assemble(training, tests, solution)
     return replace(
         Result.of(model),
         method="citre",
@@ -114,7 +113,7 @@ def fit(
     )
 
 
-def _seed(tree: Tree, features: Iterable[Feature], problem: Problem) -> Seed:
+def _classifier(tree: Tree, features: Iterable[Feature], problem: Problem) -> Classifier:
     """A tree with its formulas as parts, priced as a tree over their names.
 
     A generalised feature is named once. A further value only says which name, and which value.
@@ -125,7 +124,7 @@ def _seed(tree: Tree, features: Iterable[Feature], problem: Problem) -> Seed:
             again = OPERATOR_BITS + math.log2(len(names) * len(feature.formulas))
             names[formula] = min(names[formula], again)
     bits = graph_bits(tree.graph.nodes, [*names.values()], problem.sample.class_count)
-    return Seed(Parts(problem.number).written(tree.graph, tree.formulas), bits=bits)
+    return Classifier(Parts(problem.number).written(tree.graph, tree.formulas), bits=bits)
 
 
 def start(
@@ -140,24 +139,24 @@ def start(
     These differ from the arguments under symmetries, where like columns must share their tests.
 
     >>> training = read_training({"a": list("xxoo"), "b": list("xoxo")}, [1, 0, 0, 0])
-    >>> _, _, sample, seeds = start(training, *encode(training), None, [["b", "a"]])
+    >>> _, _, sample, classifiers = start(training, *encode(training), None, [["b", "a"]])
     >>> objective = Objective(sample, 1)
-    >>> min(map(objective.errors, seeds(objective, Budget())))
+    >>> min(map(objective.errors, classifiers(objective, Budget())))
     0.0
     """
     _check_functions(knowledge=knowledge)
     moves = read_symmetries(symmetries, training.columns)
     training, tests, sample = share_tests(training, tests, sample, moves)
-    return training, tests, sample, partial(_seeds, list(tests), knowledge, moves)
+    return training, tests, sample, partial(_classifiers, list(tests), knowledge, moves)
 
 
-def _seeds(
+def _classifiers(
     tests: Sequence[Test],
     knowledge: Knowledge | None,
     moves: Sequence[Move],
     objective: Objective,
     budget: Budget,
-) -> Iterator[Seed]:
+) -> Iterator[Classifier]:
     """The last tree and pruned trees over its features, as rules if they are a list of rules."""
     problem = Problem(objective.sample, tests, knowledge=knowledge, moves=moves)
     own = Budget(max(budget.work, START_WORK), budget.deadline)
@@ -166,13 +165,13 @@ def _seeds(
     formulas = chain(problem.primitives, *(feature.formulas for feature in scores))
     features = [Feature((formula,)) for formula in formulas]
     trees = [grow_tree(features, problem, Budget(), PRUNING_PRICE, n) for n in (1, 4, START_NODES)]
-    for seed in dict.fromkeys(_seed(tree, scores, problem) for tree in (*trees, last)):
+    for classifier in dict.fromkeys(_classifier(tree, scores, problem) for tree in (*trees, last)):
         with suppress(NodeLimitError):  # too large for any form
-            flat = seed.graph
+            flat = classifier.graph
             with suppress(ValueError):
-                if seed.written.parts and rules_of(flat):
-                    yield Seed.of(flat, "rules", seed.bits)
-            yield seed
+                if classifier.written.parts and rules_of(flat):
+                    yield Classifier.of(flat, "rules", classifier.bits)
+            yield classifier
 
 
 def _read_operators(operators: Iterable[str]) -> list[str]:

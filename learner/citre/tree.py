@@ -1,7 +1,9 @@
 """The paper's trees: ID3 (Quinlan, 1986), with a branch for each value of a feature."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +11,11 @@ import numpy as np
 from learner.budget import Budget
 from learner.citre.formulas import Feature, Formula, join
 from learner.citre.problem import Problem
-from learner.graph import Graph, Node
+from learner.graph import Graph, Node, fold
+from learner.learn.graphs import tree as growing
 from learner.sample.kernel import entropy_bits
 
 Branch = tuple[Formula, ...]  # the operands on the way from the root
-
-MAX_COUNTS = 1 << 21  # class counts held at once
 
 
 class Tree(NamedTuple):
@@ -26,12 +27,6 @@ class Tree(NamedTuple):
     split_count: int
 
 
-class _Leaf(NamedTuple):
-    place: int  # a node's children have higher places
-    rows: np.ndarray
-    branch: Branch
-
-
 def grow_tree(
     features: Sequence[Feature], problem: Problem, budget: Budget, price: float, max_nodes: float
 ) -> Tree:
@@ -39,79 +34,73 @@ def grow_tree(
 
     A positive `price` charges that share of a feature's name for each branch after the first.
     """
-    sample, gains = problem.sample, _Gains(features, problem, price)
-    batch = max(1, MAX_COUNTS // (len(gains.cells) * (sample.class_count + sample.word_count) + 1))
-    pending = [_Leaf(0, sample.rows, ())]
-    asks: dict[int, tuple[Formula, int]] = {}  # by place, with the place of the low child
-    refs: dict[int, int] = {}
+    formulas = [formula for feature in features for formula in feature.formulas]
+    criterion = _FeatureGain.of(features, problem, price)
+    grown = growing.Tree(criterion.sample).grow(criterion, budget, max_nodes)
     branches: dict[int, list[Branch]] = {}
-    split_count = 0
-    while pending:
-        leaves, pending = pending[:batch], pending[batch:]
-        sets = np.array([leaf.rows for leaf in leaves])
-        totals = sample.class_counts(sets)
-        is_mixed = (totals > 0).sum(0) > 1
-        choices = np.full(len(leaves), -1)
-        if features and is_mixed.any() and len(asks) < max_nodes and not budget.spent:
-            choices[is_mixed] = gains.best(sets[is_mixed], totals[:, is_mixed], budget)
-        for leaf, label, choice in zip(leaves, totals.argmax(0).tolist(), choices, strict=True):
-            if choice < 0 or len(asks) >= max_nodes:
-                refs[leaf.place] = ~label
-                branches.setdefault(label, []).append(leaf.branch)
-            else:
-                pending += _split(leaf, features[choice], problem, asks)
-                split_count += 1
-    nodes: list[Node] = []
+    for leaf in sorted(grown.leaves, key=_breadth_first):
+        steps: list[Formula] = []
+        for split, held in leaf.path:
+            steps += [formulas[test] for test in held] or [~join("or", features[split].formulas)]
+        branches.setdefault(grown.labels[leaf.position], []).append(tuple(steps))
     numbers: dict[Formula, int] = {}
-    for place, (formula, low) in reversed(asks.items()):
-        if refs[low] == refs[low + 1] and not price:  # values that lead to one class
-            refs[place] = refs[low]
-        else:
-            refs[place] = len(nodes)
-            nodes.append((numbers.setdefault(formula, len(numbers)), refs[low], refs[low + 1]))
-    return Tree(
-        Graph(tuple(nodes), refs[0]), [*numbers], dict(sorted(branches.items())), split_count
-    )
+    nodes: list[Node] = []
+
+    def ask(test: int, low: int, high: int) -> int:
+        if low == high and not price:  # values that lead to one class need no test
+            return low
+        nodes.append((numbers.setdefault(formulas[test], len(numbers)), low, high))
+        return len(nodes) - 1
+
+    root = fold(grown.graph, lambda label: ~label, ask)
+    by_class = dict(sorted(branches.items()))
+    return Tree(Graph(tuple(nodes), root), [*numbers], by_class, grown.split_count)
 
 
-def _split(
-    leaf: _Leaf, feature: Feature, problem: Problem, asks: dict[int, tuple[Formula, int]]
-) -> Iterator[_Leaf]:
-    """The leaves for the values that the rows have. Their nodes are added to `asks`."""
-    cells = [leaf._replace(branch=())]
-    for formula in feature.formulas:
-        holds, before, cells = problem.rows(formula), cells, []
-        for place, rows, held in before:
-            high, low = rows & holds, rows & ~holds
-            if high.any() and low.any():
-                asks[place] = formula, (first := 2 * len(asks) + 1)
-                cells += _Leaf(first + 1, high, (*held, formula)), _Leaf(first, low, held)
-            else:
-                cells.append(_Leaf(place, rows, held if low.any() else (*held, formula)))
-    for place, rows, held in cells:
-        steps = held or (~join("or", feature.formulas),)
-        yield _Leaf(place, rows, leaf.branch + steps)
+def _breadth_first(leaf: growing.Leaf) -> tuple[int, list[float]]:
+    """Short branches come first, and at each split the values in their order."""
+    return len(leaf.path), [min(held, default=math.inf) for _, held in leaf.path]
 
 
-class _Gains:
-    """Scores all features on many sets of rows at once."""
+@dataclass(frozen=True, eq=False)
+class _FeatureGain(growing.Criterion):
+    """The information gain of each feature. The sample's tests are the features' formulas."""
 
-    def __init__(self, features: Sequence[Feature], problem: Problem, price: float) -> None:
+    formulas: list[range]  # each feature's tests
+    cells: np.ndarray  # the rows that have each value of each feature
+    starts: np.ndarray  # each feature's first cell
+    prices: np.ndarray
+
+    @classmethod
+    def of(cls, features: Sequence[Feature], problem: Problem, price: float) -> "_FeatureGain":
+        empty = problem.sample.vectors[:0]
+        vectors = np.vstack([empty, *(problem.rows(f) for each in features for f in each.formulas)])
+        sample = replace(problem.sample, vectors=vectors)
+        ends = np.cumsum([0, *(len(feature.formulas) for feature in features)]).tolist()
         cells = [problem.cells(feature) for feature in features]
-        self.sample, self.least = problem.sample, 0 if price else -math.inf
-        self.cells = np.concatenate([problem.sample.vectors[:0], *cells])
-        self.starts = np.cumsum([0, *map(len, cells)])[:-1]
-        self.prices = price and price * np.array([problem.bits(f.formulas[0]) for f in features])
+        starts = np.cumsum([0, *map(len, cells)])[:-1]
+        prices = np.array([price and price * problem.bits(each.formulas[0]) for each in features])
+        formulas = [range(*pair) for pair in pairwise(ends)]
+        return cls(sample, formulas, np.concatenate([empty, *cells]), starts, prices)
 
-    def best(self, sets: np.ndarray, totals: np.ndarray, budget: Budget) -> np.ndarray:
-        """For each set, the feature to split it by, or -1 if none will do."""
+    def tests(self, split: int) -> Sequence[int]:
+        return self.formulas[split]
+
+    def gains(self, sets: np.ndarray, budget: Budget) -> np.ndarray:
         sample, starts = self.sample, self.starts
-        inside = sample.class_cross(sets, self.cells).astype(float)
+        found = np.full((len(sets), len(starts)), -math.inf)
+        totals = sample.class_counts(sets).astype(float)
+        is_mixed = (totals > 0).sum(0) > 1
+        if not is_mixed.any():
+            return found
+        totals, inside = totals[:, is_mixed], sample.class_cross(sets[is_mixed], self.cells)
         budget.spend(inside[0].size * (sample.word_count + 8 * sample.class_count))
+        inside = inside.astype(float)
         outside = totals[..., None] - np.add.reduceat(inside, starts, axis=2)
         outside[outside < sample.unit / 2] = 0  # rounding
         left = np.add.reduceat(entropy_bits(inside), starts, axis=1) + entropy_bits(outside)
         ways = np.add.reduceat(inside.any(0), starts, axis=1, dtype=int) + outside.any(0)
-        gains = entropy_bits(totals.astype(float))[:, None] - left - self.prices * (ways - 1)
-        gains = np.where(ways > 1, gains.round(9), -math.inf)
-        return np.where(gains.max(1) > self.least, gains.argmax(1), -1)
+        gains = (entropy_bits(totals)[:, None] - left - self.prices * (ways - 1)).round(9)
+        is_allowed = (ways > 1) & ((gains > 0) | (self.prices == 0))
+        found[is_mixed] = np.where(is_allowed, gains, -math.inf)
+        return found

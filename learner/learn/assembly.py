@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from learner.graph import DescriptionLength
-from learner.methods import leaves
+from learner.learn.config import Config
 from learner.model import Fitted, assembly
 from learner.model.readouts import Formula, Readout, Table
-from learner.objective.constraints import Constraints
+from learner.objective.description import description_length, leaf_evidence
+from learner.objective.labels import leaf_probabilities
 from learner.table import Test, Training
 from learner.written import Form, Written
 
@@ -28,10 +28,10 @@ class Solution:
 
 
 def assemble(
-    training: Training, tests: Sequence[Test], solution: Solution, wanted: Constraints | None = None
+    training: Training, tests: Sequence[Test], solution: Solution, config: Config | None = None
 ) -> Fitted:
     """The model of a solution whose test numbers index `tests`. It keeps the tests that it asks."""
-    wanted = wanted or Constraints()
+    config = config or Config()
     readout = solution.readout or Table(
         np.eye(len(solution.labels)), solution.cuts, solution.period
     )
@@ -41,28 +41,22 @@ def assemble(
         solution.written,
         solution.form,
         readout,
-        event=wanted.event,
-        monotone=wanted.monotone,
+        event=config.event,
+        monotone=config.monotone,
+        min_rows=config.min_rows,
     )
     target = model.target
-    places = target.places(model.scores_of(training.cells, training.row_count)[0])
-    evidence = target.leaves.weights * (training.unit / training.count_unit)
-    if solution.readout is None and target.is_amount:
-        readout = Table(np.array(solution.labels, float)[:, None])  # its bands
-    elif solution.readout is None:
-        values = leaves.probabilities(evidence, list(solution.labels), solution.model_bits)
+    if solution.readout is None:
+        places = target.places(model.scores_of(training.cells, training.row_count)[0])
+        counts = leaf_evidence(training, places, len(solution.labels))
+        values = leaf_probabilities(
+            counts, target.leaves.weights, solution.labels, solution.model_bits
+        )
         readout = Table(values, solution.cuts, solution.period)
     if isinstance(readout, Formula) and target.event is not None:
-        readout = _calibrated(readout, target.scores, evidence, target.event)
-    target = replace(target, readout=readout)
-    if training.amounts is not None:
-        error_bits = _amount_bits(training, training.amounts - target.leaf_values[places, 0])
-    elif isinstance(readout, Formula):
-        error_bits = float(-(evidence * np.log2(target.leaf_values.clip(1e-300))).sum())
-    else:
-        error_bits = leaves.leaf_bits(evidence, np.array(target.leaf_labels), per_leaf=True)
-    length = DescriptionLength(solution.model_bits, error_bits)
-    return replace(model, targets=(target,), description_length=length)
+        readout = _calibrated(readout, target.scores, target.leaves.weights, target.event)
+    model = model.with_target(readout=readout)
+    return replace(model, description_length=description_length(model, training))
 
 
 def _calibrated(formula: Formula, totals: np.ndarray, counts: np.ndarray, event: int) -> Formula:
@@ -75,10 +69,3 @@ def _calibrated(formula: Formula, totals: np.ndarray, counts: np.ndarray, event:
         if abs(move) < 1e-4:
             break
     return replace(formula, base=round(formula.base, 2))
-
-
-def _amount_bits(training: Training, errors: np.ndarray) -> float:
-    """The errors in a Laplace code, to a thousandth of the range of the amounts."""
-    assert training.amounts is not None
-    size = np.average(abs(errors), weights=training.weights) / (np.ptp(training.amounts) or 1)
-    return round(training.total * training.unit * float(np.log2(1 + 2000 * np.e * size)), 3)

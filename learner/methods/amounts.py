@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from learner.methods.cards import FirstCard, first_card
-from learner.methods.effort import Effort
+from learner.learn.assembly import assemble
+from learner.learn.config import Candidate, Config
+from learner.methods.cards import FirstCard, card_solution, first_card, prepared
 from learner.model import Fitted
 from learner.model.readouts import Spread
 from learner.model.words import amount_text
 from learner.objective.losses import Loss
+from learner.sample.packed import screened
 from learner.search.card_draft import CardDraft, Columns
-from learner.table import Training
+from learner.table import Test, Training, encode
 from learner.table.routing import row_scores
 
 FENCE = 3.0  # an amount is far out if it lies this many widths beyond the middle nine tenths
@@ -40,18 +42,18 @@ def fences(amounts: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     return low - reach, max(high + reach, skewed)
 
 
-def first_amount_card(columns: Columns, effort: Effort) -> tuple[FirstCard, list[str]]:
+def first_amount_card(columns: Columns, config: Config) -> tuple[FirstCard, list[str]]:
     """The first card, without the far-out amounts that no column explains, and a note on those."""
     amounts, weights = columns.sample.row_amounts, columns.sample.row_weights
     low, high = fences(amounts, weights)
     fenced = amounts.clip(low, high)
-    first = _on_best_scale(columns, fenced, weights, effort)
+    first = _on_best_scale(columns, fenced, weights, config)
     if (fenced == amounts).all():
         return first, []
     predicted = first.shift + first.scale * first.draft.loss.means(first.draft.line)
     usual = _quantiles(amounts, [0.5], weights)[0]
     is_wild = (fenced != amounts) & (abs(predicted - fenced) > abs(predicted - usual))
-    first = _on_best_scale(columns, np.where(is_wild, usual, amounts), weights * ~is_wild, effort)
+    first = _on_best_scale(columns, np.where(is_wild, usual, amounts), weights * ~is_wild, config)
     sides = ("below", low, amounts < low), ("above", high, amounts > high)
     where = " or ".join(
         f"{w} {amount_text(end, 2)}" for w, end, out in sides if (out & is_wild).any()
@@ -61,7 +63,7 @@ def first_amount_card(columns: Columns, effort: Effort) -> tuple[FirstCard, list
 
 
 def _on_best_scale(
-    columns: Columns, amounts: np.ndarray, weights: np.ndarray, effort: Effort
+    columns: Columns, amounts: np.ndarray, weights: np.ndarray, config: Config
 ) -> FirstCard:
     """Effects that add or, if no amount is negative and that is shorter, that multiply."""
     middle = float(_quantiles(amounts, [0.5], weights)[0])
@@ -76,8 +78,8 @@ def _on_best_scale(
         other = CardDraft.flat(columns, Loss("log", amounts / mean, weights)).refitted(card.effects)
         return min(card, other, key=lambda draft: draft.loss_bits)
 
-    first = first_card(columns, plain, effort, relink)
-    if len(first.draft) and effort.graph_weight is None and not _orders_rows(first):
+    first = first_card(columns, plain, config, relink)
+    if len(first.draft) and config.graph_weight is None and not _orders_rows(first):
         first = replace(first, draft=CardDraft.flat(columns, plain))
     if first.draft.loss.link == "log":
         return replace(first, scale=mean)
@@ -102,19 +104,33 @@ def training_leaves(model: Fitted) -> np.ndarray:
     return model.target.places(scores)
 
 
-def leaf_means(model: Fitted, training: Training) -> np.ndarray:
-    """For a graph or rules: each leaf's mean amount, to four digits of the leaves' spread."""
-    assert training.amounts is not None
-    weights = np.ones(training.row_count) if training.weights is None else training.weights
-    amounts, leaves = (
-        training.amounts.clip(*fences(training.amounts, weights)),
-        training_leaves(model),
-    )
-    count = len(model.target.leaf_values)
-    sums, totals = (np.bincount(leaves, part, count) for part in (weights * amounts, weights))
-    means = np.where(totals > 0, sums / np.maximum(totals, 1), sums.sum() / totals.sum())
-    digits = 3 - int(np.floor(np.log10(np.ptp(means) or abs(means[0]) or 1)))
-    return np.array([[round(mean, digits)] for mean in means.tolist()])
+def propose(training: Training, config: Config) -> Candidate | None:
+    """The card of a risk or an amount."""
+    if training.amounts is None and training.class_count != 2:
+        return None
+    tests, sample = encode(training)
+    kept = screened(sample)
+    sample = sample.take(kept)
+
+    def test_of(test: int) -> Test:
+        return tests[int(kept[test])]
+
+    columns = prepared(sample, test_of, config)
+    if training.amounts is None:
+        own = columns.sample
+        first = first_card(columns, Loss("logit", own.row_classes * 1.0, own.row_weights), config)
+    else:
+        first = first_amount_card(columns, config)[0]
+    if not len(first.draft):
+        return None
+
+    def finish(rows: Training) -> Fitted:
+        return assemble(rows, *card_solution(first, rows, test_of, config.event)[1:], config)
+
+    if training.amounts is not None:
+        return Candidate(0, finish)
+    bits = first.taught_bits if first.is_taught else first.bits
+    return Candidate(bits * sample.total / columns.sample.total, finish)
 
 
 def with_spread(model: Fitted, training: Training) -> Fitted:

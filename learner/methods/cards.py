@@ -10,10 +10,10 @@ import numpy as np
 from learner import written as flat
 from learner.budget import Budget
 from learner.learn.assembly import Solution
-from learner.methods.effort import Effort
+from learner.learn.config import Config
+from learner.learn.graphs.race import objective_of
 from learner.model.readouts import Formula
-from learner.objective import Objective, Seed, tuning, usual_weight
-from learner.objective.constraints import Constraints
+from learner.objective import tuning
 from learner.objective.losses import LN2, Loss
 from learner.sample import Sample
 from learner.search.card_draft import WORDS, CardDraft, Columns
@@ -35,7 +35,7 @@ class FirstCard:
 
     draft: CardDraft
     limit: int
-    effort: Effort
+    config: Config
     shift: float = 0.0
     scale: float = 1.0
 
@@ -71,25 +71,8 @@ class FirstCard:
         """Whether the final card will imitate the teacher: real steps need no smoothing."""
         return not self.is_full and self.taught_bits <= self.bits
 
-    @property
-    def rival_bits(self) -> float:
-        """What a label model must beat."""
-        return (self.taught_bits if self.is_taught else self.bits) + tuning.UNPAID_BITS
 
-    @property
-    def share(self) -> float:
-        return self.rival_bits / self.draft.loss.flat_bits
-
-    def explains(self, seed: Seed, bits: float) -> bool:
-        """Whether a label model's answers would add little to the card, by Rao's score test."""
-        line = self.teacher.line if self.is_taught else self.draft.line
-        pull, curvature = self.draft.loss.slopes(line)
-        inputs = np.array([line, np.ones(len(line)), Objective(self.sample, 1).answers(seed)])
-        aim, gram = inputs @ pull, (inputs * curvature) @ inputs.T + np.eye(3)
-        return aim @ np.linalg.solve(gram, aim) / (2 * LN2) < tuning.EXPLAINED * bits
-
-
-def prepared(sample: Sample, test_of: Callable[[int], Test], wanted: Constraints) -> Columns:
+def prepared(sample: Sample, test_of: Callable[[int], Test], wanted: Config) -> Columns:
     """The rows that a card is fitted on, and what is asked of each test.
 
     A rare class is thinned least. That shifts only the base of a card, which is set on all rows.
@@ -103,21 +86,24 @@ def prepared(sample: Sample, test_of: Callable[[int], Test], wanted: Constraints
         rare = rare[:: -(-len(rare) // (WORDS // 2))]
         common = common[:: -(-len(common) // (WORDS - len(rare)))]
         sample = sample.of_words(np.sort(np.append(rare, common)))
-    signs = wanted.signs(sample, test_of) * (-1 if wanted.event == 0 else 1)
-    return Columns(sample, signs, wanted.least_rows(sample))
+    signs = np.array(
+        [wanted.sign(test_of(t)) if wanted.monotone else 0.0 for t in range(sample.test_count)],
+        float,
+    ) * (-1 if wanted.event == 0 else 1)
+    return Columns(sample, signs, wanted.least_rows(sample.total))
 
 
 def first_card(
     columns: Columns,
     loss: Loss,
-    effort: Effort,
+    config: Config,
     relink: Callable[[CardDraft], CardDraft] | None = None,
 ) -> FirstCard:
     """Grow a card in rounds of rising size. `relink` may put the early card on another scale."""
-    limit = tuning.CARD_SIZE[0] if effort.max_nodes is None else effort.max_nodes
+    limit = tuning.CARD_SIZE[0] if config.max_nodes is None else config.max_nodes
     limit = min(limit, MAX_NODES, int(loss.total / 2))  # or no error is left to judge the slots by
-    limits, prices = _rounds(FIRST_NODES, limit), _prices(columns.sample, effort)
-    budget, card = effort.budget(math.inf), CardDraft.flat(columns, loss)
+    limits, prices = _rounds(FIRST_NODES, limit), _prices(columns.sample, config)
+    budget, card = config.budget(math.inf), CardDraft.flat(columns, loss)
     flat = card
     if limit and len(columns.coarse) and np.ptp(loss.targets[loss.weights > 0]):
         card = with_crossing(improved(card, prices, limits[:2], budget), prices, limit)
@@ -125,16 +111,16 @@ def first_card(
         card = improved(card, prices, limits[2:], budget) if len(card) else card
     is_proven = _model_bits(card) + tuning.PROOF_BITS + card.loss_bits < loss.flat_bits
     # A low weight asks for a closer fit than can be proved.
-    is_asked = effort.graph_weight is not None and _weight(columns.sample, effort) < 1
-    return FirstCard(card if is_proven or is_asked else flat, limit, effort)
+    is_asked = config.graph_weight is not None and _weight(columns.sample, config) < 1
+    return FirstCard(card if is_proven or is_asked else flat, limit, config)
 
 
 def longer_card(first: FirstCard, limit: int) -> FirstCard:
     """A full card, grown on past its page."""
-    limit, effort = min(limit, MAX_NODES), first.effort
+    limit, config = min(limit, MAX_NODES), first.config
     limits = _rounds(first.limit, limit)[1:]
-    card = improved(first.draft, _prices(first.sample, effort), limits, effort.budget(math.inf))
-    return FirstCard(card, len(card), effort)
+    card = improved(first.draft, _prices(first.sample, config), limits, config.budget(math.inf))
+    return FirstCard(card, len(card), config)
 
 
 def _rounds(size: int, limit: int) -> list[int]:
@@ -144,12 +130,12 @@ def _rounds(size: int, limit: int) -> list[int]:
     return [min(size, limit) for size in (*sizes, limit, limit)]
 
 
-def _weight(sample: Sample, effort: Effort) -> float:
-    return effort.objective(sample, usual_weight(sample)).strict_weight
+def _weight(sample: Sample, config: Config) -> float:
+    return objective_of(sample, config).strict_weight
 
 
-def _prices(sample: Sample, effort: Effort) -> Prices:
-    weight = _weight(sample, effort)
+def _prices(sample: Sample, config: Config) -> Prices:
+    weight = _weight(sample, config)
     return lambda card, tests, nested: weight * slot_bits(card, tests, nested)
 
 
@@ -168,7 +154,7 @@ def final_card(first: FirstCard, budget: Budget) -> tuple[CardDraft, float]:
 
     The teacher's predictions have no noise to fit, so a slot need only be worth its reading.
     """
-    card, weight = first.draft, first.effort.graph_weight
+    card, weight = first.draft, first.config.graph_weight
     by_saving, by_rows = tuning.LINE_PRICE
     price = by_saving * math.sqrt(max(card.loss.flat_bits - card.loss_bits, 1))
     price += by_rows / card.loss.total if card.loss.link == "logit" else 0
@@ -192,7 +178,7 @@ def card_solution(
     first: FirstCard, training: Training, test_of: Callable[[int], Test], event: int | None
 ) -> tuple[list[int], list[Test], Solution]:
     """The finished card in whole points, with its tests and their numbers in the sample."""
-    card, price = final_card(first, first.effort.budget(math.inf))
+    card, price = final_card(first, first.config.budget(math.inf))
     link, sample = card.loss.link, first.sample
     steps = {
         (math.log1p(step) if link == "log" else step / first.scale): step
@@ -217,9 +203,10 @@ def card_solution(
     elif link == "identity":
         start = _shortest(first.shift + first.scale * start, slack * (1 if terms else 1e-2))
     formula = Formula(link, start, steps[step])
-    from learner.model.migration import flat_lines
 
     nested = card_of(_by_weight(terms, tests))
+    from learner.model.migration import flat_lines
+
     lines = flat_lines(nested, [test.column.index for test in tests])
     written = flat.card_of([line for line, _ in lines])
     return asked, tests, Solution(written, "card", _model_bits(card), readout=formula)

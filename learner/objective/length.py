@@ -1,20 +1,34 @@
-"""Description lengths: the codes for graphs, rules and tallies, and for the labels given one."""
+"""The codes for models: how many bits it takes to state a graph, rules or a tally."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from itertools import groupby
+from contextlib import suppress
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
-import numpy as np
-
-from learner.graph import Node
-from learner.sample import Sample
-from learner.written import Rule
+from learner.graph import Graph, Node
+from learner.written import Count, Form, Line, Rule, Written, lines_of, rules_of
 
 LN2 = math.log(2)
 NODE_SHAPE_BITS = 4.0  # what a node adds to the graph code besides its test
 # A constructed feature: for each operand whether it is constructed, and one of five operators on
 # operands in no order. These are an and with either sign on each operand, and an exclusive-or.
 OPERATOR_BITS = 2 + math.log2(5) - 1
+
+
+class Names(NamedTuple):
+    """What it takes to name each test."""
+
+    bits: Sequence[float]  # for its column and for what it asks of that
+    columns: Sequence[int]  # the column of each
+    column_count: int
+
+    def with_parts(self, count: int) -> "Names":
+        """With so many parts as further columns, which negative numbers index."""
+        columns = self.column_count + count
+        more = math.log2(columns / self.column_count)
+        bits = [own + more for own in self.bits] + [math.log2(columns)] * count
+        return Names(bits, [*self.columns, *range(-count, 0)], columns)
 
 
 def log2_choose(n: float, k: float) -> float:
@@ -32,20 +46,49 @@ def count_bits(n: float) -> float:
     return math.log2((n + 1) * (n + 2))
 
 
-def exception_bits(rows: float, errors: float, class_count: int, paper: bool = False) -> float:
-    """Equation 5 of the smog paper, plus the right class of each exception.
+def written_bits(
+    written: Written,
+    form: Form,
+    names: Names,
+    class_count: int,
+    leaf_count: int | None = None,
+    is_periodic: bool = False,
+) -> float:
+    """The length of a graph, rules or a tally, with its parts and the class of each leaf.
 
-    The paper takes every number of errors to be as likely. Here a small one is likelier.
-
-    >>> round(exception_bits(8, 1, 2, paper=True), 9)  # 3 bits for how many, 3 for which
-    6.0
+    Without a `leaf_count` the exits are classes. An amount has one class.
     """
-    chance = rows * (1 - 1 / class_count)
-    # Past chance the binomial shrinks again, which would reward a graph for being wrong.
-    excess, errors = max(0.0, errors - chance), min(errors, chance)
-    others = math.log2(max(class_count - 1, 1))
-    how_many = math.log2(max(rows, 1)) if paper else count_bits(errors)
-    return how_many + log2_choose(rows, errors) + errors * others + excess
+    bits = 0.0
+    if written.parts:
+        names = names.with_parts(len(written.parts))
+        bits = count_bits(len(written.parts)) + sum(
+            _part_bits(p, names) for p in written.definitions
+        )
+    if form == "card" and written.nodes:
+        reading = leaf_count or 1, is_periodic, class_count
+        return bits + _tally_bits(lines_of(written), names, *reading)
+    terminals = class_count
+    exits = sum(child < 0 for _, *children in written.nodes for child in children)
+    if leaf_count is not None and written.nodes:
+        bits += 1  # whether every exit has a leaf of its own, so that it names a class
+        if form == "rules" or leaf_count < exits:
+            bits += count_bits(leaf_count) + leaf_count * math.log2(class_count)
+            terminals = leaf_count
+    if form == "rules" and written.nodes:
+        return bits + rules_bits(rules_of(written.graph)[0], names.bits, max(terminals, 2))
+    return bits + graph_bits(written.nodes, names.bits, terminals)
+
+
+def _part_bits(part: Graph | Count, names: Names) -> float:
+    """Which of three forms a part has, and then its length in that form."""
+    if isinstance(part, Count):
+        holds = [total in part.accepted for total in range(1 + sum(p for _, (p,) in part.lines))]
+        leaf_count = part.period or 1 + sum(a != b for a, b in pairwise(holds))
+        return math.log2(3) + _tally_bits(part.lines, names, leaf_count, bool(part.period), 2)
+    bits = graph_bits(part.nodes, names.bits)
+    with suppress(ValueError):
+        bits = min(bits, rules_bits(rules_of(part)[0], names.bits, 2))
+    return math.log2(3) + bits
 
 
 def paper_graph_bits(
@@ -70,7 +113,7 @@ def paper_graph_bits(
 def graph_bits(
     nodes: Collection[Node], test_bits: Sequence[float], class_count: int = 2, tops: int = 1
 ) -> float:
-    """The default code: the same walk, but terminals and tests already named are cheap.
+    """The default code: the paper's walk, but terminals and tests already named are cheap.
 
     One bit an edge says whether it leads to a new node. Then come which of the other edges lead to
     nodes and not to terminals, and where; and which nodes repeat an earlier node's test, and which.
@@ -109,20 +152,31 @@ def rules_bits(rules: Sequence[Rule], test_bits: Sequence[float], class_count: i
     return bits
 
 
-def points_bits(sample: Sample, tests: np.ndarray, points: np.ndarray) -> float:
-    """A tally's tests, in no order; the largest size of a point; each one's size and sign.
+def _tally_bits(
+    lines: Sequence[Line], names: Names, leaf_count: int, is_periodic: bool, class_count: int
+) -> float:
+    """A tally's tests, their points, and how its total is read."""
+    tests = [test for ((test, _),), _ in lines]
+    points = [size if outcome else -size for ((_, outcome),), (size,) in lines]
+    span = sum(map(abs, points)) + 1
+    reading = reading_bits(leaf_count, is_periodic, span, class_count)
+    return points_bits(tests, points, names) + reading
+
+
+def points_bits(tests: Sequence[int], points: Sequence[int], names: Names) -> float:
+    """How many tests; the tests, in no order; the largest size of a point; each size and sign.
 
     One bit says whether the tests lie on different columns, which are then named as a set.
     """
-    size, columns = len(tests), sample.column_count
-    largest = int(abs(points).max(initial=1))
-    names = 1 + sample.test_bits[tests].sum()
-    if len(set(sample.test_columns[tests].tolist())) == size:
-        names += log2_choose(columns, size) - size * math.log2(max(columns, 1))
+    size, columns = len(tests), names.column_count
+    largest = max([1, *map(abs, points)])
+    bits = count_bits(size) + 1 + math.fsum([names.bits[test] for test in tests])
+    if len({names.columns[test] for test in tests}) == size:
+        bits += log2_choose(columns, size) - size * math.log2(max(columns, 1))
     else:
-        names -= log2_factorial(size)
-    signs = _sign_bits(size, int((points < 0).sum()))
-    return count_bits(size) + names + count_bits(largest - 1) + size * math.log2(largest) + signs
+        bits -= log2_factorial(size)
+    signs = _sign_bits(size, sum(point < 0 for point in points))
+    return bits + count_bits(largest - 1) + size * math.log2(largest) + signs
 
 
 def _sign_bits(size: int, negative: int) -> float:
@@ -136,19 +190,3 @@ def reading_bits(labels: int, is_periodic: bool, span: int, class_count: int) ->
     classes = math.log2(class_count) + (labels - 1) * math.log2(max(class_count - 1, 1))
     cuts = log2_choose(span - 1, labels - 1)
     return classes + cuts + (1 if labels == 2 else 2 + math.log2(span))
-
-
-def label_bits(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Bits to send labels one by one, each predicted from `prior` plus the counts so far.
-
-    Classes run along the first axis. This is the Dirichlet-multinomial code.
-    """
-    strength = prior.sum(0)
-    whole = _log_gamma(counts.sum(0) + strength) - _log_gamma(strength)
-    return (whole - (_log_gamma(counts + prior) - _log_gamma(prior)).sum(0)) / LN2
-
-
-def _log_gamma(x: np.ndarray) -> np.ndarray:
-    """Stirling's series two steps up, which is within 1e-4 for every positive x."""
-    z = np.add(x, 2, dtype=float)
-    return (z - 0.5) * np.log(z) - z + 0.9189385 + 1 / (12.1 * z) - np.log(x * (z - 1))

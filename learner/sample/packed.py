@@ -8,7 +8,7 @@ import numpy as np
 from bitarray import bitarray
 
 from learner.graph import Graph, flow
-from learner.sample.kernel import cross
+from learner.sample.kernel import cross, split_bits
 
 RARE_WORDS = 16  # a subsample keeps this many of each run of like words, if there is room
 
@@ -175,21 +175,22 @@ class Sample:
         return self._scaled(cross(sets, others, self._class_weights))
 
     @cached_property
-    def _places(self) -> np.ndarray:
+    def row_places(self) -> np.ndarray:
+        """The bit position of each row."""
         return np.flatnonzero(np.unpackbits(self.rows.view(np.uint8), bitorder="little"))
 
     @cached_property
     def row_classes(self) -> np.ndarray:
-        return self.word_classes[self._places // 64]
+        return self.word_classes[self.row_places // 64]
 
     @cached_property
     def row_weights(self) -> np.ndarray:
-        return self.word_weights[self._places // 64] * float(self.unit)
+        return self.word_weights[self.row_places // 64] * float(self.unit)
 
     @cached_property
     def row_amounts(self) -> np.ndarray:
         assert self.amounts is not None
-        return self.amounts.ravel()[self._places]
+        return self.amounts.ravel()[self.row_places]
 
     def unpacked(self, tests: Sequence[int] | np.ndarray) -> np.ndarray:
         """(tests, rows) as zeros and ones, without the padding."""
@@ -197,23 +198,24 @@ class Sample:
 
     def bits_of(self, sets: np.ndarray) -> np.ndarray:
         bits = np.unpackbits(sets.view(np.uint8), axis=1, bitorder="little")
-        return bits.take(self._places, axis=1)
+        return bits.take(self.row_places, axis=1)
 
     def padded(self, values: np.ndarray) -> np.ndarray:
         """A number for each row, at the row's bit position and with zeros between."""
         spread = np.zeros(64 * self.word_count, values.dtype)
-        spread[self._places] = values
+        spread[self.row_places] = values
         return spread
 
     def packed(self, truth: np.ndarray) -> np.ndarray:
         """The reverse of `unpacked`."""
         bits = np.zeros((len(truth), 64 * self.word_count), bool)
-        bits[:, self._places] = truth
+        bits[:, self.row_places] = truth
         return np.packbits(bits, axis=1, bitorder="little").view(np.uint64)
 
-    def sums(self, tests: Sequence[int] | np.ndarray, points: np.ndarray) -> np.ndarray:
-        """For each row, the points of the tests that hold."""
-        return (points.astype(np.float32) @ self.unpacked(tests)).astype(int)
+    def sums(self, sets: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """For each row, the points of the sets that it is in."""
+        sets = sets.reshape(-1, self.word_count)
+        return (points.astype(np.float32) @ self.bits_of(sets)).astype(int)
 
     def first_of_each_column(self, keys: np.ndarray) -> np.ndarray:
         """The test of each column whose key is least."""
@@ -270,3 +272,27 @@ class Sample:
 
     def __getstate__(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+
+MAX_TESTS = 2048
+SCREEN_WORDS = 256
+SCREEN_BATCH = 4096
+
+
+def screened(sample: Sample) -> np.ndarray:
+    """The tests to keep, ascending: each column's best, and others evenly spaced."""
+    if sample.test_count <= MAX_TESTS:
+        return np.arange(sample.test_count)
+    small = sample.thinned(SCREEN_WORDS)
+    batches = np.split(small.vectors, range(SCREEN_BATCH, sample.test_count, SCREEN_BATCH))
+    bits = np.concatenate([split_bits(small.class_totals, small.class_counts(b)) for b in batches])
+    starts = sample.column_starts
+    sizes = np.diff(starts, append=sample.test_count)
+    best = sample.first_of_each_column(bits)
+    # Half of the room goes to the columns in order of merit, and half is spread over all tests.
+    merit = np.argsort(bits[best], kind="stable")[: MAX_TESTS // 2]
+    leading = merit[sizes[merit].cumsum() <= MAX_TESTS // 4]
+    whole = [np.arange(starts[column], starts[column] + sizes[column]) for column in leading]
+    kept = np.unique(np.concatenate([best[merit], *whole]))
+    spread = np.linspace(0, sample.test_count - 1, MAX_TESTS - len(kept)).astype(int)
+    return np.union1d(kept, spread)

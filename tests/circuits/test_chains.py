@@ -3,8 +3,8 @@ import pytest
 
 import learner
 from learner.budget import Budget
-from learner.objective import Objective
-from learner.starts.chains import chain
+from learner.learn.graphs.objective import Objective
+from learner.learn.graphs.starts.parities import chain
 from learner.table import encode, read_training
 
 

@@ -4,10 +4,10 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from samples import sample_of
 
 from learner.graph import Builder
 from learner.objective import length
+from learner.objective.labels import dirichlet_bits, exception_bits, label_bits
 
 
 def kraft(lengths):
@@ -49,10 +49,9 @@ def test_rules_of_up_to_three_terms(tests):
 
 
 def test_tallies_of_four_bits():
-    X = np.array(list(product((0, 1), repeat=4)))
-    sample = sample_of(X, X[:, 0])
+    names = length.Names([2.0] * 4, range(4), 4)
     tallies = map(np.array, product(range(-3, 4), repeat=4))
-    lengths = [length.points_bits(sample, np.flatnonzero(p), p[p != 0]) for p in tallies]
+    lengths = [length.points_bits(np.flatnonzero(p), p[p != 0], names) for p in tallies]
     assert 0.1 < kraft(lengths) <= 1
 
 
@@ -60,7 +59,8 @@ def test_tallies_of_four_bits():
 def test_labels_as_exceptions_and_by_their_frequencies(rows, classes):
     labels = np.array(list(product(range(classes), repeat=rows)))
     errors = np.count_nonzero(labels, axis=1).tolist()
-    assert 0.5 < kraft(length.exception_bits(rows, count, classes) for count in errors) <= 1
+    assert 0.5 < kraft(exception_bits(rows, count, classes) for count in errors) <= 1
     counts = np.array([(labels == label).sum(1) for label in range(classes)], float)
-    adaptive = length.label_bits(counts, np.full(counts.shape, 0.5))
+    adaptive = [dirichlet_bits(row[None], np.full((1, 1, classes), 0.5))[0] for row in counts.T]
     assert kraft(adaptive) == pytest.approx(1, abs=0.01)
+    assert 0.2 < kraft(label_bits(row[None], [0]) for row in counts.T) <= 1.01

@@ -9,19 +9,20 @@ from samples import predictions, problems, sample_of, walk
 
 from learner.budget import Budget
 from learner.graph import Graph
-from learner.objective import Objective
-from learner.ordering import ordered, sifted
-from learner.sample.kernel import cross
-from learner.search.draft import Draft
-from learner.search.loop import Search
-from learner.search.moves import (
+from learner.learn.graphs.draft import Draft
+from learner.learn.graphs.moves import (
+    NEVER,
+    Scores,
     new_node,
     redirect_edge,
     remove_node,
     remove_one_node,
     replace_pair,
 )
-from learner.search.scores import NEVER, Scores
+from learner.learn.graphs.objective import Objective
+from learner.learn.graphs.search import Search
+from learner.ordering import ordered, sifted
+from learner.sample.kernel import cross
 
 MOVES = remove_node, remove_one_node, redirect_edge, new_node, replace_pair
 

@@ -7,12 +7,12 @@ from samples import predictions, random_bits, sample_of
 
 from learner.budget import Budget
 from learner.graph import Graph
-from learner.methods.auto import STAGES
-from learner.objective import Objective, Seed
+from learner.learn.graphs.objective import Classifier, Objective
+from learner.learn.graphs.race import STAGES
+from learner.learn.graphs.starts.fringe import Features, disjunction, exclusive_or
+from learner.learn.graphs.tree import Entropy, grow
 from learner.ordering import ordered
-from learner.sample.screening import MAX_TESTS, screened
-from learner.starts.features import Features, disjunction, exclusive_or
-from learner.starts.tree import grow
+from learner.sample.packed import MAX_TESTS, screened
 from learner.table import encode, read_training
 
 STARTS = {name: start for stage in STAGES for name, start in stage.items()}
@@ -63,10 +63,10 @@ def test_a_tree_grown_from_a_graph_keeps_to_its_order_and_makes_fewer_errors():
     X = random_bits(0, 500, 7)
     sample = sample_of(X, concepts.majority(X))
     base = Graph(((2, ~0, ~1), (1, 0, ~1), (0, 0, 1)), 2)
-    grown = grow(sample, ordered=True, base=base)
+    grown = grow(Entropy(sample), Budget(), base=base, ordered=True)
     assert grown.levels() is not None
     errors = Objective(sample, 1).errors
-    assert errors(Seed.of(grown)) < errors(Seed.of(base))
+    assert errors(Classifier.of(grown)) < errors(Classifier.of(base))
 
 
 def test_inlined_features_keep_their_meaning():
@@ -75,7 +75,7 @@ def test_inlined_features_keep_their_meaning():
     both = features.add(disjunction([[(0, True), (1, False)]]))
     odd = features.add(exclusive_or(both, 3))
     assert features.add(disjunction([[(0, False)], [(1, True)]])) is None  # the first, negated
-    graph = features.seed(Graph(((odd, ~0, ~1),), 0)).graph
+    graph = features.classifier(Graph(((odd, ~0, ~1),), 0)).graph
     assert np.array_equal(predictions(graph, X), (X[:, 0] & ~X[:, 1]) ^ X[:, 3])
 
 

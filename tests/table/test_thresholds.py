@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from models import random_graph
 
 from learner.graph import Graph
+from learner.learn.graphs.objective import Classifier
+from learner.learn.graphs.thresholds import Rows, move_thresholds
 from learner.table import Threshold, encode, read_training
 from learner.table.decimals import short_cut
 from learner.table.scalars import DAY
-from learner.table.thresholds import Rows, move_thresholds
 
 STUMP = Graph(((0, ~1, ~0),), 0)
 FLOATS = st.floats(allow_nan=False).filter(lambda value: value != -1.7976931348623157e308)
@@ -51,7 +52,7 @@ def test_cuts_are_short(kind, low, high, cut):
 def moved_stump(x, y, cut, **options):
     training = read_training({"x": x}, y, **options)
     rows = Rows(training, [Threshold(training.columns[0], (cut,))])
-    move_thresholds(rows, STUMP)
+    move_thresholds(rows, Classifier.of(STUMP))
     return rows.tests[0].cuts
 
 
@@ -74,9 +75,9 @@ def test_moving_never_adds_errors_and_keeps_thresholds_apart(seed):
     offered = encode(training)[0]
     tests = [offered[k] for k in random.choice(len(offered), 6, replace=False)]
     graph, rows = random_graph(random, len(tests), 2), Rows(training, tests)
-    before = rows.errors(graph)
-    move_thresholds(rows, graph)
-    assert Rows(training, rows.tests).errors(graph) <= before
+    before = rows.errors(Classifier.of(graph))
+    move_thresholds(rows, Classifier.of(graph))
+    assert Rows(training, rows.tests).errors(Classifier.of(graph)) <= before
     asked = sorted({test for test, _, _ in graph.nodes})
     tests, moved = [tests[k] for k in asked], [rows.tests[k] for k in asked]
     for index, values in enumerate(X.T):

@@ -4,9 +4,9 @@ import numpy as np
 
 import robdd
 from learner.graph import DescriptionLength
+from learner.learn.config import Config
 from learner.learn.logic.exact import check_size
 from learner.learn.logic.shrinking import EXACT_WORK, NODE_LIMIT, Forest, forest_bits, shrunk
-from learner.methods.effort import Effort
 from learner.model import Fitted
 from learner.model.census import Counts
 from learner.model.readouts import Table
@@ -16,9 +16,9 @@ from robdd import logic
 from robdd.formats.pla import Pla
 
 
-def learn_cubes(pla: Pla, effort: Effort) -> Fitted:
+def learn_cubes(pla: Pla, config: Config) -> Fitted:
     """A shared ordered graph that equals the PLA on its care set. It has no rows to count."""
-    bdd, budget = robdd.BDD(node_limit=NODE_LIMIT), effort.budget(EXACT_WORK)
+    bdd, budget = robdd.BDD(node_limit=NODE_LIMIT), config.budget(EXACT_WORK)
     bdd.configure(reordering=True)
     functions = logic.from_pla(bdd, pla._replace(inputs=list(map(str, range(len(pla.inputs))))))
     free, off, on = map(bdd.terminal, range(3))
@@ -44,5 +44,5 @@ def learn_cubes(pla: Pla, effort: Effort) -> Fitted:
         description_length=DescriptionLength(forest_bits(written, len(columns), 2), 0.0),
         stopped_early=budget.late,
     )
-    check_size(model, effort)
+    check_size(model, config)
     return model

@@ -10,14 +10,14 @@ import numpy as np
 import robdd
 from learner.budget import Budget
 from learner.graph import Graph
+from learner.learn.config import Config
 from learner.learn.logic.joining import joined
 from learner.learn.logic.patching import patched
+from learner.learn.logic.separating import Ranks
 from learner.learn.logic.sharing import NODE_LIMIT, forest_of, is_errorless, model_of
 from learner.learn.logic.shrinking import EXACT_WORK, Forest, shrunk
-from learner.methods.effort import Effort
 from learner.model import Fitted
 from learner.table import Test, Training
-from learner.table.separating import Ranks
 from learner.written import Written
 
 
@@ -33,7 +33,7 @@ def is_truth_table(training: Training) -> bool:
 def learn_exactly(
     trainings: Sequence[Training],
     learn_all: Callable[[], list[Fitted]],
-    effort: Effort,
+    config: Config,
     is_complete: bool,
     is_bound: bool,
 ) -> Fitted:
@@ -44,7 +44,7 @@ def learn_exactly(
     """
     ranks = [_checked(training) for training in trainings]
     is_binary = all(each.is_binary for each in ranks)
-    budget, is_complete = effort.budget(EXACT_WORK), is_complete and is_binary
+    budget, is_complete = config.budget(EXACT_WORK), is_complete and is_binary
     found: list[Fitted] = []
     if is_bound or not (is_complete and len(trainings) > 1):
         models = learn_all()
@@ -63,15 +63,15 @@ def learn_exactly(
         with suppress(*[robdd.NodeLimitError] * len(found)):
             found.append(_shrunk(trainings, tests, found, budget, is_complete))
     model = min(found, key=lambda model: model.n_nodes)
-    check_size(model, effort)
+    check_size(model, config)
     return replace(model, stopped_early=budget.late, is_doubtful=model.is_doubtful > is_complete)
 
 
-def check_size(model: Fitted, effort: Effort) -> None:
-    if effort.max_nodes is not None and model.n_nodes > effort.max_nodes:
+def check_size(model: Fitted, config: Config) -> None:
+    if config.max_nodes is not None and model.n_nodes > config.max_nodes:
         raise ValueError(
             f"The smallest exact model found has {model.n_nodes} tests, but max_nodes is "
-            f"{effort.max_nodes}. Raise it, or allow errors with exact=False."
+            f"{config.max_nodes}. Raise it, or allow errors with exact=False."
         )
 
 

@@ -4,30 +4,30 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from learner.learn.config import Config
 from learner.learn.logic.serving import can_serve, learn_served
-from learner.methods.effort import Effort
 from learner.model import Fitted
 from learner.table import Training
 
-Learn = Callable[[Training, Effort], Fitted]
+Learn = Callable[[Training, Config], Fitted]
 
 
 def learn_each(
-    trainings: Sequence[Training], learn: Learn, effort: Effort, may_serve: bool
+    trainings: Sequence[Training], learn: Learn, config: Config, may_serve: bool
 ) -> list[Fitted]:
     """A model for each output. Each fit has an equal share of the time and nodes that are left."""
     fits: list[Fitted] = []
-    may_serve = may_serve and effort.max_nodes is None and can_serve(trainings)
+    may_serve = may_serve and config.max_nodes is None and can_serve(trainings)
     most_fits = len(trainings) * (3 if may_serve else 1)
 
     def learn_one(training: Training) -> Fitted:
         left, now = most_fits - len(fits), time.time()
         used = sum(model.n_nodes for model in fits)
         share = replace(
-            effort,
-            max_nodes=effort.max_nodes and (effort.max_nodes - used) // left,
-            deadline=now + (effort.deadline - now) / left,
-            advance=lambda done: effort.advance(done / len(trainings)),
+            config,
+            max_nodes=config.max_nodes and (config.max_nodes - used) // left,
+            deadline=now + (config.deadline - now) / left,
+            advance=lambda done: config.advance(done / len(trainings)),
         )
         fits.append(learn(training, share))
         return fits[-1]

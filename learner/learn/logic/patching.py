@@ -6,9 +6,9 @@ import numpy as np
 
 from learner.budget import Budget
 from learner.graph import Builder, Graph, choose, fold
+from learner.learn.logic.separating import Ranks
 from learner.table import Test
 from learner.table.routing import pack, packed_outcomes, row_scores
-from learner.table.separating import Ranks
 from learner.written import Written
 
 PAIR_WORK = 100  # to compare two sets of rows, besides a unit for each word

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import robdd
 from learner.learn.assembly import Solution, assemble
+from learner.learn.config import Config
 from learner.learn.logic.joining import joined
 from learner.learn.logic.shrinking import Forest, forest_bits, shrunk
-from learner.methods.effort import Effort
 from learner.model import Fitted
 from learner.model.words import wrong_weight
 from learner.table import Test, Training
@@ -23,9 +23,9 @@ def is_errorless(model: Fitted) -> bool:
     return not any(target.is_amount or wrong_weight(target).any() for target in model.targets)
 
 
-def shared(model: Fitted, trainings: Sequence[Training], effort: Effort) -> Fitted:
+def shared(model: Fitted, trainings: Sequence[Training], config: Config) -> Fitted:
     """The same labels for every row, seen or not, from one ordered graph if that is smaller."""
-    budget = effort.budget(SHARING_WORK)
+    budget = config.budget(SHARING_WORK)
     with suppress(robdd.NodeLimitError):
         if model.outputs and is_errorless(model) and not budget.late:
             forest = shrunk(forest_of(model, len(model.tests)), budget, bar=model.n_nodes)

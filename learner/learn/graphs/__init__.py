@@ -1,0 +1,1 @@
+"""The learner of graphs, rules and tallies. `auto.py` has its summary."""

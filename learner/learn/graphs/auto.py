@@ -1,0 +1,104 @@
+"""The default method: race the starts, refine the best of them, and propose the shortest."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from learner.learn.config import Candidate, Config
+from learner.learn.graphs.moves import Move
+from learner.learn.graphs.objective import Classifier, usual_weight
+from learner.learn.graphs.race import (
+    MOVES,
+    STAGES,
+    Race,
+    Scored,
+    Stages,
+    best,
+    by_columns,
+    objective_of,
+)
+from learner.learn.graphs.refinement import Refined, Refiner
+from learner.learn.graphs.starts import Start
+from learner.objective.settings import settings
+from learner.sample import Sample
+from learner.sample.packed import screened
+from learner.table import Test, Training, encode
+
+# Gives a further start, and the table, tests and sample that it needs.
+Guide = Callable[[Training, Sequence[Test], Sample], tuple[Training, Sequence[Test], Sample, Start]]
+
+
+@dataclass(frozen=True)
+class Auto:
+    """The default method. Its starts and moves are fields so that a benchmark can leave one out."""
+
+    name: ClassVar[str] = "auto"
+    stages: Stages = STAGES
+    moves: tuple[Move, ...] = MOVES
+    guide: Guide | None = None
+
+    def propose(self, training: Training, config: Config, bound: float) -> Candidate:
+        """The best graph, rules or tally, or else the constant. `bound` is the bits to beat."""
+        refiner, stages = self._prepare(training, config)
+        sample = refiner.objective.sample
+        words = by_columns(sample, settings.race_words, settings.binary_race_words)
+        race = Race.on(sample.thinned(round(words)), config, self.moves)
+        results = race.run(stages)
+        constant = refiner.settled(refiner.objective.constant)
+        assert constant is not None
+        found = [constant, *self._contenders(race, results, refiner)]
+        winner = min(found, key=refiner.score)
+        is_evidence = any(race.objective.is_evidence(r.bits, r.errors) for r in results) or any(
+            each.bits() + settings.evidence_bits < constant.bits() for each in found
+        )
+        if is_evidence or refiner.objective.weight < usual_weight(sample.total):
+            return refiner.candidate(winner, self.name)
+        if sample.total < settings.evidence_rows:
+            return refiner.candidate(winner, self.name, is_doubtful=True)
+        return refiner.candidate(constant, self.name)
+
+    def _prepare(self, training: Training, config: Config) -> tuple[Refiner, Stages]:
+        encoded, sample = encode(training)
+        tests: Sequence[Test] = encoded
+        stages, kept = self.stages, np.arange(sample.test_count)
+        if self.guide:
+            training, tests, sample, start = self.guide(training, tests, sample)
+            stages, kept = [{"guided": start}, *stages], np.arange(sample.test_count)
+        elif len(kept := screened(sample)) < sample.test_count:
+            sample = sample.take(kept)
+        test_of = cache(lambda test: tests[int(kept[test])])
+        objective = objective_of(sample, config)
+        return Refiner(training, test_of, encoded.layout, objective, config), stages
+
+    def _contenders(self, race: Race, results: list[Scored], refiner: Refiner) -> Iterator[Refined]:
+        """The best result that the constraints allow, the best counter, and trees if need be.
+
+        A parity or counter may change no label and yet tell the risk. It may also be held back by
+        thresholds that have yet to move.
+        """
+        config = refiner.config
+        for result in results:
+            if refined := refiner.refine(self._on_more_rows(race, result, refiner)):
+                yield refined
+                break
+        counters = [r for r in results if r.classifier.period and r is not result]
+        silent = [r for r in counters if len(set(r.classifier.labels)) == 1]
+        for counter in dict.fromkeys(counters[:1] + silent):
+            if refined := refiner.refine(counter.classifier):
+                yield refined
+        is_bound = config.monotone or config.min_rows or config.form == "rules"
+        if is_bound or refiner.training.amounts is not None:
+            yield from refiner.trees()
+
+    def _on_more_rows(self, race: Race, result: Scored, refiner: Refiner) -> Classifier:
+        sample, classifier = refiner.objective.sample, result.classifier
+        if race.objective.sample is sample or not classifier.is_plain:
+            return classifier
+        if refiner.config.form not in (None, "graph"):
+            return classifier
+        race = Race.on(sample.thinned(settings.final_words), refiner.config, self.moves)
+        race = replace(race, budget=race.budget.share(1 / 3))
+        return best([race.scored(classifier), race.search_on(classifier)]).classifier

@@ -1,0 +1,286 @@
+"""Moves on the raw rows: thresholds go to their best places, and nodes that do not pay go."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from bitarray import bitarray
+
+from learner.graph import Graph, Node, choose, flow, fold, trimmed
+from learner.learn.graphs.objective import Classifier
+from learner.sample.kernel import entropy_bits
+from learner.sample.packed import as_bits
+from learner.table import Test, Threshold, Training
+from learner.table.cells import Cells
+from learner.table.decimals import short_cut
+from learner.table.routing import pack, packed_outcomes, row_scores
+from learner.table.scalars import Number
+from learner.written import Written, decision_list, rules_of
+
+
+class Rows:
+    """Sets of raw training rows: those for which each of some tests holds, and those of a class."""
+
+    def __init__(self, training: Training, tests: Sequence[Test]) -> None:
+        self.training, self.tests = training, list(tests)
+        self.holds = list(map(as_bits, packed_outcomes(tests, training.cells)))
+        self.everyone = self.of(np.ones(training.row_count, bool))
+        self.others = cache(lambda label: self.of(training.labels != label))
+        self._numbers: dict[Test, int] = {}
+
+    @staticmethod
+    def of(mask: np.ndarray) -> bitarray:
+        return as_bits(pack(mask))
+
+    @staticmethod
+    def members(rows: bitarray) -> np.ndarray:
+        return np.flatnonzero(np.frombuffer(rows.unpack(), bool))
+
+    def number(self, test: Test) -> int:
+        """The number of a test, which is added if it is new. No threshold may move after this."""
+        self._numbers = self._numbers or {known: at for at, known in enumerate(self.tests)}
+        if test not in self._numbers:
+            self._numbers[test] = len(self.tests)
+            self.tests.append(test)
+            self.holds.append(self.of(self.training.outcomes(test)))
+        return self._numbers[test]
+
+    def weigh(self, rows: bitarray) -> int:
+        weights = self.training.weights
+        return rows.count() if weights is None else int(weights[self.members(rows)].sum())
+
+    def by_class(self, rows: bitarray) -> np.ndarray:
+        training, members = self.training, self.members(rows)
+        weights = None if training.weights is None else training.weights[members]
+        return np.bincount(training.labels[members], weights, training.class_count)
+
+    def scores(self, written: Written) -> np.ndarray:
+        """Each row's exit, or its total."""
+        holds = [np.frombuffer(rows, np.uint64) for rows in self.holds]
+        return row_scores(written, holds, self.training.row_count)[0].astype(np.intp)
+
+    def leaves(self, classifier: Classifier) -> np.ndarray:
+        return classifier.leaves(self.scores(classifier.written))
+
+    def misses(self, graph: Graph, labels: Sequence[int]) -> bitarray:
+        """The rows that a graph gets wrong, whose leaves have these classes."""
+        return fold(
+            graph,
+            lambda leaf: self.others(labels[leaf]),
+            lambda test, low, high: choose(self.holds[test], low, high),
+        )
+
+    def errors(self, classifier: Classifier) -> int:
+        labels = classifier.labels or range(self.training.class_count)
+        return self.weigh(self.misses(classifier.leaf_graph, labels))
+
+    @cached_property
+    def _standardised(self) -> tuple[np.ndarray, np.ndarray]:
+        return standardised(self.training)
+
+    def gains(
+        self, graph: Graph, labels: Sequence[int], test: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows whose loss a test decides, and what each saves if it holds, in whole numbers."""
+        training, kept = self.training, self.holds[test]
+        outcomes: list[Any] = []
+        for forced in kept ^ kept, self.everyone:
+            self.holds[test] = forced
+            if training.amounts is None:
+                outcomes.append(self.misses(graph, labels))
+            else:
+                outcomes.append(self.scores(Written.of(graph)))
+        self.holds[test] = kept
+        if training.amounts is None:
+            members = self.members(outcomes[0] ^ outcomes[1])
+            gains = np.frombuffer(outcomes[0].unpack(), bool)[members].astype(np.int64) * 2 - 1
+        else:
+            members = np.flatnonzero(outcomes[0] != outcomes[1])
+            leaves = np.where(
+                np.frombuffer(kept.unpack(), bool)[: training.row_count], *outcomes[::-1]
+            )
+            gains = self._squared_error_gains(leaves, members, *(o[members] for o in outcomes))
+        return members, gains if training.weights is None else gains * training.weights[members]
+
+    def _squared_error_gains(
+        self, leaves: np.ndarray, members: np.ndarray, failing: np.ndarray, holding: np.ndarray
+    ) -> np.ndarray:
+        training = self.training
+        weights = 1 if training.weights is None else training.weights
+        amounts, exposure = self._standardised
+        size = max(leaves.max(), failing.max(initial=0), holding.max(initial=0)) + 1
+        sums, masses = (np.bincount(leaves, weights * x, size) for x in (amounts, exposure))
+        means = sums / np.maximum(masses, 1e-9)
+        low, high = means[failing], means[holding]
+        gains = (high - low) * (2 * amounts[members] - exposure[members] * (high + low))
+        return np.rint(gains / (abs(gains).max(initial=0) or 1) * 2**16).astype(np.int64)
+
+
+def standardised(training: Training) -> tuple[np.ndarray, np.ndarray]:
+    """The amounts, less their median rate and at most 1 in size, and exposures of about 1."""
+    assert training.amounts is not None
+    exposure = np.ones(training.row_count) if training.exposure is None else training.exposure
+    exposure = exposure / np.median(exposure)
+    amounts = training.amounts / (abs(training.amounts).max() or 1)
+    amounts = amounts - np.median(amounts / exposure) * exposure
+    return amounts / (abs(amounts).max() or 1), exposure
+
+
+def move_thresholds(rows: Rows, classifier: Classifier) -> bool:
+    """Put each threshold in the widest gap with the fewest errors, or the least squared error.
+
+    Says whether any has moved. Some training value stays between any two thresholds of a column.
+
+    >>> from learner.table import read_training
+    >>> training = read_training({"x": [1.0, 2.5, 3.5, 9.0]}, [0, 0, 0, 1])
+    >>> rows = Rows(training, [Threshold(training.columns[0], (2.0,))])
+    >>> move_thresholds(rows, Classifier.of(Graph(((0, ~1, ~0),), 0))), str(rows.tests[0])
+    (True, 'x <= 6')
+    """
+    tests, before, asked = rows.tests, list(rows.tests), sorted(classifier.written.asked())
+    movable = [number for number in asked if _is_movable(tests[number])]
+    graph = classifier.leaf_graph if movable else Graph((), ~0)
+    labels = classifier.labels or range(rows.training.class_count)
+    for number in movable:
+        test = tests[number]
+        assert isinstance(test, Threshold)
+        others = [tests[at] for at in asked if at != number and tests[at].column is test.column]
+        cuts = [cut for other in others if isinstance(other, Threshold) for cut in other.cuts]
+        cells = rows.training.cells[test.column.index].contiguous()
+        blanks = cells.blanks() if test.column.has_blanks else None
+        members, gains = rows.gains(graph, labels, number)
+        if blanks is not None:
+            members, gains = members[~blanks[members]], gains[~blanks[members]]
+        if gains.min(initial=0) < 0 < gains.max(initial=0) and test.cuts[0] not in cuts:
+            bounds = _bounds(test, cuts, cells.data if blanks is None else cells.data[~blanks])
+            gap = _best_gap(test, cells.data[members], gains if test.below else -gains, bounds)
+            if gap is not None:
+                tests[number] = replace(test, cuts=(short_cut(test.column.kind, *gap),))
+                rows.holds[number] = rows.of(tests[number].outcomes(cells))
+    return tests != before
+
+
+def _is_movable(test: Test) -> bool:
+    if not isinstance(test, Threshold) or len(test.cuts) > 1 or test.column.low is None:
+        return False
+    return not (test.column.kind == "integer" and test.column.high == test.column.low + 1)
+
+
+def _at_most(test: Threshold, cut: Number, values: np.ndarray) -> np.ndarray:
+    return Threshold(test.column, (cut,)).outcomes(Cells("number", values))
+
+
+def _bounds(test: Threshold, cuts: list[Number], values: np.ndarray) -> tuple[Number, Number]:
+    """The least and greatest of `values` between the cuts on either side of the test's."""
+    lower = [cut for cut in cuts if cut < test.cuts[0]]
+    upper = [cut for cut in cuts if cut > test.cuts[0]]
+    if not cuts:
+        return -np.inf, np.inf
+    if lower:
+        values = values.compress(~_at_most(test, max(lower), values))
+    if upper:
+        values = values.compress(_at_most(test, min(upper), values))
+    if not len(values):
+        return np.inf, -np.inf
+    return values.item(values.argmin()), values.item(values.argmax())
+
+
+def _best_gap(
+    test: Threshold, values: np.ndarray, gains: np.ndarray, bounds: tuple[Number, Number]
+) -> tuple[Number, Number] | None:
+    """The widest of the best gaps, or None if the present cut is better.
+
+    `gains` has what the row with each value saves by lying below the cut.
+    """
+    order = values.argsort()
+    values, saved = values[order], gains[order].cumsum()
+    at_present = np.count_nonzero(_at_most(test, test.cuts[0], values))
+    # Gap k lies between values k and k + 1, and must overlap the bounds.
+    first = max(bisect_right(values, bounds[0], key=_python_number) - 1, 0)
+    stop = min(bisect_left(values, bounds[1], key=_python_number), len(values) - 1)
+    gaps = first + np.flatnonzero((values[:-1] != values[1:])[first:stop])
+    if not len(gaps) or bounds[0] >= bounds[1]:
+        return None
+    best = saved[gaps].max()
+    if best < (saved[at_present - 1] if at_present else 0):
+        return None
+    ties = gaps[saved[gaps] == best]
+    pairs = zip(values[ties].tolist(), values[ties + 1].tolist(), strict=True)
+    clipped = ((max(low, bounds[0]), min(high, bounds[1])) for low, high in pairs)
+    return max(clipped, key=lambda gap: gap[1] - gap[0])
+
+
+def _python_number(value: Any) -> Number:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def pruned(
+    rows: Rows,
+    classifier: Classifier,
+    least_rows: Sequence[int],
+    node_errors: float,
+    node_bits: float,
+) -> Classifier:
+    """A graph in which a child has taken the place of each node that may not stay, bottom up.
+
+    No exit may have fewer than its class's `least_rows`. A node must also save more than
+    `node_errors` of whole weight, or tell more than `node_bits` about the errors.
+    """
+    graph, labels = classifier.written.graph, classifier.labels
+    holds = classifier.written.with_parts(rows.holds, rows.everyone)
+    edges = flow(graph.top_down(), graph.root, holds, rows.everyone)
+    sides = {ref: (failing, passing) for ref, failing, passing in edges}
+    misses = {~leaf: rows.others(label) for leaf, label in enumerate(labels)}
+    refs = {ref: ref for ref in misses}
+    nodes: list[Node] = []
+    for old, (test, low, high) in enumerate(graph.nodes):
+        low, high, here = refs[low], refs[high], sides[old][0] | sides[old][1]
+        miss = choose(holds[test], misses[low], misses[high])
+        kept = [
+            child
+            for child, reaching in zip((low, high), sides[old], strict=True)
+            if child >= 0 or reaching.count() >= least_rows[labels[~child]]
+        ]
+        errors, child = min((rows.weigh(here & misses[c]), c) for c in kept or (low, high))
+        saves = errors - rows.weigh(here & miss) > node_errors
+        if (
+            low != high
+            and len(kept) == 2
+            and (saves or _risk_bits(rows, sides[old], miss) > node_bits)
+        ):
+            refs[old], misses[len(nodes)] = len(nodes), miss
+            nodes.append((test, low, high))
+        else:
+            refs[old] = child
+    return classifier.with_graph(trimmed(nodes, refs[graph.root])).with_leaves()
+
+
+def _risk_bits(rows: Rows, sides: Sequence[bitarray], miss: bitarray) -> float:
+    """What a test tells about how often, and for which class, its rows are wrong."""
+    counts = np.array([[*rows.by_class(side & miss), rows.weigh(side & ~miss)] for side in sides])
+    counts = counts.T * rows.training.unit
+    gain = entropy_bits(counts.sum(1)) - entropy_bits(counts).sum()
+    return float(gain) - math.log2(counts.sum() + 1) / 2
+
+
+def without_small_rules(
+    rows: Rows, classifier: Classifier, least_rows: Sequence[int]
+) -> Classifier:
+    """A decision list with only the rules that are the first to hold for enough rows."""
+    holds = classifier.written.with_parts(rows.holds, rows.everyone)
+    (rules, otherwise), left = rules_of(classifier.written.graph), rows.everyone
+    kept = []
+    for literals, end in rules:
+        meeting = left
+        for test, outcome in literals:
+            meeting = meeting & (holds[test] if outcome else ~holds[test])
+        if meeting.count() >= least_rows[classifier.labels[~end]]:
+            kept.append((literals, end))
+            left = left ^ meeting
+    while kept and kept[-1][1] == otherwise:
+        kept.pop()
+    return classifier.with_graph(decision_list(kept, otherwise)).with_leaves(is_shared=True)

@@ -1,0 +1,100 @@
+"""The description length of a finished model and of its training targets."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from learner.graph import DescriptionLength
+from learner.model import Fitted
+from learner.model.readouts import Table
+from learner.objective.amounts import amount_bits
+from learner.objective.labels import label_bits
+from learner.objective.length import Names, count_bits, log2_choose, term_bits, written_bits
+from learner.table import InSet, Test, Threshold, Training
+
+
+def description_length(model: Fitted, training: Training) -> DescriptionLength:
+    """The bits that state a model of one output, and those that then state the targets.
+
+    The receiver knows the training rows but not their targets.
+    """
+    target, names = model.target, names_of(model.tests, training)
+    (scores,) = model.scores_of(training.cells, training.row_count)
+    table = target.readout
+    if not isinstance(table, Table):
+        bits = _card_bits(model, training, names)
+        return DescriptionLength(bits, target_bits(training, target.values(scores)))
+    leaf_count, classes = table.values.shape
+    is_periodic = table.period is not None
+    bits = written_bits(model.written, target.form, names, classes, leaf_count, is_periodic)
+    if training.amounts is not None:
+        bits += mean_bits(training, leaf_count)
+        return DescriptionLength(bits, target_bits(training, target.values(scores)))
+    counts = leaf_evidence(training, table.leaves(scores), leaf_count)
+    return DescriptionLength(bits, label_bits(counts, counts.argmax(1).tolist()))
+
+
+def _card_bits(model: Fitted, training: Training, names: Names) -> float:
+    """The lines of a card with a formula, their points, and its base and step."""
+    bits = count_bits(len(model.card)) + mean_bits(training, 2)
+    for line in model.card:
+        bits += term_bits([test for test, _ in line.conditions], names.bits)
+        bits += sum(count_bits(abs(points)) + bool(points) for points in line.points)
+    return bits
+
+
+def target_bits(training: Training, values: np.ndarray) -> float:
+    """The length of the targets, given each row's class probabilities or its rate."""
+    if training.amounts is None:
+        bits = -np.log2(values[np.arange(len(values)), training.labels].clip(1e-300))
+        total = bits.sum() if training.evidence is None else training.evidence @ bits
+    else:
+        predictions = values[:, 0] * (1 if training.exposure is None else training.exposure)
+        total = amount_bits(training.amounts, predictions, training.evidence)
+    return float(f"{total:.9g}")  # the order of the rows changes the last digits of a sum
+
+
+def mean_bits(training: Training, count: int) -> float:
+    """Bits for so many means, each to the precision that the rows can tell (Rissanen, 1983)."""
+    return count * math.log2(training.total * training.unit + 1) / 2
+
+
+def leaf_evidence(training: Training, leaves: np.ndarray, leaf_count: int) -> np.ndarray:
+    """(leaves, classes): the rows of evidence, given the leaf of each row."""
+    cells = leaves.astype(np.intp) * training.class_count + training.labels
+    whole = np.bincount(cells, training.weights, leaf_count * training.class_count)
+    return whole.reshape(leaf_count, -1) * float(training.unit)
+
+
+def names_of(tests: Sequence[Test], training: Training) -> Names:
+    """A test names its column, and then gaps between the column's values or a set of them."""
+    column_count = max(len(training.cells), 1)
+    columns = [test.column.index for test in tests]
+    value_counts = {index: _value_count(training, index) for index in set(columns)}
+    bits = [
+        math.log2(column_count) + _question_bits(test, training, value_counts[test.column.index])
+        for test in tests
+    ]
+    return Names(bits, columns, column_count)
+
+
+def _value_count(training: Training, index: int) -> int:
+    cells = training.cells[index]
+    blanks = cells.blanks()
+    return len(np.unique(cells.data if blanks is None else cells.data[~blanks]))
+
+
+def _question_bits(test: Test, training: Training, value_count: int) -> float:
+    """With blanks in the column, the test is `is missing`, or sends them one way or the other."""
+    bits = math.log2(3) if training.columns[test.column.index].has_blanks else 0.0
+    if isinstance(test, Threshold):
+        choices, chosen = value_count - 1, len(test.cuts)
+    elif isinstance(test, InSet):
+        choices, chosen = value_count, min(len(test.categories), value_count)
+        chosen = min(chosen, value_count - chosen)  # a set and its complement ask the same
+    else:
+        return bits
+    if value_count <= 2:
+        return bits
+    return bits + count_bits(max(chosen - 1, 0)) + log2_choose(choices, min(chosen, choices))
