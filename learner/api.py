@@ -122,12 +122,19 @@ class Model(Fitted):
         schema: str | None = None,
         output: str = "prediction",
         probabilities: bool = True,
+        reasons: int = 0,
     ) -> str:
         """One query that returns the columns of `table`, the probabilities and the prediction."""
         from learner import exports
 
         return exports.to_sql(
-            self, table, dialect, schema=schema, output=output, probabilities=probabilities
+            self,
+            table,
+            dialect,
+            schema=schema,
+            output=output,
+            probabilities=probabilities,
+            reasons=reasons,
         )
 
     def to_python(self) -> str:

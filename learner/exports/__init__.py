@@ -1,7 +1,7 @@
 """A model in other forms: pictures, rules, SQL, Python, circuits and BDDs."""
 
+from learner.exports.bdds import to_bdd
 from learner.exports.circuits import to_aiger, to_pla, to_verilog
-from learner.exports.labels import to_bdd
 from learner.exports.pictures import notebook_svg, to_dot, to_png, to_svg
 from learner.exports.python import to_python
 from learner.exports.report import to_report

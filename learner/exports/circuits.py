@@ -1,6 +1,7 @@
 """A model as a combinational circuit, in Verilog, AIGER or a PLA.
 
-A model of bits keeps its table's ports. Any other has an input for each test.
+A model of bits keeps its table's ports. Any other has an input for each test, and
+for each rung of a slope.
 """
 
 import re
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 
 import robdd
 from learner.exports import gates
-from learner.exports.labels import variable_names
+from learner.exports.bdds import NO_SMALL_FORM, variable_names
 from learner.model import Fitted
 from learner.model.target import Target
 from learner.table import Column, Test
@@ -60,10 +61,16 @@ def to_pla(model: Fitted) -> str:
     >>> learner.fit({"a": [0, 1] * 20}, {"f": [1, 0] * 20}).to_pla().splitlines()[3:]
     ['.ilb a', '.ob f', '.p 1', '0 1', '.e']
     """
+    model = model.expanded()
     net, _ = circuit(model)
     order = dict.fromkeys(test.column.name for test in model.tests) if has_bits(model) else ()
     bdd = robdd.BDD(order or net.inputs, node_limit=MAX_PLA_NODES)
-    cubes = logic.to_pla(bdd, logic.from_netlist(bdd, net), net.inputs)
+    try:
+        cubes = logic.to_pla(bdd, logic.from_netlist(bdd, net), net.inputs)
+    except robdd.NodeLimitError as error:
+        if model.form != "card":
+            raise
+        raise robdd.NodeLimitError(NO_SMALL_FORM) from error
     return PLA_HEADING + pla.write(cubes).decode()
 
 
@@ -80,22 +87,27 @@ def _could_be_bit(column: Column) -> bool:
 
 
 def circuit(model: Fitted) -> tuple[Netlist, Meanings]:
+    model.require_fitted()
+    model = model.expanded()
     is_bits, meanings = has_bits(model), {}
     if is_bits:
         net = Netlist(column.name for column in model.columns)
-        tests = [_of_bit(test, net) for test in model.tests]
+        tests = {test: _of_bit(test, net) for test in model.tests}
     else:
         meanings = {_slug(f"t{at}", text): text for at, text in enumerate(variable_names(model))}
         net = Netlist(meanings)
-        tests = list(net.inputs.values())
+        tests = dict(zip(model.tests, net.inputs.values(), strict=True))
     for at, target in enumerate(model.targets):
         ports = list(_ports(target, is_bits, bool(model.outputs)))
-        wanted, single = [scores for _, _, scores in ports], model.written.output(at)
-        asked = gates.with_parts(net, single, tests)
-        if target.form == "card":
+        wanted, single = [scores for _, _, scores in ports], model.output(at)
+        asked = gates.with_parts(net, single.written, [tests[test] for test in single.tests])
+        if not target.has_leaves:
+            wins = gates.softmax_gates(net, single, asked)
+            literals = [wins[label] for (label,) in wanted]
+        elif target.form == "card":
             literals = gates.card_gates(net, single, asked, wanted)
         else:
-            literals = gates.graph_gates(net, single.graph, asked, wanted)
+            literals = gates.graph_gates(net, single.written.graph, asked, wanted)
         for (name, meaning, _), literal in zip(ports, literals, strict=True):
             while name in net.outputs or name in net.inputs:
                 name += "_"
@@ -112,7 +124,10 @@ def _of_bit(test: Test, net: Netlist) -> int:
 def _ports(
     target: Target, is_bits: bool, is_one_of_many: bool
 ) -> Iterator[tuple[str, str | None, set[int]]]:
-    """The name and meaning of each of a target's ports, and the scores at which it is 1."""
+    """The name and meaning of each of a target's ports, and the scores at which it is 1.
+
+    Under a softmax, the position of the predicted class stands for the score.
+    """
     name, scores = target.name or "y", target.scores.tolist()
     if target.is_amount:
         for bit in range(max(1, (scores[-1] - scores[0]).bit_length())):
@@ -120,6 +135,9 @@ def _ports(
             yield f"{name}_{bit}", meaning, {s for s in scores if s - scores[0] >> bit & 1}
         return
     labels = {score: target.labels[target.leaf_labels[target.leaf(score)]] for score in scores}
+    if not target.has_leaves:
+        labels = dict(enumerate(target.labels))
+    scores = list(labels)
     if (is_bits or is_one_of_many) and all(label in (0, 1) for label in target.labels):
         yield name, None, {score for score in scores if labels[score]}
         return

@@ -1,16 +1,19 @@
 """The AND gates that compute one output of a written graph. Literals are those of `Netlist`."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from functools import reduce
-from itertools import count
+from itertools import combinations, count, zip_longest
 
 import robdd
+from learner.exports.bdds import require_no_cutoff
 from learner.graph import Graph, fold
+from learner.model import Fitted
+from learner.model.readouts import Softmax
 from learner.ordering import in_order
-from learner.written import Written, lines_of
+from learner.written import Line, Written
 from robdd.formats.netlist import FALSE, TRUE, Netlist
 
 Asked = Mapping[int, int]  # the literal of each test and part
@@ -40,16 +43,13 @@ def _multiplexers(net: Netlist, graph: Graph, asked: Asked, exits: set[int]) -> 
     return fold(graph, lambda k: int(k in exits), lambda t, a, b: net.mux(asked[t], b, a))
 
 
-def card_gates(net: Netlist, card: Written, asked: Asked, wanted: Wanted) -> list[int]:
-    """A card as an adder or in its ordered form, whichever takes fewer gates."""
+def card_gates(net: Netlist, model: Fitted, asked: Asked, wanted: Wanted) -> list[int]:
+    """A card without slopes as an adder or in its ordered form, whichever takes fewer gates."""
+    scores = model.target.scores.tolist()
 
     def adder(net: Netlist) -> list[int]:
-        taken = sum(min(line.points[0], 0) for line in lines_of(card))
-        total = _sum(net, _addends(net, card, asked))
-        return [
-            _look_up(net, total, {score - taken: score in scores for score in card.scores()})
-            for scores in wanted
-        ]
+        total, lowest = _total(net, model.card, asked)
+        return [_look_up(net, total, {s - lowest: s in own for s in scores}) for own in wanted]
 
     def cost(build: Callable[[Netlist], list[int]]) -> int:
         trial = deepcopy(net)
@@ -60,25 +60,58 @@ def card_gates(net: Netlist, card: Written, asked: Asked, wanted: Wanted) -> lis
     with suppress(robdd.NodeLimitError):
         kinds: dict[tuple[bool, ...], int] = {}
         kind_of = {
-            score: kinds.setdefault(tuple(score in scores for scores in wanted), len(kinds))
-            for score in card.scores()
+            score: kinds.setdefault(tuple(score in own for own in wanted), len(kinds))
+            for score in scores
         }
         limit = ORDERED_GROWTH * gates + 1000
-        graph = in_order(card.unrolled(kind_of.__getitem__, limit), limit)
-        exits = [{kind_of[score] for score in scores} for scores in wanted]
+        graph = in_order(model.unrolled(lambda score: kind_of.get(score, 0), limit), limit)
+        exits = [{kind_of[score] for score in own} for own in wanted]
         if cost(lambda net: graph_gates(net, graph, asked, exits)) <= gates:
             return graph_gates(net, graph, asked, exits)
     return adder(net)
 
 
-def _addends(net: Netlist, card: Written, asked: Asked) -> Iterator[tuple[int, int]]:
-    """Each line's literal and its points. Negative points go to the rows that fail the line."""
-    for conditions, (points,) in lines_of(card):
+def softmax_gates(net: Netlist, model: Fitted, asked: Asked) -> list[int]:
+    """For each class, whether it has the first highest total on a card without slopes."""
+    totals, softmax = [], model.target.readout
+    assert isinstance(softmax, Softmax)
+    require_no_cutoff(model)
+    columns = [
+        [Line(when, (own[label],)) for when, own in model.card]
+        for label in range(len(softmax.bases))
+    ]
+    lows = [base + _lowest(lines) for base, lines in zip(softmax.bases, columns, strict=True)]
+    for lines, low in zip(columns, lows, strict=True):
+        totals.append(_total(net, lines, asked, low - min(lows))[0])
+    wins = [TRUE] * len(totals)
+    for first, second in combinations(range(len(totals)), 2):
+        is_less = FALSE
+        for a, b in zip_longest(totals[first], totals[second], fillvalue=FALSE):
+            is_less = net.mux(net.xor(a, b), b, is_less)
+        wins[first] = net.and_(wins[first], is_less ^ 1)
+        wins[second] = net.and_(wins[second], is_less)
+    return wins
+
+
+def _lowest(lines: Sequence[Line]) -> int:
+    return sum(min(line.points[0], 0) for line in lines)
+
+
+def _total(
+    net: Netlist, lines: Sequence[Line], asked: Asked, extra: int = 0
+) -> tuple[list[int], int]:
+    """The bits of the lines' sum above its lowest, plus `extra`, and that lowest sum.
+
+    Negative points are added, with their sign turned, for the rows that fail the line.
+    """
+    addends = [(TRUE, extra)]
+    for conditions, (points,) in lines:
         met = reduce(net.and_, (asked[test] ^ 1 ^ outcome for test, outcome in conditions))
-        yield met ^ (points < 0), abs(points)
+        addends.append((met ^ (points < 0), abs(points)))
+    return _sum(net, addends), _lowest(lines)
 
 
-def _sum(net: Netlist, addends: Iterator[tuple[int, int]]) -> list[int]:
+def _sum(net: Netlist, addends: Iterable[tuple[int, int]]) -> list[int]:
     """The bits of the total, lowest first, from full adders of seven gates (Dadda, 1965)."""
     places: dict[int, deque[int]] = defaultdict(deque)
     for literal, points in addends:

@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given
-from models import SHAPES, build_model, models, models_and_rows
+from hypothesis import given, settings
+from models import ALL_SHAPES, SHAPES, build_model, models, models_and_rows
 
 import learner
 from learner.exports.circuits import has_bits
@@ -36,14 +36,20 @@ def gate_count(model):
     return int(model.to_aiger().split()[5])
 
 
-@given(models_and_rows(max_tests=9, shapes=SHAPES))
+@settings(max_examples=120)
+@given(models_and_rows(max_tests=9, shapes=ALL_SHAPES))
 def test_the_circuit_predicts_as_the_model_does(case):
     model, rows = case
+    if not model.target.has_leaves and model.cutoff is not None:
+        with pytest.raises(ValueError, match='form="graph"'):
+            model.to_aiger()
+        return
+    tests = model.expanded().tests
     if has_bits(model):
         rows = inputs = list(product((0, 1), repeat=len(model.columns)))
     else:
         rows = [list(row.values()) for row in rows]
-        inputs = [[test.holds(row[test.column.index]) for test in model.tests] for row in rows]
+        inputs = [[test.holds(row[test.column.index]) for test in tests] for row in rows]
     outputs = np.column_stack(list(run(model.to_aiger(), inputs).values()))
     if model.task == "amount":
         scores = outputs @ (1 << np.arange(outputs.shape[1])) + model.target.scores[0]

@@ -4,7 +4,7 @@ from export_checks import counter_model
 from models import build_model
 
 import robdd
-from learner.exports import labels
+from learner.exports import bdds
 from learner.graph import Graph
 from learner.table import Column, Threshold
 from learner.written import decision_list
@@ -27,7 +27,7 @@ def test_tests_that_differ_only_in_blanks_are_two_variables():
 
 def test_a_bdd_that_grows_too_large_is_refused_unless_a_manager_is_given(monkeypatch):
     """In the order of the tests, x0 and x10 or x1 and x11 or ... needs 2,046 nodes."""
-    monkeypatch.setattr(labels, "MAX_ORDERED_NODES", 500)
+    monkeypatch.setattr(bdds, "MAX_ORDERED_NODES", 500)
     columns = [Column(f"x{at}", at, "float") for at in range(20)]
     tests = [Threshold(column, (1,), False) for column in columns]
     rules = [([(at, True), (at + 10, True)], ~1) for at in range(10)]

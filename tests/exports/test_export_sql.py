@@ -202,6 +202,10 @@ def test_other_labels_come_out_as_text():
 def test_refusals_name_the_cause():
     with pytest.raises(ValueError, match="Choose one of sqlite, duckdb, postgresql, spark"):
         ONE.to_sql(dialect="oracle")
+    with pytest.raises(ValueError, match='form="card"'):
+        ONE.to_sql(reasons=3)
+    with pytest.raises(ValueError, match="reasons must be a count"):
+        ONE.to_sql(reasons=-1)
     with pytest.raises(ValueError, match="NUL"):
         ONE.to_sql("a\0b")
     with pytest.raises(ValueError, match="Spark cannot hold"):

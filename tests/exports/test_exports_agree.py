@@ -15,7 +15,7 @@ from export_checks import (
     load_python,
     predictions,
 )
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from models import (
     ALL_SHAPES,
@@ -101,7 +101,7 @@ def check_bdd(model, rows):
     bdd = robdd.BDD()
     functions = {label: model.to_bdd(label, bdd) for label in model.classes}
     for row, label in zip(rows, predictions(model, rows), strict=True):
-        outcomes = [test.holds(row[test.column.key]) for test in model.tests]
+        outcomes = [test.holds(row[test.column.key]) for test in model.expanded().tests]
         values = dict(zip(bdd.order, outcomes, strict=True))
         assert [found for found, f in functions.items() if bdd.evaluate(f, values)] == [label]
 
@@ -130,9 +130,38 @@ def test_python(case):
     check_python(*case)
 
 
-@given(models_and_rows(max_tests=9, shapes=CLASS_SHAPES))
+@given(models_and_rows(max_tests=9, shapes=(*CLASS_SHAPES, "counting parts")))
 def test_bdd(case):
     check_bdd(*case)
+
+
+@given(models_and_rows(shapes=("risk card", "scaled card", "grades card", "softmax card")))
+def test_bdd_of_a_card_with_slopes(case):
+    model, rows = case
+    check_bdd(model if model.target.has_leaves else model.with_cutoff(None), rows)
+
+
+@each()
+def test_reasons_in_sql(database):
+    kinds = tuple(kind for kind in KINDS if (kind, database.dialect) != ("duration", "sqlite"))
+    shapes = [shape for shape in (*CARD_SHAPES, *list(FORMULAS)[:3]) if shape != "softmax card"]
+
+    @settings(max_examples=100 if database.dialect == "sqlite" else 25)
+    @given(models_and_rows(kinds=kinds, shapes=shapes), st.integers(1, 4))
+    def check(case, top):
+        model, rows = case
+        assume(model.form == "card")
+        table = arrow_table(model, rows)
+        names, found = database.score(model, table, reasons=top)
+        columns = dict(zip(names, map(list, zip(*found, strict=True)), strict=True))
+        expected = model.reasons(table, top=top).to_dict()
+        assert names[-top - 2 :] == [*expected, "prediction"]
+        assert {name: columns[name] for name in expected} == {
+            name: list(values) for name, values in expected.items()
+        }
+        assert columns["prediction"] == database.predict(model, table)
+
+    check()
 
 
 @each()

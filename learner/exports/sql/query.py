@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 from learner.errors import OptionError
@@ -34,13 +35,16 @@ from learner.exports.sql.dialect import (
     summed,
 )
 from learner.exports.sql.inputs import Input, input_of
+from learner.exports.sql.reasons import Reasons
 from learner.model import Fitted
 from learner.model.readouts import Softmax
 from learner.model.target import Target
 from learner.table import Column, Test
+from learner.written import Line
 
 MAX_STEPS = 3000  # each takes a few frames of the database's own stack
 MAX_COLUMNS = 1500  # of one step: PostgreSQL allows 1,664 and SQLite 2,000
+MAX_REASONS = 100
 OUTPUT = "prediction"
 
 
@@ -52,10 +56,12 @@ def to_sql(
     schema: str | None = None,
     output: str = OUTPUT,
     probabilities: bool = True,
+    reasons: int = 0,
 ) -> str:
     """One query that returns every column of `table`, the probabilities, and last the prediction.
 
-    If a training column has the name of an added one, underscores are added to that name.
+    With `reasons=3`, a card also gives `total` and `reason_1` to `reason_3`, as `model.reasons`
+    does. If a training column has the name of an added one, underscores are added to that name.
 
     >>> import learner, sqlite3
     >>> model = learner.fit({"age": list(range(60))}, ["young"] * 30 + ["old"] * 30)
@@ -69,8 +75,11 @@ def to_sql(
     """
     if dialect not in DIALECTS:
         raise ValueError(f"Unknown SQL dialect {dialect!r}. Choose one of {', '.join(DIALECTS)}.")
+    if not isinstance(reasons, Integral) or not 0 <= reasons <= MAX_REASONS:
+        message = f"reasons must be a count from 0 to {MAX_REASONS}, not {reasons!r}."
+        raise OptionError(message, "reasons")
     sql, taken = DIALECTS[dialect], _folded_names(model)
-    query = _Query(model, sql)
+    query = _Query(model, sql, int(reasons))
     steps = query.steps()
     columns, predictions = [], []
     for at, target in enumerate(model.targets):
@@ -87,6 +96,9 @@ def to_sql(
             "Leave out the probabilities with probabilities=False.",
             "probabilities=False",
         )
+    if query.reasons:
+        stem = "" if output == OUTPUT else f"{output}_"
+        columns += ((stem + name, own) for name, own in query.reasons.columns(query.score).items())
     added = {_free_name(name, taken, sql): value for name, value in columns} | dict(predictions)
     source = ".".join(sql.identifier(name) for name in (schema, table) if name is not None)
     return sql.query(source, steps, added).replace(BREAK, "\n") + "\n"
@@ -127,7 +139,7 @@ def _folded_names(model: Fitted) -> set[bytes]:
 class _Query:
     """A query's expressions. Each is written out once the steps before it are known."""
 
-    def __init__(self, model: Fitted, sql: Dialect) -> None:
+    def __init__(self, model: Fitted, sql: Dialect, reason_count: int) -> None:
         self.model, self.sql, self.program = model, sql, Program(model)
         self.totals = total_names(model)
         tests = defaultdict(list)
@@ -147,21 +159,26 @@ class _Query:
                 self.scores[name] = partial(self._value, own[0])
             if target.exposure:
                 self.scores["exposure"] = partial(self._exposure, target.exposure)
+        self.reasons = Reasons(model, sql, reason_count, self._card) if reason_count else None
+        if self.reasons:
+            self.definitions |= self.reasons.definitions
+            self.scores |= self.reasons.scores
 
     def answers(self, output: int) -> tuple[list[str], str]:
         """An output's probabilities and its prediction, from the last step."""
         sql, target, name = self.sql, self.model.targets[output], self.totals[output]
         if isinstance(target.readout, Softmax):
-            odds = (self._score(f"{name}_odds{k}") for k in range(len(target.labels)))
-            shares = [f"{own} / {self._score(f'{name}_odds')}" for own in odds]
-            return shares, answers.likeliest_label(sql, target, self._score(name), shares)
+            odds = (self.score(f"{name}_odds{k}") for k in range(len(target.labels)))
+            shares = [f"{own} / {self.score(f'{name}_odds')}" for own in odds]
+            return shares, answers.likeliest_label(sql, target, self.score(name), shares)
         if not target.is_amount:
-            total = self._score(name)
+            total = self.score(name)
             return answers.probabilities(sql, target, total), answers.label(sql, target, total)
-        amount = answers.amount(sql, target, self._score(name + "_amount" * bool(additive(target))))
-        return [], f"{amount} * {self._score('exposure')}" if target.exposure else amount
+        amount = answers.amount(sql, target, self.score(name + "_amount" * bool(additive(target))))
+        return [], f"{amount} * {self.score('exposure')}" if target.exposure else amount
 
-    def _score(self, name: str) -> str:
+    def score(self, name: str) -> str:
+        """How the query's own columns refer to a value of the last step."""
         if not self.inputs:
             return f"({self.scores[name](self._inlined)})"
         return self.sql.score(name, list(self.scores).index(name), len(self.scores))
@@ -241,6 +258,9 @@ class _Query:
                     "max_nodes",
                 )
         return plan
+
+    def _card(self, lines: Sequence[Line], of: Names) -> str:
+        return self._value(self.program.card(lines), of)
 
     def _amounts(self, target: Target, total: Value, of: Names) -> str:
         """The sum of a card whose lines are printed in the target's own units."""
