@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from learner.model import Fitted, text
+from learner.model import Fitted
+from learner.text.printing import model_text
+from learner.text.view import summary
 
 if TYPE_CHECKING:
     import robdd
@@ -35,10 +37,10 @@ class Model(Fitted):
         return cls(**{field.name: getattr(fitted, field.name) for field in fields(fitted)})
 
     def __str__(self) -> str:
-        return text.model_text(self)
+        return model_text(self)
 
     def __repr__(self) -> str:
-        return f"<{text.summary(self)}>"
+        return f"<{summary(self)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         sealed = self._sealed

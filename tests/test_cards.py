@@ -7,8 +7,6 @@ import pandas as pd
 import pytest
 
 import learner
-from learner.model.card_text import card_lines
-from learner.model.words import Wording
 
 FORMS = ["auto", "graph", "rules", "card"]
 
@@ -129,11 +127,7 @@ def test_min_rows_holds_behind_every_leaf_or_line(form):
     y = np.random.default_rng(1).random(1500) < 4 * risk
     model = learner.fit(X, y, form=form, min_rows=200)
     is_card = model.form == "card"
-    rows = (
-        [line.rows for line in card_lines(model, Wording(model))]
-        if is_card
-        else model.target.leaves.rows
-    )
+    rows = [line.rows for line in model.target.lines] if is_card else model.target.leaves.rows
     assert model.n_nodes and min(rows) >= 200
 
 

@@ -14,7 +14,7 @@ from learner import files
 from learner.cli import inputs
 from learner.cli.arguments import EXPORT_SUFFIXES, keywords
 from learner.cli.output import check_output, counted, is_data_name, note, write, write_table
-from learner.model.words import aligned, amount_text
+from learner.text.words import aligned, amount_text
 
 KINDS = {"b": "boolean", "i": "number", "u": "number", "f": "number", "M": "date"}
 

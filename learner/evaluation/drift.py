@@ -13,7 +13,6 @@ import numpy as np
 from learner.evaluation.metrics import Predictions, band_of
 from learner.model import Fitted
 from learner.model.target import Target
-from learner.model.words import amount_text, is_risk, label_text, share_text
 from learner.table.bins import Bins
 from learner.table.cells import Cells
 from learner.table.column import Column, quoted
@@ -21,6 +20,7 @@ from learner.table.conditions import Condition
 from learner.table.domain import Domain
 from learner.table.keeping import MAX_CODES, is_code
 from learner.table.tests import Test
+from learner.text.words import amount_text, is_risk, label_text, share_text
 
 MODERATE, LARGE = 0.1, 0.25  # the usual limits in credit scoring
 CHANCE_Z = 3.09  # a shift must pass what chance gives once in 1,000 times

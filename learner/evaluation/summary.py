@@ -11,7 +11,7 @@ from learner.evaluation.drift import MODERATE, Drift, range_text, risk_text, tra
 from learner.evaluation.metrics import COVERAGE, Metrics
 from learner.model.readouts import Formula
 from learner.model.target import Target
-from learner.model.words import (
+from learner.text.words import (
     aligned,
     amount_text,
     count_text,

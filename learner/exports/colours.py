@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from learner.model.target import Target
-from learner.model.words import is_risk
+from learner.text.words import is_risk
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("56b4e9", "e69f00", "009e73", "cc79a7", "f0e442", "d55e00", "0072b2")

@@ -16,7 +16,7 @@ from itertools import accumulate
 from operator import and_, or_
 
 from learner.graph import Graph, fold
-from learner.model.words import Wording
+from learner.text.words import Wording
 
 Step = tuple[int, bool]
 Steps = tuple[Step, ...]

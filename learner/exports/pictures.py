@@ -11,9 +11,9 @@ from learner.extras import require
 from learner.graph import Node
 from learner.model import Fitted
 from learner.model.census import Counts
-from learner.model.graph_text import part_lines
-from learner.model.text import summary
-from learner.model.words import Wording, counts_text, is_risk, label_text, target_name
+from learner.text.printing import part_lines
+from learner.text.view import View, summary
+from learner.text.words import Wording, counts_text, is_risk, label_text, target_name
 
 LINE_LENGTH, LIST_LINE_LENGTH, TITLE_LENGTH = 36, 64, 80
 BAR_POINTS = 70  # the length of a card's longest bar
@@ -162,7 +162,7 @@ def _parts(model: Fitted, words: Wording, is_tangled: bool) -> Iterator[str]:
     formulas = []
     for number, part in enumerate(model.written.parts):
         name, prefix = model.written.part_name(number), f"p{number}_"
-        lines = part_lines(part, name, words)
+        lines = part_lines(View(model), number)
         if lines[0].startswith(f"<{name}> means"):
             formulas.append(" ".join(line.strip() for line in lines))
             continue

@@ -9,7 +9,7 @@ import numpy as np
 from learner.evaluation import Band
 from learner.evaluation.metrics import wilson_interval
 from learner.exports.colours import HIGH
-from learner.model.words import amount_text
+from learner.text.words import amount_text
 
 SIDE, LEFT, TOP, RIGHT, BOTTOM = 230, 62, 10, 22, 42
 INK = "#17527d"

@@ -15,9 +15,9 @@ from learner.exports.colours import HIGH, LOW, Shading
 from learner.exports.report_checks import declared_checks, direction_grid, range_check
 from learner.exports.sheets import Cell, Sheet, card_sheets, exit_lines, printable, steps
 from learner.model import Fitted
-from learner.model.graph_text import part_lines
-from learner.model.text import model_text, summary
-from learner.model.words import Wording, label_text, share_text
+from learner.text.printing import model_text, part_lines
+from learner.text.view import View, summary
+from learner.text.words import Wording, label_text, share_text
 
 MAX_PICTURE_NODES = 60
 MAX_PICTURE_POINTS = 1000, 1100  # past this width or height, its type would print under 6 points
@@ -85,12 +85,12 @@ def _model(model: Fitted) -> Iterator[str]:
             yield _tag("h3", summary(single)) if model.outputs else ""
             yield from _sheets(single)
         parts = enumerate(written.parts)
-        yield _pre(t for at, part in parts for t in part_lines(part, written.part_name(at), words))
+        yield _pre(t for at, part in parts for t in part_lines(View(model), at))
     if not model.outputs and model.form != "card" and model.target.cutoff is not None:
         cutoff = f"{100 * model.target.cutoff:.6g}%"
         yield _tag("p", f"{label_text(model.event)} is predicted from a risk of {cutoff} up.")
     notes = [*model.notes, *["The search was stopped early."] * model.stopped_early]
-    yield from (_tag("p", text) for text in (words.blanks(), *notes) if text)
+    yield from (_tag("p", text) for text in (*words.blanks(), *notes) if text)
 
 
 def _picture(model: Fitted) -> tuple[str, bool]:

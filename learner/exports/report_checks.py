@@ -6,9 +6,9 @@ from typing import Any
 
 from learner.evaluation.summary import MAX_MATRIX_CLASSES, Grid
 from learner.model import Fitted
-from learner.model.words import amount_text, is_risk, label_text, share_text
 from learner.reasons import bounds, check_monotone, find_measure
 from learner.table import Column
+from learner.text.words import amount_text, is_risk, label_text, share_text
 
 # By whether the answer never falls as the column rises, and whether it never rises.
 WAYS = {

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from learner.model.words import count_text, rows_text, share_text
 from learner.table.conditions import Condition, conjunction
+from learner.text.words import count_text, rows_text, share_text
 
 ELSE = "no earlier rule holds"
 

@@ -21,17 +21,24 @@ from learner.exports.program import additive
 from learner.exports.rule import ELSE, RowCondition, Rule, Rules
 from learner.graph import NO, YES, Graph
 from learner.model import Fitted
-from learner.model.card_text import card_lines, formula_text, points_text, total_bands
 from learner.model.census import Census
 from learner.model.fitted import MAX_ORDERED_NODES, RuleCounts
-from learner.model.graph_text import part_lines
 from learner.model.readouts import Formula, Table
 from learner.model.walker import card_scorer, graph_scorers
-from learner.model.words import Wording, amount_text, label_text, share_text, target_name
 from learner.table import match_labels
 from learner.table.conditions import Condition
 from learner.table.labels import label_column
 from learner.table.routing import pack, row_scores
+from learner.text.printing import part_lines
+from learner.text.view import View, total_bands
+from learner.text.words import (
+    Wording,
+    amount_text,
+    label_text,
+    points_text,
+    share_text,
+    target_name,
+)
 from learner.written import Literal, decision_list, rules_of
 
 MAX_RULES = 2000
@@ -66,7 +73,7 @@ def to_rules(model: Fitted, max_rules: int = MAX_RULES, *, X: Any = None, y: Any
         preamble += finder.preamble
     rules = Rules(found)
     rules.preamble = preamble
-    rules.note = Wording(model).blanks() if preamble else None
+    rules.note = " ".join(Wording(model).blanks()) or None if preamble else None
     return rules
 
 
@@ -130,8 +137,8 @@ class _Finder:
             rules = list(self._on_totals() if form == "card" else self._listed())
             if len(rules) <= max_rules:
                 written = self.model.written
-                for number, part in enumerate(written.parts):
-                    self.preamble += part_lines(part, written.part_name(number), self.words)
+                for number in range(len(written.parts)):
+                    self.preamble += part_lines(View(self.model), number)
                 return rules
             size = f"model has {len(rules):,} rules as it is written"
         else:
@@ -229,7 +236,7 @@ class _Finder:
     def _on_totals(self) -> Iterator[Rule]:
         target, readout = self.target, self.target.readout
         self.preamble += self._card_lines()
-        self.preamble += formula_text(target) if isinstance(readout, Formula) else ()
+        self.preamble += View(self.model).sentences if isinstance(readout, Formula) else ()
         bands = [[leaf] for leaf in self.used]
         if isinstance(readout, Formula):
             runs = (groupby(self.used[band], self.label_of) for band in total_bands(target))
@@ -245,12 +252,10 @@ class _Finder:
     def _card_lines(self) -> Iterator[str]:
         formula, name = additive(self.target), f" for {self.output}" * bool(self.output)
         yield f"start the total{name} at {amount_text(formula.base) if formula else 0}"
-        above: list[tuple[Literal, ...]] = []
-        for line in card_lines(self.model, self.words):
-            above[line.depth :] = [line.literals]
-            if line.points:
-                when = self.words.conjunction(literal for literals in above for literal in literals)
-                yield f"if {when} then {points_text(self.target, line.points)}"
+        for conditions, (points,) in self.model.card:
+            if points:
+                when = self.words.conjunction(conditions)
+                yield f"if {when} then {points_text(self.target, points)}"
 
     def _total_text(self, totals: list[int]) -> str:
         target, readout = self.target, self.target.readout

@@ -1,19 +1,17 @@
 """Cards, rules and exits as they are drawn, before DOT or HTML is chosen."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
 from learner.evaluation.drift import band_text
-from learner.exports.colours import HIGH, LOW, Shading
+from learner.exports.colours import Shading
 from learner.model import Fitted
-from learner.model.card_text import card_lines, count_title, formula_text, points_text, total_bands
 from learner.model.census import Counts
-from learner.model.graph_text import rule_runs
-from learner.model.readouts import Formula, Table
+from learner.model.readouts import Table
 from learner.model.target import Target
-from learner.model.words import (
+from learner.text.view import Step, View, total_bands
+from learner.text.words import (
     Wording,
     amount_text,
     count_text,
@@ -37,15 +35,6 @@ class Cell(NamedTuple):
 Sheet = list[list[Cell]]
 
 
-class Step(NamedTuple):
-    """Rows that meet the conditions in the way that `title` says leave at `leaf`."""
-
-    title: str
-    conditions: list[str]  # none in the last step, which takes the other rows
-    leaf: int
-    counts: Counts | None = None  # of those rows, if they are not all the leaf's
-
-
 def exit_lines(target: Target, leaf: int, counts: Counts | None = None) -> list[str]:
     """A leaf's answer, and its training rows, or the part of them in `counts`."""
     counts, values = counts or target.leaves.take([leaf]), target.leaf_values[leaf]
@@ -65,14 +54,7 @@ def exit_lines(target: Target, leaf: int, counts: Counts | None = None) -> list[
 
 def steps(model: Fitted, words: Wording) -> list[Step] | None:
     """Rules, a vote or a parity as steps. Else None."""
-    target, readout = model.target, model.target.readout
-    if target.form == "rules":
-        runs = rule_runs(model, words)
-        return [Step("any of" * (len(run.conditions) > 1), *run) for run in runs]
-    lines = card_lines(model, words) if target.form == "card" else []
-    if (title := count_title(lines, readout)) is None:
-        return None
-    return [Step(title, [words.conjunction(line.literals) for line in lines], 1), Step("", [], 0)]
+    return View(model).steps
 
 
 def card_sheets(model: Fitted, words: Wording) -> tuple[list[Sheet], list[str]]:
@@ -82,42 +64,19 @@ def card_sheets(model: Fitted, words: Wording) -> tuple[list[Sheet], list[str]]:
         return [lines, _reading_sheet(target, target.readout)], [
             "Add up the points of the lines that hold."
         ]
-    is_sum = target.readout.link == "identity" or not target.leaves.weights.any()
-    sentences = [part for text in formula_text(target) for part in re.split(r"(?<=hold\.) ", text)]
+    is_sum = not View(model).bands or target.readout.link == "identity"
+    sentences = View(model).sentences
     return [lines] if is_sum else [lines, _band_sheet(target)], sentences
 
 
 def _line_sheet(model: Fitted, words: Wording) -> Sheet:
-    target, lines = model.target, card_lines(model, words)
-    formula = target.readout if isinstance(target.readout, Formula) else None
-    link, everyone = formula and formula.link, target.leaves.rows.sum()
-    titles = "Amount" if link == "identity" else "Points", "", "Effect", "Rows"
-    sheet = [[Cell("Condition", False, True), *(Cell(title, is_heading=True) for title in titles)]]
-    if formula and link == "identity":
-        sheet.append([Cell("start from", False), Cell(amount_text(formula.base)), *[Cell()] * 3])
-    longest = max((abs(line.points) for line in lines), default=0) or 1
-    for line in lines:
-        effect = ""
-        if formula and link == "log" and line.points:
-            effect = amount_text(100 * ((1 + formula.step) ** line.points - 1), 2, sign=True) + "%"
-        text = "and " * bool(line.depth) + words.merged(line.literals)
-        sheet.append(
-            [
-                Cell(text, False, depth=line.depth),
-                Cell(points_text(target, line.points) * bool(line.points)),
-                Cell(fill=HIGH if line.points > 0 else LOW, bar=abs(line.points) / longest)
-                if line.points
-                else Cell(),
-                Cell(effect),
-                Cell(
-                    share_text(line.rows / everyone) if everyone and line.rows is not None else ""
-                ),
-            ]
-        )
-    kept = [
-        at for at in range(5) if at < 2 or any(row[at].text or row[at].bar for row in sheet[1:])
-    ]
-    return [[row[at] for at in kept] for row in sheet]
+    view = View(model)
+    titles = (Cell(title, is_heading=True) for title in (*view.point_titles, "Effect", "Rows"))
+    sheet = [[Cell("Condition", False, True), *titles]]
+    for row in view.rows:
+        text = Cell(f"{row.title} {row.condition}".strip(), False)
+        sheet.append([text, *map(Cell, (*row.points, row.effect, row.rows))])
+    return sheet
 
 
 def _band_sheet(target: Target) -> Sheet:

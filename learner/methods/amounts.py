@@ -9,12 +9,12 @@ from learner.learn.config import Candidate, Config
 from learner.methods.cards import FirstCard, card_solution, first_card, prepared
 from learner.model import Fitted
 from learner.model.readouts import Spread
-from learner.model.words import amount_text
 from learner.objective.losses import Loss
 from learner.sample.packed import screened
 from learner.search.card_draft import CardDraft, Columns
 from learner.table import Test, Training, encode
 from learner.table.routing import row_scores
+from learner.text.words import amount_text
 
 FENCE = 3.0  # an amount is far out if it lies this many widths beyond the middle nine tenths
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995])

@@ -44,6 +44,7 @@ class Target:
     class_factors: np.ndarray | None = None  # the part of the counts' weights from `class_weight`
     is_ordered: bool = False  # whether the classes are grades, lowest first; else they are sorted
     exposure: Column | None = None  # the readout gives the rate for each unit of this column
+    has_formula: bool = True  # False if a typed card gave none, so that its readout means nothing
     lines: tuple[LineFacts, ...] = ()  # one for each line of a card
     information: Mapping[int, float] = field(default_factory=dict)  # value, by column position
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from learner.errors import OptionError
 from learner.model import Fitted
-from learner.model.words import is_risk, label_text
 from learner.reasons.compiling import compile_model, limited
 from learner.reasons.conditions import read_conditions, scope_text, unseen_note
 from learner.reasons.examples import (
@@ -35,6 +34,7 @@ from learner.reasons.questions import (
 from learner.reasons.space import space_of
 from learner.table.column import listing, quoted
 from learner.table.domain import STRANGE, Domain
+from learner.text.words import is_risk, label_text
 
 LABEL_NOTE = 'Both rows get the same label. To check the label alone, pass on="label".'
 

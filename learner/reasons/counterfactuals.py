@@ -8,7 +8,6 @@ import numpy as np
 
 from learner.errors import OptionError
 from learner.model import Fitted
-from learner.model.words import is_risk
 from learner.reasons.compiling import Compiled, compile_model, limited
 from learner.reasons.diagrams import Costs, CostTable, Diagram, Layer, product
 from learner.reasons.examples import prices
@@ -31,6 +30,7 @@ from learner.reasons.space import space_of
 from learner.table.column import quoted
 from learner.table.domain import USUAL
 from learner.table.frames import read_row
+from learner.text.words import is_risk
 
 OVERDRAWN = 1e9  # the points that a row loses in each form for changing too many columns
 

@@ -11,7 +11,6 @@ import numpy as np
 import robdd
 from learner.errors import OptionError
 from learner.model import Fitted
-from learner.model.words import label_text, wrapped
 from learner.reasons.boxes import Boxes, overlaps
 from learner.reasons.compiling import compile_together, limited
 from learner.reasons.diagrams import Box, Costs
@@ -40,6 +39,7 @@ from learner.reasons.search import TOLERANCE, Budget, Goal, Search, find_rows, r
 from learner.reasons.space import align, respelled
 from learner.table.column import Column
 from learner.table.conditions import Condition, conjunction
+from learner.text.words import label_text, wrapped
 
 GAP_SHARE = 4  # the search for the largest gap of a card for many classes gets 1/4 of the budget
 

@@ -15,22 +15,9 @@ import numpy as np
 
 import robdd
 from learner.model import Fitted
-from learner.model.card_text import points_text
 from learner.model.census import Counts
 from learner.model.points import split_line
 from learner.model.readouts import Formula
-from learner.model.words import (
-    Wording,
-    aligned,
-    amount_text,
-    count_text,
-    counts_text,
-    is_risk,
-    label_text,
-    share_text,
-    wrapped,
-    wrapped_row,
-)
 from learner.reasons.compiling import COMPILING, compile_model, limited
 from learner.reasons.examples import general_rule
 from learner.reasons.questions import (
@@ -52,6 +39,19 @@ from learner.table.column import quoted
 from learner.table.conditions import Condition, conjunction
 from learner.table.domain import STRANGE, Domain
 from learner.table.tests import Ladder
+from learner.text.words import (
+    Wording,
+    aligned,
+    amount_text,
+    count_text,
+    counts_text,
+    is_risk,
+    label_text,
+    points_text,
+    share_text,
+    wrapped,
+    wrapped_row,
+)
 from learner.written import Literal
 
 UNSEEN_BLANK = "blank, unseen in training"

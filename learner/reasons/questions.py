@@ -16,10 +16,10 @@ from learner.errors import OptionError
 from learner.model import Fitted
 from learner.model.readouts import Formula
 from learner.model.target import Target
-from learner.model.words import WIDTH, amount_text, is_risk, label_text, target_name, wrapped
 from learner.table.column import Column, listing, match_labels, quoted
 from learner.table.domain import Domain
 from learner.table.scalars import is_blank
+from learner.text.words import WIDTH, amount_text, is_risk, label_text, target_name, wrapped
 
 MAX_LISTED = 12
 LONG_NUMBER = 9  # characters, past which a fraction in a row is rounded for print

@@ -13,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from learner.table.cells import Cells, read_cells
+from learner.table.quoting import quoted
 from learner.table.scalars import (
     Category,
     Number,
@@ -215,8 +216,7 @@ class Column:
             return np.format_float_positional(value, trim="-")
         if not isinstance(value, str):
             return repr(value).removesuffix(".0")
-        could_be_number = "number" in self.families
-        return repr(value) if could_be_number or value in ("missing", "unseen") else quoted(value)
+        return quoted(value)
 
 
 def conform(column: Column, cells: Cells) -> Cells:
@@ -336,14 +336,3 @@ def _callers_level() -> int:
     while frame is not None and frame.f_globals.get("__name__", "").startswith("learner."):
         level, frame = level + 1, frame.f_back
     return level
-
-
-def quoted(text: str) -> str:
-    """Text as it is if it reads as one name, and in quotes if it could be misread.
-
-    >>> quoted("light blue"), quoted("red, dark"), quoted("")
-    ('light blue', "'red, dark'", "''")
-    """
-    is_clear = text.isprintable() and text == text.strip() and not set(text) & set(',{}"')
-    has_keyword = " or " in text or " and " in text or text.startswith(("'", "not "))
-    return text if text and is_clear and not has_keyword else repr(text)

@@ -82,28 +82,39 @@ class Condition:
         words = self._intervals() if column.is_ordered else self._categories()
         return words + " or missing" * (has_blank and mention)
 
-    def _intervals(self) -> str:
+    def spans(self) -> list[tuple[Bound | None, Bound | None, list[Any]]]:
+        """The ends of each interval of an ordered column, and the single numbers that it lacks."""
         bounds = [None, *self.domain.bounds, None]
-        column = self.domain.column
-        spans: list[tuple[Bound | None, Bound | None, list[str]]] = []  # each with its holes
+        spans: list[tuple[Bound | None, Bound | None, list[Any]]] = []
         for run in self.runs():
             low, high = bounds[run[0]], bounds[run[-1] + 1]
             if spans and low and spans[-1][1] == (low[0], BELOW):
                 start, _, holes = spans.pop()
-                hole = f"{quoted(column.name)} != {column.text(low[0])}"
-                spans.append((start, high, [*holes, hole]))
+                spans.append((start, high, [*holes, low[0]]))
             else:
                 spans.append((low, high, []))
-        return " or ".join(
-            " and ".join([_interval(column, low, high), *holes] if low or high else holes)
-            for low, high, holes in spans
-        )
+        return spans
+
+    def listed(self) -> tuple[tuple[Any, ...], bool]:
+        """Some categories, and whether these are the ones that hold or the only ones that fail.
+
+        A set with the unseen categories in it can only be named by what it lacks.
+        """
+        categories = self.domain.categories
+        is_listed = self.domain.column.kind == "boolean" or not self.has(len(categories))
+        return tuple(v for v, cell in categories.items() if self.has(cell) == is_listed), is_listed
+
+    def _intervals(self) -> str:
+        column, texts = self.domain.column, []
+        for low, high, holes in self.spans():
+            parts = [_interval(column, low, high)] if low or high else []
+            parts += (f"{quoted(column.name)} != {column.text(hole)}" for hole in holes)
+            texts.append(" and ".join(parts))
+        return " or ".join(texts)
 
     def _categories(self) -> str:
-        """A set with the unseen categories in it can only be named by what it lacks."""
         column, categories = self.domain.column, self.domain.categories
-        is_listed = column.kind == "boolean" or not self.has(len(categories))
-        listed = tuple(value for value, cell in categories.items() if self.has(cell) == is_listed)
+        listed, is_listed = self.listed()
         if column.is_ranked and is_listed and len(listed) > 2:
             first, last = categories[listed[0]], categories[listed[-1]]
             if first > 0 and last - first < len(listed) and last < len(column.categories):

@@ -18,7 +18,6 @@ from learner.table.cells import Cells
 from learner.table.column import TIME_FAMILIES, Column, quoted
 from learner.table.scalars import TIME_RANGE, Category, Number
 
-LONG_SET = 6  # from so many categories on, a set is named by its complement if that is far shorter
 MAX_RUNGS = 1000
 EXACT_FLOATS = 2**53  # from here on, some whole numbers lie between neighbouring floats
 
@@ -167,11 +166,7 @@ class InSet(Test):
             return f"{name} {'<=' if outcome else '>'} {column.text(self.categories[-1])}"
         if count == 1:
             return f"{name} {'=' if outcome else '!='} {column.text(self.categories[0])}"
-        listed = list(map(column.text, self.categories))
-        if count >= LONG_SET and not column.is_partial and self.members <= column.known:
-            others = [column.text(c) for c in column.categories if c not in self.members]
-            if 2 * (len(others) + 1) <= count:
-                listed, outcome = [*others, "unseen"], not outcome
+        listed = map(column.text, self.categories)
         return f"{name} {'in' if outcome else 'not in'} {{{', '.join(listed)}}}"
 
 

@@ -11,11 +11,10 @@ from hypothesis import given, settings
 from models import SHAPES, build_model, models, random_graph
 
 import learner
-from learner.model.card_text import card_lines
 from learner.model.census import Counts
 from learner.model.readouts import Formula, Table
-from learner.model.words import Wording
 from learner.table import Column, InSet, Threshold
+from learner.text.view import View
 from learner.written import Line, card_of, decision_list
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -67,9 +66,9 @@ def test_every_form_is_drawn_as_written(model):
     nodes = dict(drawn(model, "node"))
     assert "_ordered" not in vars(model)
     if model.form == "card":
-        text, words = squeezed(line for lines in nodes.values() for line in lines), Wording(model)
-        for line in card_lines(model, words):
-            assert squeezed(words.merged(line.literals)) in text
+        text = squeezed(line for lines in nodes.values() for line in lines)
+        for row in View(model).rows:
+            assert squeezed(row.condition) in text
         assert len(nodes) in (1, 3)
     elif model.form == "graph":
         assert sum(bool(re.fullmatch(r"n\d+", name)) for name in nodes) == len(model.written.nodes)

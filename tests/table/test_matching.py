@@ -187,8 +187,8 @@ def test_wording():
     assert both(InSet(Column("a3", 0, "boolean", (False, True)), (True,))) == ("a3", "not a3")
     letters = Column("c", 0, "category", tuple("abcdefghij"))
     assert both(InSet(letters, tuple("abcdefgh"))) == (
-        "c not in {i, j, unseen}",
-        "c in {i, j, unseen}",
+        "c in {a, b, c, d, e, f, g, h}",
+        "c not in {a, b, c, d, e, f, g, h}",
     )
     assert str(Threshold(Column("p", 0, "float"), (2e-5,))) == "p <= 0.00002"
     assert str(Threshold(Column("t", 0, "duration"), (5400 * 10**6,))) == "t <= 90 minutes"

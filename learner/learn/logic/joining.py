@@ -9,10 +9,10 @@ from learner.graph import Builder, DescriptionLength, fold
 from learner.model import Fitted
 from learner.model.census import Counts
 from learner.model.readouts import Table
-from learner.model.words import wrong_weight
 from learner.table import Column, Test, Training
 from learner.table.routing import packed_outcomes
 from learner.table.scalars import category_order
+from learner.text.words import wrong_weight
 from learner.written import Written
 
 

@@ -10,9 +10,9 @@ from learner.learn.config import Config
 from learner.learn.logic.joining import joined
 from learner.learn.logic.shrinking import Forest, forest_bits, shrunk
 from learner.model import Fitted
-from learner.model.words import wrong_weight
 from learner.table import Test, Training
 from learner.table.implied import without_implied
+from learner.text.words import wrong_weight
 from learner.written import Written
 
 SHARING_WORK = 1e9
