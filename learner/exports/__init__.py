@@ -5,8 +5,7 @@ from learner.exports.circuits import to_aiger, to_pla, to_verilog
 from learner.exports.pictures import notebook_svg, to_dot, to_png, to_svg
 from learner.exports.python import to_python
 from learner.exports.report import to_report
-from learner.exports.rule import Rule, Rules
-from learner.exports.rules import to_rules
+from learner.exports.rules import Rule, Rules, to_rules
 from learner.exports.sql import DIALECTS, to_sql
 
 __all__ = [

@@ -11,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from learner.graph import Graph, Node, reachable
 from learner.model import Fitted
 from learner.model.points import block_of, split_line
@@ -210,11 +212,9 @@ def _are_exclusive(arms: Sequence[Sequence[Question]]) -> bool:
     if not tests:
         return False
     bins = Bins(tests[0].column, tests)
-    outcomes = {test: bins.counts(test).tolist() for test in bins.tests}
-    return all(
-        sum(all(outcomes[test][at] == side for test, side in arm) for arm in arms) <= 1
-        for at in range(len(bins))
-    )
+    outcomes: dict[Test | str, np.ndarray] = {test: bins.counts(test) for test in bins.tests}
+    met = [np.all([outcomes[test] == side for test, side in arm], axis=0) for arm in arms]
+    return bool(np.sum(met, axis=0).max() <= 1)
 
 
 def bounds(test: Threshold, outcome: bool) -> list[list[tuple[str, Number]]]:

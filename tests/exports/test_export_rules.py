@@ -7,7 +7,18 @@ import pandas as pd
 import pytest
 from export_checks import bit_model, bit_rows, counter_model, predictions
 from hypothesis import assume, given, settings
-from models import FORMULAS, PLAIN_KINDS, SHAPES, build_model, models, models_and_rows, probes
+from models import (
+    ALL_SHAPES,
+    CARD_SHAPES,
+    FORMULAS,
+    PLAIN_KINDS,
+    build_model,
+    models,
+    models_and_rows,
+    probes,
+    simple_card,
+    without_counts,
+)
 
 import learner
 from learner.written import Line, card_of, decision_list
@@ -44,7 +55,8 @@ def answers(model, rows):
     table = [list(row.values()) for row in rows]
     found = predictions(model, rows)
     if model.task == "amount":
-        return found, found
+        rates = model.values(table)[0][:, 0].tolist()
+        return rates, rates
     return found, model.predict_proba(table)[:, model.target.event or 0].tolist()
 
 
@@ -58,13 +70,13 @@ def check_answers(model, rows):
         )
 
 
-@settings(max_examples=100)
-@given(models_and_rows(max_tests=9, shapes=SHAPES))
+@settings(max_examples=150)
+@given(models_and_rows(max_tests=9, shapes=ALL_SHAPES))
 def test_every_row_meets_a_rule_and_each_gives_its_answer(case):
     check_answers(*case)
 
 
-@given(models_and_rows(max_tests=6, shapes=SHAPES))
+@given(models_and_rows(max_tests=6, shapes=ALL_SHAPES))
 def test_so_do_the_rules_of_cards_and_lists_as_they_are_written(case):
     with mock.patch("learner.exports.rules.SHORT", 0):
         check_answers(*case)
@@ -105,13 +117,42 @@ def test_a_long_card_gives_its_lines_and_then_bands_of_the_total():
         bits.columns, [0, 1], bits.tests, card, form="card", formula=FORMULAS["risk"]
     )
     rules = model.to_rules()
-    assert str(rules).startswith("start the total at 0\nif x0 then +1\nif x1 then +2\n")
+    assert "\n".join(str(model).splitlines()[2:15]) in str(rules)
     assert "\nif total <= 3 then 0, risk 21% to 37%  (support 44 rows" in str(rules)
     assert sum(rule.support for rule in rules) == model.leaf_counts.sum()
     rows = bit_rows(model, 200)
     frame, y = pd.DataFrame(rows), np.arange(200) % 2
     check_counts(pickle.loads(pickle.dumps(model.to_rules(X=frame, y=y))), frame, y, np.ones(200))
     assert all(c.column for rule in model.ordered().to_rules() for c in rule.conditions)
+
+
+@given(models_and_rows(shapes=CARD_SHAPES))
+def test_the_rules_of_every_card_can_be_counted_on_other_rows(case):
+    model, rows = case
+    X = [list(row.values()) for row in rows]
+    for rule in model.to_rules(X=X, y=model.predict(X)):
+        assert rule.support == sum(map(rule.matches, rows))
+        assert rule.accuracy in (1, None)
+
+
+def test_a_typed_card_has_bands_of_its_printed_total_and_no_support():
+    bits = bit_model(12, [])
+    card = simple_card([1 + at % 3 for at in range(12)])
+    model = build_model(bits.columns, [0, 1], bits.tests, card, None, "card", FORMULAS["scaled"])
+    rules = without_counts(model).to_rules()
+    assert [rule.support for rule in rules] == [None] * 7
+    assert [str(rule.conditions[0]) for rule in rules[:2]] == [
+        "total <= 588",
+        "589 <= total <= 592",
+    ]
+
+
+def test_saving_does_not_search_a_graph_of_many_paths_for_rules():
+    bits = np.random.default_rng(0).integers(2, size=(3000, 12))
+    model = learner.fit(bits, bits.sum(1) % 2, form="graph")
+    with mock.patch("learner.exports.rules.cover") as search:
+        pickle.dumps(model)
+    assert model.n_nodes == 23 and not search.called
 
 
 def test_a_long_list_stays_a_list():
