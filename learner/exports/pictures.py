@@ -5,14 +5,14 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
-from learner.exports.colours import NEUTRAL, Shading, class_colour, tint
-from learner.exports.sheets import Cell, Sheet, Step, card_sheets, exit_lines, printable, steps
+from learner.exports.sheets import (
+    NEUTRAL, Cell, Shading, card_sheets, class_colour, exit_lines, printable, tint,
+)
 from learner.extras import require
 from learner.graph import Node
 from learner.model import Fitted
 from learner.model.census import Counts
-from learner.text.printing import part_lines
-from learner.text.view import View, summary
+from learner.text.view import Step, View, summary
 from learner.text.words import Wording, counts_text, is_risk, label_text, target_name
 
 LINE_LENGTH, LIST_LINE_LENGTH, TITLE_LENGTH = 36, 64, 80
@@ -34,7 +34,7 @@ def to_dot(model: Fitted, *, has_title: bool = True) -> str:
     >>> model.to_dot().count("->")
     2
     """
-    words = Wording(model)
+    view = View(model)
     # Wide graphs need room between their levels, or their edges run side by side.
     gap = min(1.5, 0.2 + 0.08 * model.n_nodes / max(1, len(model.tests)))
     is_tangled = _span(model) > MAX_CAREFUL_SPAN
@@ -46,8 +46,8 @@ def to_dot(model: Fitted, *, has_title: bool = True) -> str:
         'node [shape=box, style="filled,rounded", fontname="Helvetica", fontsize=12, '
         'color="#666666", margin="0.12,0.06"];',
         'edge [fontname="Helvetica", fontsize=10, color="#444444", arrowsize=0.7];',
-        *(_outputs(model, words, is_tangled) if model.outputs else _single(model, "", is_tangled)),
-        *_parts(model, words, is_tangled),
+        *(_outputs(model, view.words, is_tangled) if model.outputs else _single(model, "", is_tangled)),
+        *_parts(view, is_tangled),
     ]
     return "digraph model {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
@@ -114,8 +114,7 @@ def _span(model: Fitted) -> int:
 
 def _single(model: Fitted, prefix: str, is_tangled: bool) -> Iterator[str]:
     """One output. The names of its nodes start with `prefix`."""
-    target, words, shading = model.target, Wording(model), Shading(model.target)
-    chain = steps(model, words)
+    target, view, shading = model.target, View(model), Shading(model.target)
 
     def leaf_box(name: str, leaf: int, counts: Counts | None = None) -> str:
         return _exit(name, exit_lines(target, leaf, counts), shading.of_leaf(leaf))
@@ -125,12 +124,12 @@ def _single(model: Fitted, prefix: str, is_tangled: bool) -> Iterator[str]:
         is_counted = counts is not None and counts.rows.any()
         return [counts_text(counts, node)] if counts and is_counted else [], shading.of_node(node)
 
-    if chain is not None:
-        yield from _chain(chain, prefix, leaf_box)
+    if view.steps is not None:
+        yield from _chain(view.steps, prefix, leaf_box)
     elif target.form == "card":
-        yield f'{prefix}card [shape=plain, style="", label=<{_card(*card_sheets(model, words))}>];'
+        yield f'{prefix}card [shape=plain, style="", label=<{_card(view)}>];'
     else:
-        yield from _graph(model.written.nodes, words, prefix, is_tangled, look)
+        yield from _graph(model.written.nodes, view.words, prefix, is_tangled, look)
         yield from (leaf_box(f"{prefix}leaf{leaf}", leaf) for leaf in target.scores.tolist())
 
 
@@ -157,21 +156,21 @@ def _outputs(model: Fitted, words: Wording, is_tangled: bool) -> Iterator[str]:
         yield _exit(f"leaf{leaf}", [text], tint(class_colour(leaf), 0.75))
 
 
-def _parts(model: Fitted, words: Wording, is_tangled: bool) -> Iterator[str]:
+def _parts(view: View, is_tangled: bool) -> Iterator[str]:
     """Those with a short formula in one note, and each of the others as a graph."""
-    formulas = []
+    model, words, formulas = view.model, view.words, []
     for number, part in enumerate(model.written.parts):
-        name, prefix = model.written.part_name(number), f"p{number}_"
-        lines = part_lines(View(model), number)
-        if lines[0].startswith(f"<{name}> means"):
-            formulas.append(" ".join(line.strip() for line in lines))
+        name, prefix = words.part(number), f"p{number}_"
+        if definition := view.definition(number):
+            title, conditions = definition
+            formulas.append(f"{name} means " + f"{title}: " * bool(title) + "; ".join(conditions))
             continue
         ends = {~ref for ref in (part.root, *(r for n in part.nodes for r in n[1:])) if ref < 0}
         boxes = (
             _exit(f"{prefix}leaf{k}", ["holds" if k else "fails"], NEUTRAL) for k in sorted(ends)
         )
         graph = _graph(part.nodes, words, prefix, is_tangled)
-        yield from _frame(f"p{number}", f"<{name}>", [*graph, *boxes])
+        yield from _frame(f"p{number}", name, [*graph, *boxes])
     if formulas:
         note = f'parts [shape=note, style=filled, fillcolor="{NEUTRAL}", label={_list(formulas)}];'
         yield f"{{rank=sink; {note}}}"
@@ -223,17 +222,19 @@ def _chain(
     yield f"{names[-1]} [group={prefix}chain];"
 
 
-def _card(sheets: list[Sheet], sentences: list[str]) -> str:
-    """An HTML-like label, with the sentences under the first sheet."""
-    tables = [
-        '<TABLE BORDER="1" COLOR="#666666" CELLBORDER="0" CELLSPACING="0" CELLPADDING="4">'
-        + "".join(f"\n<TR>{''.join(map(_cell, row))}</TR>" for row in sheet)
-        + "</TABLE>"
-        for sheet in sheets
-    ]
-    rows = [f"<TD>{table}</TD>" for table in tables]
-    rows[1:1] = (_cell(Cell(sentence, False)) for sentence in sentences)
-    return f'<TABLE BORDER="0" CELLSPACING="4">{"".join(f"<TR>{row}</TR>" for row in rows)}</TABLE>'
+def _card(view: View) -> str:
+    """An HTML-like label, with the sentences under the card's lines."""
+    rows = []
+    for sheet in card_sheets(view):
+        lines = ("<HR/>" * row[0].starts_block + _row(row) for row in sheet)
+        look = 'BORDER="1" COLOR="#999999" CELLBORDER="0" CELLSPACING="0" CELLPADDING="4"'
+        rows.append(f"<TR><TD><TABLE {look}>" + "\n".join(lines) + "</TABLE></TD></TR>")
+    rows[1:1] = (_row([Cell(text, False)]) for text in (*view.sentences, *view.target_notes))
+    return f'<TABLE BORDER="0" CELLSPACING="4">{"".join(rows)}</TABLE>'
+
+
+def _row(cells: list[Cell]) -> str:
+    return f"<TR>{''.join(map(_cell, cells))}</TR>"
 
 
 def _cell(cell: Cell) -> str:
@@ -243,10 +244,10 @@ def _cell(cell: Cell) -> str:
         row = f'<TR>{bar}<TD WIDTH="{BAR_POINTS + 2 - length}"></TD></TR>'
         look = f'BORDER="0" CELLSPACING="0" CELLPADDING="0" WIDTH="{BAR_POINTS + 2}" HEIGHT="10"'
         return f'<TD><TABLE {look} FIXEDSIZE="TRUE" ALIGN="LEFT">{row}</TABLE></TD>'
-    indent, side = " " * 6 * cell.depth, "RIGHT" if cell.is_number else "LEFT"
+    side = "RIGHT" if cell.is_number else "LEFT"
     lines = _wrap(cell.text, LIST_LINE_LENGTH, " " * 4)
     # Graphviz expands \N and its like here too.
-    text = "<BR/>".join(indent + html.escape(line).replace("\\", "\\\\") for line in lines)
+    text = "<BR/>".join(html.escape(line).replace("\\", "\\\\") for line in lines)
     fill = cell.fill or NEUTRAL * cell.is_heading
     text = f"<B>{text}</B>" if cell.is_heading and text else text
     colour = f' BGCOLOR="{fill}"' * bool(fill)

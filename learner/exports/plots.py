@@ -1,58 +1,92 @@
 """The plots of a report, as inline SVG."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from html import escape
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from learner.evaluation import Band
+from learner.evaluation import Band, Evaluation
 from learner.evaluation.metrics import wilson_interval
-from learner.exports.colours import HIGH
+from learner.exports.sheets import HIGH, class_colour, point_unit
+from learner.model import Fitted
+from learner.model.points import Conditions
 from learner.text.words import amount_text
+from learner.table import Column, Ladder
+from learner.table.scalars import DAY
 
-SIDE, LEFT, TOP, RIGHT, BOTTOM = 230, 62, 10, 22, 42
+WIDTH, LEFT, TOP, RIGHT, BOTTOM = 230, 58, 10, 30, 42
+CURVE_HEIGHT = 140  # of a plot of points; the others are square
 INK = "#17527d"
 MAX_CURVE_POINTS = 400
+MARGIN = 0.15  # of the span of a column's cuts, which is shown beyond each end of it
+
+Point = Sequence[float]
 
 
-class Square:
-    """A square plot with the same scale on both axes, and its diagonal."""
+class Axis(NamedTuple):
+    title: str
+    low: float
+    high: float
+    ticks: list[float]
+    text: Callable[[float], str]
+    is_log: bool = False
 
-    def __init__(self, low: float, high: float, text: Callable[[float], str]) -> None:
-        self.ticks, self.text = ticks(low, high), text
+    @classmethod
+    def around(cls, title: str, low: float, high: float, text: Callable[[float], str]) -> "Axis":
+        """An axis that ends at round numbers."""
+        found = ticks(low, high)
+        return cls(title, found[0], found[-1], found, text)
 
-    def at(self, x: float, y: float) -> str:
-        low, span = self.ticks[0], self.ticks[-1] - self.ticks[0]
-        return f"{LEFT + SIDE * (x - low) / span:.1f} {TOP + SIDE * (1 - (y - low) / span):.1f}"
+    def share(self, value: float) -> float:
+        """How far along the axis a value lies."""
+        low, high, value = (math.log(x) if self.is_log else x for x in (self.low, self.high, value))
+        return (value / 2 - low / 2) / (high / 2 - low / 2)  # halved, so that nothing overflows
 
-    def path(self, points: Sequence[Sequence[float]], look: str) -> str:
-        return f'<path d="M{"L".join(self.at(*point) for point in points)}" fill="none" {look}/>'
 
-    def dot(self, x: float, y: float, colour: str) -> str:
-        return f'<circle transform="translate({self.at(x, y)})" r="3.5" fill="{colour}"/>'
+class Plot:
+    """Two axes, and the marks that have been drawn between them."""
 
-    def svg(self, marks: list[str], across: str, up: str) -> str:
-        low, high = self.ticks[0], self.ticks[-1]
-        frame: list[str] = []
-        for tick in self.ticks:
-            text = escape(self.text(tick))
-            frame += (
-                self.path([(tick, low), (tick, high)], 'stroke="#e2e2e2"'),
-                self.path([(low, tick), (high, tick)], 'stroke="#e2e2e2"'),
-                f'<text transform="translate({self.at(tick, low)})" y="15">{text}</text>',
-                f'<text transform="translate({self.at(low, tick)})" x="-5" y="4" '
-                f'text-anchor="end">{text}</text>',
-            )
-        frame += (
-            self.path([(low, low), (high, high)], 'stroke="#777" stroke-dasharray="4 3"'),
-            f'<text x="{LEFT + SIDE / 2}" y="{TOP + SIDE + 34}">{escape(across)}</text>',
-            f'<text transform="translate(11 {TOP + SIDE / 2}) rotate(-90)">{escape(up)}</text>',
-        )
+    def __init__(self, across: Axis, up: Axis, height: int = WIDTH) -> None:
+        self.across, self.up, self.height = across, up, height
+        self.marks: list[str] = []
+        for x in across.ticks:
+            self.line([(x, up.low), (x, up.high)], "#e2e2e2")
+            self._text(self._at(x, up.low), across.text(x), 'y="15"')
+        for y in up.ticks:
+            self.line([(across.low, y), (across.high, y)], "#e2e2e2")
+            self._text(self._at(across.low, y), up.text(y), 'x="-5" y="4" text-anchor="end"')
+        self._text(f"{LEFT + WIDTH / 2} {TOP + height + 34}", across.title)
+        self._text(f"11 {TOP + height / 2}) rotate(-90", up.title)
+
+    def _at(self, x: float, y: float) -> str:
+        left, top = WIDTH * self.across.share(x), self.height * (1 - self.up.share(y))
+        return f"{LEFT + left:.1f} {TOP + top:.1f}"
+
+    def _text(self, place: str, text: str, look: str = "") -> None:
+        self.marks.append(f'<text transform="translate({place})" {look}>{escape(text)}</text>')
+
+    def line(
+        self, points: Sequence[Point], colour: str, width: float = 1, dashes: str = "none"
+    ) -> None:
+        look = f'fill="none" stroke="{colour}" stroke-width="{width}" stroke-dasharray="{dashes}"'
+        self.marks.append(f'<path d="M{"L".join(self._at(*point) for point in points)}" {look}/>')
+
+    def dot(self, x: float, y: float, colour: str) -> None:
+        place = self._at(x, y)
+        self.marks.append(f'<circle transform="translate({place})" r="3.5" fill="{colour}"/>')
+
+    def diagonal(self) -> None:
+        self.line([(self.up.low,) * 2, (self.up.high,) * 2], "#777", dashes="4 3")
+
+    def svg(self) -> str:
+        label = escape(f"{self.up.title} against {self.across.title}")
         return (
-            f'<svg class="plot" viewBox="0 0 {LEFT + SIDE + RIGHT} {TOP + SIDE + BOTTOM}" '
-            f'role="img" aria-label="{escape(up)} against {escape(across)}" font-size="11" '
-            f'text-anchor="middle">{"".join(frame + marks)}</svg>'
+            f'<svg class="plot" viewBox="0 0 {LEFT + WIDTH + RIGHT} {TOP + self.height + BOTTOM}" '
+            f'role="img" aria-label="{label}" font-size="11" text-anchor="middle">'
+            f"{''.join(self.marks)}</svg>"
         )
 
 
@@ -77,33 +111,125 @@ def _percent(share: float) -> str:
 
 def _short(amount: float) -> str:
     for size, letter in (1e9, "B"), (1e6, "M"), (1e3, "k"):
-        if abs(amount) >= 10 * size or (amount and amount % size == 0):
+        if 10 * size <= abs(amount) < 1e15:
             return amount_text(amount / size) + letter
     return amount_text(amount)
 
 
-def roc_plot(curve: np.ndarray, used: tuple[float, float]) -> str:
-    """`used` is the point of the model's own cutoff."""
-    plot = Square(0, 1, _percent)
+def roc_plot(found: Evaluation) -> str:
+    """The ROC curve, with a dot at the model's own cutoff."""
+    curve, axis = np.asarray(found.roc), Axis.around("false alarms", 0, 1, _percent)
+    plot = Plot(axis, axis._replace(title="events caught"))
     shown = np.unique((curve.sum(1) * MAX_CURVE_POINTS / 2).round(), return_index=True)[1]
-    points = [*curve[shown].tolist(), (1, 1)]
-    marks = [plot.path(points, f'stroke="{INK}" stroke-width="2"'), plot.dot(*used, HIGH)]
-    return plot.svg(marks, "other rows flagged", "events caught")
+    plot.diagonal()
+    plot.line([*curve[shown].tolist(), (1, 1)], INK, 2)
+    plot.dot(found.false_positive_rate or 0, 1 - (found.false_negative_rate or 0), HIGH)
+    return plot.svg()
 
 
 def band_plot(bands: Sequence[Band], is_amount: bool) -> str:
     """Observed against expected. A share has its 95% interval."""
     spans = [] if is_amount else [wilson_interval(band.observed, band.rows) for band in bands]
     values = [value for band in bands for value in (band.expected, band.observed)]
-    if is_amount:
-        plot = Square(min(values), max(values), _short)
-    else:
-        values += (end for span in spans for end in span)
-        low = min(*values, 0.95)  # so that the axis has room below 100%
-        plot = Square(low, min(1, max(*values, low + 1e-6)), _percent)
-    marks = [
-        plot.path([(band.expected, end) for end in span], f'stroke="{INK}"')
-        for band, span in zip(bands, spans, strict=False)
-    ]
-    marks += (plot.dot(band.expected, band.observed, INK) for band in bands)
-    return plot.svg(marks, "expected", "observed")
+    values += (end for span in spans for end in span)
+    low, high = min(values), max(values)
+    if not is_amount:
+        low = min(low, 0.95)  # so that the axis has room below 100%
+        high = min(1, max(high, low + 1e-6))
+    axis = Axis.around("expected", low, high, _short if is_amount else _percent)
+    plot = Plot(axis, axis._replace(title="observed"))
+    plot.diagonal()
+    for band, span in zip(bands, spans, strict=False):
+        plot.line([(band.expected, end) for end in span], INK)
+    for band in bands:
+        plot.dot(band.expected, band.observed, INK)
+    return plot.svg()
+
+
+class Curves(NamedTuple):
+    """A column's points against its value."""
+
+    across: Axis
+    edges: list[float]  # from the axis's low end through the cuts to its high end
+    points: np.ndarray  # (edges - 1, columns of points): those of the lines that are not nested
+    nested: dict[Conditions, np.ndarray]  # the same with those of each context added
+
+
+def point_plots(model: Fitted) -> Iterator[tuple[str, list[tuple[Conditions, str]]]]:
+    """A plot for each numeric column of a card, and the colour of each nested curve in it.
+
+    All have one scale, so that they can be compared.
+    """
+    unit = point_unit(model.target) or 1
+    title = "amount added" if point_unit(model.target) else "points"
+    found = [curves for column in model.tested_columns if (curves := _curves(model, column))]
+    if not found:
+        return
+    heights = [points for own in found for points in (own.points, *own.nested.values())]
+    ends = unit * np.array([0, min(map(np.min, heights)), max(map(np.max, heights))])
+    up = Axis.around(title, ends.min(), ends.max(), _short)
+    for curves in found:
+        plot, places = Plot(curves.across, up, CURVE_HEIGHT), np.repeat(curves.edges, 2)[1:-1]
+        keys = [(context, class_colour(at + 1)) for at, context in enumerate(curves.nested)]
+        for context, colour in keys:
+            steps = np.column_stack([places, unit * curves.nested[context][:, 0].repeat(2)])
+            plot.line(steps.tolist(), colour, 2, "5 3")
+        for at, points in enumerate(curves.points.T):
+            colour = INK if model.target.has_leaves else class_colour(at)
+            plot.line(np.column_stack([places, unit * points.repeat(2)]).tolist(), colour, 2)
+        yield plot.svg(), keys
+
+
+def _curves(model: Fitted, column: Column) -> Curves | None:
+    """None unless the card cuts the column's values. Blanks and single codes are left out."""
+    if not column.is_ordered or column.is_bit:
+        return None
+    tables = [table for table in model.point_tables if table.block == column.index]
+    if not model.target.has_leaves:  # a curve for each class leaves no room for nested ones
+        tables = [table for table in tables if not table.context]
+    tests = {test for table in tables if table.bins for test in table.bins.tests}
+    ordinary = (test for test in tests if getattr(test, "point", None) is None)
+    cuts = sorted({float(cut) for test in ordinary for cut in getattr(test, "cuts", ())})
+    if not cuts:
+        return None
+    is_log = cuts[0] > 0 and any(isinstance(test, Ladder) and test.is_log for test in tests)
+    across = _value_axis(column, cuts, is_log)
+    edges = [across.low, *cuts, across.high]
+    # An odd share of the way between two edges, which no special code is likely to sit on.
+    samples = [low + (high - low) / math.pi for low, high in pairwise(edges)]
+    main, nested = np.zeros((len(samples), np.size(model.target.readout.start)), np.int64), []
+    for table in tables:
+        assert table.bins is not None
+        points = table.points[np.searchsorted(np.array(table.bins.cuts, float), samples)]
+        if table.context:
+            nested.append((table.context, points))
+        else:
+            main += points
+    return Curves(across, edges, main, {context: main + own for context, own in nested})
+
+
+def _value_axis(column: Column, cuts: list[float], is_log: bool) -> Axis:
+    """The span of the cuts and a margin, or for a single cut the training range."""
+    first, last = cuts[0], cuts[-1]
+    if is_log and last > 3 * first:
+        margin = (last / first) ** MARGIN
+        low, high = first / margin, last * margin
+        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+        factors = (1, 2, 5) if high < 200 * low else (1,)
+        found = [x for power in powers for k in factors if low <= (x := k * 10.0**power) <= high]
+        return Axis(f"{column.name} (log scale)", low, high, found[:: len(found) // 7 + 1], _short, True)
+    seen = [end for end in (column.low, column.high) if end is not None and math.isfinite(end)]
+    margin = MARGIN * (last - first)
+    if margin <= 1e-9 * abs(last):
+        margin = min((abs(first - end) for end in seen if end != first), default=0)
+        margin = max(margin, 1e-6 * abs(first)) if margin else abs(first) / 2 or 1
+    low, high = first - margin, last + margin
+    if len(seen) == 2 and seen[0] < first:
+        low = max(low, seen[0])
+    if column.kind in ("float", "integer"):
+        found = [tick for tick in ticks(low, high) if low <= tick <= high]
+        return Axis(column.name, low, high, found, _short)
+    unit = DAY if high - low > 6 * DAY else 1_000_000
+    found = sorted({round(cut / unit) * unit for cut in (first, last)})
+    found = [tick for tick in found if low <= tick <= high]
+    return Axis(column.name, low, high, found, lambda tick: column.text(int(tick)))  # type: ignore[arg-type]

@@ -1,18 +1,18 @@
-"""Cards, rules and exits as they are drawn, before DOT or HTML is chosen."""
+"""The tables and boxes of a model's view, with their colours, before DOT or HTML is chosen."""
 
+import colorsys
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from learner.evaluation.drift import band_text
-from learner.exports.colours import Shading
 from learner.model import Fitted
 from learner.model.census import Counts
-from learner.model.readouts import Table
-from learner.model.target import Target
-from learner.text.view import Step, View, total_bands
+from learner.model.readouts import Formula
+from learner.model.target import LineFacts, Target
+from learner.text.view import Row, View
 from learner.text.words import (
-    Wording,
     amount_text,
     count_text,
     counts_text,
@@ -22,21 +22,103 @@ from learner.text.words import (
     wrong_at,
 )
 
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. Text is
+# black on all of them.
+PALETTE = ("56b4e9", "e69f00", "009e73", "cc79a7", "f0e442", "d55e00", "0072b2")
+LOW, HIGH = "#3d9bd6", "#e8702a"
+NEUTRAL = "#f4f4f4"
+LISTED_CLASSES = 3  # whose shares a mixed leaf shows
+
+
+def tint(colour: str, strength: float) -> str:
+    """A colour mixed with white.
+
+    >>> tint("#000000", 0.2)
+    '#cccccc'
+    """
+    channels = bytes.fromhex(colour[1:])
+    return "#" + bytes(round(255 - strength * (255 - value)) for value in channels).hex()
+
+
+def class_colour(label: int) -> str:
+    """Hues past the palette step by the golden angle."""
+    if label < len(PALETTE):
+        return "#" + PALETTE[label]
+    channels = colorsys.hsv_to_rgb(label * 0.381966 % 1, 0.6, 0.9)
+    return "#" + bytes(round(255 * value) for value in channels).hex()
+
+
+class Shading:
+    """A risk or an amount is blue below the training mean and orange above it.
+
+    Risks are spaced by their odds, so that those of a rare event differ to the eye. Other models
+    have a colour for each class, which is stronger where the rows are purer.
+    """
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.is_graded = target.is_amount or is_risk(target)
+
+    def _place(self, values: np.ndarray | float) -> np.ndarray:
+        if self.target.is_amount:
+            return np.asarray(values)
+        risks = np.clip(values, 0.005, 0.995)
+        return np.log(risks / (1 - risks))
+
+    @cached_property
+    def _scale(self) -> tuple[float, float, float]:
+        """The mean's place, and how far the leaves reach below and above it."""
+        values = self.target.leaf_values[:, self.target.event or 0]
+        weights = self.target.leaves.weights.sum(1)
+        middle = float(self._place(np.average(values, weights=weights + 1e-12)))
+        places = self._place(values[weights > 0] if weights.any() else values) - middle
+        least = 1e-300 if self.target.is_amount else 1.0  # close risks must not look far apart
+        return middle, max(-places.min(), least), max(places.max(), least)
+
+    def of_value(self, value: float, strength: float = 0.8) -> str:
+        middle, below, above = self._scale
+        gap = float(self._place(value)) - middle
+        share = min(abs(gap), above if gap > 0 else below) / (above if gap > 0 else below)
+        return tint(HIGH if gap > 0 else LOW, strength * share)
+
+    def of_leaf(self, leaf: int) -> str:
+        target = self.target
+        if self.is_graded:
+            return self.of_value(target.leaf_values[leaf, target.event or 0])
+        purity = _purity(target.leaves.weights[leaf])
+        return tint(class_colour(target.leaf_labels[leaf]), 0.35 + 0.4 * purity)
+
+    def of_node(self, node: int) -> str:
+        """By the training rows that reach it, and fainter than a leaf."""
+        target = self.target
+        if target.is_amount or target.nodes is None or not target.nodes.weights[node].any():
+            return NEUTRAL
+        counts = target.nodes.weights[node]
+        if self.is_graded:
+            return self.of_value(counts[target.event] / counts.sum(), 0.35)
+        return tint(class_colour(int(counts.argmax())), 0.35 * _purity(counts))
+
+
+def _purity(counts: np.ndarray) -> float:
+    """The lead of the commonest class over the next, from 0 to 1."""
+    second, first = np.sort([0, *counts])[-2:]
+    return float((first - second) / first) if first else 0.0
+
 
 class Cell(NamedTuple):
     text: str = ""
     is_number: bool = True
     is_heading: bool = False
-    depth: int = 0  # of its indent
     fill: str = ""
     bar: float = 0.0  # from 0 to 1: the length of a bar of the colour `fill`, in place of text
+    starts_block: bool = False  # whether a rule is drawn above its row
 
 
 Sheet = list[list[Cell]]
 
 
 def exit_lines(target: Target, leaf: int, counts: Counts | None = None) -> list[str]:
-    """A leaf's answer, and its training rows, or the part of them in `counts`."""
+    """A leaf's answer, and then its training rows, or the part of them in `counts`."""
     counts, values = counts or target.leaves.take([leaf]), target.leaf_values[leaf]
     total = target.leaves.weights.sum()
     facts = [f"{counts_text(counts)} ({share_text(counts.weights.sum() / (total or 1))})"]
@@ -48,70 +130,121 @@ def exit_lines(target: Target, leaf: int, counts: Counts | None = None) -> list[
         is_told = len(set(target.leaf_labels)) > 1
         answer = [f"risk {share_text(values[target.event])}", *[f"predicts {answer[0]}"] * is_told]
     elif not target.is_amount and (wrong := wrong_at(target, leaf, counts)):
-        facts.append(f"{count_text(wrong)} wrong")
+        shares = counts.weights[0] / counts.weights.sum()
+        facts.append(
+            _shares_text(target, shares) if len(shares) > 2 else f"{count_text(wrong)} wrong"
+        )
     return answer + facts * bool(total)
 
 
-def steps(model: Fitted, words: Wording) -> list[Step] | None:
-    """Rules, a vote or a parity as steps. Else None."""
-    return View(model).steps
+def _shares_text(target: Target, shares: np.ndarray, most: int = LISTED_CLASSES) -> str:
+    """The commonest classes and their shares."""
+    order = np.argsort(-shares, kind="stable")[: min(most, np.count_nonzero(shares))]
+    return ", ".join(f"{label_text(target.labels[k])} {share_text(shares[k])}" for k in order)
 
 
-def card_sheets(model: Fitted, words: Wording) -> tuple[list[Sheet], list[str]]:
-    """A card's lines and the table of its totals, and the sentences that go with them."""
-    target, lines = model.target, _line_sheet(model, words)
-    if isinstance(target.readout, Table):
-        return [lines, _reading_sheet(target, target.readout)], [
-            "Add up the points of the lines that hold."
-        ]
-    is_sum = not View(model).bands or target.readout.link == "identity"
-    sentences = View(model).sentences
-    return [lines] if is_sum else [lines, _band_sheet(target)], sentences
+def card_sheets(view: View, has_evidence: bool = False) -> list[Sheet]:
+    """A card's lines, and the table of its totals if it has one.
+
+    With `has_evidence`, each line also has its standard error and what was observed for its rows.
+    """
+    sheets = [_line_sheet(view, has_evidence), _reading_sheet(view), _band_sheet(view)]
+    return [sheet for sheet in sheets if len(sheet) > 1]
 
 
-def _line_sheet(model: Fitted, words: Wording) -> Sheet:
-    view = View(model)
-    titles = (Cell(title, is_heading=True) for title in (*view.point_titles, "Effect", "Rows"))
-    sheet = [[Cell("Condition", False, True), *titles]]
+def _line_sheet(view: View, has_evidence: bool) -> Sheet:
+    target, reaches = view.model.target, _reaches(view.model)
+    titles = [*view.point_titles, "Std. error", "", "Effect", "Rows", "Observed", ""]
+    sheet = [[Cell(title, False, True) for title in ("Column", "Condition")]]
+    sheet[0] += (Cell(title, is_heading=True) for title in titles)
     for row in view.rows:
-        text = Cell(f"{row.title} {row.condition}".strip(), False)
-        sheet.append([text, *map(Cell, (*row.points, row.effect, row.rows))])
-    return sheet
-
-
-def _band_sheet(target: Target) -> Sheet:
-    """For each band of totals, what the card said of its rows, and what came about."""
-    shading, weights = Shading(target), target.leaves.weights
-    titles = ["Total", "Amount"] if target.is_amount else ["Total", "Risk", "Observed"]
-    columns = [[Cell(title, False, True) for title in (*titles, "Rows")]]
-    for band in total_bands(target):
-        seen, values = weights[band], target.leaf_values[band, target.event or 0]
-        if not seen.any():
-            continue
-        mean = seen.sum(1) @ values / seen.sum()
-        totals = " to ".join(dict.fromkeys(map(str, target.scores[band][[0, -1]])))
-        answer = (
-            band_text(target.leaf_values[:, 0], band, target)
-            if target.is_amount
-            else share_text(mean)
+        reach = np.zeros(len(row.points)) if row.line is None else reaches[row.line]
+        facts = target.lines[row.line] if has_evidence and row.line is not None else LineFacts()
+        points, bar = _point_cells(row, reach)
+        sheet.append(
+            [
+                Cell(row.title * row.starts_block, False, starts_block=row.starts_block),
+                Cell(row.condition, False),
+                *points,
+                Cell(_error_text(target, facts)),
+                bar,
+                Cell(row.effect),
+                Cell(row.rows),
+                Cell(_observed_text(target, facts)),
+                Cell("pinned" * row.is_pinned, False),
+            ]
         )
-        cells = [Cell(totals, is_heading=True), Cell(answer, fill=shading.of_value(mean))]
-        if not target.is_amount:
-            cells.append(Cell(share_text(seen[:, target.event].sum() / seen.sum())))
-        columns.append([*cells, Cell(share_text(seen.sum() / weights.sum()))])
+    columns = list(zip(*sheet, strict=True))
+    first = 2 + len(view.point_titles)
+    used = (own for own in columns[first:] if any(cell.text or cell.bar for cell in own[1:]))
+    return [list(row) for row in zip(*columns[:first], *used, strict=True)]
+
+
+def _reaches(model: Fitted) -> np.ndarray:
+    """From -1 to 1, how far each line can raise the risk or amount. A slope counts all its steps."""
+    times = [ladder.rungs if (ladder := model.slope(at)) else 1 for at in range(len(model.card))]
+    found = np.array([line.points for line in model.card], float) * np.array(times)[:, None]
+    direction = np.sign(getattr(model.target.readout, "step", 1))
+    return direction * found / (abs(found).max(initial=0) or 1)
+
+
+def _point_cells(row: Row, reach: np.ndarray) -> tuple[list[Cell], Cell]:
+    """One column of points has a bar beside it. Several are shaded instead."""
+    colours = [HIGH if own > 0 else LOW for own in reach]
+    if len(reach) == 1:
+        return [Cell(row.points[0])], Cell(fill=colours[0] * bool(reach[0]), bar=abs(reach[0]))
+    fills = (tint(c, 0.8 * abs(own) ** 0.7) for c, own in zip(colours, reach, strict=True))
+    return [Cell(text, fill=fill) for text, fill in zip(row.points, fills, strict=True)], Cell()
+
+
+def point_unit(target: Target) -> float | None:
+    """The amount that one point adds, on a card that prints its points as amounts."""
+    readout = target.readout
+    return readout.step if isinstance(readout, Formula) and readout.link == "identity" else None
+
+
+def _error_text(target: Target, facts: LineFacts) -> str:
+    """With points for each class, the largest of their standard errors."""
+    largest = max(facts.errors or [0]) * abs(point_unit(target) or 1)
+    return f"\u00b1{amount_text(largest, 2)}" if largest else ""
+
+
+def _observed_text(target: Target, facts: LineFacts) -> str:
+    if facts.observed is None:
+        return ""
+    if target.is_amount:
+        return amount_text(facts.observed[0], 3)
+    if target.event is not None:
+        return share_text(facts.observed[target.event])
+    return _shares_text(target, np.array(facts.observed), 1)
+
+
+def _band_sheet(view: View) -> Sheet:
+    """For each band of totals, what the card said of its rows, and what came about."""
+    target = view.model.target
+    if point_unit(target) or not view.bands:
+        return []
+    titles = ["Risk", "Observed"] if not target.is_amount else ["Amount"]
+    titles = ["Total", *(["Rate"] if target.exposure else titles), "Rows"]
+    shading, columns = Shading(target), [[Cell(title, False, True) for title in titles]]
+    for band in view.bands:
+        fill = shading.of_value(band.value)
+        if band.observed is None:
+            cells = [Cell(band_text(target.leaf_values[:, 0], band.leaves, target), fill=fill)]
+        else:
+            cells = [Cell(share_text(band.value), fill=fill), Cell(share_text(band.observed))]
+        columns.append([Cell(band.totals, is_heading=True), *cells, Cell(count_text(band.rows))])
     if target.is_amount:  # ranges of amounts are too wide to stand side by side
         return [[cell._replace(is_number=True) for cell in row] for row in columns]
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _reading_sheet(target: Target, readout: Table) -> Sheet:
-    leaves, shading = readout.leaves(target.scores), Shading(target)
-    title = "Total" if readout.period is None else f"Total mod {readout.period}"
-    sheet = [[Cell(title, False, True), Cell("Answer", False, True)]]
-    for leaf in np.unique(leaves).tolist():
-        totals = [leaf] if readout.period else target.scores[leaves == leaf][[0, -1]]
+def _reading_sheet(view: View) -> Sheet:
+    target = view.model.target
+    shading, sheet = Shading(target), [[Cell("Total", False, True), Cell("Answer", False, True)]]
+    for text, leaf in view.readings:
         answer = Cell(", ".join(exit_lines(target, leaf)), False, fill=shading.of_leaf(leaf))
-        sheet.append([Cell(" to ".join(dict.fromkeys(map(str, totals))), False), answer])
+        sheet.append([Cell(text, False), answer])
     return sheet
 
 
