@@ -6,7 +6,14 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
 from learner.exports.sheets import (
-    NEUTRAL, Cell, Shading, card_sheets, class_colour, exit_lines, printable, tint,
+    NEUTRAL,
+    Cell,
+    Shading,
+    card_sheets,
+    class_colour,
+    exit_lines,
+    printable,
+    tint,
 )
 from learner.extras import require
 from learner.graph import Node
@@ -46,7 +53,11 @@ def to_dot(model: Fitted, *, has_title: bool = True) -> str:
         'node [shape=box, style="filled,rounded", fontname="Helvetica", fontsize=12, '
         'color="#666666", margin="0.12,0.06"];',
         'edge [fontname="Helvetica", fontsize=10, color="#444444", arrowsize=0.7];',
-        *(_outputs(model, view.words, is_tangled) if model.outputs else _single(model, "", is_tangled)),
+        *(
+            _outputs(model, view.words, is_tangled)
+            if model.outputs
+            else _single(model, "", is_tangled)
+        ),
         *_parts(view, is_tangled),
     ]
     return "digraph model {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"

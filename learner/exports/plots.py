@@ -13,9 +13,9 @@ from learner.evaluation.metrics import wilson_interval
 from learner.exports.sheets import HIGH, class_colour, point_unit
 from learner.model import Fitted
 from learner.model.points import Conditions
-from learner.text.words import amount_text
 from learner.table import Column, Ladder
 from learner.table.scalars import DAY
+from learner.text.words import amount_text
 
 WIDTH, LEFT, TOP, RIGHT, BOTTOM = 230, 58, 10, 30, 42
 CURVE_HEIGHT = 140  # of a plot of points; the others are square
@@ -217,7 +217,9 @@ def _value_axis(column: Column, cuts: list[float], is_log: bool) -> Axis:
         powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
         factors = (1, 2, 5) if high < 200 * low else (1,)
         found = [x for power in powers for k in factors if low <= (x := k * 10.0**power) <= high]
-        return Axis(f"{column.name} (log scale)", low, high, found[:: len(found) // 7 + 1], _short, True)
+        return Axis(
+            f"{column.name} (log scale)", low, high, found[:: len(found) // 7 + 1], _short, True
+        )
     seen = [end for end in (column.low, column.high) if end is not None and math.isfinite(end)]
     margin = MARGIN * (last - first)
     if margin <= 1e-9 * abs(last):

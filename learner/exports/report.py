@@ -100,7 +100,7 @@ def to_report(
         checks=[(one.target.name, _direction_grid(one), _range_text(one)) for one in singles],
         unused=[column.name for column in model.columns if column not in model.input_columns],
     )
-    return page.encode("ascii", "xmlcharrefreplace").decode()  # so any encoding saves it
+    return page.lstrip().encode("ascii", "xmlcharrefreplace").decode()  # so any encoding saves it
 
 
 @cache
@@ -133,13 +133,18 @@ def _parts(view: View) -> Iterator[Part]:
         else:
             part = _card_part(single) if single.model.form == "card" else _graph_part(single)
         yield part._replace(title=single.heading * bool(model.outputs))
-    yield Part(text=[line for at in range(len(model.written.parts)) for line in part_lines(view, at)])
+    yield Part(
+        text=[line for at in range(len(model.written.parts)) for line in part_lines(view, at)]
+    )
 
 
 def _graph_part(view: View) -> Part:
     model = view.model
-    text = model_text(model, has_frame=False).split("\n")
     notes = [] if model.outputs else view.target_notes
+    _, *paragraphs = model_text(model).split("\n\n")
+    if notes or view.column_notes or view.notes:  # the page states those itself
+        paragraphs.pop()
+    text = "\n\n".join(paragraphs).split("\n")
     try:
         svg = pictures.to_svg(model, has_title=False) if model.n_nodes <= MAX_PICTURE_NODES else ""
     except (ImportError, RuntimeError, ValueError):
@@ -209,7 +214,9 @@ def _information_sheet(model: Fitted) -> Sheet | None:
     values = sorted(model.target.information.items(), key=lambda pair: -pair[1])
     if not values or not values[0][1]:
         return None
-    sheet = [[Cell("Column", False, True), Cell("Information value", True, True), Cell("", True, True)]]
+    sheet = [
+        [Cell("Column", False, True), Cell("Information value", True, True), Cell("", True, True)]
+    ]
     for index, value in values:
         bar = Cell(fill=GREY * bool(value), bar=value / values[0][1])
         sheet.append([Cell(model.columns[index].name, False), Cell(f"{value:.3f}"), bar])
@@ -272,7 +279,10 @@ def _direction_grid(model: Fitted) -> Grid | None:
         titles, way = [find_measure(model).name], partial(_measure_way, model, None, "risk")
     elif target.is_ordered:
         order = " < ".join(map(label_text, target.labels))
-        titles, way = [f"the predicted class ({order})"], partial(_measure_way, model, None, "label")
+        titles, way = (
+            [f"the predicted class ({order})"],
+            partial(_measure_way, model, None, "label"),
+        )
     elif len(target.labels) == 2:
         titles, way = ["the prediction changes"], partial(_pair_way, model)
     else:

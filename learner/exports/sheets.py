@@ -15,11 +15,11 @@ from learner.text.view import Row, View
 from learner.text.words import (
     amount_text,
     count_text,
-    counts_text,
     is_risk,
     label_text,
+    leaf_answer,
+    leaf_facts,
     share_text,
-    wrong_at,
 )
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. Text is
@@ -27,7 +27,6 @@ from learner.text.words import (
 PALETTE = ("56b4e9", "e69f00", "009e73", "cc79a7", "f0e442", "d55e00", "0072b2")
 LOW, HIGH = "#3d9bd6", "#e8702a"
 NEUTRAL = "#f4f4f4"
-LISTED_CLASSES = 3  # whose shares a mixed leaf shows
 
 
 def tint(colour: str, strength: float) -> str:
@@ -119,28 +118,13 @@ Sheet = list[list[Cell]]
 
 def exit_lines(target: Target, leaf: int, counts: Counts | None = None) -> list[str]:
     """A leaf's answer, and then its training rows, or the part of them in `counts`."""
-    counts, values = counts or target.leaves.take([leaf]), target.leaf_values[leaf]
-    total = target.leaves.weights.sum()
-    facts = [f"{counts_text(counts)} ({share_text(counts.weights.sum() / (total or 1))})"]
-    if target.is_amount:
-        answer = [amount_text(values[0])]
-    else:
-        answer = [label_text(target.labels[target.leaf_labels[leaf]])]
+    lines = [leaf_answer(target, leaf)]
     if is_risk(target):
-        is_told = len(set(target.leaf_labels)) > 1
-        answer = [f"risk {share_text(values[target.event])}", *[f"predicts {answer[0]}"] * is_told]
-    elif not target.is_amount and (wrong := wrong_at(target, leaf, counts)):
-        shares = counts.weights[0] / counts.weights.sum()
-        facts.append(
-            _shares_text(target, shares) if len(shares) > 2 else f"{count_text(wrong)} wrong"
-        )
-    return answer + facts * bool(total)
-
-
-def _shares_text(target: Target, shares: np.ndarray, most: int = LISTED_CLASSES) -> str:
-    """The commonest classes and their shares."""
-    order = np.argsort(-shares, kind="stable")[: min(most, np.count_nonzero(shares))]
-    return ", ".join(f"{label_text(target.labels[k])} {share_text(shares[k])}" for k in order)
+        lines = [f"risk {share_text(target.leaf_values[leaf, target.event])}"]
+        if len(set(target.leaf_labels)) > 1:
+            lines.append(f"predicts {label_text(target.labels[target.leaf_labels[leaf]])}")
+    facts = leaf_facts(target, leaf, counts)
+    return [*lines, *filter(None, [", ".join(facts[:1]), ", ".join(facts[1:])])]
 
 
 def card_sheets(view: View, has_evidence: bool = False) -> list[Sheet]:
@@ -181,7 +165,7 @@ def _line_sheet(view: View, has_evidence: bool) -> Sheet:
 
 
 def _reaches(model: Fitted) -> np.ndarray:
-    """From -1 to 1, how far each line can raise the risk or amount. A slope counts all its steps."""
+    """From -1 to 1, how far each line can raise the answer. A slope counts all its steps."""
     times = [ladder.rungs if (ladder := model.slope(at)) else 1 for at in range(len(model.card))]
     found = np.array([line.points for line in model.card], float) * np.array(times)[:, None]
     direction = np.sign(getattr(model.target.readout, "step", 1))
@@ -216,7 +200,8 @@ def _observed_text(target: Target, facts: LineFacts) -> str:
         return amount_text(facts.observed[0], 3)
     if target.event is not None:
         return share_text(facts.observed[target.event])
-    return _shares_text(target, np.array(facts.observed), 1)
+    commonest = int(np.argmax(facts.observed))
+    return f"{share_text(facts.observed[commonest])} {label_text(target.labels[commonest])}"
 
 
 def _band_sheet(view: View) -> Sheet:

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from export_checks import bit_model, counter_model, needs_dot, one_test_model
 from hypothesis import given, settings
-from models import SHAPES, build_model, models, random_graph
+from models import ALL_SHAPES, build_model, models, random_graph
 
 import learner
 from learner.model.census import Counts
 from learner.model.readouts import Formula, Table
 from learner.table import Column, InSet, Threshold
+from learner.table.quoting import quoted
 from learner.text.view import View
 from learner.written import Line, card_of, decision_list
 
@@ -61,14 +62,18 @@ def squeezed(texts):
 
 @needs_dot
 @settings(max_examples=30)
-@given(models(shapes=SHAPES))
+@given(models(shapes=ALL_SHAPES))
 def test_every_form_is_drawn_as_written(model):
     nodes = dict(drawn(model, "node"))
     assert "_ordered" not in vars(model)
     if model.form == "card":
         text = squeezed(line for lines in nodes.values() for line in lines)
-        for row in View(model).rows:
-            assert squeezed(row.condition) in text
+        view = View(model)
+        if view.steps:
+            wanted = [condition for step in view.steps for condition in step.conditions]
+        else:
+            wanted = [row.condition + "".join(row.points) for row in view.rows] + view.sentences
+        assert [own for own in wanted if squeezed(own) not in text] == []
         assert len(nodes) in (1, 3)
     elif model.form == "graph":
         assert sum(bool(re.fullmatch(r"n\d+", name)) for name in nodes) == len(model.written.nodes)
@@ -96,7 +101,9 @@ def test_a_rare_event_shows_its_risk_in_words_and_colour():
     leaves, readout = Counts(counts, counts.sum(1)), Table(counts / 2000)
     dot = replace(model, targets=(replace(model.target, leaves=leaves, readout=readout),)).to_dot()
     exits = re.findall(r'leaf\d \[label="(.*)", fillcolor="#(\w{6})"', dot)
-    assert [text for text, _ in exits] == [f"risk {r}\\n2,000 rows (50%)" for r in ("22%", "1.0%")]
+    assert [text for text, _ in exits] == [
+        f"risk {r}\\n2,000 rows\\n50% of all" for r in ("22%", "1.0%")
+    ]
     high, low = (bytes.fromhex(colour) for _, colour in exits)
     assert high[0] > high[2] and low[0] < low[2] and "wrong" not in dot
 
@@ -116,10 +123,10 @@ def test_outputs_share_one_graph():
 def test_text_stays_text(text):
     model = one_test_model(Threshold(Column(text, 0, "float"), (1,)), [text, "other", "third"])
     nodes = dict(drawn(model, "node"))
-    assert (nodes["n0"][0], nodes["leaf0"][0]) == (f"{text} <= 1", text)
+    assert (nodes["n0"][0], nodes["leaf0"][0]) == (f"{quoted(text)} <= 1", quoted(text))
     card, formula = card_of([Line(((0, True),), (1,))]), Formula("logit", 0, 1)
     model = build_model(model.columns, [text, "other"], model.tests, card, None, "card", formula)
-    assert f"{text} <= 1" in dict(drawn(model, "node"))["card"]
+    assert quoted(text) in dict(drawn(model, "node"))["card"]
 
 
 @needs_dot

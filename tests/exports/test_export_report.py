@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from export_checks import counter_model, needs_dot, one_test_model
 from hypothesis import given, settings
-from models import SHAPES, build_model, models, models_and_rows
+from models import ALL_SHAPES, build_model, models, models_and_rows
 
 import learner
 from learner.exports import plots
-from learner.exports.report_checks import WAYS
+from learner.exports.report import WAYS
 from learner.exports.sheets import printable
 from learner.model.readouts import Formula
 from learner.table import Column, Threshold
@@ -71,7 +71,7 @@ def card():
 
 
 @settings(max_examples=40)
-@given(models_and_rows(shapes=SHAPES))
+@given(models_and_rows(shapes=ALL_SHAPES))
 def test_every_form_gives_a_whole_page_with_the_figures_of_evaluate(case):
     model, rows = case
     X = {key: np.fromiter((row[key] for row in rows), object) for key in rows[0]}
@@ -81,19 +81,19 @@ def test_every_form_gives_a_whole_page_with_the_figures_of_evaluate(case):
         assert f"error {found.error:.2%}" in page.text
     if found.r2 is not None:
         assert f"R2 {found.r2:.3f}" in page.text
-    assert "Drift since training" in page.text
+    assert ("Drift since training" in page.text) == model.target.leaves.weights.any()
 
 
 def test_a_card_and_its_checks_need_no_graphviz(monkeypatch):
     monkeypatch.setenv("PATH", "")
     page = Page(card().to_report())
-    assert ["debt > 5", "+4"] in [row[:2] for row in page.rows]
+    assert ["debt", "> 5 or missing", "+4"] in [row[:3] for row in page.rows]
     assert "Risk = 1 / (1 + exp(3 - 0.5 * total))" in page.text
     for row in ["debt", "only rises"], ["income", "only falls"], ["age", "can rise or fall"]:
         assert row in page.rows
     assert "cannot change any answer shoe." in page.text
     assert "Risks range from 4.7% to 82%." in page.text
-    assert page.svgs == 2 and "training rows" in page.text and "Drift" not in page.text
+    assert page.svgs == 5 and "training rows" in page.text and "Drift" not in page.text
 
 
 @settings(max_examples=25)
@@ -144,7 +144,7 @@ def test_several_outputs():
     page = Page(learner.fit(X, y).to_report(X, y))
     assert ["carry", "0.00%"] in [row[:2] for row in page.rows]
     assert "What each column does to carry" in page.text
-    assert ["x0", "only towards 1"] in page.rows and ["x0", "both ways"] in page.rows
+    assert ["x0", "only from 0 to 1"] in page.rows and ["x0", "both ways"] in page.rows
 
 
 @pytest.mark.parametrize(
