@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from learner.table.cells import Cells
+
 FINENESS = 64  # parts of a whole weight, to which a heavy step's share is rounded
 
 
@@ -28,3 +30,17 @@ def quantiles(earlier: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray
     targets = earlier[firsts] - (-totals * np.arange(1, count + 1) // (count + 1))
     gaps = np.minimum(earlier.searchsorted(targets) - 1, stops - 2).ravel()
     return gaps[np.diff(gaps, prepend=-1) > 0]
+
+
+def quantile_bins(cells: Cells, count: int) -> np.ndarray:
+    """Each row's bin, from 0 without gaps: its category, or one of `count` ranges, or a blank.
+
+    >>> quantile_bins(Cells("number", np.array([5.0, 1, np.nan, 7, 2])), 2).tolist()
+    [2, 1, 0, 2, 1]
+    """
+    values, codes = cells.ranks()
+    if cells.family != "category" and len(values) > count:
+        sizes = np.bincount(codes[codes >= 0])
+        gaps = quantiles(np.append(0, sizes.cumsum()), np.array([0, len(values)]), count - 1)
+        codes = np.where(codes < 0, -1, gaps.searchsorted(codes))
+    return codes.astype(np.intp) - codes.min()

@@ -5,60 +5,64 @@ from dataclasses import replace
 import numpy as np
 
 from learner.sample.packing import merged
-from learner.table.copies import with_target
+from learner.table.evidence import with_target
+from learner.table.settings import settings
 from learner.table.training import Training
-
-SEARCH_ROWS = 1 << 16  # from twice as many distinct rows on, about this many are kept
-RARE_SHARE = 1 / 4  # of those, the classes keep at least equal parts of this share
+from learner.table.weights import on_grid, scale_weights
 
 
 def subsample(training: Training) -> tuple[Training, np.ndarray | None]:
     """A table that stands for a large one, and the numbers of its rows there, or None for all.
 
-    A row's hash decides whether it stays. One that is lighter than the stride stays with a chance
-    in proportion to its weight, and then weighs a stride. The evidence is that of the rows kept.
+    Equal rows are merged. Then each class keeps one whole weight in every so many, its *stride*,
+    and a row's hash decides how that is rounded. Rare classes are thinned least. The evidence is
+    that of the rows kept, and the row weights give each class its former total.
     """
-    if training.row_count < 2 * SEARCH_ROWS or training.row_keys is None:
+    if training.row_count <= settings.search_rows or training.row_keys is None:
         return training, None
     keys = with_target(training.row_keys, training.labels, training.amounts)
-    rows, labels, weights = None, training.labels, np.ones(1, np.int64)
-    if training.weights is not None or not np.diff(np.sort(keys)).all():
-        rows, weights = merged(keys, training.weights)
-        keys, labels = keys[rows], labels[rows]
-    strides = np.ones(training.class_count, np.int64)
-    if len(keys) >= 2 * SEARCH_ROWS:
-        everyone = np.zeros(len(keys), np.uint8)
-        rare_rows = RARE_SHARE * SEARCH_ROWS / training.class_count
-        strides = _strides(labels, weights, rare_rows).clip(
-            max=_strides(everyone, weights, SEARCH_ROWS)
-        )
-    chances = (keys >> np.uint64(40)).astype(np.float32)
-    kept = np.flatnonzero(chances * (strides / 2**24).astype(np.float32)[labels] < weights)
-    weights = np.maximum(strides[labels[kept]], weights if rows is None else weights[kept])
-    rows = kept if rows is None else rows[kept]
-    common = int(np.gcd.reduce(weights))
-    order = rows.argsort()
-    rows, weights = rows[order], weights[order] // common
+    rows, weights, row_weights = None, training.weights, training.row_weights
+    if training.has_repeats:
+        row_weights = merged(keys, row_weights)[1]
+        rows, weights = merged(keys, weights)
+        keys = keys[rows]
+    labels = training.labels if rows is None else training.labels[rows]
+    totals = np.bincount(labels, row_weights)
+    strides = _strides(labels, weights)
+    shares = (1 / strides)[labels] if weights is None else weights / strides[labels]
+    thinned = shares + (keys >> np.uint64(40)).astype(np.float32) * np.float32(2**-24)
+    kept = np.flatnonzero(thinned >= 1)
+    kept = kept if rows is None else kept[rows[kept].argsort()]
+    rows, labels, thinned = kept if rows is None else rows[kept], labels[kept], thinned[kept] // 1
+
+    row_weights = thinned / shares[kept] * (1 if row_weights is None else row_weights[kept])
+    row_weights = on_grid(row_weights)
+    row_weights *= (totals / np.bincount(labels, row_weights, len(totals)).clip(min=1e-300))[labels]
+    # A thinned row is worth at most one independent row. An amount's bands keep their proportions.
+    units = np.minimum(strides * training.unit, max(training.unit, 1))
+    if training.amounts is not None:
+        units = units.max() * strides / strides.max()
+    weights, unit = scale_weights(thinned.astype(np.int64), labels, units)
     small = replace(
         training,
         cells={index: cells.take(rows) for index, cells in training.cells.items()},
-        labels=training.labels[rows],
-        weights=None if weights.max() == 1 else weights,
-        unit=training.unit * common * len(rows) / len(keys),
+        labels=labels,
+        weights=weights,
+        unit=unit,
         amounts=None if training.amounts is None else training.amounts[rows],
         exposure=None if training.exposure is None else training.exposure[rows],
-        row_weights=weights * float(common),
+        row_weights=on_grid(row_weights),
         row_keys=None,
     )
     return small, rows
 
 
-def _strides(groups: np.ndarray, weights: np.ndarray, wanted: float) -> np.ndarray:
-    """For each group, about the greatest stride that keeps so many of its rows."""
-    sizes = np.bincount(groups)
-    strides = sizes / wanted
-    if len(weights) > 1:
-        strides = np.bincount(groups, weights) / wanted
-        for _ in range(4):  # a row heavier than the stride is one row all the same
-            strides = np.bincount(groups, np.minimum(weights, np.ceil(strides)[groups])) / wanted
-    return np.where(sizes > wanted, strides, 1).astype(np.int64).clip(min=1)
+def _strides(labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """For each class, the stride at which the table keeps about the rows that the search may see."""
+    sizes = np.bincount(labels)
+    least = settings.rare_share * settings.search_rows / len(sizes)
+    wanted = np.maximum(sizes * (settings.search_rows / len(labels)), least)
+    strides = np.bincount(labels, weights) / wanted
+    for _ in range(0 if weights is None else 4):  # a row heavier than the stride is still one row
+        strides = np.bincount(labels, np.minimum(weights, strides[labels])) / wanted
+    return np.where(sizes > wanted, strides, 1).clip(min=1)

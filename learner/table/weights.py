@@ -1,34 +1,29 @@
-"""Row and class weights as whole numbers, whose sums do not depend on the order of the rows.
+"""Row and class weights, in forms whose sums do not depend on the order of the rows.
 
-Whole weights stay as they are, and others are rounded to `SIGNIFICANT_BITS` bits. Class weights
-multiply the row weights, and only their ratio matters.
+The search needs whole numbers. Whole weights stay as they are, and others are rounded to
+`SIGNIFICANT_BITS` bits. Class weights multiply the row weights, and only their ratio matters.
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+
+from learner.errors import OptionError
 
 SIGNIFICANT_BITS = 6
 RANGE_BITS = 10  # a fractional weight is at least 2**-10 of the mean
 MAX_TOTAL = 2**36  # so that sums stay exact and description lengths finite
 
 
-class Weighed(NamedTuple):
-    """The fields of `Training` that hold weights. None stands for all ones."""
-
-    whole: np.ndarray | None
-    unit: float
-    count_unit: float
-    shown: np.ndarray | None
-    factors: np.ndarray | None = None  # of each class, within `shown`
-
-
 def read_sample_weight(sample_weight: Any, row_count: int) -> np.ndarray:
+    """One checked weight for each row. A single number is the weight of every row."""
     try:
         weights = np.asarray(sample_weight, dtype=np.float64)
     except (TypeError, ValueError):
         raise ValueError("sample_weight must hold one number for each row.") from None
+    if weights.ndim == 0:
+        weights = np.full(row_count, weights)
     if weights.shape != (row_count,):
         raise ValueError(
             f"X has {row_count} rows but sample_weight has shape {weights.shape}. "
@@ -40,15 +35,18 @@ def read_sample_weight(sample_weight: Any, row_count: int) -> np.ndarray:
 
 def _check(weights: np.ndarray, name: str) -> None:
     if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError(f"{name} has a negative, infinite or missing value. Use numbers >= 0.")
+        message = f"{name} has a negative, infinite or missing value. Use numbers >= 0."
+        raise OptionError(message, name)
     if not weights.any():
-        raise ValueError(f"Every weight in {name} is zero. Give some row a positive weight.")
+        raise OptionError(f"Every weight in {name} is zero. Give some row a positive weight.", name)
 
 
-def class_factors(class_weight: Any, classes: list[Any]) -> np.ndarray | None:
-    """The factor of each class that a mapping gives; None for no mapping or "balanced"."""
-    if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
-        return None
+def read_class_weight(
+    class_weight: Any, classes: list[Any], labels: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
+    """The factor of each class, from a mapping or the word "balanced"."""
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return 1 / np.bincount(labels, None if weights is None else on_grid(weights))
     if not isinstance(class_weight, Mapping):
         raise ValueError(
             f'class_weight is {class_weight!r:.40}. Pass "balanced" or a dict of labels to numbers.'
@@ -56,8 +54,9 @@ def class_factors(class_weight: Any, classes: list[Any]) -> np.ndarray | None:
     # A fold of a table may lack a class, so unknown labels are a mistake only if some are unnamed.
     unknown = [label for label in class_weight if label not in classes]
     if unknown and any(label not in class_weight for label in classes):
-        raise ValueError(
-            f"class_weight names {unknown}, which y does not hold. Use the labels {classes[:20]}."
+        raise OptionError(
+            f"class_weight names {unknown}, which y does not hold. Use the labels {classes[:20]}.",
+            "class_weight",
         )
     try:
         factors = np.array([class_weight.get(label, 1) for label in classes], dtype=np.float64)
@@ -67,30 +66,34 @@ def class_factors(class_weight: Any, classes: list[Any]) -> np.ndarray | None:
     return factors
 
 
-def whole_weights(weights: np.ndarray) -> tuple[np.ndarray, float]:
-    """Positive weights as integers, and how many rows a 1 among them stands for.
-
-    >>> whole_weights(np.array([1.0, 3.0]))
-    (array([1, 3]), 1.0)
-    >>> whole_weights(np.array([0.25, 0.75]))
-    (array([1, 3]), 0.5)
-    """
-    weights = _summable(weights)
-    total = float(np.sort(weights).sum())
-    if is_whole(weights) and total <= MAX_TOTAL:
-        return weights.astype(np.int64), 1.0
-    rounded = _rounded(weights, total / len(weights))
-    return rounded, min(max(total, len(weights)), MAX_TOTAL) / int(rounded.sum())
+def ratios(factors: np.ndarray) -> np.ndarray:
+    """Positive factors as multiples of the least, without the noise of the division."""
+    shares = np.maximum(factors / factors.max(), 1 / MAX_TOTAL)
+    return np.array([float(f"{ratio:.12g}") for ratio in shares / shares.min()])
 
 
-def _summable(weights: np.ndarray) -> np.ndarray:
-    """The weights, scaled exactly if sums or ratios of them could overflow."""
+def on_grid(weights: np.ndarray) -> np.ndarray:
+    """Positive weights, rounded in their last bits so that every sum of them is exact."""
     exponent = int(np.frexp(weights.max())[1])
-    return np.ldexp(weights, -400 * int(np.sign(exponent))) if abs(exponent) > 500 else weights
+    if abs(exponent) > 500:  # their sums or ratios could overflow
+        weights = np.ldexp(weights, -400 * int(np.sign(exponent)))
+    grid = 2.0 ** (int(np.frexp(weights.max() * len(weights))[1]) - 52)
+    return np.rint(weights / grid).clip(min=1) * grid
 
 
-def is_whole(weights: np.ndarray) -> bool:
-    return bool((weights == np.floor(weights)).all())
+def are_counts(weights: np.ndarray) -> bool:
+    """Whether the weights are whole numbers that could stand for copies of rows."""
+    return bool((weights == np.floor(weights)).all() and weights.sum() <= MAX_TOTAL)
+
+
+def whole_weights(weights: np.ndarray) -> np.ndarray:
+    """Positive weights as they are if they are counts, or else as integers in like proportions.
+
+    >>> whole_weights(np.array([2.0, 6.0])), whole_weights(np.array([0.25, 0.75]))
+    (array([2, 6]), array([1, 3]))
+    """
+    weights = on_grid(weights)
+    return weights.astype(np.int64) if are_counts(weights) else _rounded(weights, weights.mean())
 
 
 def _rounded(weights: np.ndarray, mean: float) -> np.ndarray:
@@ -102,40 +105,28 @@ def _rounded(weights: np.ndarray, mean: float) -> np.ndarray:
     return rounded // np.gcd.reduce(rounded)
 
 
-def balancing_factors(labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """The factors that give each class the same total."""
-    return 1 / np.bincount(labels, None if weights is None else whole_weights(weights)[0])
+def scale_weights(
+    whole: np.ndarray | None, parts: np.ndarray, factors: np.ndarray
+) -> tuple[np.ndarray | None, float]:
+    """Whole weights times the factor of each row's part, as new whole weights and their unit.
 
+    None stands for weights that are all 1. Only the factors are rounded, so that a weight of 3
+    still equals three copies.
 
-def weigh(
-    given: np.ndarray | None,
-    whole: np.ndarray | None,
-    unit: float,
-    labels: np.ndarray,
-    factors: np.ndarray | None,
-) -> Weighed:
-    """Row weights, `given` and as `whole` ones of `unit` rows each, times their classes' factors.
-
-    If a rare row were evidence of twenty it would pay for nodes of its own, so the factors leave
-    the effective sample size (Kish, 1965) as the evidence. The least factor is shown as 1.
+    >>> scale_weights(np.array([50, 50, 1]), np.array([0, 0, 1]), np.array([1 / 50, 1]))
+    (None, 1.0)
     """
-    shown = None if given is None else _summable(given)
-    ratios = None
-    if factors is not None and factors.min() < factors.max():
-        ratios = 1 / np.maximum(factors / factors.max(), 1 / MAX_TOTAL)
-        ratios = np.array([float(f"{ratio:.12g}") for ratio in ratios.max() / ratios])
-        totals = np.bincount(labels, whole)
-        wanted = float(ratios @ totals)
-        is_exact = is_whole(ratios) and wanted <= MAX_TOTAL
-        steps = ratios.astype(np.int64) if is_exact else _rounded(ratios, wanted / totals.sum())
-        unit *= float(steps @ totals) / float(steps.astype(float) ** 2 @ totals)
-        whole = steps[labels] * (1 if whole is None else whole)
-        shown = ratios[labels] * (1 if shown is None else shown)
-    if shown is None or whole is None or (shown == 1).all():
-        return Weighed(None, unit, 1.0, None)
-    # On this grid sums are exact, so they do not depend on the order of the rows.
-    grid = 2.0 ** (int(np.frexp(shown.max() * len(shown))[1]) - 52)
-    shown = np.rint(shown / grid).clip(min=1) * grid
-    return Weighed(
-        None if (whole == 1).all() else whole, unit, shown.sum() / whole.sum(), shown, ratios
-    )
+    unit = float(factors.min())
+    if factors.max() > unit:
+        totals, multiples = np.bincount(parts, whole, len(factors)), ratios(factors)
+        wanted = float(multiples @ totals)
+        if are_counts(multiples) and wanted <= MAX_TOTAL:
+            steps = multiples.astype(np.int64)
+        else:
+            steps = _rounded(multiples, wanted / totals.sum())
+        unit *= wanted / float(steps @ totals)
+        whole = steps[parts] if whole is None else steps[parts] * whole
+    if whole is None:
+        return None, unit
+    common = int(np.gcd.reduce(whole))
+    return None if whole.max() == common else whole // common, float(f"{unit * common:.12g}")
