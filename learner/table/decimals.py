@@ -1,25 +1,36 @@
-"""Short numbers to stand as thresholds."""
+"""Where in a gap between two training values a threshold stands."""
 
 import math
 import sys
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
+from learner.table.cells import Cells
 from learner.table.column import Kind
 from learner.table.scalars import DAY, Number
+from learner.table.tests import Test, Threshold, just_below
 
 TIME_STEPS = (DAY, 3600 * 10**6, 60 * 10**6, 10**6, 10**3)
 LARGEST = sys.float_info.max
+MAX_OUTLIERS = 5  # distinct values beyond a huge gap; more are a cluster, with room around it
 
 
-def short_cut(kind: Kind, low: Number, high: Number) -> Number:
-    """The shortest cut with low <= cut < high in the middle half of that gap.
+def short_cut(kind: Kind, low: Number, high: Number, at_least: bool = False) -> Number:
+    """The shortest cut in the middle half of a gap, for the test `x <= cut`: low <= cut < high.
+
+    With `at_least` it is for the test `x >= cut`, so that low < cut <= high.
 
     >>> short_cut("float", 2.41, 2.87), short_cut("integer", 30, 31), short_cut("integer", 80, 125)
     (2.6, 30, 100)
+    >>> short_cut("integer", 30, 31, at_least=True)
+    31
     """
+    if at_least:
+        return 0 - short_cut(kind, -high, -low)
     if kind == "date":
         return (low + high - DAY) // (2 * DAY) * DAY
     if kind != "float":
@@ -47,22 +58,65 @@ def _powers_of_ten(gap: int | Fraction) -> Iterator[Fraction]:
 
 def _short_float(low: Number, high: Number) -> Number:
     gap = Fraction(high) - Fraction(low)
-    middle = Fraction(low) + gap / 2
+    middle, cuts = Fraction(low) + gap / 2, []
     for step in _powers_of_ten(gap):
         exact = round(middle / step) * step
-        if abs(exact - middle) <= gap / 4 and abs(exact) <= LARGEST:
-            cut = float(exact)
-            if low <= cut < high and not _rounds_up_to(cut, high):
-                return cut
-    return low + 0  # never -0.0
+        if abs(exact - middle) <= gap / 4 and abs(exact) <= LARGEST and low <= float(exact) < high:
+            if _holds_in_float32(low, float(exact), high):
+                return float(exact)
+            cuts.append(float(exact))
+    return next((cut for cut in cuts if cut < _as_float32(high)), low + 0)  # never -0.0
 
 
-def _rounds_up_to(cut: float, high: Number) -> bool:
-    """Whether a reader who compares in float32 would take `cut` for `high`."""
-    return abs(cut) < 3e38 and float(np.float32(cut)) == high
+def _holds_in_float32(low: Number, cut: Number, high: Number) -> bool:
+    """Whether the cut still parts the two values once they are stored as float32."""
+    return _as_float32(low) <= cut < _as_float32(high)
+
+
+def _as_float32(value: Number) -> Number:
+    return float(np.float32(value)) if abs(value) < 3e38 else value
 
 
 def _beside_infinity(low: Number, high: Number) -> Number:
     if high != math.inf:
         return min(float(math.ceil(high) - 1), max(math.nextafter(high, low), -LARGEST))
     return 0.0 if low == -math.inf else max(low, float(math.ceil(low)))
+
+
+def avoid_huge_gaps(tests: Sequence[Test], table: Mapping[int, Cells]) -> list[Test]:
+    """The tests, with each cut that lies in a huge gap moved to the outlying value beside it.
+
+    A gap is huge if it parts a few outlying values from many, and is wider than those many spread.
+    A number in its middle would mean nothing. No training row changes its side.
+
+    >>> from learner.table.column import Column
+    >>> test = Threshold(Column("months", 0, "integer"), (-500,))
+    >>> str(avoid_huge_gaps([test], {0: Cells("number", np.array([-999, 0, 7, 60]))})[0])
+    'months <= -999'
+    """
+    return [
+        replace(test, cuts=(_outlying_cut(test, table[test.column.index]),))
+        if isinstance(test, Threshold) and len(test.cuts) == 1 and not test.column.is_bit
+        else test
+        for test in tests
+    ]
+
+
+def _outlying_cut(test: Threshold, cells: Cells) -> Number:
+    (cut,) = test.cuts
+    # Most cuts have many values on both sides, which some of the rows are enough to show.
+    for rows in slice(None, None, 1 + len(cells) // 1000), slice(None):
+        some = cells.take(rows)
+        blanks = some.blanks()
+        values = np.unique(some.data if blanks is None else some.data[~blanks]).tolist()
+        split = bisect_right(values, cut)
+        if min(split, len(values) - split) > MAX_OUTLIERS:
+            return cut
+    lows, highs = values[:split], values[split:]
+    many = max(lows, highs, key=len)
+    if not lows or not highs or len(many) < 3 or not all(map(math.isfinite, lows[-1:] + highs[:1])):
+        return cut
+    number = float if test.column.kind == "float" else int
+    moved = number(lows[-1]) if many is highs else just_below(test.column, number(highs[0]))
+    is_safe = number is int or _holds_in_float32(lows[-1], moved, highs[0])
+    return moved if highs[0] - lows[-1] > many[-1] - many[0] and is_safe else cut

@@ -9,8 +9,7 @@ import numpy as np
 
 from learner.sample.packed import Sample
 from learner.sample.packing import Layout, lay_out, row_keys
-from learner.table import candidates, codes
-from learner.table.families import Cuts, Sets
+from learner.table import candidates
 from learner.table.subsampling import subsample
 from learner.table.tests import Test
 from learner.table.training import Training
@@ -22,7 +21,7 @@ class Tests(Sequence[Test]):
 
     __test__ = False
 
-    families: list[Cuts | Sets]
+    families: list[candidates.Family]
     starts: np.ndarray  # the number of each family's first test, and then the number of tests
     layout: Layout  # packs further vectors for the same sample
 
@@ -51,11 +50,12 @@ def encode(
     (['age <= 24', 'age <= 40', 'pet = dog'], (3, 2))
     """
     training, rows = (training, None) if every_row or method == "smog" else subsample(training)
-    found = (codes if method == "smog" else candidates).offers(training)
+    found = candidates.binary_offers(training) if method == "smog" else candidates.offers(training)
     offers = sorted(filter(None, found), key=lambda offer: offer.tests.column.index)
     contents = [offer.bins for offer in offers]
-    if training.amounts is not None:
-        contents += list(training.amounts.view(np.uint32).reshape(-1, 2).T)
+    for values in training.amounts, training.exposure:
+        if values is not None:
+            contents += list(values.view(np.uint32).reshape(-1, 2).T)
     keys = row_keys(contents, training.row_count)
     layout = lay_out(keys, training.labels, training.weights)
     sizes = [len(offer.tests) for offer in offers]

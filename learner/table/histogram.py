@@ -1,9 +1,8 @@
 """Class weights along ordered columns, and the cuts that they suggest, many columns at a time.
 
-Glossary
-    step  one distinct value of a column, or a run of them. The steps of all columns stand in one
-          row, column after column, so that each operation is one call for them all.
-    gap   the place after a step that is not its column's last; it has the step's number
+A *step* is one distinct value of a column, or a run of them. The steps of all columns stand in one
+array, column after column, so that each operation is one call for them all. A *gap* is the place
+after a step that is not its column's last, and has that step's number.
 """
 
 import math
@@ -40,6 +39,12 @@ class Histogram:
             self.training.unit
         )
 
+    def are_codes(self, column: Column, start: int, stop: int) -> np.ndarray:
+        """Which of a column's steps, from `start` to `stop`, hold nothing but special codes."""
+        ends = self.order[np.stack([self.bounds[start:stop], self.bounds[start + 1 : stop + 1] - 1])]
+        values = self.training.cells[column.index].data[ends % self.training.row_count]
+        return np.isin(values, column.special).all(axis=0)
+
     def cut(self, gaps: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
         """For each column, its part of `gaps`, the values on either side of them, and its bins."""
         row_count, firsts = self.training.row_count, gaps.searchsorted(self.starts)
@@ -60,7 +65,7 @@ class Histogram:
 
 
 def histograms(training: Training, columns: Sequence[Column], max_gaps: int) -> Iterator[Histogram]:
-    """Every gap between distinct values, or about `max_gaps` a column at weighted quantiles."""
+    """Every gap between distinct values, or about `max_gaps` a column, at class quantiles."""
     rows = training.row_count
     width = max(1, GROUP_CELLS // max(rows, min(rows, max_gaps) * training.class_count))
     for first in range(0, len(columns), width):
@@ -84,9 +89,12 @@ def _histogram(training: Training, columns: Sequence[Column], max_gaps: int) -> 
     starts = (order[bounds[:-1]] // training.row_count).searchsorted(np.arange(len(columns) + 1))
     weights = None if training.weights is None else training.weights[rows]
     if (is_fine := np.diff(starts) > max_gaps + 1).any():
-        earlier = bounds if weights is None else np.append(0, weights.cumsum())[bounds]
+        earlier = np.append(0, _balanced_weights(training)[rows].cumsum())[bounds]
         is_kept = np.append(~is_fine.repeat(np.diff(starts)), True)
-        is_kept[quantiles(earlier, starts, max_gaps) + 1] = is_kept[starts] = True
+        gaps = quantiles(earlier, starts, max_gaps)
+        is_kept[gaps + 1] = is_kept[starts] = True
+        is_heavy = np.diff(earlier)[gaps] >= earlier[-1] / (2 * max_gaps * len(columns))
+        is_kept[gaps[is_heavy]] = True  # such a step may be where a rare class begins
         kept = is_kept.nonzero()[0]
         bounds, starts = bounds[kept], kept.searchsorted(starts)
     places = np.arange(1, len(bounds)).repeat(np.diff(bounds))
@@ -94,6 +102,13 @@ def _histogram(training: Training, columns: Sequence[Column], max_gaps: int) -> 
     counts = np.bincount(places, weights, training.class_count * len(bounds))
     before = counts.reshape(-1, len(bounds)).cumsum(axis=1, dtype=np.int64)
     return Histogram(training, columns, starts, order, bounds, before)
+
+
+def _balanced_weights(training: Training) -> np.ndarray:
+    """Whole weights that give all classes about the same total, so that no rare one is passed."""
+    totals = np.bincount(training.labels, training.weights).clip(min=1)
+    factors = np.rint(totals.max() / totals).astype(np.int64)[training.labels]
+    return factors if training.weights is None else factors * training.weights
 
 
 def _fill(floats: np.ndarray, training: Training, column: Column) -> None:

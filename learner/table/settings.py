@@ -69,7 +69,7 @@ class TableSettings:
 
     # A column with no more categories, counting the blank, offers every subset.
     all_subsets_up_to: int = 5
-    # Otherwise it offers this many single categories, or one for each class if that is more.
+    # Otherwise it offers this many single categories.
     singles: int = 64
     # It also offers this many subsets, chosen by the rates of this many of the largest classes.
     subsets: int = 16
