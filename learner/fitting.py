@@ -24,7 +24,7 @@ from learner.model import Fitted
 from learner.model.fitted import check_cutoff
 from learner.options import read_constraints
 from learner.table import Training, read_training
-from learner.table.outputs import read_outputs
+from learner.table.training import read_outputs
 from learner.written import Form
 from robdd.formats.pla import Pla
 
@@ -135,7 +135,9 @@ def fit(
     def read(labels: Any, row_weights: Any, class_weights: Any) -> Training:
         columns = categorical, identifiers, feature_names
         roles = {"special": special, "groups": groups, "exposure": exposure}
-        return read_training(X, labels, row_weights, class_weights, *columns, task=task, **roles)
+        return read_training(
+            X, labels, row_weights, class_weights, *columns, task=task, named=monotone, **roles
+        )
 
     def learn(training: Training, config: Config) -> Fitted:
         """The model of one output."""

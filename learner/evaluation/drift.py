@@ -18,7 +18,6 @@ from learner.table.cells import Cells
 from learner.table.column import Column, quoted
 from learner.table.conditions import Condition
 from learner.table.domain import Domain
-from learner.table.keeping import MAX_CODES, is_code
 from learner.table.tests import Test
 from learner.text.words import amount_text, is_risk, label_text, share_text
 
@@ -205,9 +204,6 @@ def _strange(column: Column, cells: Cells) -> Iterator[tuple[str, np.ndarray]]:
             (">", column.high, "above", cells.data > column.high),
         ):
             is_outside = is_outside if blanks is None else is_outside & ~blanks
-            # The range leaves out special codes, such as -999, which training may well have had.
+            # The range leaves out the declared special codes.
             is_outside &= ~np.isin(cells.data, column.special)
-            values, counts = np.unique(cells.data[is_outside], return_counts=True)
-            for code in filter(is_code, values[counts.argsort()[-MAX_CODES:]].tolist()):
-                is_outside &= cells.data != code
             yield f"{name} {sign} {column.text(end)}, {side} the training range", is_outside

@@ -15,12 +15,10 @@ from learner.model.fitted import read_exposures
 from learner.model.readouts import Formula
 from learner.model.target import Target, python_labels
 from learner.table import UnseenWarning, match_labels
-from learner.table.amounts import as_numbers, read_amounts
 from learner.table.cells import read_cells
 from learner.table.frames import read_columns, read_frame
-from learner.table.labels import label_column, read_labels
-from learner.table.outputs import split_outputs
 from learner.table.scalars import TIME_UNITS, category_order
+from learner.table.targets import as_numbers, label_column, read_amounts, read_labels, split_outputs
 from learner.table.weights import read_sample_weight
 
 MAX_GROUPS = 1000

@@ -29,8 +29,8 @@ from learner.model.target import Target
 from learner.model.walker import card_scorer, graph_scorers
 from learner.table import match_labels
 from learner.table.conditions import Condition, conjunction
-from learner.table.labels import label_column
 from learner.table.routing import pack
+from learner.table.targets import label_column
 from learner.text.printing import card_lines, part_lines
 from learner.text.view import View, total_bands
 from learner.text.words import (

@@ -11,6 +11,7 @@ from learner.model.readouts import Formula, Readout, Table
 from learner.objective.description import description_length, leaf_evidence
 from learner.objective.labels import leaf_probabilities
 from learner.table import Test, Training
+from learner.table.decimals import avoid_huge_gap
 from learner.written import Form, Written
 
 
@@ -35,10 +36,12 @@ def assemble(
     readout = solution.readout or Table(
         np.eye(len(solution.labels)), solution.cuts, solution.period
     )
+    asked = list(dict.fromkeys(solution.written.asked()))
+    own = [tests[number] for number in asked]
     model = assembly.assemble(
         training,
-        tests,
-        solution.written,
+        [avoid_huge_gap(test, training.cells[test.column.index]) for test in own],
+        solution.written.renumbered(asked.index),
         solution.form,
         readout,
         event=config.event,

@@ -37,7 +37,7 @@ def assemble(
     """
     place: dict[Test, int] = {}
     numbers = {test: place.setdefault(tests[test], len(place)) for test in written.asked()}
-    columns, tests = for_model(training, tuple(place), monotone or {})
+    columns, tests = for_model(training, tuple(place))
     written = written.renumbered(numbers.__getitem__)
     classes = training.class_array if training.amounts is None else None
     labels = np.zeros_like(training.labels) if classes is None else training.labels

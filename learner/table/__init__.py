@@ -2,7 +2,7 @@
 
 from learner.table.column import Column, UnseenWarning, match_labels
 from learner.table.encoding import encode
-from learner.table.keeping import for_model
+from learner.table.redaction import for_model
 from learner.table.tests import InSet, IsMissing, Ladder, Test, Threshold
 from learner.table.training import Training, read_training
 

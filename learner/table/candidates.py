@@ -185,7 +185,9 @@ def _offer_cuts(found: Histogram) -> Iterator[Offer]:
         is_better = entropy_bits(below + blank) + high <= low + entropy_bits(above + blank)
         blank_is_low = np.where(has_blanks[owners], is_better, blank_is_low)
     counts, coarse_counts = np.bincount(owners)[owners], np.bincount(owners, is_coarse)[owners]
-    shares = np.where(is_coarse, (1 - settings.fine_share) / coarse_counts, settings.fine_share / counts)
+    shares = np.where(
+        is_coarse, (1 - settings.fine_share) / coarse_counts, settings.fine_share / counts
+    )
     shares = np.where(coarse_counts == counts, 1 / (counts + has_blanks[owners]), shares)
     all_bits = has_blanks[owners] - np.log2(shares)  # one bit says which way blanks go
     varies = (np.diff(found.starts) + has_blanks > 1).tolist()
@@ -203,7 +205,10 @@ def _choose_gaps(found: Histogram) -> tuple[np.ndarray, np.ndarray]:
     """The gaps that get a threshold, and which of them are the coarse ones with short names."""
     sizes, earlier = np.diff(found.starts), found.before.sum(axis=0)
     gap_counts = (sizes - 1).repeat(sizes)
-    is_coarse, is_chosen = gap_counts <= settings.coarse_quantiles, gap_counts <= settings.all_gaps_up_to
+    is_coarse, is_chosen = (
+        gap_counts <= settings.coarse_quantiles,
+        gap_counts <= settings.all_gaps_up_to,
+    )
     if not is_coarse.all():
         is_coarse[quantiles(earlier, found.starts, settings.coarse_quantiles)] = True
         is_coarse[entropy_cuts(found, settings.entropy_cuts, is_forced=True)] = True
@@ -288,7 +293,9 @@ def _all_subsets(count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _class_rates(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    classes = np.argsort(-totals, kind="stable")[: settings.subset_classes if len(totals) > 2 else 1]
+    classes = np.argsort(-totals, kind="stable")[
+        : settings.subset_classes if len(totals) > 2 else 1
+    ]
     prior = settings.rate_prior_rows * totals[classes, None] / totals.sum()
     return (counts[classes] + prior) / (counts.sum(axis=0) + settings.rate_prior_rows)
 
@@ -315,7 +322,7 @@ def _best_subsets(
     half, size_bits = count // 2, _subset_bits(count)
     singles = np.arange(count)
     if count > settings.singles:
-        singles = np.sort(np.argsort(split_bits(totals, counts), kind="stable")[:settings.singles])
+        singles = np.sort(np.argsort(split_bits(totals, counts), kind="stable")[: settings.singles])
     orders = np.argsort(rates, axis=1, kind="stable")
     orders = np.concatenate([orders[:, :half], orders[:, ::-1][:, :half]])
     passing = counts[:, orders].cumsum(axis=2)[:, :, 1:].reshape(len(totals), -1)

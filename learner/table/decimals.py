@@ -3,7 +3,7 @@
 import math
 import sys
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 
@@ -83,23 +83,20 @@ def _beside_infinity(low: Number, high: Number) -> Number:
     return 0.0 if low == -math.inf else max(low, float(math.ceil(low)))
 
 
-def avoid_huge_gaps(tests: Sequence[Test], table: Mapping[int, Cells]) -> list[Test]:
-    """The tests, with each cut that lies in a huge gap moved to the outlying value beside it.
+def avoid_huge_gap(test: Test, cells: Cells) -> Test:
+    """The test, with a cut that lies in a huge gap moved to the outlying value beside it.
 
     A gap is huge if it parts a few outlying values from many, and is wider than those many spread.
     A number in its middle would mean nothing. No training row changes its side.
 
     >>> from learner.table.column import Column
     >>> test = Threshold(Column("months", 0, "integer"), (-500,))
-    >>> str(avoid_huge_gaps([test], {0: Cells("number", np.array([-999, 0, 7, 60]))})[0])
+    >>> str(avoid_huge_gap(test, Cells("number", np.array([-999, 0, 7, 60]))))
     'months <= -999'
     """
-    return [
-        replace(test, cuts=(_outlying_cut(test, table[test.column.index]),))
-        if isinstance(test, Threshold) and len(test.cuts) == 1 and not test.column.is_bit
-        else test
-        for test in tests
-    ]
+    if not isinstance(test, Threshold) or len(test.cuts) > 1 or test.column.is_bit:
+        return test
+    return replace(test, cuts=(_outlying_cut(test, cells),))
 
 
 def _outlying_cut(test: Threshold, cells: Cells) -> Number:

@@ -180,7 +180,7 @@ def _remarks(key: Key, cells: Cells) -> list[str]:
     return [f"Column {key!r} mixes numbers and text, so each value is a category."] if words else []
 
 
-def drop_identifiers(table: Described, roles: Roles, row_count: int) -> None:
+def drop_identifiers(table: Described, roles: Roles, row_count: float) -> None:
     """Take out the columns that name or count so many rows, unless the caller has a list.
 
     A column that counts the rows stays if nothing else is left to learn from.

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from learner.sample.packing import merged, mix
-from learner.table.cells import Cells
+from learner.table.cells import Cells, read_cells
 from learner.table.quantiles import quantile_bins
 from learner.table.scanning import scan
 from learner.table.settings import settings
@@ -29,6 +29,9 @@ class Evidence(NamedTuple):
     unit: float
     has_copies: bool  # whether rows that agree are copies, and not independent draws
     has_repeats: bool  # whether any two rows agree in their inputs and their target
+
+    def total(self, row_count: int) -> float:
+        return self.unit * (row_count if self.weights is None else int(self.weights.sum()))
 
 
 def with_target(keys: np.ndarray, labels: np.ndarray, amounts: np.ndarray | None) -> np.ndarray:
@@ -44,24 +47,22 @@ def count_evidence(
     weights: np.ndarray | None,
 ) -> Evidence:
     """The evidence in rows whose inputs are `table`, with the hashes `keys` and these weights."""
-    full_keys = with_target(keys, labels, amounts)
-    distinct = distinct_count(full_keys)
-    has_repeats = distinct < len(keys)
-    if weights is None and len(keys) - distinct <= settings.few_rows:
-        return Evidence(None, 1.0, True, has_repeats)
-    if amounts is not None:  # there is one class, and the amount is one more column to agree in
-        table, keys, labels = [*table, Cells("number", amounts)], full_keys, np.zeros_like(labels)
+    repeats = len(keys) - distinct_count(with_target(keys, labels, amounts))
+    if weights is None and repeats <= settings.few_rows:
+        return Evidence(None, 1.0, True, repeats > 0)
+    if amounts is not None:
+        labels = np.zeros_like(labels)  # an amount is scaled as one class
     whole = None if weights is None else whole_weights(weights)
-    if weights is None or are_counts(weights := on_grid(weights)):
-        effects, has_copies = _copy_effects(table, keys, full_keys, labels, whole)
-    elif not has_repeats and 3 * distinct_count(keys) <= 2 * len(keys):
+    if weights is None or are_counts(weights):
+        effects, has_copies = _copy_effects(table, keys, labels, amounts, whole)
+    elif amounts is None and not repeats and 3 * distinct_count(keys) <= 2 * len(keys):
         # Cells list each of several labels once: a frequency table whose counts have fractions.
         total = min(max(weights.sum(), len(keys)), MAX_TOTAL)
-        effects, has_copies = np.array([np.sum(whole) / total]), False
+        effects, has_copies = np.array([np.asarray(whole).sum() / total]), False
     else:
-        effects, has_copies = _copy_effects(table, keys, full_keys, labels, None)
+        effects, has_copies = _copy_effects(table, keys, labels, amounts, None)
         effects *= _design_effects(labels, np.asarray(whole), len(effects))
-    return Evidence(*scale_weights(whole, labels, 1 / effects), has_copies, has_repeats)
+    return Evidence(*scale_weights(whole, labels, 1 / effects), has_copies, repeats > 0)
 
 
 def distinct_count(keys: np.ndarray) -> int:
@@ -78,24 +79,33 @@ def _design_effects(labels: np.ndarray, weights: np.ndarray, class_count: int) -
 def _copy_effects(
     table: Sequence[Cells],
     keys: np.ndarray,
-    full_keys: np.ndarray,
     labels: np.ndarray,
+    amounts: np.ndarray | None,
     counts: np.ndarray | None,
 ) -> tuple[np.ndarray, bool]:
     """For each class, how many of its rows make one independent row, and whether any are copies.
 
-    Repeats are copies if chance could hardly have made the inputs agree, and the labels agree as
+    Repeats are copies if chance could hardly have made the inputs agree, and the targets agree as
     well. They are also copies if their counts share a factor, as when a table is doubled.
     """
+    full_keys = with_target(keys, labels, amounts)
     rows, totals = merged(full_keys, counts)
-    labels, class_count = labels[rows], int(labels.max()) + 1
-    if not (_surplus_effects(labels, totals, class_count) > 1).any():
-        is_small = len(rows) <= settings.few_rows
-        return np.ones(class_count), not is_small or bool(totals.max() == 1)
-    effects = _common_factors(labels, totals, class_count)
-    rare = _in_isolated_cells(table, keys, rows, labels)
-    if rare.any() and not _labels_vary(keys[rows[rare]], labels[rare], totals[rare]):
-        effects = np.maximum(effects, _surplus_effects(labels[rare], totals[rare], class_count))
+    keys, labels, class_count = keys[rows], labels[rows], int(labels.max()) + 1
+    if _surplus_effects(labels, totals, class_count).max() == 1:
+        return np.ones(class_count), len(rows) > settings.few_rows or bool(totals.max() == 1)
+    if amounts is None:
+        is_copied = _in_isolated_cells(table, rows, keys, labels)
+        is_copied &= not _targets_vary(keys[is_copied], labels[is_copied], totals[is_copied])
+    else:
+        # An amount is one more column to agree in. Among draws, only a rare one can show a copy.
+        is_copied = _in_isolated_cells([*table, read_cells(amounts)], rows, full_keys[rows], labels)
+        _, values, sizes = np.unique(amounts[rows], return_inverse=True, return_counts=True)
+        if _targets_vary(keys, values, totals):
+            is_copied &= sizes[values] < settings.chance_repeats * len(rows)
+    effects = _surplus_effects(labels[is_copied], totals[is_copied], class_count)
+    # A designed table gives each cell one target and the same count, and that count is real.
+    if totals.min() < totals.max() or distinct_count(keys) < len(keys):
+        effects = np.maximum(effects, _common_factors(labels, totals, class_count))
     return effects, bool(effects.max() > 1)
 
 
@@ -116,12 +126,7 @@ def _surplus_effects(labels: np.ndarray, totals: np.ndarray, class_count: int) -
 
 
 def _common_factors(labels: np.ndarray, totals: np.ndarray, class_count: int) -> np.ndarray:
-    """The factor that the totals of each class share, where they are too many to do so by chance.
-
-    Totals that are all equal are those of a designed table, and say nothing.
-    """
-    if totals.min() == totals.max():
-        return np.ones(class_count)
+    """The factor that the totals of each class share, or in a small class those of the table."""
     factors = np.zeros(class_count, np.int64)
     np.gcd.at(factors, labels, totals)
     is_large = np.bincount(labels, minlength=class_count) > settings.few_rows
@@ -129,7 +134,7 @@ def _common_factors(labels: np.ndarray, totals: np.ndarray, class_count: int) ->
 
 
 def _in_isolated_cells(
-    table: Sequence[Cells], keys: np.ndarray, rows: np.ndarray, labels: np.ndarray
+    table: Sequence[Cells], rows: np.ndarray, keys: np.ndarray, labels: np.ndarray
 ) -> np.ndarray:
     """Which of the distinct `rows` lie in cells that chance would hardly fill twice.
 
@@ -138,9 +143,9 @@ def _in_isolated_cells(
     about the number of repeats that chance gives it. Of a large table, some cells of each class
     are looked at.
     """
-    _, first, cell_of = np.unique(keys[rows], return_index=True, return_inverse=True)
+    _, first, cell_of = np.unique(keys, return_index=True, return_inverse=True)
     shares = settings.probed_rows / np.bincount(labels).clip(min=1) / (int(labels.max()) + 1)
-    probes = np.unique(cell_of[mix(keys[rows]) / 2.0**64 < shares[labels]])
+    probes = np.unique(cell_of[mix(keys) / 2.0**64 < shares[labels]])
     columns = [cells.take(rows[first]) for cells in table]
     sums = scan(dict(enumerate(columns)), len(first))[1]
     for index, cells in enumerate(columns):
@@ -169,12 +174,12 @@ def _density(cells: Cells) -> float:
     return float(gaps.min() / np.median(gaps)) if gaps.min() > 0 else 0.0
 
 
-def _labels_vary(keys: np.ndarray, labels: np.ndarray, totals: np.ndarray) -> bool:
+def _targets_vary(keys: np.ndarray, labels: np.ndarray, totals: np.ndarray) -> bool:
     """Whether rows of one cell differ in their labels a good part as often as any two rows do."""
     counts = totals.astype(float)
     sizes = merged(keys, counts)[1]
     pairs, agreeing = sizes @ (sizes - 1), counts @ (counts - 1)
-    shares = np.bincount(labels, counts) / counts.sum()
+    shares = np.bincount(labels, counts) / max(counts.sum(), 1)
     return bool(pairs - agreeing > settings.draw_disagreement * pairs * (1 - shares @ shares))
 
 

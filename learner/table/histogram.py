@@ -41,7 +41,9 @@ class Histogram:
 
     def are_codes(self, column: Column, start: int, stop: int) -> np.ndarray:
         """Which of a column's steps, from `start` to `stop`, hold nothing but special codes."""
-        ends = self.order[np.stack([self.bounds[start:stop], self.bounds[start + 1 : stop + 1] - 1])]
+        ends = self.order[
+            np.stack([self.bounds[start:stop], self.bounds[start + 1 : stop + 1] - 1])
+        ]
         values = self.training.cells[column.index].data[ends % self.training.row_count]
         return np.isin(values, column.special).all(axis=0)
 

@@ -58,7 +58,7 @@ def subsample(training: Training) -> tuple[Training, np.ndarray | None]:
 
 
 def _strides(labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """For each class, the stride at which the table keeps about the rows that the search may see."""
+    """For each class, the stride that leaves about as many rows as the search may see."""
     sizes = np.bincount(labels)
     least = settings.rare_share * settings.search_rows / len(sizes)
     wanted = np.maximum(sizes * (settings.search_rows / len(labels)), least)

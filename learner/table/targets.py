@@ -19,6 +19,7 @@ TASKS = ("auto", "classes", "amount")
 MIN_FRACTION_ROWS = 3  # numbers with a fraction can be classes only with so many rows to each
 MAX_CLASSES = 4096  # memory grows with rows times classes
 ANY_CLASSES = 50  # more classes than this need two rows each, unless the task is declared
+RENUMBERINGS = 16  # random orders of whole numbers, with which their own is compared
 HANDFUL = 5  # of amounts that a note may name
 HUGE_MULTIPLE = 20  # of the mean: a smaller amount is never named
 HUGE_SHARE = 0.2  # of the total, which the named amounts hold together
@@ -225,9 +226,7 @@ def as_numbers(y: Any, targets: np.ndarray, task: str) -> Cells | None:
     return None
 
 
-def choose_task(
-    numbers: Cells, table: Iterable[Cells], keys: np.ndarray
-) -> tuple[str, list[str]]:
+def choose_task(numbers: Cells, table: Iterable[Cells], keys: np.ndarray) -> tuple[str, list[str]]:
     """Whether numbers are "classes" or an "amount", and a note if they could be either.
 
     `table` has the input columns, and `keys` a hash of each row of them.
@@ -259,35 +258,29 @@ def choose_task(
 
 
 def _order_helps(values: np.ndarray, table: Iterable[Cells]) -> bool:
-    """Whether the columns predict the rank of the values far better than a random renumbering.
+    """Whether the columns predict the rank of the values far better than after a renumbering.
 
-    Each column is scored by the share of variance that its bins explain. Averaged over all
-    renumberings, that is the mean square contingency of the values with the bins, divided by its
-    degrees of freedom. Where the columns predict nothing at all, the order is believed.
+    Each column is scored by the share of the ranks' variance that its bins explain. Where the
+    columns predict no renumbering beyond chance, the order is believed.
     """
     _, labels, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = (sizes.cumsum() - sizes / 2 - len(values) / 2)[labels]
-    in_order = at_random = noise = 0.0
-    for cells in table if len(sizes) > 1 else ():
+    keys = mix(np.arange((1 + RENUMBERINGS) * len(sizes), dtype=np.uint64))
+    orders = keys.reshape(-1, len(sizes)).argsort(axis=1)
+    orders[0] = np.arange(len(sizes))
+    middles = sizes[orders].cumsum(axis=1) - sizes[orders] / 2 - len(values) / 2
+    ranks = np.take_along_axis(middles, orders.argsort(axis=1), axis=1)[:, labels]
+    squares = (ranks * ranks).sum(axis=1).clip(min=1)
+    saved, noise = np.zeros(len(ranks)), 0.0
+    for cells in table:
         bins = quantile_bins(cells, settings.rough_bins)
         counts = np.bincount(bins)
-        chance = (len(counts) - 1) / (len(values) - 1)
-        if chance > 0.5:
-            continue
-        explained = (np.bincount(bins, ranks) ** 2 / counts).sum() / (ranks @ ranks)
-        in_order += _information((explained - chance) / (1 - chance))
-        # Only pairs of different rows are counted, so that rare values cannot seem related.
-        pairs, together = np.unique(labels * np.int64(len(counts)) + bins, return_counts=True)
-        others = (sizes[pairs // len(counts)] - 1).clip(min=1) * counts[pairs % len(counts)]
-        contingency = (together * (together - 1.0) / others).sum() / (1 - chance)
-        at_random += _information((contingency - np.mean(sizes[labels] > 1)) / (len(sizes) - 1))
-        noise += chance
-    return bool(at_random <= noise or in_order > settings.order_gain * at_random)
-
-
-def _information(explained: float) -> float:
-    """Twice the nats a row that explaining this share of a variance saves."""
-    return -float(np.log1p(-min(explained, 0.99)))
+        chance = (len(counts) - 1) / len(values)
+        if chance < 0.5:
+            sums = np.array([np.bincount(bins, own) for own in ranks])
+            explained = ((sums * sums / counts).sum(axis=1) / squares - chance) / (1 - chance)
+            saved -= np.log1p(-explained.clip(max=0.99))  # twice the nats saved on each row
+            noise += chance
+    return bool(saved[1:].mean() <= noise or saved[0] > settings.order_gain * saved[1:].mean())
 
 
 def read_amounts(cells: Cells, rows: np.ndarray | slice) -> tuple[np.ndarray, list[str]]:
@@ -344,7 +337,9 @@ def bands(amounts: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, 
         tops, inverse = np.unique(amounts, return_inverse=True)
         counts = np.bincount(inverse, whole_weights(weights)).astype(np.int64)
     if len(tops) > settings.amount_bands:
-        gaps = quantiles(np.append(0, counts.cumsum()), np.array([0, len(tops)]), settings.amount_bands - 1)
+        gaps = quantiles(
+            np.append(0, counts.cumsum()), np.array([0, len(tops)]), settings.amount_bands - 1
+        )
         tops = tops[np.append(gaps, -1)]
     labels = np.zeros(len(amounts), np.uint8)
     for top in tops[:-1]:

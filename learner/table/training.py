@@ -146,7 +146,8 @@ def read_training(
 
     evidence, keys = _count_evidence(table, labels, amounts, weights, exposures, group_of)
     if evidence.has_copies and (evidence.has_repeats or copies > len(labels)):
-        drop_identifiers(table, roles, distinct_count(keys))  # which the copies were hiding
+        # Copies may have hidden an identifier.
+        drop_identifiers(table, roles, max(distinct_count(keys), evidence.total(len(keys))))
     row_weights, factors = _row_weights(weights, class_weight, classes, labels)
     return Training(
         columns=tuple(table.columns),
@@ -390,7 +391,7 @@ def _count_evidence(
 
 
 def _note_evidence(evidence: Evidence, row_count: int, has_groups: bool) -> list[str]:
-    total = evidence.unit * (row_count if evidence.weights is None else evidence.weights.sum())
+    total = evidence.total(row_count)
     if total >= NOTED_SHARE * row_count:
         return []
     cause = "Rows of one group are alike" if has_groups else "Copies and weights add no evidence"

@@ -33,6 +33,7 @@ def test_identifiers_are_left_out_whatever_their_name(name, values):
     "values",
     [
         COUNT * 37,
+        COUNT + 1823,
         COUNT / 7,
         COUNT // 5,
         np.random.default_rng(0).integers(0, 2 * ROWS, ROWS),
@@ -69,3 +70,13 @@ def test_the_model_reports_what_it_left_out_and_the_keyword_overrides_the_rule()
 def test_the_values_of_an_identifier_are_not_kept():
     training = read_training({"name": [f"person {k}" for k in COUNT]}, LABELS)
     assert training.columns[0].categories == ()
+
+
+@pytest.mark.parametrize(
+    "options", [{"monotone": {"n": 1}}, {"special": {"n": [-1]}}, {"categorical": ["n"]}]
+)
+def test_a_column_that_an_option_names_is_never_left_out(options):
+    assert not any(
+        "Left out" in note
+        for note in learner.fit({"n": COUNT, "noise": NOISE}, LABELS, **options).notes
+    )

@@ -138,9 +138,9 @@ def test_ordered_categories_keep_their_order(X, tmp_path):
 
 @pytest.mark.parametrize("code", [-999, 9999, -7])
 @pytest.mark.parametrize("kind", [int, float])
-def test_a_special_code_is_named(code, kind, tmp_path):
+def test_a_declared_code_is_named(code, kind, tmp_path):
     x = np.array([code] * 100 + list(range(60)) * 5) + (kind is float) * 0.5 * (np.arange(400) > 99)
-    model = reloaded(learner.fit({"x": x.astype(kind)}, x == code), tmp_path)
+    model = reloaded(learner.fit({"x": x.astype(kind)}, x == code, special={"x": code}), tmp_path)
     assert {model.tests[0].wording(side) for side in (0, 1)} == {f"x = {code}", f"x != {code}"}
     assert answers(model, [code, code - 1, code + 0.5, 30]) == [True, False, False, False]
     domain = Domain(model.columns[0], model.tests)
@@ -225,7 +225,7 @@ def test_a_text_code_with_other_digits_is_unseen(trained, given):
 
 
 def test_categories_that_differ_only_in_case_are_named():
-    (note,) = fit_values(["Staff", "staff", "guest"]).notes
+    (note,) = fit_values(["Staff", "staff", "guest"], task="classes").notes
     assert "'Staff', 'staff'" in note
     assert fit_values(["Staff", "1.1", "1.10"]).notes == ()
 
