@@ -176,10 +176,12 @@ def _density(cells: Cells) -> float:
 
 def _targets_vary(keys: np.ndarray, labels: np.ndarray, totals: np.ndarray) -> bool:
     """Whether rows of one cell differ in their labels a good part as often as any two rows do."""
+    if len(keys) == 0:
+        return False
     counts = totals.astype(float)
     sizes = merged(keys, counts)[1]
     pairs, agreeing = sizes @ (sizes - 1), counts @ (counts - 1)
-    shares = np.bincount(labels, counts) / max(counts.sum(), 1)
+    shares = np.bincount(labels, counts) / counts.sum()
     return bool(pairs - agreeing > settings.draw_disagreement * pairs * (1 - shares @ shares))
 
 

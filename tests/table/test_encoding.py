@@ -71,9 +71,10 @@ def test_vectors_hold_each_tests_outcome_on_each_row(seed, method, heaviest):
     training = read_training(table, labels, weights, identifiers=[])
     tests, sample = encode(training, method)
     tests, expected = list(tests), Counter()
+    evidence = np.ones(len(labels)) if training.evidence is None else training.evidence
     for row, label in enumerate(training.labels):
-        expected[label, tuple(t.holds(table[t.column.key][row]) for t in tests)] += weights[row]
-    assert packed_rows(sample) == pytest.approx({k: w * training.unit for k, w in expected.items()})
+        expected[label, tuple(t.holds(table[t.column.key][row]) for t in tests)] += evidence[row]
+    assert packed_rows(sample) == pytest.approx(dict(expected))
     assert len(set(tests)) == len(tests) == len(sample.test_bits)
     assert sample.test_columns.tolist() == [test.column.index for test in tests]
     assert (np.diff(sample.word_classes) >= 0).all()

@@ -227,7 +227,7 @@ def test_a_text_code_with_other_digits_is_unseen(trained, given):
 def test_categories_that_differ_only_in_case_are_named():
     (note,) = fit_values(["Staff", "staff", "guest"], task="classes").notes
     assert "'Staff', 'staff'" in note
-    assert fit_values(["Staff", "1.1", "1.10"]).notes == ()
+    assert fit_values(["Staff", "1.1", "1.10"], task="classes").notes == ()
 
 
 def test_one_odd_cell_does_not_turn_dates_into_categories():
