@@ -42,6 +42,7 @@ def fit(
     cutoff: float | None = None,
     monotone: Mapping[Any, int] | None = None,
     min_rows: int | None = None,
+    interactions: bool = True,
     graph_weight: float | None = None,
     max_nodes: int | None = None,
     time_limit: float | None = None,
@@ -74,6 +75,7 @@ def fit(
     monotone : columns with which the risk or amount may only rise (1) or only fall (-1).
         Like `cutoff`, it needs an `event` unless the labels are 0 and 1 or Boolean.
     min_rows : the fewest training rows behind any leaf or line of a card.
+    interactions : False for a card with no nested line.
     graph_weight : what a bit of graph costs against a bit of errors; more gives a smaller graph.
         By default it follows the number of rows, and is 1 for "smog".
     max_nodes : the most tests that the model may have.
@@ -150,6 +152,7 @@ def fit(
         config = Config(
             graph_weight, max_nodes, deadline, n_jobs or 1, advance, FORMS[form], min_rows=min_rows
         )
+        config = replace(config, interactions=interactions)
         is_complete = (exact or (exact is None and is_free)) and (
             getattr(X, "is_specification", False) or all(map(is_truth_table, trainings))
         )

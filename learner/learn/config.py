@@ -39,6 +39,7 @@ class Config:
     event: int | None = None  # the class whose risk is shown, and which `monotone` is about
     monotone: Mapping[int, int] = field(default_factory=dict)  # 1 or -1, by column position
     min_rows: int | None = None
+    interactions: bool = True  # whether a card may have nested lines
 
     @property
     def node_limit(self) -> int:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from learner.learn.cards import propose
 from learner.learn.config import Candidate, Config
 from learner.learn.graphs.auto import Auto
 from learner.learn.graphs.smog import Smog
-from learner.methods.amounts import propose, with_spread
+from learner.learn.intervals import with_spread
 from learner.model import Fitted
 from learner.objective.amounts import tamed
 from learner.table import Training, encode

@@ -52,3 +52,15 @@ def tamed(amounts: np.ndarray) -> np.ndarray:
     middle = float((others / len(others)).sum())
     reach = 2 * max(float(others[-1]) - middle, middle - float(others[0]))
     return amounts.clip(middle - reach, middle + reach)
+
+
+def limits_of(amounts: np.ndarray) -> tuple[float, float]:
+    """The bounds that predictions keep: a sign that no amount changes, and the whole of a share.
+
+    >>> limits_of(np.array([0.2, 0.9])), limits_of(np.array([3.0, 250])), limits_of(np.array([-1, 1]))
+    ((0.0, 1.0), (0.0, inf), (-inf, inf))
+    """
+    least, most = amounts.min(), amounts.max()
+    if least < 0:
+        return -math.inf, 0.0 if most <= 0 else math.inf
+    return 0.0, next((whole for whole in (1.0, 100.0) if most <= whole), math.inf)

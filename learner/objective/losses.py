@@ -1,104 +1,293 @@
-"""The loss for a card: how many bits the targets take, given each row's place on a line.
+"""Losses: the length of the targets given a linear predictor, with its gradient and Hessian.
 
-Glossary
-    line       the sum of a row's effects, which the link turns into a risk or an amount
-    pull       how fast a row's loss, in nats, falls as its line rises
-    curvature  how fast that pull fades
+A predictor is a float32 array (outputs, rows). It has one output, except under the softmax, which
+has one for each class. The code that fits a card never asks which loss it has.
 """
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from learner.objective import tuning
-
-Link = Literal["logit", "identity", "log"]
+from learner.objective.amounts import RESOLUTION, amount_bits
+from learner.objective.settings import settings
 
 LN2 = math.log(2)
-LINE_LIMIT = 25.0  # of log-odds or logarithms, so that nothing overflows
-LEAST_VARIANCE = 1e-7  # of an amount's own, so that a faultless fit has a finite length
+PREDICTOR_LIMIT = 30.0  # on log-odds and logarithms, so that nothing overflows
+NEWTON_STEPS = 40
+MAX_STEP = 2.0  # of log-odds, in one step of Newton's method
+
+
+class Derivatives(NamedTuple):
+    """A loss in nats, up to a constant, and its derivatives by each output of each row."""
+
+    nats: float
+    gradient: np.ndarray
+    hessian: np.ndarray  # the expected diagonal, which is never negative
 
 
 @dataclass(frozen=True, eq=False)
-class Loss:
-    """Class 1 as a coin, or an amount as a normal variable of the variance that fits best.
+class Loss(ABC):
+    """The targets of some rows, and how a predictor is judged on them."""
 
-    Amounts are taken to be scaled, so that their variance is 1 or, for "log", their mean.
-
-    >>> coins = Loss("logit", np.array([0.0, 1.0]), np.array([4.0, 4.0]))
-    >>> coins.bits(np.zeros(2))
-    8.0
-    """
-
-    link: Link
-    targets: np.ndarray
-    weights: np.ndarray  # in rows of evidence
-    goals: np.ndarray | None = None  # what is fitted in place of the targets
+    targets: np.ndarray  # float32 (classes, rows) of shares, or (1, rows)
+    weights: np.ndarray  # float32 (rows,): how many independent rows each counts as
 
     @cached_property
     def total(self) -> float:
-        return float(self.weights.sum())
+        return float(self.weights.sum(dtype=float))
 
     @cached_property
-    def mean(self) -> float:
-        return float(self.weights @ self.targets) / self.total
+    def average(self) -> np.ndarray:
+        return self.targets @ self.weights.astype(float) / self.total
+
+    @property
+    def effect_scale(self) -> float:
+        """The size of a large effect on the predictor."""
+        return 1.0
+
+    @abstractmethod
+    def constant(self) -> np.ndarray:
+        """(outputs,): the best predictor that is the same for all rows."""
+
+    @abstractmethod
+    def inverse_link(self, predictor: np.ndarray) -> np.ndarray:
+        """The expected targets."""
+
+    @abstractmethod
+    def gradient_hessian(self, predictor: np.ndarray) -> Derivatives:
+        """The loss and its derivatives."""
+
+    def flat(self) -> np.ndarray:
+        """The constant as a predictor."""
+        return np.repeat(self.constant().astype(np.float32)[:, None], len(self.weights), axis=1)
+
+    def bits(self, predictor: np.ndarray, fitted_count: float) -> float:
+        """The length of the targets, given a predictor with so many fitted parameters."""
+        return self.gradient_hessian(predictor).nats / LN2
+
+    def adapted(self, predictor: np.ndarray, fitted_count: float) -> Self:
+        """The loss with its own parameters, such as a variance, estimated at this predictor."""
+        return self
+
+    def imitating(self, predictor: np.ndarray) -> Self:
+        """The loss whose targets are the expected ones at this predictor."""
+        return replace(self, targets=self.inverse_link(predictor))
+
+    def take(self, rows: np.ndarray | slice, strides: np.ndarray) -> Self:
+        """The loss on some of the rows, each of which stands for its stride."""
+        return replace(self, targets=self.targets[:, rows], weights=self.weights[rows] * strides)
+
+    def best_shift(self, predictor: np.ndarray) -> np.ndarray:
+        """(outputs,): what to add to a predictor, so that the targets and it have equal means."""
+        shift = self.constant() - predictor @ self.weights / self.total
+        for _ in range(NEWTON_STEPS):
+            _, gradient, hessian = self.gradient_hessian(predictor + np.float32(shift)[:, None])
+            step = gradient.sum(1, dtype=float) / (hessian.sum(1, dtype=float) + 1e-30)
+            shift -= step.clip(-MAX_STEP, MAX_STEP)
+            if abs(step).max() < 1e-3:
+                break
+        return shift
+
+    def _sum(self, values: np.ndarray) -> float:
+        return float((values * self.weights).sum(dtype=float))
+
+
+def _exp(values: np.ndarray) -> np.ndarray:
+    return np.exp(values.clip(-PREDICTOR_LIMIT, PREDICTOR_LIMIT))
+
+
+class Logistic(Loss):
+    """Two classes. The target is 1 for the event.
+
+    >>> coins = Logistic(np.float32([[0, 1]]), np.float32([4, 4]))
+    >>> round(coins.bits(coins.flat(), 1), 3)
+    8.0
+    """
+
+    def constant(self) -> np.ndarray:
+        return np.log(self.average / (1 - self.average))
+
+    def inverse_link(self, predictor: np.ndarray) -> np.ndarray:
+        return 1 / (1 + _exp(-predictor))
+
+    def gradient_hessian(self, predictor: np.ndarray) -> Derivatives:
+        odds = _exp(-abs(predictor))  # of the less likely class, which keeps small risks precise
+        likelier, is_event = 1 / (1 + odds), predictor > 0
+        risks = np.where(is_event, likelier, odds * likelier)
+        nats = self._sum(np.log1p(odds) + predictor * (is_event - self.targets))
+        gradient = self.weights * (risks - self.targets)
+        return Derivatives(nats, gradient, self.weights * odds * likelier**2)
+
+
+class Multinomial(Loss):
+    """Many classes, by the softmax of an output for each."""
+
+    def constant(self) -> np.ndarray:
+        return np.log(self.average)
+
+    def inverse_link(self, predictor: np.ndarray) -> np.ndarray:
+        odds = _exp(predictor - predictor.max(0))
+        return odds / odds.sum(0)
+
+    def gradient_hessian(self, predictor: np.ndarray) -> Derivatives:
+        """The diagonal is raised for the terms between classes that it omits (Friedman, 2001)."""
+        shifted = predictor - predictor.max(0)
+        shares = _exp(shifted)
+        sums = shares.sum(0)
+        shares /= sums
+        nats = self._sum(np.log(sums) - np.einsum("kn,kn->n", self.targets, shifted))
+        raised = self.weights * np.float32(len(shares) / (len(shares) - 1))
+        gradient = self.weights * (shares - self.targets)
+        return Derivatives(nats, gradient, raised * shares * (1 - shares))
+
+
+@dataclass(frozen=True, eq=False)
+class CumulativeLogit(Loss):
+    """Ordered classes on one output, with a cutoff between each two (McCullagh, 1980)."""
+
+    cutoffs: np.ndarray | None = None  # None stands for those of the constant
+
+    @cached_property
+    def above(self) -> Logistic:
+        """The loss with one output for each cutoff: whether the class lies above it."""
+        return Logistic(self.targets[:0:-1].cumsum(0)[::-1], self.weights)
+
+    def constant(self) -> np.ndarray:
+        return np.zeros(1)
+
+    def _chances_above(self, predictor: np.ndarray) -> np.ndarray:
+        """(classes + 1, rows): the chance of each class or a higher one, and then 0."""
+        cutoffs = -self.above.constant() if self.cutoffs is None else self.cutoffs
+        inner = self.above.inverse_link(predictor.astype(float) - cutoffs[:, None])
+        return np.vstack([np.ones_like(predictor), inner, np.zeros_like(predictor)])
+
+    def inverse_link(self, predictor: np.ndarray) -> np.ndarray:
+        return -np.diff(self._chances_above(predictor), axis=0).astype(np.float32)
+
+    def gradient_hessian(self, predictor: np.ndarray) -> Derivatives:
+        chances = self._chances_above(predictor)
+        shares = np.maximum(chances[:-1] - chances[1:], 1e-14)
+        scores = 1 - chances[:-1] - chances[1:]  # the derivative of each class's log probability
+        nats = -self._sum((self.targets * np.log(shares)).sum(0))
+        gradient = -self.weights * (self.targets * scores).sum(0, np.float32, keepdims=True)
+        hessian = self.weights * (shares * scores**2).sum(0, np.float32, keepdims=True)
+        return Derivatives(nats, gradient, hessian)
+
+    def adapted(self, predictor: np.ndarray, fitted_count: float) -> Self:
+        """Cutoffs that fit a multiple of the predictor, since the two must grow together."""
+        cutoffs = -self.above.constant() if self.cutoffs is None else self.cutoffs
+        stretch, values = 0.0, predictor[0].astype(float)
+        for _ in range(2):
+            shifted = (1 + stretch) * values - cutoffs[:, None]
+            _, gradient, hessian = self.above.gradient_hessian(shifted)
+            system = np.diag([*hessian.sum(1), (hessian @ values**2).sum()])
+            system[-1, :-1] = system[:-1, -1] = -hessian @ values
+            aim = [*-gradient.sum(1), (gradient @ values).sum() + stretch]
+            step = np.linalg.solve(system + np.eye(len(system)), aim)
+            cutoffs, stretch = np.sort(cutoffs - step[:-1]), stretch - step[-1]
+        return replace(self, cutoffs=cutoffs)
+
+
+@dataclass(frozen=True, eq=False)
+class AmountLoss(Loss):
+    """Amounts, or amounts for each unit of exposure, as `shift` + `scale` * the targets."""
+
+    shift: float = 0.0
+    scale: float = 1.0
+    exposure: np.ndarray | None = None  # float32 (rows,), with a mean of about 1
+    dispersion: float = 1.0  # the variance of a target whose mean and exposure are 1
+    power: float = 0.0  # the variance is in proportion to the mean to this power
+
+    @cached_property
+    def precisions(self) -> np.ndarray:
+        """Each row's weight in the fit."""
+        return self.weights if self.exposure is None else self.weights * self.exposure
+
+    @cached_property
+    def average(self) -> np.ndarray:
+        return self.targets @ self.precisions.astype(float) / self.precisions.sum(dtype=float)
 
     @cached_property
     def spread(self) -> float:
-        """The scale of effects: 1 for log-odds, and else the targets' standard deviation."""
-        if self.link == "logit":
-            return 1.0
-        return math.sqrt(self.weights @ (self.targets - self.mean) ** 2 / self.total) or 1.0
+        """The standard deviation of the targets."""
+        return math.sqrt((self.targets[0] - self.average) ** 2 @ self.precisions / self.total)
 
-    @cached_property
-    def flat_line(self) -> np.ndarray:
-        """The best line that is the same for all rows."""
-        odds = self.mean / (1 - self.mean) if self.link == "logit" else self.mean
-        return np.full(len(self.targets), odds if self.link == "identity" else math.log(odds))
+    def take(self, rows: np.ndarray | slice, strides: np.ndarray) -> Self:
+        exposure = None if self.exposure is None else self.exposure[rows]
+        return replace(super().take(rows, strides), exposure=exposure)
 
-    @cached_property
-    def flat_bits(self) -> float:
-        return self.bits(self.flat_line)
+    def bits(self, predictor: np.ndarray, fitted_count: float) -> float:
+        """The fit has made its own errors too small, so their variance is raised to the true one."""
+        sizes = 1 if self.exposure is None else self.exposure
+        amounts, predictions = (
+            (self.shift / self.scale + values[0].astype(float)) * sizes
+            for values in (self.targets, self.inverse_link(predictor))
+        )
+        share = self._free_count(fitted_count) / self.total
+        raised = self.total * (share - 1 - math.log(share)) / 2 / LN2
+        return amount_bits(amounts, predictions, self.weights.astype(float)) + raised
 
-    def means(self, line: np.ndarray) -> np.ndarray:
-        if self.link == "identity":
-            return line
-        grown = np.exp(line.clip(-LINE_LIMIT, LINE_LIMIT))
-        return grown if self.link == "log" else grown / (1 + grown)
+    def adapted(self, predictor: np.ndarray, fitted_count: float) -> Self:
+        """Pearson's estimate of the dispersion."""
+        means = self.inverse_link(predictor)[0]
+        squares = (self.targets[0] - means) ** 2 / (means**self.power if self.power else 1)
+        variance = float(squares @ self.precisions) / self._free_count(fitted_count)
+        return replace(self, dispersion=max(variance, (self.spread * RESOLUTION) ** 2))
 
-    def _variance(self, squares: np.ndarray) -> float:
-        return float(self.weights @ squares) / self.total + LEAST_VARIANCE * self.spread**2
+    def _free_count(self, fitted_count: float) -> float:
+        return max(self.total - fitted_count, self.total / 100)
 
-    def slopes(self, line: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's pull and curvature. On a log scale the variance follows the mean."""
-        means = self.means(line)
-        misses = (self.targets if self.goals is None else self.goals) - means
-        if self.link == "logit":
-            return self.weights * misses, self.weights * np.maximum(means * (1 - means), 1e-5)
-        shape = means if self.link == "log" else 1.0
-        weights = self.weights / self._variance((self.targets - means) ** 2 / shape)
-        return weights * misses, weights * shape
 
-    def bits(self, line: np.ndarray) -> float:
-        """For amounts this is the length beyond that of the mean alone, so it is negative."""
-        means = self.means(line)
-        if self.link == "logit":
-            return float(-self.weights @ np.log2(np.where(self.targets > 0, means, 1 - means)))
-        shape = means if self.link == "log" else np.ones(1)
-        variance = self._variance((self.targets - means) ** 2 / shape) / self.spread**2
-        return float((self.weights * np.log2(variance * shape)).sum()) / 2
+class Normal(AmountLoss):
+    """An amount whose effects add, by least squares."""
 
-    def taught(self, line: np.ndarray, step: np.ndarray) -> "Loss":
-        """The loss whose goals are the means after a step of Newton's method from a line.
+    def constant(self) -> np.ndarray:
+        return self.average
 
-        The means move along their tangent, which keeps their sum as the step assumed.
-        """
-        means = self.means(line)
-        slopes = {"identity": 1, "log": means, "logit": means * (1 - means)}[self.link]
-        goals = means + slopes * step
-        goals += (1 - tuning.TEACHER_SHARE) * (self.targets - goals)
-        limits = {"identity": (-np.inf, np.inf), "log": (0, np.inf), "logit": (0, 1)}[self.link]
-        return replace(self, goals=goals.clip(*limits))
+    def inverse_link(self, predictor: np.ndarray) -> np.ndarray:
+        return predictor
+
+    def gradient_hessian(self, predictor: np.ndarray) -> Derivatives:
+        errors, hessian = predictor - self.targets, self.precisions[None] / self.dispersion
+        gradient = hessian * errors
+        return Derivatives(float((gradient * errors).sum(dtype=float)) / 2, gradient, hessian)
+
+
+class Tweedie(AmountLoss):
+    """An amount whose effects multiply, by quasi-likelihood (Wedderburn, 1974).
+
+    It is unbiased for the mean and allows zeros. A power of 1 is Poisson regression.
+    """
+
+    @property
+    def effect_scale(self) -> float:
+        return min(self.spread, 1.0)
+
+    def constant(self) -> np.ndarray:
+        return np.log(self.average)
+
+    def inverse_link(self, predictor: np.ndarray) -> np.ndarray:
+        return _exp(predictor)
+
+    def gradient_hessian(self, predictor: np.ndarray) -> Derivatives:
+        logs = predictor.clip(-PREDICTOR_LIMIT, PREDICTOR_LIMIT).astype(float)
+        means, tilt = np.exp(logs), np.exp((1 - self.power) * logs)
+        by_target = logs if self.power == 1 else (tilt - 1) / (1 - self.power)
+        by_mean = (tilt * means - 1) / (2 - self.power)
+        precisions = self.precisions / self.dispersion
+        nats = float(((by_mean - self.targets * by_target) @ precisions)[0])
+        gradient, hessian = tilt * precisions * (means - self.targets), tilt * precisions * means
+        return Derivatives(nats, gradient.astype(np.float32), hessian.astype(np.float32))
+
+    def adapted(self, predictor: np.ndarray, fitted_count: float) -> Self:
+        """Also chooses the power under which the errors are likeliest."""
+        options = [
+            AmountLoss.adapted(replace(self, power=power), predictor, fitted_count)
+            for power in settings.variance_powers
+        ]
+        mean_log = float(predictor[0] @ self.weights) / self.total
+        return min(options, key=lambda loss: math.log(loss.dispersion) + loss.power * mean_log)

@@ -97,5 +97,100 @@ class Settings:
     # A column on which a model has this many tests is read again from the raw rows.
     lookup_tests: int = 5
 
+    # Cards: the features
+
+    # Ramps start and end at these quantiles of a column, or at its least or greatest value.
+    knot_quantiles: tuple[float, ...] = (0.1, 0.25, 0.5, 0.75, 0.9)
+    # The most cuts at which a column is offered a step, before the best of them are moved.
+    step_count: int = 15
+    # A column takes the log scale if that leaves less than this share of its skew.
+    log_skew_share: float = 0.7
+
+    # Cards: the teacher
+
+    # The most inputs, and the most levels of categories among them. More classes get fewer.
+    teacher_size: int = 320
+    teacher_levels: int = 250
+    # The rounds of fitting and of estimating variances. More follow the noise of small tables.
+    teacher_rounds: int = 3
+    # The first guess at the variance of each kind of effect, in log-odds or standard deviations.
+    slope_variance: float = 0.15
+    bend_variance: float = 0.2
+    level_variance: float = 0.15
+    term_variance: float = 0.3
+    # How many effects the variance of a kind is worth to a group, and the table's to a kind.
+    group_prior_effects: float = 3.0
+    kind_prior_effects: float = 2.0
+    # On the log scale, an amount's variance follows its mean to one of these powers.
+    variance_powers: tuple[float, ...] = (1.0, 1.5)
+    # What the teacher must save for there to be a card, and for the card not to be doubtful.
+    card_evidence_bits: float = 2.0
+    doubtful_bits: float = 5.0
+    # A fit stops after this many steps, or at a step that would save fewer nats than this.
+    fit_steps: int = 8
+    fit_tolerance: float = 0.02
+
+    # Cards: the search for terms
+
+    # The most tests, unless the caller sets `max_nodes`: one page.
+    card_size: int = 40
+    # The most rows that it sees, and the most rounds.
+    selection_rows: int = 12_000
+    search_rounds: int = 8
+    # The most tests after the first round, and the factor by which each round may add to them.
+    first_round_size: int = 8
+    round_growth: float = 1.7
+    # A round chooses among so many new plain terms, so many of one family, and so many nested.
+    pool_size: int = 64
+    pool_family: int = 4
+    nested_pool_size: int = 21
+    # A round scans contexts for this many sums over the rows, and at least so many contexts.
+    context_work: int = 48
+    least_contexts: int = 6
+    # The most tests in a context, and where among its cuts a ramp offers one.
+    context_depth: int = 2
+    context_quantiles: tuple[float, ...] = (0.5, 0.2, 0.8)
+    # What it takes to say which context a term is in.
+    nested_name_nats: float = 2.5
+    name_weight: float = 1.0
+    lost_share: float = 1.0
+    # The prior variance of a term's effect on the real targets, and on a teacher's.
+    search_variance: float = 0.9
+    imitation_variance: float = 50.0
+    # Floors in the estimate of a term's gain: on its unexplained variance, and on shares of rows.
+    collinear_share: float = 1e-3
+    least_share: float = 0.2
+    # A line must save this times the root of all that the teacher saves, in nats.
+    line_price: float = 0.03
+    # Shares of that price: for a nested line, for each further level that a line lists, for a
+    # line whose tests are on the card already, and by which a swap must gain.
+    nested_price_share: float = 0.3
+    level_price_share: float = 0.05
+    line_price_share: float = 0.1
+    swap_margin_share: float = 0.02
+
+    # Cards: rounding
+
+    # The shares of a line's price that a round cut or ladder may cost, and all the whole points.
+    rounding_share: float = 0.1
+    points_share: float = 1.0
+    # The range of a ladder's rungs.
+    least_rungs: int = 6
+    most_rungs: int = 80
+    # The most that a point is worth, in log-odds or as a share of an amount.
+    coarsest_step: float = 0.1
+    # Among many classes, a smaller effect than this may be left blank.
+    blank_effect: float = 0.7
+    # The share by which a short base may move the total of the predicted amounts.
+    total_slack: float = 0.002
+
+    # Intervals
+
+    # The most bands of predictions, each with errors of its own, and the least rows of one.
+    interval_bands: int = 5
+    interval_band_rows: int = 200
+    # A test flatters the training errors as much as this many free parameters would.
+    interval_test_count: float = 2.0
+
 
 settings = Settings()

@@ -297,10 +297,10 @@ class Ladder(Test):
             step = Column("", 0, "duration").text(self.step)
         else:
             step = text(self.step)
-        words = f"for each {step} above {text(self.start)}, up to {text(self._shown(self.rungs))}"
-        return words + f"; missing as {text(self._shown(self.blank_rungs))}" * self.blank
+        words = f"for each {step} above {text(self.start)}, up to {text(self.shown(self.rungs))}"
+        return words + f"; missing as {text(self.shown(self.blank_rungs))}" * self.blank
 
-    def _shown(self, count: int) -> Number:
+    def shown(self, count: int) -> Number:
         """A short number that reaches exactly so many rungs of an endless ladder."""
         value = self.rung(count)
         if not self.is_log:

@@ -1,0 +1,263 @@
+"""The search for a card's terms, in rounds.
+
+A round scores every factor at the present fit, pools the best with the card's own terms, chooses
+among them stepwise, and refits. The same search runs on the real targets, where a term must pay
+for its name, and on a teacher's predictions, where it need only be worth its reading.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from learner.learn.cards.catalogue import Catalogue, best_of_groups
+from learner.learn.cards.features import Factor, Features, Term
+from learner.learn.cards.regression import (
+    Fit,
+    Regression,
+    centre,
+    hessian_blocks,
+    with_intercept,
+)
+from learner.learn.cards.stepwise import Pool, Stepwise, as_test, written_size
+from learner.learn.config import Config
+from learner.objective.losses import Loss
+from learner.objective.settings import settings
+
+
+class Draft(NamedTuple):
+    """A card with real coefficients: its terms, and their regression on a centred design."""
+
+    terms: list[Term]
+    regression: Regression
+    fit: Fit
+
+    @classmethod
+    def of(
+        cls,
+        features: Features,
+        terms: list[Term],
+        loss: Loss,
+        ridge: float,
+        coefficients: np.ndarray | None = None,
+    ) -> "Draft":
+        design = features.design(terms)
+        centre(design, loss.weights)
+        regression = Regression(design, loss, with_intercept(np.full(len(terms), ridge)))
+        fit = regression.flat() if coefficients is None else regression.at(coefficients)
+        return cls(terms, regression, fit)
+
+    @property
+    def effects(self) -> np.ndarray:
+        """(outputs, terms)"""
+        return self.fit.coefficients[:, 1:]
+
+
+@dataclass
+class Search:
+    catalogue: Catalogue
+    config: Config
+    counts: np.ndarray  # how many table rows each row stands for
+    least_rows: int
+    _scanned: dict[Term, int] = field(default_factory=dict)  # the last round of each context
+
+    @property
+    def features(self) -> Features:
+        return self.catalogue.features
+
+    def on_targets(self, loss: Loss, price: Callable[[Term], float], limit: int) -> Draft:
+        """The terms that shorten the code of the real targets, with nested ones and exact cuts."""
+        ridge = 1 / (settings.search_variance * loss.effect_scale**2)
+        draft = Draft.of(self.features, [], loss, ridge)
+        for number in range(settings.search_rounds):
+            offered = [*self._best_plain(draft, ridge), *self._best_nested(draft, ridge, number)]
+            earlier, draft = draft, self._round(draft, offered, price, ridge, limit, True)
+            if draft.terms == earlier.terms or self.config.is_late:
+                break
+            loss = loss.adapted(draft.fit.predictor, 1 + len(draft.terms))
+            terms, coefficients = self._with_best_cuts(draft)
+            draft = Draft.of(self.features, terms, loss, ridge, coefficients)
+        return draft
+
+    def on_teacher(
+        self, loss: Loss, start: Draft, price: Callable[[Term], float], limit: int
+    ) -> Draft:
+        """The terms that imitate a teacher, whose predictions are the targets of `loss`."""
+        ridge = 1 / (settings.imitation_variance * loss.effect_scale**2)
+        draft = Draft.of(self.features, start.terms, loss, ridge, start.fit.coefficients)
+        for _ in range(settings.search_rounds):
+            offered = [*self._best_plain(draft, ridge), *start.terms]
+            earlier, draft = draft, self._round(draft, offered, price, ridge, limit, False)
+            if draft.terms == earlier.terms or self.config.is_late:
+                break
+        return draft
+
+    def _round(
+        self,
+        draft: Draft,
+        offered: Sequence[Term],
+        price: Callable[[Term], float],
+        ridge: float,
+        limit: int,
+        pays_precision: bool,
+    ) -> Draft:
+        """Choose among a draft's terms and some others, and refit.
+
+        A round lets the card grow only so far, since the quadratic model holds only nearby.
+        """
+        terms, loss = list(dict.fromkeys([*draft.terms, *offered])), draft.regression.loss
+        design = self.features.design(terms)
+        pool = Pool(terms, len(draft.terms), self._has_rows(terms, design), self._signs(terms, draft))
+        centre(design, loss.weights)
+        ridges = with_intercept(np.full(len(terms), ridge))
+        hessian = hessian_blocks(design, draft.fit.derivatives.hessian, ridges)
+        present = np.zeros((len(hessian), len(design)))
+        present[:, : 1 + len(draft.terms)] = draft.fit.coefficients
+        gradient = draft.fit.derivatives.gradient @ design.T + ridges * present
+        aim = (hessian @ present[:, :, None])[:, :, 0] - gradient
+        stepwise = Stepwise(pool, hessian, aim, price, ridge if pays_precision else 0.0)
+        grown = int(settings.round_growth * written_size(draft.terms))
+        stepwise.run(min(limit, max(settings.first_round_size, grown)))
+        inputs, coefficients, covariance = stepwise.solution()
+        regression = Regression(design[inputs], loss, ridges[inputs])
+        fit = regression.at(coefficients)
+        if fit.derivatives.nats > draft.fit.derivatives.nats:  # the quadratic model may overshoot
+            fit = min(fit, regression.at(present[:, inputs]), key=regression.value)
+        fit = regression.minimise(fit, covariance, settings.fit_steps, settings.fit_tolerance)
+        return Draft([terms[at - 1] for at in inputs[1:]], regression, fit)
+
+    def _has_rows(self, terms: Sequence[Term], design: np.ndarray) -> np.ndarray:
+        """Whether enough table rows get each term's points, and enough do not get all of them."""
+        shares, total = design[1:] @ self.counts, self.counts.sum()
+        has_rows = np.minimum(shares, total - shares) > self.least_rows - 0.5
+        for at in np.flatnonzero(~has_rows).tolist():
+            if terms[at][-1].is_ramp:
+                values = design[1 + at]
+                fewer = min((values > 0) @ self.counts, (values < 1) @ self.counts)
+                has_rows[at] = fewer >= self.least_rows
+        return has_rows
+
+    def _direction(self, factor: Factor) -> int:
+        """1 if the predictor may only rise with a factor, -1 if it may only fall, and else 0."""
+        feature = self.features[factor.feature]
+        direction = self.config.monotone.get(feature.column.index, 0) * (feature.kind != "flag")
+        return -direction if factor.low == -math.inf else direction
+
+    def _signs(self, terms: Sequence[Term], draft: Draft) -> np.ndarray:
+        signs = np.zeros((len(draft.effects), len(terms)))
+        if self.config.monotone:
+            output = self.config.event if len(signs) > 1 else 0
+            signs[output] = [self._direction(term[-1]) for term in terms]
+        return signs
+
+    def _best_plain(self, draft: Draft, ridge: float) -> Iterator[Term]:
+        catalogue = self.catalogue
+        gains = catalogue.gains(draft.fit.derivatives, draft.regression.design, ridge)
+        best = best_of_groups(gains, catalogue.families, settings.pool_family, settings.pool_size)
+        return ((catalogue.factor(number),) for number in best)
+
+    def _best_nested(self, draft: Draft, ridge: float, round_number: int) -> Iterator[Term]:
+        """The best factors in the contexts that were scanned least lately, and those contexts."""
+        if not self.config.interactions:
+            return
+        count = max(settings.least_contexts, settings.context_work // (len(draft.effects) + 1))
+        contexts = sorted(self._contexts(draft), key=lambda c: self._scanned.get(c, -1))[:count]
+        if not contexts:
+            return
+        self._scanned.update(dict.fromkeys(contexts, round_number))
+        catalogue = self.catalogue
+        gains = catalogue.nested_gains(draft.fit.derivatives, contexts, ridge)
+        rows, numbers = np.nonzero(gains > settings.nested_name_nats)
+        groups = rows * len(self.features) + catalogue.owners[numbers]
+        for at in best_of_groups(gains[rows, numbers], groups, 1, settings.nested_pool_size):
+            context, factor = contexts[rows[at]], catalogue.factor(numbers[at])
+            yield *context, factor
+            yield as_test(context[:-1], context[-1])
+            if factor.is_step:
+                yield *context, factor.opposite()
+
+    def _contexts(self, draft: Draft) -> list[Term]:
+        """Both sides of the card's tests, and of some cuts in its ramps, strongest first."""
+        strengths = (draft.effects**2).sum(0) * draft.regression.design[1:].var(1)
+        found: list[Term] = []
+        for at in np.argsort(-strengths, kind="stable").tolist():
+            *context, own = draft.terms[at]
+            factors = [] if own.is_ramp else [own]
+            if own.is_ramp and not context:
+                cuts = self.features[own.feature].cuts
+                places = (int(len(cuts) * share) for share in settings.context_quantiles)
+                factors = [Factor(own.feature, float(cuts[place])) for place in places]
+            found.append(tuple(context))
+            for factor in factors:
+                sides = (factor, factor.opposite()) if factor.is_step else (factor,)
+                found += [(*context, side) for side in sides]
+        return [
+            context
+            for context in dict.fromkeys(found)
+            if 0 < len(context) <= settings.context_depth and not any(map(self._direction, context))
+        ]
+
+    def _with_best_cuts(self, draft: Draft) -> tuple[list[Term], np.ndarray]:
+        """The terms with each cut at its best place, where that pays for naming the place."""
+        moves = {}
+        for step in numeric_steps(self.features, draft.terms):
+            values, costs = cut_costs(self.features, draft, step, self.least_rows)
+            if costs.min() < -math.log(len(costs)):
+                moves[step] = float(values[costs.argmin()])
+        places: dict[Term, int] = {}
+        numbers = [places.setdefault(t, len(places)) for t in move_cuts(draft.terms, moves)]
+        coefficients = np.zeros((len(draft.effects), 1 + len(places)))
+        np.add.at(coefficients.T, [0, *(1 + n for n in numbers)], draft.fit.coefficients.T)
+        return list(places), coefficients
+
+
+def numeric_steps(features: Features, terms: Sequence[Term]) -> list[Factor]:
+    """The upper side of each cut that the terms make in a column of numbers."""
+    factors = (factor for term in terms for factor in term if factor.is_step)
+    steps = dict.fromkeys(Factor(factor.feature, factor.cut) for factor in factors)
+    return [step for step in steps if features[step.feature].kind == "number"]
+
+
+def move_cuts(terms: Sequence[Term], cuts: dict[Factor, float]) -> list[Term]:
+    """The terms with new cuts for some of their `numeric_steps`."""
+
+    def moved(factor: Factor) -> Factor:
+        step = Factor(factor.feature, factor.cut)
+        return factor.moved(cuts[step]) if factor.is_step and step in cuts else factor
+
+    return [tuple(map(moved, term)) for term in terms]
+
+
+def cut_costs(
+    features: Features, draft: Draft, step: Factor, least_rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rising values near a cut, and the nats that it would cost to cut just above each but the last.
+
+    The cut stays between its feature's neighbouring cuts, and leaves `least_rows` beside them.
+    """
+    feature, opposite = features[step.feature], step.opposite()
+    used = [other.cut for other in numeric_steps(features, draft.terms) if other[0] == step[0]]
+    others = [*feature.cuts.tolist(), *used]
+    low = max((cut for cut in others if cut < step.cut), default=-math.inf)
+    high = min((cut for cut in others if cut > step.cut), default=math.inf)
+    rows = np.flatnonzero((feature.values > low) & (feature.values <= high))
+    rows = rows[feature.values[rows].argsort()]
+    values = feature.values[rows]
+    below = int(values.searchsorted(step.cut, "right"))
+    if not 0 < below < len(rows):
+        return np.array([step.cut, math.nextafter(step.cut, math.inf)]), np.zeros(1)
+    change = np.zeros((len(draft.effects), len(rows)))  # of the predictor, from crossing the cut
+    for term, effects in zip(draft.terms, draft.effects.T, strict=True):
+        if step in term or opposite in term:
+            rest = (features.of_factor(f)[rows] for f in term if f not in (step, opposite))
+            change += (1 if step in term else -1) * effects[:, None] * math.prod(rest)
+    change[:, below:] *= -1
+    _, gradient, hessian = draft.fit.derivatives
+    by_row = (change * (gradient[:, rows] + hessian[:, rows] * change / 2)).sum(0)
+    by_row[:below] *= -1
+    costs = by_row.cumsum()
+    ends = np.flatnonzero(values[1:] != values[:-1])
+    ends = ends[(ends == below - 1) | ((ends + 1 >= least_rows) & (ends < len(rows) - least_rows))]
+    return np.append(values[ends], values[ends[-1] + 1]), costs[ends] - costs[below - 1]
