@@ -88,6 +88,13 @@ class Feature:
             return self.values > factor.low
         return (self.values > factor.low) & (self.values <= factor.high)
 
+    def listed_levels(self, factor: Factor) -> int:
+        """How many unordered levels it takes to name a factor, from its shorter side."""
+        if self.kind != "level":
+            return 0
+        inside = int(min(factor.high, len(self.cuts)) - max(factor.low, -1))
+        return min(inside, len(self.cuts) + 1 - inside)
+
     def reordered(self, order: np.ndarray) -> "Feature":
         """The same levels in another order, so that a step can join like ones."""
         assert self.places is not None

@@ -12,6 +12,7 @@ from learner.table.scalars import DAY, Number
 from learner.table.tests import Ladder
 
 NUMBER_KINDS = "float", "integer"
+QUARTER = Decimal("0.25")  # its multiples are exact in single precision, and those of 0.2 are not
 
 
 def round_steps(largest: float) -> Iterator[float]:
@@ -50,6 +51,7 @@ def plain_ladder(
     wanted = max((high - low) / rungs * math.sqrt(2), finest * 1.001)
     if column.kind in NUMBER_KINDS:
         step = Decimal(repr(next(round_steps(wanted))))
+        step = QUARTER if step == Decimal("0.2") else step
     else:
         unit = DAY if column.kind == "date" else next((u for u in TIME_STEPS if u <= wanted), 1)
         step = Decimal(unit * int(next(round_steps(max(wanted / unit, 1)))))

@@ -26,6 +26,7 @@ from learner.learn.config import Candidate, Config
 from learner.model import Fitted
 from learner.model.points import card_size, split_line
 from learner.objective.description import mean_bits
+from learner.objective.length import log2_choose
 from learner.objective.losses import LN2, CumulativeLogit, Loss, Multinomial
 from learner.objective.settings import settings
 from learner.table import Test, Training
@@ -92,8 +93,11 @@ def _name_price(catalogue: Catalogue, config: Config) -> Callable[[Term], float]
     among, weight = math.log(len(catalogue.features)), max(config.graph_weight or 1, 1)
 
     def nats(term: Term) -> float:
-        nesting = settings.nested_name_nats * (len(term) > 1)
-        return settings.name_weight * weight * (among + within[2 * term[-1].feature + term[-1].is_ramp] + nesting)
+        own, feature = term[-1], catalogue.features[term[-1].feature]
+        name = among + within[2 * own.feature + own.is_ramp]
+        if (listed := feature.listed_levels(own)) > 1:  # the targets have chosen their order
+            name += LN2 * log2_choose(len(feature.cuts), listed - 1)
+        return settings.name_weight * weight * (name + settings.nested_name_nats * (len(term) > 1))
 
     return nats
 
@@ -144,10 +148,7 @@ def _line_price(saved_bits: float, config: Config) -> float:
 
 def _reading_price(features: Features, price: float, term: Term) -> float:
     """A nested line and a long list of levels take more reading than a plain line."""
-    own, feature = term[-1], features[term[-1].feature]
-    levels = 1.0
-    if feature.kind == "level" and own.is_step:
-        levels = min(own.cut + 1, len(feature.cuts) - own.cut)
+    levels = max(1, features[term[-1].feature].listed_levels(term[-1]))
     extra = settings.nested_price_share * (len(term) > 1) + settings.level_price_share * (levels - 1)
     return price * (1 + extra)
 

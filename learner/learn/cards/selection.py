@@ -6,6 +6,8 @@ for its name, and on a teacher's predictions, where it need only be worth its re
 """
 
 import math
+from collections import defaultdict
+from itertools import combinations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -107,9 +109,12 @@ class Search:
 
         A round lets the card grow only so far, since the quadratic model holds only nearby.
         """
-        terms, loss = list(dict.fromkeys([*draft.terms, *offered])), draft.regression.loss
+        loss, joined = draft.regression.loss, list(_adjoining(draft.terms))
+        terms = list(dict.fromkeys([*draft.terms, *offered, *(term for _, _, term in joined)]))
+        merges = [(first, second, terms.index(term)) for first, second, term in joined]
         design = self.features.design(terms)
-        pool = Pool(terms, len(draft.terms), self._has_rows(terms, design), self._signs(terms, draft))
+        is_allowed, signs = self._has_rows(terms, design), self._signs(terms, draft)
+        pool = Pool(terms, len(draft.terms), is_allowed, signs, merges)
         centre(design, loss.weights)
         ridges = with_intercept(np.full(len(terms), ridge))
         hessian = hessian_blocks(design, draft.fit.derivatives.hessian, ridges)
@@ -211,6 +216,18 @@ class Search:
         coefficients = np.zeros((len(draft.effects), 1 + len(places)))
         np.add.at(coefficients.T, [0, *(1 + n for n in numbers)], draft.fit.coefficients.T)
         return list(places), coefficients
+
+
+def _adjoining(terms: Sequence[Term]) -> Iterator[tuple[int, int, Term]]:
+    """Each two ramps or runs of levels that share an end, and the one between their other ends."""
+    families = defaultdict(list)
+    for at, (*context, own) in enumerate(terms):
+        families[tuple(context), own.feature, own.is_ramp].append((at, own))
+    for (outer, feature, is_ramp), members in families.items():
+        for (first, one), (second, other) in combinations(members, 2):
+            ends = sorted({one.low, one.high} ^ {other.low, other.high})
+            if len(ends) == 2 and ends[0] > -math.inf and not (one.is_step and other.is_step):
+                yield first, second, (*outer, Factor(feature, ends[0], ends[1], is_ramp))
 
 
 def numeric_steps(features: Features, terms: Sequence[Term]) -> list[Factor]:

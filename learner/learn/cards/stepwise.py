@@ -50,6 +50,7 @@ class Pool(NamedTuple):
     chosen_count: int
     is_allowed: np.ndarray
     signs: np.ndarray  # (outputs, terms): 1 or -1 where a coefficient must have that sign, else 0
+    merges: list[tuple[int, int, int]]  # two terms, and a third that is a combination of them
 
 
 class Stepwise:
@@ -99,7 +100,7 @@ class Stepwise:
         return inputs, self._swept[:, -1, inputs], -self._swept[:, inputs[:, None], inputs]
 
     def _best_move(self, limit: int) -> list[int]:
-        """The terms to toggle: one to add or to drop, or else two to swap, or none."""
+        """The terms to toggle: one to add or drop, or else a merge or a swap, or none."""
         is_chosen, needs, charges = self.is_chosen, self._needs, self._charges
         uses = is_chosen @ needs
         room = limit - (uses > 0) @ charges[:, 1]
@@ -120,6 +121,12 @@ class Stepwise:
             return [members[gains[members].argmax()]]
         if gains.max() > 0 or not len(members):
             return [int(gains.argmax())] if gains.max() > 0 else []
+        for first, second, both in self.pool.merges:
+            if is_chosen[first] and is_chosen[second] and is_open[both]:
+                after = uses - needs[first] - needs[second] + needs[both]
+                saved = ((uses > 0) * 1.0 - (after > 0)) @ charges[:, 0] + self._line_prices[both]
+                if self._merging_loss(first, second, both) < saved:
+                    return [first, second, both]
 
         cross = self._swept[:, 1 + members, 1:-1]
         ratios = cross / pivots[:, members, None]
@@ -133,6 +140,14 @@ class Stepwise:
         old, new = np.unravel_index(swaps.argmax(), swaps.shape)
         is_worth_it = swaps[old, new] > settings.swap_margin_share * abs(charges[:, 0]).mean()
         return [members[old], int(new)] if is_worth_it else []
+
+    def _merging_loss(self, first: int, second: int, both: int) -> float:
+        """The nats lost if two chosen terms keep the proportions that they have in a third."""
+        pair = [1 + first, 1 + second]
+        contrast = self._swept[:, pair[::-1], 1 + both] * [1, -1]
+        covariance = -self._swept[:, pair][:, :, pair]
+        variances = np.einsum("ki,kij,kj->k", contrast, covariance, contrast) + 1e-300
+        return float(((contrast * self._swept[:, -1, pair]).sum(1) ** 2 / variances).sum()) / 2
 
     def _worth(self, aims: np.ndarray, precisions: np.ndarray) -> np.ndarray:
         """The nats that terms save, summed over the outputs."""
