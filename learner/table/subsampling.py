@@ -52,7 +52,7 @@ def subsample(training: Training) -> tuple[Training, np.ndarray | None]:
         amounts=None if training.amounts is None else training.amounts[rows],
         exposure=None if training.exposure is None else training.exposure[rows],
         row_weights=on_grid(row_weights),
-        row_keys=None,
+        row_keys=training.row_keys[rows],
     )
     return small, rows
 

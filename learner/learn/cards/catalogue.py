@@ -40,7 +40,11 @@ class Catalogue:
             hinges = self._atoms[at : at + count]
             np.subtract(feature.positions, places[:-1, None].astype(np.float32), out=hinges)
             np.maximum(hinges, 0, out=hinges)
-            knots, ends, atoms = feature.knots.tolist(), places.tolist(), [*range(at, at + count), 0]
+            knots, ends, atoms = (
+                feature.knots.tolist(),
+                places.tolist(),
+                [*range(at, at + count), 0],
+            )
             entries += [
                 (number, knots[a], knots[b], atoms[a], atoms[b], max(ends[b] - ends[a], 1e-9))
                 for b in range(count + 1)

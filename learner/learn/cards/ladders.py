@@ -66,7 +66,9 @@ def plain_ladder(
     return Ladder(column, _number(first), _number(step), count)
 
 
-def log_ladder(column: Column, low: float, high: float, rungs: float, start: Number | None) -> Ladder:
+def log_ladder(
+    column: Column, low: float, high: float, rungs: float, start: Number | None
+) -> Ladder:
     """The same on the log scale, where a step is a percentage.
 
     >>> log_ladder(Column("income", 0, "float"), 21, 120, 9, None).phrase

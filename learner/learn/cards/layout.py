@@ -56,7 +56,9 @@ class _Layout:
             contexts.setdefault(term[:-1], defaultdict(dict))[term[-1].feature][term[-1]] = effects
 
     def entries(self) -> list[Entry]:
-        columns = np.array([self.features[term[-1].feature].column.index for term in self.draft.terms])
+        columns = np.array(
+            [self.features[term[-1].feature].column.index for term in self.draft.terms]
+        )
         inputs, effects = self.draft.regression.design[1:], np.float32(self.draft.effects)
 
         def strength(column: Column) -> float:
@@ -170,12 +172,16 @@ class _Layout:
         covered = np.array([(places > factor.low) & (places <= factor.high) for factor in factors])
         groups = np.unique(covered, axis=1, return_inverse=True)[1].ravel()
         counts = inside * self.search.counts
-        sizes = np.bincount(groups, np.bincount(feature.values.astype(np.intp), counts, len(places)))
+        sizes = np.bincount(
+            groups, np.bincount(feature.values.astype(np.intp), counts, len(places))
+        )
         is_small = sizes < self.search.least_rows
         groups = np.where(is_small[groups], sizes.argmax(), groups)
         for group in dict.fromkeys(groups[feature.places].tolist()):
             members = groups == group
-            is_base = not covered[:, members].all(1).any() if is_nested else members[feature.places[-1]]
+            is_base = (
+                not covered[:, members].all(1).any() if is_nested else members[feature.places[-1]]
+            )
             is_shown = not is_nested and (len(places) > 2 or feature.column.kind != "boolean")
             if (not is_base or is_shown) and not (is_small[group] or members.all()):
                 yield Entry((_level_condition(feature, members),), bool(is_base))

@@ -78,7 +78,9 @@ class Scoring:
         self.constraints = monotone_constraints(tests, lines, config.monotone)
         outputs = len(loss.constant())
         self.output = (config.event or 0) if outputs > 1 else 0  # that the constraints are about
-        ridges = np.tile(with_intercept(self.rungs**2 / (variance * loss.effect_scale**2)), (outputs, 1))
+        ridges = np.tile(
+            with_intercept(self.rungs**2 / (variance * loss.effect_scale**2)), (outputs, 1)
+        )
         # Only the event has points on a constrained line, so that its risk follows those alone.
         self.is_held = np.outer(np.arange(outputs) != self.output, self.constraints.any(0))
         ridges[:, 1:][self.is_held] = PINNED * loss.total
@@ -100,7 +102,9 @@ class Scoring:
         regression = self.regression
         for _ in range(NEWTON_ROUNDS):
             covariance, earlier = np.linalg.inv(regression.hessian(fit)), regression.value(fit)
-            fit = regression.minimise(fit, covariance, settings.fit_steps, settings.fit_tolerance / 10)
+            fit = regression.minimise(
+                fit, covariance, settings.fit_steps, settings.fit_tolerance / 10
+            )
             if earlier - regression.value(fit) < settings.fit_tolerance:
                 break
         is_broken = (self.constraints @ fit.coefficients[self.output, 1:] < bounds).any()
@@ -182,14 +186,20 @@ def monotone_constraints(
         own = {number for number, test in enumerate(tests) if test.column.index == index}
         probes = _rising_values([tests[number] for number in sorted(own)]) if own else []
         counts = {n: np.array([tests[n].count_known(value) for value in probes]) for n in own}
-        groups: dict[Any, np.ndarray] = defaultdict(lambda: np.zeros((len(probes), len(lines)), int))  # noqa: B023
+        groups: dict[Any, np.ndarray] = defaultdict(
+            lambda: np.zeros((len(probes), len(lines)), int)
+        )
         for at, line in enumerate(lines):
-            factors = [counts[n] if side else 1 - counts[n] for n, side in line.conditions if n in own]
+            factors = [
+                counts[n] if side else 1 - counts[n] for n, side in line.conditions if n in own
+            ]
             if factors:
                 others = frozenset(c for c in line.conditions if c[0] not in own)
                 groups[others][:, at] = math.prod(factors)
         for values in groups.values():
-            found.update((tuple(row), None) for row in direction * np.diff(values, axis=0) if row.any())
+            found.update(
+                (tuple(row), None) for row in direction * np.diff(values, axis=0) if row.any()
+            )
     return np.array(list(found), float).reshape(len(found), len(lines))
 
 

@@ -58,7 +58,9 @@ def propose(training: Training, config: Config) -> Candidate | None:
     limit = settings.card_size if config.max_nodes is None else min(config.max_nodes, MAX_NODES)
     name_nats = _name_price(search.catalogue, config)
     noise = _thinning_noise(smooth.loss, kept, strides)
-    sparse = search.on_targets(smooth.loss.take(kept, strides), lambda t: noise * name_nats(t), limit)
+    sparse = search.on_targets(
+        smooth.loss.take(kept, strides), lambda t: noise * name_nats(t), limit
+    )
     teacher = _best_teacher(smooth, basis, features, sparse.terms, name_nats)
 
     bits = teacher.bits + screening_nats / LN2
@@ -71,7 +73,9 @@ def propose(training: Training, config: Config) -> Candidate | None:
     if not draft.terms:
         return None
     lost_nats = draft.fit.derivatives.nats - goal.gradient_hessian(teacher.predictor[:, kept]).nats
-    bits += settings.lost_share * lost_nats / LN2 + mean_bits(training, len(teacher.loss.targets) - (len(teacher.loss.targets) > 1))
+    bits += settings.lost_share * lost_nats / LN2 + mean_bits(
+        training, len(teacher.loss.targets) - (len(teacher.loss.targets) > 1)
+    )
 
     def finish(everyone: Training) -> Fitted:
         fitted = _within_size(search, draft, price, limit)
@@ -149,7 +153,9 @@ def _line_price(saved_bits: float, config: Config) -> float:
 def _reading_price(features: Features, price: float, term: Term) -> float:
     """A nested line and a long list of levels take more reading than a plain line."""
     levels = max(1, features[term[-1].feature].listed_levels(term[-1]))
-    extra = settings.nested_price_share * (len(term) > 1) + settings.level_price_share * (levels - 1)
+    extra = settings.nested_price_share * (len(term) > 1) + settings.level_price_share * (
+        levels - 1
+    )
     return price * (1 + extra)
 
 
@@ -161,7 +167,9 @@ def _within_size(
     while True:
         entries = lay_out(search, draft, settings.rounding_share * price)
         tests, lines = _numbered(entries)
-        marked = [Line(line.conditions, (not e.is_base,)) for line, e in zip(lines, entries, strict=True)]
+        marked = [
+            Line(line.conditions, (not e.is_base,)) for line, e in zip(lines, entries, strict=True)
+        ]
         excess = card_size(marked, tests) - limit
         if excess <= 0:
             return draft, entries

@@ -70,7 +70,9 @@ class Regression(NamedTuple):
 
     def flat(self) -> Fit:
         """The fit of the intercept alone."""
-        intercepts = self.loss.constant() if self.offset is None else self.loss.best_shift(self.offset)
+        intercepts = (
+            self.loss.constant() if self.offset is None else self.loss.best_shift(self.offset)
+        )
         coefficients = np.zeros((len(intercepts), len(self.design)))
         coefficients[:, 0] = intercepts
         return self.at(coefficients)

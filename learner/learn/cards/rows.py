@@ -10,7 +10,7 @@ from learner.objective.losses import CumulativeLogit, Logistic, Loss, Multinomia
 from learner.sample.packing import merged
 from learner.table import Training
 from learner.table.cells import Cells
-from learner.table.copies import with_target
+from learner.table.evidence import with_target
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ for its name, and on a teacher's predictions, where it need only be worth its re
 
 import math
 from collections import defaultdict
-from itertools import combinations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np

@@ -87,7 +87,10 @@ def term_basis(design: np.ndarray, loss: Loss, first_owner: int) -> Basis:
 
 
 def fit_teacher(
-    basis: Basis, loss: Loss, coefficients: np.ndarray | None = None, variances: np.ndarray | None = None
+    basis: Basis,
+    loss: Loss,
+    coefficients: np.ndarray | None = None,
+    variances: np.ndarray | None = None,
 ) -> Teacher:
     """Fit the coefficients and their variances in turn, from those given for the first inputs."""
     priors = Priors(basis, loss)
@@ -111,7 +114,9 @@ def fit_teacher(
             prior_variances, prior_nats = priors.estimate(fit.coefficients[:, 1:], freedom)
             regression = Regression(basis.design, loss, with_intercept(1 / prior_variances))
             fit = fit._replace(derivatives=loss.gradient_hessian(fit.predictor))
-    volume = np.linalg.slogdet(hessian)[1] - np.log(hessian[:, 0, 0]) + np.log(prior_variances).sum()
+    volume = (
+        np.linalg.slogdet(hessian)[1] - np.log(hessian[:, 0, 0]) + np.log(prior_variances).sum()
+    )
     penalty = (regression.ridges * fit.coefficients**2).sum()
     bits = loss.bits(fit.predictor, 1 + freedom.sum())
     bits += float((volume.sum() + penalty) / 2 + prior_nats) / LN2
