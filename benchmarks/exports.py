@@ -1,15 +1,17 @@
-"""Time each export, and the exported code, on models of the usual size and of ten times that.
+"""Time each export, and the exported code, on the large cards that a default fit gives.
 
-    python benchmarks/exports.py [writing] [running] [--rows 50000]
+    python benchmarks/exports.py [writing] [running] [--rows 20000]
 
-A query is timed as it fills a table, beside one that only copies the rows. PostgreSQL is included
-if LEARNER_TEST_POSTGRES holds a connection string.
+The tables are wide and every column matters, so the cards are as long as defaults let them be. A
+query is timed as it fills a table, beside one that only copies the rows. PostgreSQL is included if
+LEARNER_TEST_POSTGRES holds a connection string.
 """
 
 import argparse
 import os
 import sqlite3
 import tempfile
+import time
 from dataclasses import replace
 from functools import partial
 from operator import methodcaller
@@ -18,33 +20,40 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
-from report import best_seconds, parse_parts, print_row, print_table, timed
+from report import best_seconds, parse_parts, print_row, print_table
 
 import learner
 import robdd
 
+CLASSES = 10
 
-def table(row_count, width):
-    """Numbers and words, and a log-odds to which each column adds."""
-    rng, columns, logit = np.random.default_rng(0), {}, 0
-    for at in range(width):
-        codes = rng.integers(0, 8, row_count)
-        logit = logit + rng.normal(0, 3 / width**0.5, 8).cumsum()[codes] / 2
-        words = np.array([f"Kind-{k}" for k in range(8)])[codes]
-        columns[f"x{at}"] = words if at % 4 == 3 else (codes + rng.random(row_count)).round(2)
-    chance = 1 / (1 + np.exp(logit.mean() - logit))
-    return pd.DataFrame(columns), rng.random(row_count) < chance
+
+def table(row_count, width, task="risk"):
+    """Skewed numbers, even numbers and words, each of which adds to the target."""
+    rng, columns = np.random.default_rng(0), {}
+    effects = rng.normal(0, 3 / width**0.5, (width, CLASSES))
+    sums = np.zeros((row_count, CLASSES))
+    for at, effect in enumerate(effects):
+        value = rng.normal(size=row_count)
+        sums += value[:, None] * effect
+        words = np.array([f"Kind-{k}" for k in range(8)])[(2 * value + 4).clip(0, 7).astype(int)]
+        choices = (50 + 10 * value).round(), value.round(2), (100 * np.exp(value)).round(2), words
+        columns[f"x{at}"] = choices[at % 4]
+    noisy = sums + rng.gumbel(size=sums.shape)
+    targets = {"risk": noisy[:, 0] > noisy[:, 1], "amount": noisy[:, 0], "classes": noisy.argmax(1)}
+    return pd.DataFrame(columns), targets[task]
 
 
 def fitted():
-    for form, row_count, width, options in (
-        ("card", 12_000, 8, {"max_nodes": 20}),
-        ("card", 30_000, 80, {"max_nodes": 200, "graph_weight": 0.1}),
-        ("graph", 12_000, 8, {"max_nodes": 20}),
-        ("graph", 2_000, 12, {"exact": True}),
+    for task, width, options in (
+        ("risk", 12, {}),
+        ("risk", 60, {}),
+        ("amount", 60, {}),
+        ("classes", 24, {}),
+        ("risk", 12, {"form": "graph"}),
     ):
-        model = learner.fit(*table(row_count, width), form=form, **options)
-        yield f"{form} of {model.n_nodes}", model, width
+        model = learner.fit(*table(12_000, width, task), **options)
+        yield f"{task}: {model.form} of {model.n_nodes}", model, width
 
 
 def writing(models, _):
@@ -54,18 +63,23 @@ def writing(models, _):
             return learner.load(Path(folder, "model.json"))
 
     calls = {"`str`": str, "`save`, `load`": reloaded}
-    for form in "sql", "python", "rules", "svg", "report", "aiger":
+    for form in "sql", "python", "rules", "aiger", "verilog":
         calls[f"`to_{form}`"] = methodcaller(f"to_{form}")
-    calls["`to_bdd`"] = methodcaller("to_bdd", True)
+    calls["`to_sql(reasons=3)`"] = methodcaller("to_sql", reasons=3)
+    calls["`to_bdd`"] = lambda model: model.to_bdd(model.classes[0])
 
     def cell(call, model):
         """On a copy, so that nothing is remembered between runs."""
+        start, remark = time.process_time(), ""
         try:
-            seconds = min(timed(call, replace(model))[0] for _ in range(2))
+            call(replace(model))
         except (ValueError, robdd.NodeLimitError):
-            return "refused"
-        return f"{1000 * seconds:,.{int(seconds < 0.01)}f}"
+            remark = " to refuse"
+        seconds = time.process_time() - start
+        return f"{1000 * seconds:,.{int(seconds < 0.01)}f}{remark}"
 
+    for call in calls.values():
+        cell(call, learner.fit(*table(300, 4), form="card"))  # imports what the export needs
     print_table(["ms to write", *(title for title, _, _ in models)])
     for name, call in calls.items():
         print_row(name, *(cell(call, model) for _, model, _ in models))
@@ -115,7 +129,7 @@ def running(models, row_count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, default=50_000, help="that each query scores")
+    parser.add_argument("--rows", type=int, default=20_000, help="that each query scores")
     args = parse_parts(parser, writing, running)
     models = list(fitted())
     for part in args.parts:

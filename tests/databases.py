@@ -26,9 +26,13 @@ def each(*dialects):
         pytest.param(
             DATABASES[name],
             id=name,
-            marks=pytest.mark.skipif(
-                name in NEEDS and not os.environ.get(NEEDS[name]), reason=f"needs {NEEDS.get(name)}"
-            ),
+            marks=[
+                pytest.mark.skipif(
+                    name in NEEDS and not os.environ.get(NEEDS[name]),
+                    reason=f"needs {NEEDS.get(name)}",
+                ),
+                pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
+            ],
         )
         for name in dialects or DIALECTS
     ]

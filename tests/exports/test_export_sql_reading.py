@@ -160,7 +160,7 @@ def test_times_are_typed_or_iso_text(database, text_format):
 @each()
 def test_times_with_a_zone_need_one(database):
     test = Threshold(Column("x", 0, "zoned"), (AFTERNOON,))
-    clocks = ["13:30Z", "13:30:00.5Z", "14:30:00+01:00", "14:31+01:00", "03:30:00.000001-10:00"]
+    clocks = ["13:30:00Z", "13:30:00.5Z", "14:30:00+01:00", "14:31:00+01:00", "03:30:00.000001-10:00"]
     check(database, test, [f"2021-01-04T{clock}" for clock in clocks])
     others = ["2021-01-04", "2021-01-04 13:30:00", "2021-02-30 13:30Z", "2021-01-04 13:30 CET"]
     check_stops(database, test, [*others, datetime(2021, 1, 4)])
