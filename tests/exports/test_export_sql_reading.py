@@ -1,5 +1,6 @@
 """A query reads each stored value as `predict` reads it, or stops."""
 
+import contextlib
 import itertools
 import math
 from datetime import UTC, date, datetime, time, timedelta, timezone
@@ -108,8 +109,13 @@ def test_float32_is_the_number_that_a_client_fetches(database):
 @each()
 def test_booleans_in_any_type(database):
     flag = Column("x", 0, "boolean", (False, True), text_format=TextFormat(("",)))
-    for values in ["True", "false", "0", "1", "", None], [0.0, 1.0, math.nan], [True, False, None]:
+    for values in (
+        ["True", "false", "0", "1", "Yes", "no", "", None],
+        [0.0, 1.0, math.nan],
+        [True, False, None],
+    ):
         check_both_ways(database, flag, (True,), values)
+    check_stops(database, InSet(flag, (True,)), [2, "maybe"], "needs a boolean")
     check(database, Threshold(Column("x", 0, "integer", low=0, high=1), (0,)), [True, False, None])
 
 
@@ -160,10 +166,67 @@ def test_times_are_typed_or_iso_text(database, text_format):
 @each()
 def test_times_with_a_zone_need_one(database):
     test = Threshold(Column("x", 0, "zoned"), (AFTERNOON,))
-    clocks = ["13:30:00Z", "13:30:00.5Z", "14:30:00+01:00", "14:31:00+01:00", "03:30:00.000001-10:00"]
+    clocks = [
+        "13:30:00Z",
+        "13:30:00.5Z",
+        "14:30:00+01:00",
+        "14:31:00+01:00",
+        "03:30:00.000001-10:00",
+    ]
     check(database, test, [f"2021-01-04T{clock}" for clock in clocks])
     others = ["2021-01-04", "2021-01-04 13:30:00", "2021-02-30 13:30Z", "2021-01-04 13:30 CET"]
     check_stops(database, test, [*others, datetime(2021, 1, 4)])
+
+
+ODD_TEXTS = [
+    *(
+        "",
+        " ",
+        "NA",
+        "na",
+        "nan",
+        "NaN",
+        "-nan",
+        "nan(1)",
+        "inf",
+        "-Infinity",
+        "1e999",
+        "null",
+        "?",
+    ),
+    *("1", "01", "1.", "+1", "1e0", "1e", "1,0", "1.000", "1\t", "\n1", "1\xa0", "\u0661", "1\n2"),
+    *("0b1", "0o7", "1L", "1 AM", "(1)", "1-", "2", "true", "TRUE", "t", "on", "yes", " no"),
+    *("2021-01-04", "2021-01-04\n", "2021-01-04 14", "2021-01-04t14:00", "2021-01-04 14:00:00."),
+    *("2021-01-04 14:00 BC", "2021-01-04 14:00:00+01", "2021-01-04 14:00:00+99:00", "0001-01-01"),
+    *("2021-01-04 13:30:00.0000009", "20210105", "2021-W02-1", "2021-01-04 1:30", "2021-01-04 "),
+]
+PLAIN = TextFormat(("", "NA"), ".")
+ODD_TESTS = [
+    Threshold(Column("x", 0, "float", text_format=PLAIN), (1,)),
+    Threshold(Column("x", 0, "float", text_format=PLAIN), (0,), blank=True),
+    InSet(Column("x", 0, "boolean", (False, True), text_format=PLAIN), (True,)),
+    InSet(Column("x", 0, "category", (1, 2), text_format=PLAIN), (1,)),
+    InSet(Column("x", 0, "category", ("1", "na", "no"), text_format=PLAIN), ("1", "na", "no")),
+    Threshold(Column("x", 0, "datetime", text_format=PLAIN), (AFTERNOON,), below=False),
+    Threshold(Column("x", 0, "zoned", text_format=PLAIN), (AFTERNOON,)),
+]
+
+
+@each()
+@pytest.mark.parametrize("test", ODD_TESTS, ids=str)
+def test_no_text_is_misread(database, test):
+    """The query gives what `predict` gives, or stops. It stops wherever `predict` does."""
+    query, misread = one_test_model(test).to_sql(dialect=database.dialect), []
+    for text in ODD_TEXTS:
+        expected = found = None
+        with contextlib.suppress(ValueError):
+            expected = test.holds(text)
+        database.store(pa.table({"x": [text]}))
+        with contextlib.suppress(Exception):
+            found = database.run(query)[1][0][-1]
+        if found not in (expected, None) or (text == "NA" and found is None):
+            misread.append(text)
+    assert not misread
 
 
 def test_sqlite_names_the_column_of_a_date_stored_as_a_number():
@@ -188,8 +251,8 @@ def test_codes_are_matched_by_their_text(database):
     codes = Column("x", 0, "category", ("02139", "1.1", "1.10", "7", "TRUE", "other"))
     members = "02139", "1.1", "7", "TRUE"
     check_both_ways(database, codes, members, ["02139", "1.1", "1.10", "true", "Other", "8", None])
-    check(database, InSet(codes, members), [7, 8])
-    check_stops(database, InSet(codes, members), ["2139", 2139, "7.0", "1"], "as in training")
+    check(database, InSet(codes, ("7",)), [7, 8])
+    check_stops(database, InSet(codes, members), ["2139", 1.1, "7.0", "1"], "as in training")
 
 
 @each()

@@ -85,7 +85,7 @@ class SQLite(Dialect):
         whole, fraction = f"substr({local}, 1, 19)", f"substr({local}, 20)"
         checks = [
             f"instr(datetime({whole}, '+0 days'), replace({whole}, 'T', ' ')) = 1",
-            f"rtrim({fraction}, '0123456789') IN ('', '.')",
+            f"rtrim({fraction}, '0123456789') IN ('', '.') AND {fraction} <> '.'",
             f"length({local}) BETWEEN {16 if is_zoned else 10} AND 26",
         ]
         if is_zoned:
@@ -196,8 +196,8 @@ class DuckDB(Dialect):
         return f"({raw}::text COLLATE C)"
 
     def as_number(self, raw: str) -> tuple[None, str]:
-        """The cast alone would take 1_0 and +-1."""
-        text = f"regexp_replace({raw}::text, '_|[+]-', '?')::DOUBLE"
+        """The cast alone would take 1_0, +-1 and nan(1)."""
+        text = f"regexp_replace({raw}::text, '[_(]|[+]-', '?')::DOUBLE"
         return None, f"NULLIF(if(typeof({raw}) = 'VARCHAR', {text}, {raw}::DOUBLE), 'NaN')"
 
     def as_timestamp(self, raw: str, is_zoned: bool) -> list[Arm]:
@@ -283,8 +283,8 @@ class PostgreSQL(Dialect):
         return f'({raw}::text COLLATE "C")'
 
     def as_number(self, raw: str) -> tuple[None, str]:
-        """By way of text, a `real` is the number that clients see. The cast would take 0x1."""
-        return None, f"NULLIF(translate({raw}::text, 'xX', '??')::float8, 'NaN')"
+        """By way of text, a `real` is the number that clients see. The cast takes 0x1, nan(1)."""
+        return None, f"NULLIF(translate({raw}::text, 'xX(', '???')::float8, 'NaN')"
 
     def microseconds(self, interval: str) -> str:
         return f"CAST(extract(epoch FROM {interval}) * 1000000 AS BIGINT)"

@@ -22,7 +22,7 @@ MAX_LINE = 120
 MAX_OPERANDS = 40  # of one chain of +, AND or OR: databases limit the depth of an expression
 ISO_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 ISO_CLOCK = "[ T]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?"
-ISO_ZONE = "(Z|[-+][0-9]{2}(:[0-5][0-9])?)"
+ISO_ZONE = "(Z|[-+][01][0-9](:[0-5][0-9])?)"
 PLAIN_NUMBER = "^ *[-+]?[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)? *$"
 INPUT_NOTE = "-- Read the columns. A value that cannot be read for certain stops the query."
 

@@ -21,10 +21,11 @@ from learner.table import Column, InSet, IsMissing, Test, Threshold
 from learner.table.column import TIME_FAMILIES
 from learner.table.scalars import EPOCH, MICROSECOND, Category, Number, plain, time_text
 from learner.table.tests import Ladder
-from learner.table.text_format import TextFormat, plain_form, tidy
+from learner.table.text_format import TextFormat, by_form, plain_form, tidy
 
 EXACT_INTEGERS = 2**53  # a double holds every integer up to this one
-BITS = ("true", "1"), ("false", "0")
+BITS = {"true": 1, "false": 0}
+BOOLEANS = {"1": ("true", "yes", "1", "1.0"), "0": ("false", "no", "0", "0.0"), "NULL": ("nan",)}
 TRUTHS = {"true": ("yes", "y", "t", "on"), "false": ("no", "n", "f", "off")}  # loaded as booleans
 LIKE_A_TIME = re.compile(r"\d:\d\d|\d[-/.]\d+[-/.]\d")
 
@@ -58,10 +59,11 @@ class Input:
     def read(self) -> str:
         """The expression that gives `value`."""
         sql, column = self.sql, self.column
+        if column.kind == "boolean":
+            words = f"lower({sql.as_text(self.raw)})"
+            arms = [(among(words, self._texts(texts)), value) for value, texts in BOOLEANS.items()]
+            return self._checked(arms, "a boolean", "INTEGER")
         is_number, number = sql.as_number(self.raw)
-        arms = []
-        if column.kind == "boolean" or (column.is_bit and not sql.casts_booleans):
-            arms = [(f"lower({self.text}) = '{word}'", bit) for word, bit in BITS]
         if self.format.decimal == "," or self.format.thousands or self.format.symbols:
             need = "a numeric type, as its training file did not hold plain numbers"
             return self._checked([(sql.has_type(self.raw, "number"), number)], need, sql.DOUBLE)
@@ -70,9 +72,12 @@ class Input:
             exact = is_exact, f"CAST({self.text} AS DECIMAL(38, 18))"
             return self._checked([exact], "a number with all its digits", "NUMERIC")
         if is_number is not None:
-            return self._checked([(is_number, number), *arms], "a number", sql.DOUBLE)
-        if self.format.blanks:
-            arms.append((self._is_blank(self.format.blanks), "NULL"))
+            return self._checked([(is_number, number)], "a number", sql.DOUBLE)
+        arms = [(self._is_blank(self.format.blanks), "NULL")] if self.format.blanks else []
+        if column.is_bit and not sql.casts_booleans:
+            arms += [
+                (f"{sql.as_text(self.raw)} = '{word}'", str(bit)) for word, bit in BITS.items()
+            ]
         return case(arms, number)
 
     def _has_wide_integers(self) -> bool:
@@ -315,24 +320,30 @@ class _Words(Input):
         if self.clashes:
             texts = (form for c in self.clashes for form in (tidy(str(c)), tidy(str(c)).upper()))
             yield among(self.lowered, [f"lower({sql.exact_text(t)})" for t in self._texts(texts)])
-        numbers = {form for form in map(plain_form, told) if not isinstance(form, str)}
-        if numbers:
-            spelled = [c for c in self.categories if plain_form(c) in numbers]
-            keys = self._texts(tidy(str(category)).lower() for category in spelled)
-            values = {
-                float(c) if isinstance(plain_form(c), float) else plain_form(c) for c in spelled
-            }
-            listed = [sql.number(value) for value in sorted(map(float, values))]
-            is_equal = among(sql.number_or_null(self.lowered), listed)
-            if words := [word for word, bit in BITS if int(bit) in numbers]:
-                is_equal = f"({is_equal} OR {among(self.lowered, self._texts(words))})"
-            yield f"{among(self.lowered, keys, outcome=False)} AND {is_equal}"
-        elif self.has_only_words:
+        groups = by_form(self.categories)
+        numbers = {form: groups[form] for form in map(plain_form, told) if type(form) is not str}
+        if self.has_only_words or any(map(self._differ, numbers.values())):
             yield sql.has_type(self.raw, "number")
+        if numbers:
+            spelled = [category for group in numbers.values() for category in group]
+            values = sorted({*map(_number_of, spelled)})
+            is_equal = among(sql.number_or_null(self.lowered), [*map(sql.number, values)])
+            if words := [word for word, bit in BITS.items() if bit in numbers]:
+                is_equal = f"({is_equal} OR {among(self.lowered, self._texts(words))})"
+            yield f"{self._is_none_of(spelled)} AND {is_equal}"
         if any(LIKE_A_TIME.search(str(category)) for category in told):
             is_typed = f"NOT {sql.has_type(self.raw, 'text')} OR {self.text} LIKE '%:__.000000'"
-            keys = self._texts(tidy(str(category)).lower() for category in self.categories)
-            yield f"({is_typed}) AND {among(self.lowered, keys, outcome=False)}"
+            yield f"({is_typed}) AND {self._is_none_of(self.categories)}"
+
+    def _is_none_of(self, categories: Sequence[Category]) -> str:
+        keys = self._texts(tidy(str(category)).lower() for category in categories)
+        return among(self.lowered, keys, outcome=False)
+
+
+def _number_of(category: Category) -> float:
+    """The number that a category spells, without the rounding of `plain_form`."""
+    form = plain_form(category)
+    return float(tidy(str(category)) if isinstance(form, float) else form)
 
 
 def _fold_case(category: Category) -> str:
