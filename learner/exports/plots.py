@@ -21,7 +21,7 @@ WIDTH, LEFT, TOP, RIGHT, BOTTOM = 230, 58, 10, 30, 42
 CURVE_HEIGHT = 140  # of a plot of points; the others are square
 INK = "#17527d"
 MAX_CURVE_POINTS = 400
-MARGIN = 0.15  # of the span of a column's cuts, which is shown beyond each end of it
+MARGIN = 0.2  # of the span of a column's cuts, which is shown beyond each end of it
 
 Point = Sequence[float]
 
@@ -35,9 +35,10 @@ class Axis(NamedTuple):
     is_log: bool = False
 
     @classmethod
-    def around(cls, title: str, low: float, high: float, text: Callable[[float], str]) -> "Axis":
+    def around(cls, title: str, low: float, high: float, is_share: bool = False) -> "Axis":
         """An axis that ends at round numbers."""
         found = ticks(low, high)
+        text = _percent if is_share else _short(max(-low, high))
         return cls(title, found[0], found[-1], found, text)
 
     def share(self, value: float) -> float:
@@ -58,7 +59,7 @@ class Plot:
         for y in up.ticks:
             self.line([(across.low, y), (across.high, y)], "#e2e2e2")
             self._text(self._at(across.low, y), up.text(y), 'x="-5" y="4" text-anchor="end"')
-        self._text(f"{LEFT + WIDTH / 2} {TOP + height + 34}", across.title)
+        self._text(f"{LEFT + WIDTH / 2} {TOP + height + 34}", across.title, 'font-size="13"')
         self._text(f"11 {TOP + height / 2}) rotate(-90", up.title)
 
     def _at(self, x: float, y: float) -> str:
@@ -109,16 +110,17 @@ def _percent(share: float) -> str:
     return amount_text(100 * share) + "%"
 
 
-def _short(amount: float) -> str:
+def _short(largest: float) -> Callable[[float], str]:
+    """The wording of the ticks of an axis that reaches so far, such as 15k for 15,000."""
     for size, letter in (1e9, "B"), (1e6, "M"), (1e3, "k"):
-        if 10 * size <= abs(amount) < 1e15:
-            return amount_text(amount / size) + letter
-    return amount_text(amount)
+        if 10 * size <= largest < 1e15:
+            return lambda tick: amount_text(tick / size) + letter * bool(tick)
+    return amount_text
 
 
 def roc_plot(found: Evaluation) -> str:
     """The ROC curve, with a dot at the model's own cutoff."""
-    curve, axis = np.asarray(found.roc), Axis.around("false alarms", 0, 1, _percent)
+    curve, axis = np.asarray(found.roc), Axis.around("false alarms", 0, 1, is_share=True)
     plot = Plot(axis, axis._replace(title="events caught"))
     shown = np.unique((curve.sum(1) * MAX_CURVE_POINTS / 2).round(), return_index=True)[1]
     plot.diagonal()
@@ -136,7 +138,7 @@ def band_plot(bands: Sequence[Band], is_amount: bool) -> str:
     if not is_amount:
         low = min(low, 0.95)  # so that the axis has room below 100%
         high = min(1, max(high, low + 1e-6))
-    axis = Axis.around("expected", low, high, _short if is_amount else _percent)
+    axis = Axis.around("expected", low, high, not is_amount)
     plot = Plot(axis, axis._replace(title="observed"))
     plot.diagonal()
     for band, span in zip(bands, spans, strict=False):
@@ -162,12 +164,13 @@ def point_plots(model: Fitted) -> Iterator[tuple[str, list[tuple[Conditions, str
     """
     unit = point_unit(model.target) or 1
     title = "amount added" if point_unit(model.target) else "points"
-    found = [curves for column in model.tested_columns if (curves := _curves(model, column))]
+    blocks = dict.fromkeys(table.block for table in model.point_tables if table.block >= 0)
+    found = [curves for block in blocks if (curves := column_curves(model, model.columns[block]))]
     if not found:
         return
     heights = [points for own in found for points in (own.points, *own.nested.values())]
     ends = unit * np.array([0, min(map(np.min, heights)), max(map(np.max, heights))])
-    up = Axis.around(title, ends.min(), ends.max(), _short)
+    up = Axis.around(title, ends.min(), ends.max())
     for curves in found:
         plot, places = Plot(curves.across, up, CURVE_HEIGHT), np.repeat(curves.edges, 2)[1:-1]
         keys = [(context, class_colour(at + 1)) for at, context in enumerate(curves.nested)]
@@ -180,7 +183,7 @@ def point_plots(model: Fitted) -> Iterator[tuple[str, list[tuple[Conditions, str
         yield plot.svg(), keys
 
 
-def _curves(model: Fitted, column: Column) -> Curves | None:
+def column_curves(model: Fitted, column: Column) -> Curves | None:
     """None unless the card cuts the column's values. Blanks and single codes are left out."""
     if not column.is_ordered or column.is_bit:
         return None
@@ -218,7 +221,12 @@ def _value_axis(column: Column, cuts: list[float], is_log: bool) -> Axis:
         factors = (1, 2, 5) if high < 200 * low else (1,)
         found = [x for power in powers for k in factors if low <= (x := k * 10.0**power) <= high]
         return Axis(
-            f"{column.name} (log scale)", low, high, found[:: len(found) // 7 + 1], _short, True
+            f"{column.name} (log scale)",
+            low,
+            high,
+            found[:: len(found) // 7 + 1],
+            amount_text,
+            True,
         )
     seen = [end for end in (column.low, column.high) if end is not None and math.isfinite(end)]
     margin = MARGIN * (last - first)
@@ -230,7 +238,7 @@ def _value_axis(column: Column, cuts: list[float], is_log: bool) -> Axis:
         low = max(low, seen[0])
     if column.kind in ("float", "integer"):
         found = [tick for tick in ticks(low, high) if low <= tick <= high]
-        return Axis(column.name, low, high, found, _short)
+        return Axis(column.name, low, high, found, _short(max(-low, high)))
     unit = DAY if high - low > 6 * DAY else 1_000_000
     found = sorted({round(cut / unit) * unit for cut in (first, last)})
     found = [tick for tick in found if low <= tick <= high]

@@ -46,6 +46,16 @@ def test_evaluate_prints_what_python_gives(run):
     assert "report.html" in run("evaluate m.json t.csv -o other.csv", status=2)
 
 
+def test_figures_by_a_column_that_the_model_does_not_use(run):
+    frame = loans()
+    frame.loc[3, "bad"] = None  # a skipped row must not shift the groups
+    run("fit t.csv --ignore n -o m.json", frame)
+    model, frame = learner.load("m.json"), frame.dropna().astype(int)
+    found = model.evaluate(frame, frame.bad, by="n")
+    assert run("evaluate m.json t.csv --by N -o r.html") == f"{found}\n"
+    assert list(found.groups) == [1, 2, 3] and "Figures by n" in Path("r.html").read_text()
+
+
 def test_cross_validation_gives_the_same_figures(run):
     text = run("fit t.csv --cv 3", loans()).partition("Cross-validation")[2]
     for words in "of 600 rows", "AUC 0.", "log loss 0.", "expected", "recall", "PSI", "in AUC":
@@ -75,6 +85,18 @@ def test_a_group_stays_in_one_fold(run):
     frame = pd.DataFrame({"patient": patient, "height": 150 + 5 * patient, "ill": patient % 2})
     assert errors(run("fit t.csv --ignore patient --cv 3", frame))[0] < 10
     assert errors(run("fit t.csv --ignore patient --cv 3 --group patient"))[0] > 30
+
+
+def test_a_group_serves_the_fit_too(run):
+    """Sixty people, seen seven times each, whose illness has nothing to do with their figures."""
+    random = np.random.default_rng(0)
+    people = pd.DataFrame(random.random((60, 4)).round(3)).add_prefix("c")
+    frame = people.assign(person=range(60), ill=random.integers(0, 2, 60)).loc[
+        np.arange(60).repeat(7)
+    ]
+    frame.insert(0, "pulse", random.integers(50, 99, 420))
+    run("fit t.csv --group person -o m.json", frame)
+    assert learner.load("m.json").n_nodes == 0
 
 
 def seasons():

@@ -97,3 +97,61 @@ def test_sql_in_each_dialect(dialect, run):
 )
 def test_a_mistaken_wish_is_named(options, message, run):
     assert message in run(f"fit t.csv {options}", status=2).err
+
+
+def test_special_codes_get_lines_of_their_own(command):
+    rng = np.random.default_rng(0)
+    months = rng.choice([-7, *range(1, 10)], 1500)
+    is_bad = rng.random(1500) < np.where(months < 0, 0.8, 0.05 * months)
+    Path("s.csv").write_text(
+        "months,bad\n" + "".join(map("{},{:d}\n".format, months, is_bad.tolist()))
+    )
+    command("fit s.csv --special months=-7,-999 --monotone months=up -o m.json")
+    model = learner.load("m.json")
+    assert model.columns[0].special == (-999, -7)
+    assert model.predict_proba({"months": [-7, 1]})[:, 1] == pytest.approx([0.8, 0.05], abs=0.1)
+    assert "takes numbers" in command("fit s.csv --special months=none", status=2).err
+
+
+def test_a_tariff_with_exposure(command):
+    rng = np.random.default_rng(0)
+    is_young, years = rng.integers(0, 2, 800), rng.integers(1, 9, 800) / 4
+    claims = rng.poisson(years * (0.3 + 0.6 * is_young))
+    rows = map("{},{},{}\n".format, is_young, years, claims)
+    Path("c.csv").write_text("young,Years,claims\n" + "".join(rows))
+    assert "Poisson deviance" in command("fit c.csv --exposure years --cv 2 -o m.json").out
+    Path("new.csv").write_text("young,Years\n0,1\n0,2\n1,1\n")
+    found = column(command("predict m.json new.csv"), "prediction")
+    assert found == pytest.approx([0.3, 0.6, 0.9], rel=0.2) and found[1] == 2 * found[0]
+
+
+def test_an_ordered_target_keeps_its_order(run):
+    run("fit t.csv --target grade --ignore late --order grade=low,mid,high -o m.json")
+    model = learner.load("m.json")
+    assert model.classes == GRADES and model.target.is_ordered
+    assert "'high'" in run("fit t.csv --target grade --order grade=low,mid", status=2).err
+
+
+def test_a_card_without_interactions_has_no_nested_line(run):
+    run("fit t.csv --ignore price --form card --no-interactions -o m.json")
+    model = learner.load("m.json")
+    assert model.card and not any(table.context for table in model.point_tables)
+
+
+def test_reasons_are_those_of_the_library(run):
+    run("fit t.csv --ignore price --form card -o m.json")
+    model = learner.load("m.json")
+    X, _ = learner.files.read("t.csv", like=model)
+    rows = list(csv.DictReader(io.StringIO(run("predict m.json t.csv --reasons 2").out)))
+    assert [int(row["total"]) for row in rows] == model.totals(X).tolist()
+    names = [[name for name in (row["reason_1"], row["reason_2"]) if name] for row in rows]
+    assert names == [list(own) for own in model.reasons(X, top=2)]
+    assert run("export m.json --to sql --reasons 2").out.strip() == model.to_sql(reasons=2).strip()
+    assert "--to sql" in run("export m.json --to python --reasons 2", status=2).err
+
+
+def test_a_truth_table_is_learned_exactly(command):
+    Path("majority.truth").write_text("11101000\n")
+    command("fit majority.truth -o m.json")
+    rows = [[a, b, c] for a in (0, 1) for b in (0, 1) for c in (0, 1)]
+    assert learner.load("m.json").predict(rows).tolist() == [int(sum(row) > 1) for row in rows]

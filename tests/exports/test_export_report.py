@@ -1,18 +1,22 @@
 import re
 from dataclasses import replace
 from html.parser import HTMLParser
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from export_checks import counter_model, needs_dot, one_test_model
 from hypothesis import given, settings
-from models import ALL_SHAPES, build_model, models, models_and_rows
+from models import ALL_SHAPES, CARD_SHAPES, build_model, models, models_and_rows
 
 import learner
 from learner.exports import plots
 from learner.exports.report import WAYS
 from learner.exports.sheets import printable
+from learner.graph import Graph
+from learner.model.points import split_line
 from learner.model.readouts import Formula
+from learner.model.target import LineFacts
 from learner.table import Column, Threshold
 from learner.written import Line, card_of
 
@@ -103,6 +107,51 @@ def test_the_directions_of_a_card_are_those_of_the_whole_model(model):
     for column in model.tested_columns:
         ways = [model.check_monotone(column.key, increasing=way).holds for way in (True, False)]
         assert [printable(column.name), WAYS[tuple(ways)]] in rows
+
+
+def test_a_line_has_its_evidence_and_a_column_its_information_value():
+    model = card()
+    facts = LineFacts(120.0, 120.0, (0.75, 0.25), (1.234,)), *model.target.lines[1:]
+    page = Page(model.with_target(lines=facts, information={0: 0.3125, 1: 0.02}).to_report())
+    assert ["debt", "> 5 or missing", "+4", "\u00b11.2", "120", "25%"] in page.rows
+    assert page.rows.index(["debt", "0.312"]) < page.rows.index(["income", "0.020"])
+
+
+@settings(max_examples=40)
+@given(models(kinds=["float", "integer"], shapes=CARD_SHAPES))
+def test_a_plotted_curve_is_the_change_in_the_total(model):
+    lines = [line for line in model.card if not split_line(line, model.tests)[0]]
+    readout, classes = model.target.readout, model.target.class_array
+    model = build_model(model.columns, classes, model.tests, card_of(lines), None, "card", readout)
+    for column in model.tested_columns:
+        curves = plots.column_curves(model, column)
+        values = [a + (b - a) / 7 for a, b in pairwise(curves.edges)]
+        kept = [at for at, value in enumerate(values) if curves.edges[at] < value < 2**52]
+        X = {other.key: [0.5] * len(values) for other in model.columns} | {column.key: values}
+        others = (model.totals(X).reshape(len(values), -1) - curves.points)[kept]
+        assert (others == others[:1]).all()
+
+
+def grade_model():
+    """Low up to 30, medium up to 70, and then high."""
+    debt = Column("debt", 0, "float", (), 0, 99)
+    tests, graph = [Threshold(debt, (30,)), Threshold(debt, (70,))], ((1, ~2, ~1), (0, 0, ~0))
+    return build_model([debt], ["low", "medium", "high"], tests, Graph(graph, 1))
+
+
+def test_ordered_classes_are_checked_in_their_order():
+    page = Page(grade_model().with_target(is_ordered=True).to_report())
+    assert "low < medium < high" in page.text and ["debt", "only rises"] in page.rows
+
+
+def test_each_of_several_classes_is_said_to_be_gained_or_lost():
+    rows = Page(grade_model().to_report()).rows
+    titles = rows[rows.index(["debt", "high", "low", "medium"]) - 1]
+    assert [title.split("can be ")[1] for title in titles[1:]] == [
+        "gained but never lost",
+        "lost but never gained",
+        "either gained or lost",
+    ]
 
 
 def test_required_directions_are_proved_and_not_just_repeated():
