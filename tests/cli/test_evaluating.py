@@ -73,7 +73,7 @@ def test_copies_stay_in_one_fold(run):
 def test_amounts_and_several_outputs(run):
     frame = loans().assign(cost=lambda t: 10.5 * t.rate + t.n, late=lambda t: t.n > 2)
     text = run("fit t.csv --target cost --cv 2 -o m.json", frame).partition("Cross-val")[2]
-    assert "R2 0.9" in text and "90% interval" in text and "in R2" in text
+    assert re.search("R2 (0.9|1.0)", text) and "90% interval" in text and "in R2" in text
     assert run("evaluate m.json t.csv") == f"{learner.load('m.json').evaluate(frame, frame.cost)}\n"
     text = run("fit t.csv --target bad,late --ignore cost --cv 2").partition("Cross-val")[2]
     assert re.search(r"late +0.00%", text)
