@@ -103,8 +103,11 @@ def _copy_effects(
         if _targets_vary(keys, values, totals):
             is_copied &= sizes[values] < settings.chance_repeats * len(rows)
     effects = _surplus_effects(labels[is_copied], totals[is_copied], class_count)
-    # A designed table gives each cell one target and the same count, and that count is real.
-    if totals.min() < totals.max() or distinct_count(keys) < len(keys):
+    # A class with no row to judge by is taken to be copied no more than the others.
+    is_unjudged = np.bincount(labels[is_copied], minlength=class_count) == 0
+    overall = _design_effects(labels, totals, class_count)
+    effects[is_unjudged] = overall[is_unjudged].clip(max=effects.max())
+    if not _is_lookup(table, rows, keys, totals):
         effects = np.maximum(effects, _common_factors(labels, totals, class_count))
     return effects, bool(effects.max() > 1)
 
@@ -123,6 +126,18 @@ def _surplus_effects(labels: np.ndarray, totals: np.ndarray, class_count: int) -
     if (totals - 1)[is_notable[labels]].sum() <= settings.few_rows:
         return np.ones(class_count)
     return np.where(is_notable, effects, 1)
+
+
+def _is_lookup(
+    table: Sequence[Cells], rows: np.ndarray, keys: np.ndarray, totals: np.ndarray
+) -> bool:
+    """Whether each cell has one target and the same count, and a column's values few cells each.
+
+    Such a table was designed, and can be learned only if its repeats count.
+    """
+    if totals.min() < totals.max() or distinct_count(keys) < len(keys):
+        return False
+    return any(len(rows) <= settings.few_rows * distinct_count(cells.data[rows]) for cells in table)
 
 
 def _common_factors(labels: np.ndarray, totals: np.ndarray, class_count: int) -> np.ndarray:
@@ -174,15 +189,14 @@ def _density(cells: Cells) -> float:
     return float(gaps.min() / np.median(gaps)) if gaps.min() > 0 else 0.0
 
 
-def _targets_vary(keys: np.ndarray, labels: np.ndarray, totals: np.ndarray) -> bool:
-    """Whether rows of one cell differ in their labels a good part as often as any two rows do."""
-    if len(keys) == 0:
-        return False
-    counts = totals.astype(float)
-    sizes = merged(keys, counts)[1]
-    pairs, agreeing = sizes @ (sizes - 1), counts @ (counts - 1)
-    shares = np.bincount(labels, counts) / counts.sum()
-    return bool(pairs - agreeing > settings.draw_disagreement * pairs * (1 - shares @ shares))
+def _targets_vary(keys: np.ndarray, values: np.ndarray, totals: np.ndarray) -> bool:
+    """Whether a row differs from others of its cell a good part as often as from any other row."""
+    cell_of = np.unique_inverse(keys)[1]
+    sizes = np.bincount(cell_of, totals)[cell_of]
+    differing = totals @ ((sizes - totals) / (sizes - 1).clip(min=1))
+    shares = np.bincount(values, totals) / max(totals.sum(), 1)
+    by_chance = totals[sizes > 1].sum() * (1 - shares @ shares)
+    return bool(differing > settings.draw_disagreement * by_chance)
 
 
 def discount_groups(

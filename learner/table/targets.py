@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from learner.errors import OptionError
-from learner.sample.packing import mix
+from learner.sample.packing import merged, mix
 from learner.table.cells import Cells, exact_array, read_cells
 from learner.table.column import match_labels
+from learner.table.evidence import count_evidence, distinct_count, with_target
 from learner.table.quantiles import quantile_bins, quantiles
 from learner.table.scalars import TIME_UNITS, is_blank
 from learner.table.settings import settings
@@ -19,6 +20,7 @@ TASKS = ("auto", "classes", "amount")
 MIN_FRACTION_ROWS = 3  # numbers with a fraction can be classes only with so many rows to each
 MAX_CLASSES = 4096  # memory grows with rows times classes
 ANY_CLASSES = 50  # more classes than this need two rows each, unless the task is declared
+CLASS_ROWS = 5  # with fewer rows for each value, an amount needs no note that it was assumed
 RENUMBERINGS = 16  # random orders of whole numbers, with which their own is compared
 HANDFUL = 5  # of amounts that a note may name
 HUGE_MULTIPLE = 20  # of the mean: a smaller amount is never named
@@ -226,7 +228,9 @@ def as_numbers(y: Any, targets: np.ndarray, task: str) -> Cells | None:
     return None
 
 
-def choose_task(numbers: Cells, table: Iterable[Cells], keys: np.ndarray) -> tuple[str, list[str]]:
+def choose_task(
+    numbers: Cells, table: Iterable[Cells], keys: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[str, list[str]]:
     """Whether numbers are "classes" or an "amount", and a note if they could be either.
 
     `table` has the input columns, and `keys` a hash of each row of them.
@@ -240,47 +244,59 @@ def choose_task(numbers: Cells, table: Iterable[Cells], keys: np.ndarray) -> tup
     known = floats if blanks is None else floats[~blanks]
     if (np.floor(known) != known).any() or np.isinf(known).any():
         return "amount", []
-    value_count = len(np.unique(known))
+    value_count = distinct_count(known) if len(known) else 0
+    row_count = len(known) if weights is None else max(len(known), int(min(weights.sum(), 2**62)))
     if value_count <= 2:
         return "classes", []
-    if numbers.family == "duration" or not could_be_classes(value_count, len(known)):
+    if numbers.family == "duration" or not could_be_classes(value_count, row_count):
         return "amount", []
     if value_count <= settings.few_values:
-        is_amount = settings.few_values < 2 * value_count > len(known)
+        is_amount = 2 * value_count > max(settings.few_values, row_count)
     else:
-        hashes = mix(keys + mix(floats.view(np.uint64)))
-        rows = np.unique(hashes, return_index=True)[1][: settings.probed_rows]
-        is_amount = _order_helps(floats[rows], (cells.take(rows) for cells in table))
+        is_amount = _order_helps(floats, table, keys, weights)
     found = f"The target's {value_count:,} whole numbers were taken as "
+    if is_amount and row_count < CLASS_ROWS * value_count:
+        return "amount", []
     if is_amount:
         return "amount", [found + 'an amount. Pass task="classes" if they are labels.']
     return "classes", [found + 'classes. Pass task="amount" if they are counts or measures.']
 
 
-def _order_helps(values: np.ndarray, table: Iterable[Cells]) -> bool:
+def _order_helps(
+    values: np.ndarray, table: Iterable[Cells], keys: np.ndarray, weights: np.ndarray | None
+) -> bool:
     """Whether the columns predict the rank of the values far better than after a renumbering.
 
     Each column is scored by the share of the ranks' variance that its bins explain. Where the
     columns predict no renumbering beyond chance, the order is believed.
     """
-    _, labels, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    whole = None if weights is None else whole_weights(weights)
+    rows, counts = merged(with_target(keys, values, values), whole)
+    rows, counts = rows[: settings.probed_rows], counts[: settings.probed_rows].astype(float)
+    columns, labels = [cells.take(rows) for cells in table], np.unique_inverse(values[rows])[1]
+    evidence = count_evidence(columns, keys[rows], labels.astype(np.uint16), None, counts)
+    ranks = _renumbered_ranks(np.bincount(labels, counts))[:, labels]
+    squares = (ranks * ranks @ counts).clip(min=1)
+    saved, noise = np.zeros(len(ranks)), 0.0
+    for cells in columns:
+        bins = quantile_bins(cells, settings.rough_bins)
+        sizes = np.bincount(bins, counts)
+        chance = (len(sizes) - 1) / evidence.total(len(rows))
+        if chance < 0.5:
+            sums = np.array([np.bincount(bins, own) for own in ranks * counts])
+            explained = ((sums * sums / sizes).sum(axis=1) / squares - chance) / (1 - chance)
+            saved -= np.log1p(-explained.clip(max=0.9999))  # twice the nats saved on each row
+            noise += chance
+    return bool(saved[1:].mean() <= noise or saved[0] > settings.order_gain * saved[1:].mean())
+
+
+def _renumbered_ranks(sizes: np.ndarray) -> np.ndarray:
+    """The centred rank of values with so many rows each: in their own order, then in others."""
     keys = mix(np.arange((1 + RENUMBERINGS) * len(sizes), dtype=np.uint64))
     orders = keys.reshape(-1, len(sizes)).argsort(axis=1)
     orders[0] = np.arange(len(sizes))
-    middles = sizes[orders].cumsum(axis=1) - sizes[orders] / 2 - len(values) / 2
-    ranks = np.take_along_axis(middles, orders.argsort(axis=1), axis=1)[:, labels]
-    squares = (ranks * ranks).sum(axis=1).clip(min=1)
-    saved, noise = np.zeros(len(ranks)), 0.0
-    for cells in table:
-        bins = quantile_bins(cells, settings.rough_bins)
-        counts = np.bincount(bins)
-        chance = (len(counts) - 1) / len(values)
-        if chance < 0.5:
-            sums = np.array([np.bincount(bins, own) for own in ranks])
-            explained = ((sums * sums / counts).sum(axis=1) / squares - chance) / (1 - chance)
-            saved -= np.log1p(-explained.clip(max=0.99))  # twice the nats saved on each row
-            noise += chance
-    return bool(saved[1:].mean() <= noise or saved[0] > settings.order_gain * saved[1:].mean())
+    middles = sizes[orders].cumsum(axis=1) - (sizes[orders] + sizes.sum()) / 2
+    return np.take_along_axis(middles, orders.argsort(axis=1), axis=1)
 
 
 def read_amounts(cells: Cells, rows: np.ndarray | slice) -> tuple[np.ndarray, list[str]]:

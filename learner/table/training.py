@@ -133,7 +133,8 @@ def read_training(
     notes: list[str] = []
     chosen, amounts = "classes" if numbers is None else task, None
     if numbers is not None and task == "auto":
-        chosen, notes = targets.choose_task(numbers.take(kept), table.cells.values(), table.keys)
+        inputs = table.cells.values()
+        chosen, notes = targets.choose_task(numbers.take(kept), inputs, table.keys, weights)
     if numbers is not None and chosen == "amount":
         amounts, unit_notes = targets.read_amounts(numbers, kept)
         classes, labels = targets.bands(_rates(amounts, exposures), weights)

@@ -45,6 +45,16 @@ def test_rows_five_times_over_are_the_evidence_of_one(table):
     assert evidence(table.repeat(5, 0), Y.repeat(5)) == pytest.approx(1000, rel=0.05)
 
 
+def test_a_full_table_of_many_cells_gains_nothing_by_being_doubled():
+    cells = np.array(list(itertools.product(range(4), repeat=4)) * 2)
+    assert evidence(cells, cells.sum(axis=1) > 5) == 256
+
+
+def test_one_large_cell_of_mixed_labels_hides_no_copies():
+    unknown = np.where(np.arange(1000)[:, None] < 60, -9, X)
+    assert evidence(unknown[BOOTSTRAP], Y[BOOTSTRAP]) < 650
+
+
 def test_survey_weights_count_as_the_effective_sample_size():
     weights = RANDOM.uniform(500, 3000, 1000)
     for table in X, BITS[:, :2]:

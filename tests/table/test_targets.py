@@ -91,6 +91,8 @@ def test_whole_numbers_are_an_amount_if_their_order_helps_to_predict_them(seed, 
     places = random.normal(size=(count, 6))[y] + random.normal(size=(2000, 6))
     for X, is_amount in [
         ({"word": word, "noise": noise}, False),
+        ({"word": word}, False),
+        ({"word": y.astype(str)}, False),
         (places, False),
         ({"blurred": blurred, "noise": noise}, True),
         ({"band": blurred.round().astype(str)}, True),
