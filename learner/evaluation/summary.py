@@ -88,12 +88,12 @@ def key_figures(found: Evaluation) -> list[tuple[str, str]]:
         (f"{mean}log loss", found.log_loss, _decimal),
         ("Brier score", found.brier if is_graded else None, _decimal),
         ("error", found.error, "{:.2%}".format),
-        ("Poisson deviance", found.deviance, _amount),
-        ("deviance explained", found.deviance_explained, "{:.1%}".format),
         (f"{mean}R2", found.r2, _decimal),
         ("mean absolute error", found.mae, _amount),
         ("median absolute error", found.median_error, _amount),
         ("root mean squared error", found.rmse, _amount),
+        ("Poisson deviance", found.deviance, _amount),
+        ("deviance explained", found.deviance_explained, "{:.1%}".format),
         (f"inside the {COVERAGE:.0%} interval", found.coverage, "{:.1%}".format),
     ]
     if found.target is not None and found.target.is_amount:

@@ -22,7 +22,7 @@ from learner.model.census import Counts
 from learner.text.view import Step, View, summary
 from learner.text.words import Wording, counts_text, is_risk, label_text, target_name
 
-LINE_LENGTH, LIST_LINE_LENGTH, TITLE_LENGTH = 36, 64, 80
+LINE_LENGTH, LIST_LINE_LENGTH, TITLE_LENGTH, SENTENCE_LENGTH = 36, 64, 80, 90
 BAR_POINTS = 70  # the length of a card's longest bar
 MAX_NOTEBOOK_NODES = 200
 MAX_DRAWN_NODES = 1000
@@ -240,7 +240,8 @@ def _card(view: View) -> str:
         lines = ("<HR/>" * row[0].starts_block + _row(row) for row in sheet)
         look = 'BORDER="1" COLOR="#999999" CELLBORDER="0" CELLSPACING="0" CELLPADDING="4"'
         rows.append(f"<TR><TD><TABLE {look}>" + "\n".join(lines) + "</TABLE></TD></TR>")
-    rows[1:1] = (_row([Cell(text, False)]) for text in (*view.sentences, *view.target_notes))
+    texts = *view.sentences, *view.target_notes
+    rows[1:1] = (f"<TR>{_cell(Cell(text, False), SENTENCE_LENGTH)}</TR>" for text in texts)
     return f'<TABLE BORDER="0" CELLSPACING="4">{"".join(rows)}</TABLE>'
 
 
@@ -248,7 +249,7 @@ def _row(cells: list[Cell]) -> str:
     return f"<TR>{''.join(map(_cell, cells))}</TR>"
 
 
-def _cell(cell: Cell) -> str:
+def _cell(cell: Cell, width: int = LIST_LINE_LENGTH) -> str:
     if cell.bar:
         length = max(2, round(BAR_POINTS * cell.bar))
         bar = f'<TD WIDTH="{length}" HEIGHT="10" FIXEDSIZE="TRUE" BGCOLOR="{cell.fill}"></TD>'
@@ -256,13 +257,13 @@ def _cell(cell: Cell) -> str:
         look = f'BORDER="0" CELLSPACING="0" CELLPADDING="0" WIDTH="{BAR_POINTS + 2}" HEIGHT="10"'
         return f'<TD><TABLE {look} FIXEDSIZE="TRUE" ALIGN="LEFT">{row}</TABLE></TD>'
     side = "RIGHT" if cell.is_number else "LEFT"
-    lines = _wrap(cell.text, LIST_LINE_LENGTH, " " * 4)
+    lines = _wrap(cell.text, width, " " * 4)
     # Graphviz expands \N and its like here too.
     text = "<BR/>".join(html.escape(line).replace("\\", "\\\\") for line in lines)
     fill = cell.fill or NEUTRAL * cell.is_heading
-    text = f"<B>{text}</B>" if cell.is_heading and text else text
+    text = f"<B>{text}</B>" if (cell.is_heading or cell.starts_block) and text else text
     colour = f' BGCOLOR="{fill}"' * bool(fill)
-    return f'<TD ALIGN="{side}" BALIGN="{side}"{colour}>{text}</TD>'
+    return f'<TD ALIGN="{side}" BALIGN="{side}" VALIGN="TOP"{colour}>{text}</TD>'
 
 
 def _name(prefix: str, ref: int) -> str:

@@ -195,11 +195,12 @@ def column_curves(model: Fitted, column: Column) -> Curves | None:
     cuts = sorted({float(cut) for test in ordinary for cut in getattr(test, "cuts", ())})
     if not cuts:
         return None
+    if is_whole := column.kind == "integer":  # each step is drawn between two whole numbers
+        cuts = sorted({math.floor(cut) + 0.5 for cut in cuts})
     is_log = cuts[0] > 0 and any(isinstance(test, Ladder) and test.is_log for test in tests)
     across = _value_axis(column, cuts, is_log)
     edges = [across.low, *cuts, across.high]
-    # An odd share of the way between two edges, which no special code is likely to sit on.
-    samples = [low + (high - low) / math.pi for low, high in pairwise(edges)]
+    samples = [_value_between(column, low, high, is_whole) for low, high in pairwise(edges)]
     main, nested = np.zeros((len(samples), np.size(model.target.readout.start)), np.int64), []
     for table in tables:
         assert table.bins is not None
@@ -209,6 +210,14 @@ def column_curves(model: Fitted, column: Column) -> Curves | None:
         else:
             main += points
     return Curves(across, edges, main, {context: main + own for context, own in nested})
+
+
+def _value_between(column: Column, low: float, high: float, is_whole: bool) -> float:
+    """A value in a span that is no special code. An odd share of the way will not be one."""
+    count = len(column.special) + 1
+    wholes = range(math.ceil(low), min(math.ceil(high), math.ceil(low) + count)) if is_whole else ()
+    inside = low + (high - low) / math.pi
+    return float(next((value for value in wholes if value not in column.special), inside))
 
 
 def _value_axis(column: Column, cuts: list[float], is_log: bool) -> Axis:
@@ -233,11 +242,13 @@ def _value_axis(column: Column, cuts: list[float], is_log: bool) -> Axis:
     if margin <= 1e-9 * abs(last):
         margin = min((abs(first - end) for end in seen if end != first), default=0)
         margin = max(margin, 1e-6 * abs(first)) if margin else abs(first) / 2 or 1
+    margin = max(margin, column.kind == "integer")
     low, high = first - margin, last + margin
     if len(seen) == 2 and seen[0] < first:
-        low = max(low, seen[0])
+        low = max(low, seen[0] - 0.5 * (column.kind == "integer"))
     if column.kind in ("float", "integer"):
         found = [tick for tick in ticks(low, high) if low <= tick <= high]
+        found = [tick for tick in found if column.kind == "float" or tick.is_integer()]
         return Axis(column.name, low, high, found, _short(max(-low, high)))
     unit = DAY if high - low > 6 * DAY else 1_000_000
     found = sorted({round(cut / unit) * unit for cut in (first, last)})

@@ -194,7 +194,8 @@ def _legend(model: Fitted) -> str:
         what = "amount" if target.is_amount else "risk"
         sentences.append(f"Orange raises the {what}, and blue lowers it.")
     if model.has_slopes:
-        sentences.append("A slope's points are for one step, but its colour is for all of them.")
+        mark = "bar" if target.has_leaves else "colour"
+        sentences.append(f"A slope's points are for one step, but its {mark} is for all of them.")
     if any(facts.observed for facts in target.lines):
         if target.is_amount:
             what = "rate" if target.exposure else "mean amount"
@@ -241,7 +242,10 @@ def _sheet_of(grid: Grid) -> Sheet:
 
 def _cell_classes(cell: Cell) -> str:
     is_long = any(len(word) > LONG_WORD for word in cell.text.split())
-    return ("n" if cell.is_number else "long" * is_long) + " block" * cell.starts_block
+    if cell.is_number:
+        return "n"
+    kinds = {"long": is_long, "words": len(cell.text) > LONG_WORD, "block": cell.starts_block}
+    return " ".join(kind for kind, holds in kinds.items() if holds)
 
 
 def _required_directions(model: Fitted) -> Iterator[tuple[bool, str]]:

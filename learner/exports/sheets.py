@@ -110,7 +110,7 @@ class Cell(NamedTuple):
     is_heading: bool = False
     fill: str = ""
     bar: float = 0.0  # from 0 to 1: the length of a bar of the colour `fill`, in place of text
-    starts_block: bool = False  # whether a rule is drawn above its row
+    starts_block: bool = False  # whether it is a title, with a rule above its row
 
 
 Sheet = list[list[Cell]]
@@ -161,7 +161,18 @@ def _line_sheet(view: View, has_evidence: bool) -> Sheet:
     columns = list(zip(*sheet, strict=True))
     first = 2 + len(view.point_titles)
     used = (own for own in columns[first:] if any(cell.text or cell.bar for cell in own[1:]))
-    return [list(row) for row in zip(*columns[:first], *used, strict=True)]
+    sheet = [list(row) for row in zip(*columns[:first], *used, strict=True)]
+    return sheet if target.has_leaves else _with_titles_above(sheet)
+
+
+def _with_titles_above(sheet: Sheet) -> Sheet:
+    """Each block's title on a row of its own, which leaves the width to the columns of points."""
+    found = [sheet[0][1:]]
+    for title, *cells in sheet[1:]:
+        if title.text:
+            found.append([title, *[Cell()] * (len(cells) - 1)])
+        found.append(cells)
+    return found
 
 
 def _reaches(model: Fitted) -> np.ndarray:

@@ -1,3 +1,4 @@
+import math
 import re
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -126,7 +127,12 @@ def test_a_plotted_curve_is_the_change_in_the_total(model):
     for column in model.tested_columns:
         curves = plots.column_curves(model, column)
         values = [a + (b - a) / 7 for a, b in pairwise(curves.edges)]
-        kept = [at for at, value in enumerate(values) if curves.edges[at] < value < 2**52]
+        if column.kind == "integer":
+            values = [math.ceil(low) for low in curves.edges[:-1]]
+        spans = enumerate(zip(values, pairwise(curves.edges), strict=True))
+        kept = [
+            at for at, (x, (a, b)) in spans if a < x < min(b, 2**52) and x not in column.special
+        ]
         X = {other.key: [0.5] * len(values) for other in model.columns} | {column.key: values}
         others = (model.totals(X).reshape(len(values), -1) - curves.points)[kept]
         assert (others == others[:1]).all()
