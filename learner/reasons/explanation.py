@@ -336,7 +336,10 @@ def _card_table(row: _Row, why: Explanation, measure: Measure) -> list[str]:
             texts = [points_text(target, own) if own else "" for own in points]
             value = value_text(row.shown.get(step.column, step.value))
             table += wrapped_row([str(step), value, *texts], " " * 8)
-    return aligned([*table, ["total", "", *last]], (0, 1))
+    table.append(["total", "", *last])
+    if isinstance(readout, Formula) and why.value in readout.limits:
+        table.append(["held at the limit", "", amount_text(why.value)])
+    return aligned(table, (0, 1))
 
 
 def _counts_text(model: Fitted, counts: Counts | None, place: int) -> str:
