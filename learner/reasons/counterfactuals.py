@@ -25,7 +25,7 @@ from learner.reasons.questions import (
     shortened,
     value_text,
 )
-from learner.reasons.search import Budget, Goal, Search, find_rows
+from learner.reasons.search import Budget, Search, find_rows
 from learner.reasons.space import space_of
 from learner.table.column import quoted
 from learner.table.domain import USUAL
@@ -136,7 +136,10 @@ def _fewest_changes(
     diagram, goals = compiled.diagram, goals_of(compiled, aim)
     assert isinstance(diagram, Diagram)
     if all(len(goal.offsets) == 1 for goal in goals):
-        return _cheapest_of(diagram, goals, costs)
+        # Each goal is about one difference of totals, which makes a plain knapsack problem.
+        lines = (diagram.mapped(goal.weights, goal.offsets) for goal in goals)
+        found = (CostTable(line, dict(enumerate(costs))).cheapest(0, costs) for line in lines)
+        return min(found, key=lambda own: own[0], default=(0, None))[1]
 
     def accepts(rows: np.ndarray) -> np.ndarray:
         return aim.flags(compiled.space.values(model, rows))
@@ -161,17 +164,6 @@ def _fewest_changes(
         if natural := find(count, [np.where(odd > most, np.inf, cost) for cost, odd in pairs]):
             return _shorten_moves(natural, costs, accepts)
     return _shorten_moves(states, costs, accepts)
-
-
-def _cheapest_of(diagram: Diagram, goals: list[Goal], costs: Costs) -> list[int] | None:
-    """The cheapest row that meets any of some goals, each about one difference of totals."""
-    best, least = None, np.inf
-    for goal in goals:
-        table = CostTable(diagram.mapped(goal.weights, goal.offsets), dict(enumerate(costs)))
-        found = np.where(table.scores >= 0, table.costs, np.inf)
-        if found.min() < least:
-            best, least = table.states(table.scores[found.argmin()], costs), found.min()
-    return best
 
 
 def _counter(costs: Costs, most: int) -> Diagram:

@@ -184,6 +184,13 @@ class CostTable:
             node, entry = np.nonzero(np.arange(spans.max()) < spans[nodes, None])
             self.cells[starts[nodes][node] + entry] = found.min(axis=0)[node, entry]
 
+    def cheapest(self, least_score: int, costs: Costs) -> tuple[float, list[int] | None]:
+        """The cost and the states of the cheapest row that scores at least so much, if any does."""
+        found = np.where(self.scores >= least_score, self.costs, np.inf)
+        if found.min() == np.inf:
+            return np.inf, None
+        return found.min(), self.states(self.scores[found.argmin()], costs)
+
     def states(self, score: int, costs: Costs) -> list[int]:
         """The cheapest row with this score. A place that it skips takes its cheapest in `costs`."""
         node, states = self.diagram.root, [int(cost.argmin()) for cost in costs]

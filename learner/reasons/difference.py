@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from learner.reasons.examples import (
     options_of,
     usual_first,
 )
-from learner.reasons.goals import goals_of, softmax_of
+from learner.reasons.goals import softmax_of
 from learner.reasons.pairs import Pair
 from learner.reasons.questions import (
     Aim,
@@ -40,6 +40,8 @@ from learner.reasons.space import align, respelled
 from learner.table.column import Column
 from learner.table.conditions import Condition, conjunction
 from learner.text.words import label_text, wrapped
+
+T = TypeVar("T")
 
 GAP_SHARE = 4  # the search for the largest gap of a card for many classes gets 1/4 of the budget
 
@@ -326,7 +328,12 @@ def _disagreeing_rows(
 
     first, second = (side.diagram for side in pair.sides)
     if any(side.values is None or side.diagram.has_points for side in pair.sides):
-        return find_rows(_label_searches(models, pair, costs), accepts, avoided)
+        # The labels take turns, so that the first rules are about many of them.
+        searches = (
+            pair.label_searches([label_measure(m, _numbers(m, label)) for m in models], costs)
+            for label in models[0].labels
+        )
+        return find_rows(_by_turns(*searches), accepts, avoided)
     ones, twos = (
         shared_numbers(at, side.values)
         for at, side in enumerate(pair.sides)
@@ -341,22 +348,8 @@ def _disagreeing_rows(
     return find_rows((Search(diagram, goal, costs, pair.budget) for goal in goals), None, avoided)
 
 
-def _label_searches(models: Sequence[Fitted], pair: Pair, costs: Costs) -> Iterator[Search]:
-    """For each label, the searches for rows that get it from the first model alone.
-
-    The labels take turns, so that the first rules are about many of them.
-    """
-
-    def searches(label: Any) -> Iterator[Search]:
-        measures = [label_measure(model, _numbers(model, label)) for model in models]
-        ranked = pair.ranked(measures)
-        count = ranked.diagram.ends.shape[1]
-        for own in goals_of(ranked.sides[0], Aim(measures[0])):
-            for other in goals_of(ranked.sides[1], ~Aim(measures[1])):
-                goal = other.within(len(own.weights), count).joined(own.within(0, count))
-                yield Search(ranked.diagram, goal, costs, pair.budget)
-
-    return filter(None, chain.from_iterable(zip_longest(*map(searches, models[0].labels))))
+def _by_turns(*sources: Iterator[T]) -> Iterator[T]:
+    return filter(None, chain.from_iterable(zip_longest(*sources)))
 
 
 def _rows_of_boxes(
@@ -368,8 +361,7 @@ def _rows_of_boxes(
         for one, two in overlaps(higher, lower, costs, toll, lambda end: end):
             yield lower.within(two, higher.within(one, costs))
 
-    turns = zip_longest(shared(first, second), shared(second, first))
-    for within in filter(None, chain.from_iterable(turns)):
+    for within in _by_turns(shared(first, second), shared(second, first)):
         is_open = [cost < np.inf for cost in within]
         if not any(all(flags[is_open[at]].all() for at, flags in box.items()) for box in avoided):
             yield from rows_outside(avoided, within, budget)

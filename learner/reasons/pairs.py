@@ -13,8 +13,8 @@ from learner.reasons.boxes import Boxes, overlaps
 from learner.reasons.compiling import Compiled
 from learner.reasons.diagrams import Box, Costs, CostTable, Diagram, distinct_rows, product
 from learner.reasons.examples import Example, Options, allowed, costs_of, options_of, usual_first
-from learner.reasons.goals import falling_goals, value_goal
-from learner.reasons.questions import Measure
+from learner.reasons.goals import falling_goals, goals_of, value_goal
+from learner.reasons.questions import Aim, Measure
 from learner.reasons.search import CALL_WORK, Budget, Search, find_rows, improve
 from learner.reasons.space import Term
 from learner.table.domain import Choice, Domain
@@ -60,6 +60,15 @@ class Pair:
                 ends[:, at] = rank[ends[:, at].astype(np.intp)]
             pair.diagram = self.diagram._replace(ends=ends)
         return pair
+
+    def label_searches(self, measures: Sequence[Measure], costs: Costs) -> Iterator[Search]:
+        """Searches for a row whose label is among the first measure's and not the second's."""
+        pair = self.ranked(measures)
+        count = pair.diagram.ends.shape[1]
+        for own in goals_of(pair.sides[0], Aim(measures[0])):
+            for other in goals_of(pair.sides[1], ~Aim(measures[1])):
+                goal = other.within(len(own.weights), count).joined(own.within(0, count))
+                yield Search(pair.diagram, goal, costs, self.budget)
 
     def gaps(
         self,
@@ -127,7 +136,7 @@ class Pair:
     ) -> Iterator[list[int]]:
         """For each first score, find the least and the greatest second one.
 
-        One of those has the least measure, since on a card a measure has one peak at most.
+        One of those has the least measure, since an amount or a probability has one peak at most.
         """
         steps = np.diff(twos)
         signs = [sign for sign in (1, -1) if (sign * steps > 0).any()] or [1]
@@ -200,29 +209,29 @@ class _Fall(NamedTuple):
         return np.asarray(found[0] > found[1])
 
     def example(self, options: Options) -> Example | None:
-        before = self.pair.sides[0]
+        before, measures = self.pair.sides[0], [self.measure] * 2
         costs, _ = costs_of(options)
+        rows: Iterable[list[int]] = ()
         if before.values is None:
-            if self._is_ruled_out(costs):
-                return None
-            states = next(find_rows(self._searches(costs), self.accepts), None)
-            return None if states is None else Example.of(states, options, before)
+            rows = (
+                () if self._is_ruled_out(costs) else find_rows(self._searches(costs), self.accepts)
+            )
+            return next((Example.of(states, options, before) for states in rows), None)
         steps = np.diff(self.measure.of(before.values))
         if before.diagram.has_points and ((steps >= 0).all() or (steps <= 0).all()):
             # The measure follows the total, so it can only fall where the total moves that way.
-            sign = 1 if steps.sum() > 0 else -1
-            table = CostTable(
-                self.pair.diagram.mapped(np.array([[sign], [-sign]])), dict(enumerate(costs))
-            )
-            if not steps.any() or table.scores[-1] <= 0:
-                return None
-            best = np.where(table.scores > 0, table.costs, np.inf).argmin()
-            states = table.states(table.scores[best], costs)
-            if self.accepts(np.array(states)[:, None]).item():
-                return Example.of(states, options, before)
-        return next(
-            self.pair.gaps([self.measure] * 2, options, 0, self.pair.budget, is_any=True), None
-        )
+            states = self._against_total(np.sign(steps.sum()), costs)
+            if states is None or self.accepts(np.array(states)[:, None]).item():
+                return Example.of(states, options, before) if states else None
+        if before.diagram.has_points and self.measure.is_label:
+            rows = find_rows(self.pair.label_searches(measures, costs))
+            return next((Example.of(states, options, before) for states in rows), None)
+        return next(self.pair.gaps(measures, options, 0, self.pair.budget, is_any=True), None)
+
+    def _against_total(self, sign: float, costs: Costs) -> list[int] | None:
+        """The cheapest row on which the move lowers `sign` times the total."""
+        lost = self.pair.diagram.mapped(np.array([[sign], [-sign]]))
+        return CostTable(lost, dict(enumerate(costs))).cheapest(1, costs)[1]
 
     def _is_ruled_out(self, costs: Costs) -> bool:
         """Whether no move gives another class more points than it gives one of the measure's."""

@@ -145,9 +145,15 @@ def space_of(model: Fitted) -> Space:
 
 
 def _domain(column: Column, tests: Sequence[Test]) -> Domain:
-    """The domain in which each special code is a cell of its own, and as unusual as a blank."""
+    """The domain in which special codes have cells of their own, and are as unusual as a blank.
+
+    So are the categories that a model does not list, if it is known to have had others.
+    """
     domain = Domain(column, tests, column.special)
-    for number in map(domain.locate, column.special):
+    unusual = list(map(domain.locate, column.special))
+    if column.is_partial and column.kind == "category":
+        unusual.append(len(domain.categories))
+    for number in unusual:
         domain.cells[number] = domain.cells[number]._replace(oddness=UNUSUAL)
     return domain
 
