@@ -187,7 +187,7 @@ ODD_TEXTS = [
         "nan",
         "NaN",
         "-nan",
-        "nan(1)",
+        "0X1",
         "inf",
         "-Infinity",
         "1e999",

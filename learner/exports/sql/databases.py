@@ -22,6 +22,7 @@ from learner.exports.sql.dialect import (
     letter_cases,
     listed,
     named,
+    rounded_down,
 )
 from learner.table.scalars import Number
 
@@ -33,7 +34,7 @@ class SQLite(Dialect):
     """The steps run in a subquery for each row. `json_each` is the one way to join its value."""
 
     DOUBLE, GREATEST, LEAST = "REAL", "max", "min"
-    SPACES = "char(32, 9, 10, 13, 160, 8203, 65279)"
+    TRIM = "trim({}, char(32, 9, 10, 13, 160, 8203, 65279))"
     FENCE = "LIMIT 1 OFFSET 0"
     TYPE_CHECKS: ClassVar = {
         "number": "typeof({}) IN ('integer', 'real')",
@@ -106,9 +107,9 @@ class SQLite(Dialect):
         fraction = f"substr(substr({time}, 21) || '000000', 1, 6)"
         return f"(({seconds}) * 1000000 + {fraction} - {start.microsecond})"
 
-    def item(self, numbers: Sequence[str], position: str) -> str:
-        arms = (f"WHEN {at} THEN {number}" for at, number in enumerate(numbers, 1))
-        return f"CASE {position} {' '.join(arms)} END"
+    def rungs_reached(self, value: str, rungs: Sequence[str], nearest: str) -> str:
+        arms = (f"WHEN {at} THEN {rung}" for at, rung in enumerate(rungs, 1))
+        return rounded_down(value, nearest, f"CASE {nearest} {' '.join(arms)} END")
 
     def text(self, text: str) -> str:
         return "'" + text.replace("'", "''").replace("\0", "' || char(0) || '") + "'"
@@ -159,7 +160,7 @@ class DuckDB(Dialect):
     The columns travel in structs: with `*`, planning time is cubic in a circuit's width.
     """
 
-    SPACES = r"e' \t\n\r' || chr(160) || chr(8203) || chr(65279)"
+    TRIM = r"regexp_replace({}, '^[\s\pZ\x{200b}\x{feff}]+|[\s\pZ\x{200b}\x{feff}]+$', '', 'g')"
     TYPE_CHECKS: ClassVar = {
         "number": "can_cast_implicitly({}, 0e0)",
         "boolean": "typeof({}) = 'BOOLEAN'",
@@ -196,8 +197,8 @@ class DuckDB(Dialect):
         return f"({raw}::text COLLATE C)"
 
     def as_number(self, raw: str) -> tuple[None, str]:
-        """The cast alone would take 1_0, +-1 and nan(1)."""
-        text = f"regexp_replace({raw}::text, '[_(]|[+]-', '?')::DOUBLE"
+        """The cast alone would take 1_0 and +-1."""
+        text = f"regexp_replace({raw}::text, '_|[+]-', '?')::DOUBLE"
         return None, f"NULLIF(if(typeof({raw}) = 'VARCHAR', {text}, {raw}::DOUBLE), 'NaN')"
 
     def as_timestamp(self, raw: str, is_zoned: bool) -> list[Arm]:
@@ -215,8 +216,8 @@ class DuckDB(Dialect):
     def microseconds(self, interval: str) -> str:
         return f"epoch_us({interval})"
 
-    def item(self, numbers: Sequence[str], position: str) -> str:
-        return f"[{', '.join(numbers)}][{position}]"
+    def rungs_reached(self, value: str, rungs: Sequence[str], nearest: str) -> str:
+        return rounded_down(value, nearest, f"[{', '.join(rungs)}][{nearest}]")
 
     def quotient(self, whole: str, divisor: int) -> str:
         return f"{whole} // {divisor}"
@@ -248,8 +249,8 @@ def _postgresql_check(types: str) -> str:
 class PostgreSQL(Dialect):
     """The steps run in a lateral subquery, so a caller's filter can use the table's indexes."""
 
-    DOUBLE, TRIM = "float8", "btrim"
-    SPACES = r"E' \t\n\r\u00a0\u200b\ufeff'"
+    DOUBLE = "float8"
+    TRIM = r"btrim({}, E' \t\n\r\u00a0\u200b\ufeff')"
     TYPE_CHECKS: ClassVar = {
         "number": _postgresql_check("int2,int4,int8,numeric,float4,float8"),
         "boolean": _postgresql_check("boolean"),
@@ -283,14 +284,14 @@ class PostgreSQL(Dialect):
         return f'({raw}::text COLLATE "C")'
 
     def as_number(self, raw: str) -> tuple[None, str]:
-        """By way of text, a `real` is the number that clients see. The cast takes 0x1, nan(1)."""
-        return None, f"NULLIF(translate({raw}::text, 'xX(', '???')::float8, 'NaN')"
+        """By way of text, a `real` is the number that clients see. The cast would take 0x1."""
+        return None, f"NULLIF(replace(replace({raw}::text, 'x', '?'), 'X', '?')::float8, 'NaN')"
 
     def microseconds(self, interval: str) -> str:
         return f"CAST(extract(epoch FROM {interval}) * 1000000 AS BIGINT)"
 
-    def item(self, numbers: Sequence[str], position: str) -> str:
-        return f"(ARRAY[{', '.join(numbers)}])[{position}]"
+    def rungs_reached(self, value: str, rungs: Sequence[str], nearest: str) -> str:
+        return f"width_bucket({value}, ARRAY[{', '.join(rungs)}]::float8[])"
 
     def text(self, text: str) -> str:
         if "\0" in text:
@@ -310,9 +311,8 @@ class PostgreSQL(Dialect):
 class Spark(Dialect):
     """Each step is a lateral view, into which Spark pastes neither other steps nor filters."""
 
-    TRIM = "btrim"
     LOCAL_TIME = "a date, a TIMESTAMP_NTZ, or a TIMESTAMP in a session in UTC"
-    SPACES = r"' \t\n\r\u00a0\u200b\ufeff'"
+    TRIM = r"btrim({}, ' \t\n\r\u00a0\u200b\ufeff')"
     TYPE_CHECKS: ClassVar = {
         "number": "typeof({}) RLIKE '^(.*int|float|double|decimal.*)$' AND {} IS NOT NULL",
         "boolean": "typeof({}) = 'boolean'",
@@ -377,8 +377,8 @@ class Spark(Dialect):
         seconds = f"CAST(CAST({interval} AS INTERVAL SECOND) AS DECIMAL(20, 6))"
         return f"CAST({seconds} * 1000000 AS BIGINT)"
 
-    def item(self, numbers: Sequence[str], position: str) -> str:
-        return f"element_at(array({', '.join(numbers)}), {position})"
+    def rungs_reached(self, value: str, rungs: Sequence[str], nearest: str) -> str:
+        return rounded_down(value, nearest, f"element_at(array({', '.join(rungs)}), {nearest})")
 
     def quotient(self, whole: str, divisor: int) -> str:
         return f"{whole} div {divisor}"

@@ -46,6 +46,11 @@ def named(expressions: dict[str, str]) -> str:
     return listed(f"{expression} AS {name}" for name, expression in expressions.items())
 
 
+def rounded_down(value: str, nearest: str, rung: str) -> str:
+    """The position of the rung nearest to a value, less 1 if the value falls short of that rung."""
+    return f"{nearest}{BREAK}  - CAST({value} < {rung} AS INTEGER)"
+
+
 def case(arms: Sequence[Arm], otherwise: str | None = None) -> str:
     """A CASE expression, which takes one line if it has one short arm."""
     if not arms:
@@ -94,9 +99,9 @@ def among(value: str, options: Sequence[str], outcome: bool = True) -> str:
 class Dialect(ABC):
     """Standard SQL, and what a database must add to it. `raw` is a column of the user's table."""
 
-    DOUBLE, TEXT, TRIM, GREATEST, LEAST = "DOUBLE", "text", "trim", "greatest", "least"
+    DOUBLE, GREATEST, LEAST = "DOUBLE", "greatest", "least"
     LOCAL_TIME = "a date or a time without a zone"  # in the words of an error
-    SPACES: str  # the characters that are trimmed from a category
+    TRIM: str  # the text {} without the spaces at its ends, invisible ones included
     TYPE_CHECKS: ClassVar[dict[str, str]]  # whether the column {} has each family of type
     FENCE = "OFFSET 0"  # stops a subquery from being pasted into each of its uses
     NAME_BYTES = 1 << 20
@@ -127,8 +132,8 @@ class Dialect(ABC):
         """The length of an interval."""
 
     @abstractmethod
-    def item(self, numbers: Sequence[str], position: str) -> str:
-        """The number at a position, counted from 1."""
+    def rungs_reached(self, value: str, rungs: Sequence[str], nearest: str) -> str:
+        """How many rising numbers are at or below a value, given the position of the nearest."""
 
     def score(self, name: str, position: int, count: int) -> str:
         """One of the `count` values of the last step."""

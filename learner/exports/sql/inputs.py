@@ -16,7 +16,16 @@ from fractions import Fraction
 import numpy as np
 
 from learner.exports.program import bounds
-from learner.exports.sql.dialect import BREAK, Arm, Dialect, among, any_of, case, chained, enclose
+from learner.exports.sql.dialect import (
+    Arm,
+    Dialect,
+    among,
+    any_of,
+    case,
+    chained,
+    enclose,
+    rounded_down,
+)
 from learner.table import Column, InSet, IsMissing, Test, Threshold
 from learner.table.column import TIME_FAMILIES
 from learner.table.scalars import EPOCH, MICROSECOND, Category, Number, plain, time_text
@@ -153,11 +162,10 @@ class Input:
         else:
             place = f"{_less(value, low)} / {width}"
         nearest = f"CAST(round({place}) AS INTEGER)"
-        if is_small and not ladder.is_log:
-            rung = f"({start * scale} + {sql.real(float(step * scale))} * {nearest}) / {scale}"
-        else:
-            rung = sql.item([*map(self.literal, ladder.values)], nearest)
-        return f"{nearest}{BREAK}  - CAST({value} < {rung} AS INTEGER)"
+        if ladder.is_log or not is_small:
+            return sql.rungs_reached(value, [*map(self.literal, ladder.values)], nearest)
+        rung = f"({start * scale} + {sql.real(float(step * scale))} * {nearest}) / {scale}"
+        return rounded_down(value, nearest, rung)
 
     def _among(self, members: Sequence[Category], outcome: bool) -> list[str]:
         """As in `predict`, a fraction also matches the numbers that are the same in float32."""
@@ -253,7 +261,7 @@ class _Words(Input):
         text = self.text
         if any(" " in tidy(str(category)) for category in self.named):
             text = f"replace({text}, {sql.text(chr(160))}, ' ')"
-        self.trimmed = f"{sql.TRIM}({text}, {sql.SPACES})"
+        self.trimmed = sql.TRIM.replace("{}", text)
         self.lowered = f"lower({self.trimmed})"
 
     def _differ(self, group: Sequence[Category]) -> bool:
@@ -269,7 +277,7 @@ class _Words(Input):
 
     def read(self) -> str:
         arms = [*self._spellings(), *self._blanks(), *self._booleans()]
-        stop = self.stop("text spelled as in training", self.sql.TEXT)
+        stop = self.stop("text spelled as in training", "text")
         return case([*arms, *((doubt, stop) for doubt in self._doubts())], self.lowered)
 
     def _spellings(self) -> Iterator[Arm]:
@@ -308,7 +316,7 @@ class _Words(Input):
             found = [category for word in words for category in self.alike.get(word, ())]
             found += self.alike.get(truth, ()) if found else ()
             if found:
-                stop = self.stop("text, as several categories would be this boolean", self.sql.TEXT)
+                stop = self.stop("text, as several categories would be this boolean", "text")
                 key = stop if self._differ(found) else self._key(found[0])
                 keys.append((f"{self.text} = '{truth}'", key))
         if keys:
