@@ -17,6 +17,9 @@ except ImportError as error:
 
 from learner.evaluation.importances import importances
 from learner.fitting import fit
+from learner.table.cells import read_cells
+from learner.table.frames import read_frame
+from learner.table.targets import label_column, read_labels, split_outputs
 
 
 class _DecisionGraph(BaseEstimator):
@@ -32,17 +35,26 @@ class _DecisionGraph(BaseEstimator):
         tags.non_deterministic = self.time_limit is not None
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the model from a frame, a 2-D array or a list of rows."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn the model from a frame, a 2-D array or a list of rows.
+
+        `groups` has a value for each row, and replaces the parameter that names a column of them.
+        """
         X = _as_table(X, self)
         validate_data(self, X, y, skip_check_array=True)
         if hasattr(y, "__array__") and not hasattr(y, "shape"):
             y = np.asarray(y)
         settings = self.get_params(deep=False)
+        if groups is not None:
+            settings["groups"] = groups
         self.model_ = fit(X, y, sample_weight=sample_weight, task=self._task, **settings)
         self.n_outputs_ = len(self.model_.targets)
         self.feature_importances_ = importances(self.model_, X, sample_weight)
+        self._read_target(y)
         return self
+
+    def _read_target(self, y: Any) -> None:
+        """Keep what scikit-learn wants to know of `y` and the model does not say."""
 
     def predict(self, X: Any) -> np.ndarray:
         """The prediction for each row, with a column for each output if there are several."""
@@ -50,14 +62,25 @@ class _DecisionGraph(BaseEstimator):
         return self.model_.predict(X)
 
     def apply(self, X: Any) -> np.ndarray:
-        """The leaf that each row reaches, with a column for each output if there are several."""
+        """The leaf that each row reaches, with a column for each output if there are several.
+
+        A card with points for each class has no leaves, and gives the likeliest class's number.
+        """
         X = self._checked(X)
-        found = [self.model_.output(at).leaves(X) for at in range(self.n_outputs_)]
+        found = [
+            model.leaves(X) if model.target.has_leaves else model.predict_proba(X).argmax(axis=1)
+            for model in map(self.model_.output, range(self.n_outputs_))
+        ]
         return (np.column_stack(found) if self.n_outputs_ > 1 else found[0]).astype(np.intp)
 
     def _checked(self, X: Any) -> Any:
+        """The table with the model's own column names, since scikit-learn goes by position."""
         check_is_fitted(self, "model_")
-        return validate_data(self, _as_table(X, self), reset=False, skip_check_array=True)
+        X = validate_data(self, _as_table(X, self), reset=False, skip_check_array=True)
+        frame = read_frame(X)
+        if frame.keys in (None, [column.key for column in self.model_.columns]):
+            return X
+        return {column.key: frame.source(column.index) for column in self.model_.columns}
 
 
 class DecisionGraphClassifier(ClassifierMixin, _DecisionGraph):
@@ -71,7 +94,7 @@ class DecisionGraphClassifier(ClassifierMixin, _DecisionGraph):
     model_ : Model
         The learned model, with its pictures, exports and explanations.
     classes_ : ndarray of shape (n_classes,), or a list of them for several outputs
-        The sorted labels.
+        The sorted labels. One whose rows have no weight is among them, with probability 0.
     feature_importances_ : ndarray of shape (n_features_in_,)
         How far the class probabilities move when one column's value is taken from another
         training row, scaled to sum to 1. All are 0 if the model tests nothing.
@@ -98,11 +121,14 @@ class DecisionGraphClassifier(ClassifierMixin, _DecisionGraph):
         cutoff: float | None = None,
         monotone: Any = None,
         min_rows: int | None = None,
+        interactions: bool = True,
         exact: bool | None = None,
         graph_weight: float | None = None,
         max_nodes: int | None = None,
         time_limit: float | None = None,
         class_weight: Any = None,
+        groups: Any = None,
+        special: Any = None,
         categorical: Any = None,
         identifiers: Any = None,
         knowledge: Any = None,
@@ -116,11 +142,14 @@ class DecisionGraphClassifier(ClassifierMixin, _DecisionGraph):
         self.cutoff = cutoff
         self.monotone = monotone
         self.min_rows = min_rows
+        self.interactions = interactions
         self.exact = exact
         self.graph_weight = graph_weight
         self.max_nodes = max_nodes
         self.time_limit = time_limit
         self.class_weight = class_weight
+        self.groups = groups
+        self.special = special
         self.categorical = categorical
         self.identifiers = identifiers
         self.knowledge = knowledge
@@ -133,15 +162,27 @@ class DecisionGraphClassifier(ClassifierMixin, _DecisionGraph):
         tags.classifier_tags.multi_label = True
         return tags
 
-    @property
-    def classes_(self) -> Any:
-        found = [target.class_array for target in self.model_.targets]
-        return found if self.n_outputs_ > 1 else found[0]
+    def _read_target(self, y: Any) -> None:
+        """scikit-learn wants every label of `y`, sorted, even if it is ordered or has no weight."""
+        self._classes = []
+        for column in (split_outputs(y) or {"": y}).values():
+            labels = label_column(column, len(column))
+            if (blanks := read_cells(labels).blanks()) is not None:
+                labels = labels[~blanks]  # a masked row, or one of weight 0, needs no label
+            self._classes.append(read_labels(labels)[0])
+        self.classes_ = self._classes if self.n_outputs_ > 1 else self._classes[0]
 
     def predict_proba(self, X: Any) -> Any:
         """The probability of each of `classes_` for each row; a list for several outputs."""
         X = self._checked(X)
-        return self.model_.predict_proba(X)
+        found = []
+        for at, classes in enumerate(self._classes):
+            model = self.model_.output(at)
+            known = model.predict_proba(X)
+            position = {label: place for place, label in enumerate(classes.tolist())}
+            found.append(np.zeros((len(known), len(classes))))
+            found[-1][:, [position[label] for label in model.target.class_array.tolist()]] = known
+        return found if self.n_outputs_ > 1 else found[0]
 
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`."""
@@ -172,9 +213,13 @@ class DecisionGraphRegressor(RegressorMixin, _DecisionGraph):
         form: str = "auto",
         monotone: Any = None,
         min_rows: int | None = None,
+        interactions: bool = True,
         graph_weight: float | None = None,
         max_nodes: int | None = None,
         time_limit: float | None = None,
+        exposure: Any = None,
+        groups: Any = None,
+        special: Any = None,
         categorical: Any = None,
         identifiers: Any = None,
         n_jobs: int | None = None,
@@ -183,9 +228,13 @@ class DecisionGraphRegressor(RegressorMixin, _DecisionGraph):
         self.form = form
         self.monotone = monotone
         self.min_rows = min_rows
+        self.interactions = interactions
         self.graph_weight = graph_weight
         self.max_nodes = max_nodes
         self.time_limit = time_limit
+        self.exposure = exposure
+        self.groups = groups
+        self.special = special
         self.categorical = categorical
         self.identifiers = identifiers
         self.n_jobs = n_jobs

@@ -9,8 +9,10 @@ import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
@@ -86,8 +88,9 @@ def test_frames_with_numbered_columns_and_a_shuffled_index():
 def test_has_the_keywords_of_fit():
     keywords = dict(learner.fit.__kwdefaults__)
     del keywords["sample_weight"], keywords["feature_names"], keywords["task"]
-    assert DecisionGraphClassifier().get_params() == keywords
     assert DecisionGraphRegressor().get_params().items() <= keywords.items()
+    del keywords["exposure"]
+    assert DecisionGraphClassifier().get_params() == keywords
 
 
 def test_a_card_obeys_its_keywords_and_is_never_ordered():
@@ -157,3 +160,65 @@ learner.DecisionGraphClassifier
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert 'pip install ".[sklearn]"' in done.stderr.splitlines()[-1]
+
+
+UNIFORM = np.random.default_rng(0).uniform(size=(300, 2))
+THIRDS = (UNIFORM[:, 0] * 3).astype(int)
+
+
+def test_columns_with_numbers_for_labels_are_found_by_position():
+    classifier = DecisionGraphClassifier().fit(pd.DataFrame(UNIFORM, columns=[1, 0]), THIRDS)
+    for X in UNIFORM, pd.DataFrame(UNIFORM), pd.DataFrame(UNIFORM, columns=[7, 9]):
+        assert classifier.score(X, THIRDS) == 1
+
+
+def test_a_class_of_no_weight_stays_among_the_classes():
+    weights = 1.0 * (THIRDS > 0)
+    for classifier in (
+        DecisionGraphClassifier().fit(UNIFORM, THIRDS, weights),
+        DecisionGraphClassifier(class_weight={0: 0}).fit(UNIFORM, THIRDS),
+    ):
+        assert classifier.classes_.tolist() == [0, 1, 2]
+        probabilities = classifier.predict_proba(UNIFORM)
+        assert np.array_equal(probabilities.argmax(axis=1), THIRDS.clip(min=1))
+        assert not probabilities[:, 0].any()
+    voters = [("graph", DecisionGraphClassifier()), ("tree", DecisionTreeClassifier())]
+    vote = VotingClassifier(voters, voting="soft").fit(UNIFORM, THIRDS, sample_weight=weights)
+    assert vote.score(UNIFORM, THIRDS, sample_weight=weights) == 1
+
+
+def test_one_number_may_weigh_every_row():
+    assert DecisionGraphClassifier().fit(UNIFORM, THIRDS, 2.0).score(UNIFORM, THIRDS) == 1
+
+
+@pytest.mark.parametrize("is_ordered", [False, True])
+def test_cards_of_many_classes_keep_the_sorted_order(is_ordered):
+    random = np.random.default_rng(0)
+    X, levels = random.normal(size=(600, 3)), ["low", "medium", "high"]
+    grades = np.digitize(2 * X[:, 0] + X[:, 1] + random.logistic(size=600), [-1, 1])
+    y = pd.Series(pd.Categorical.from_codes(grades, levels, ordered=is_ordered))
+    classifier = DecisionGraphClassifier(form="card", interactions=False).fit(X, y)
+    assert classifier.classes_.tolist() == sorted(levels)
+    assert classifier.model_.classes == (levels if is_ordered else sorted(levels))
+    likeliest = classifier.classes_[classifier.predict_proba(X).argmax(axis=1)]
+    assert np.array_equal(likeliest, classifier.predict(X))
+    assert classifier.feature_importances_.argsort().tolist() == [2, 1, 0]
+    assert len(set(zip(classifier.apply(X), likeliest, strict=True))) == len(
+        set(classifier.apply(X))
+    )
+
+
+def test_exposure_groups_and_codes_reach_the_model():
+    random = np.random.default_rng(0)
+    age = np.where(random.random(2000) < 0.2, -1, random.integers(18, 80, 2000))
+    X = pd.DataFrame({"age": age, "years": random.uniform(0.2, 3, 2000)})
+    firms = random.integers(0, 400, 2000)
+    y = random.poisson(X.years * np.where(age < 0, 3, age / 50))
+    options = {"exposure": "years", "special": {"age": [-1]}, "monotone": {"age": 1}}
+    regressor = DecisionGraphRegressor(**options).fit(X, y, groups=firms)
+    assert str(regressor.model_) == str(learner.fit(X, y, groups=firms, **options))
+    assert regressor.predict(X).sum() == pytest.approx(y.sum(), rel=0.005)
+    assert regressor.predict(X.assign(years=2 * X.years)) == pytest.approx(2 * regressor.predict(X))
+    by_name = DecisionGraphRegressor(groups="firm", **options).fit(X.assign(firm=firms), y)
+    assert np.array_equal(by_name.predict(X.assign(firm=0)), regressor.predict(X))
+    assert by_name.feature_importances_.tolist() == [1, 0, 0]

@@ -23,7 +23,7 @@ class TableSettings:
     # The rows that are looked at to tell copies from draws, and classes from an amount.
     probed_rows: int = 8192
     # The ranges into which a column is cut for a rough measure of what it explains.
-    rough_bins: int = 8
+    rough_bins: int = 6
 
     # Targets
 
