@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from learner import citre, files
-    from learner.api import Model, load
+    from learner.api import Model, load, parse
     from learner.estimator import DecisionGraphClassifier as DecisionGraphClassifier
     from learner.estimator import DecisionGraphRegressor as DecisionGraphRegressor
     from learner.fitting import fit
     from learner.learn.graphs.smog import Smog
 
 # The estimators are left out, so that `import *` works without scikit-learn.
-__all__ = ["Model", "Smog", "citre", "files", "fit", "load"]
+__all__ = ["Model", "Smog", "citre", "files", "fit", "load", "parse"]
 
 # Imported on first use, so that a program pays only for what it calls.
 _HOMES = {
@@ -29,6 +29,7 @@ _HOMES = {
     "Smog": "learner.learn.graphs.smog",
     "fit": "learner.fitting",
     "load": "learner.api",
+    "parse": "learner.api",
 }
 
 

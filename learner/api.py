@@ -291,8 +291,39 @@ class Model(Fitted):
         )
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote. Any other file raises ValueError."""
-    from learner.model import storage
+def parse(text: str) -> Model:
+    """The model that a printed, edited or typed text describes.
 
-    return Model.of(storage.load(path))
+    Raises `ValueError` with the line and what was expected there. Nothing in the text is run.
+
+    >>> card = parse("age >= 65  +2\\nsex = female  +1")
+    >>> card.totals({"age": [70, 30], "sex": ["female", "male"]}).tolist()
+    [3, 0]
+    """
+    from learner.text import parsing
+
+    return Model.of(parsing.parse(text))
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote or, if the name ends in .txt, the text of one.
+
+    Any other file raises `ValueError`.
+    """
+    if not _is_text(path):
+        from learner.model import storage
+
+        return Model.of(storage.load(path))
+    from learner.text.parsing import MAX_CHARACTERS
+
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            return parse(file.read(MAX_CHARACTERS + 1))
+    except UnicodeDecodeError:
+        raise ValueError(f"{os.fspath(path)} is not UTF-8 text. Save it again as UTF-8.") from None
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from None
+
+
+def _is_text(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).lower().endswith(".txt")

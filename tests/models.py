@@ -40,6 +40,7 @@ CUTS = {
 }
 KINDS = ("float", "integer", "category", "boolean", "date", "datetime", "zoned", "duration")
 PLAIN_KINDS = KINDS[:4]
+ALL_KINDS = (*KINDS, "bit", "ranked")
 FORMULAS = {
     "risk": Formula("logit", -1.3, 0.25),
     "amount": Formula("identity", 1200.5, 0.1),
@@ -73,6 +74,11 @@ def _columns(draw, name, index, kinds):
     kind, has_blanks = draw(st.sampled_from(kinds)), draw(st.booleans())
     if kind == "boolean":
         return Column(name, index, kind, (False, True), has_blanks=has_blanks)
+    if kind == "bit":
+        return Column(name, index, "integer", (), 0, 1, has_blanks)
+    if kind == "ranked":
+        levels = tuple(draw(_subsets(TEXTS, 2, 7)))
+        return Column(name, index, "category", levels, has_blanks=has_blanks, is_ranked=True)
     if kind == "category":
         pool = draw(st.sampled_from([TEXTS, TEXTS, [-1, 0, 1, 2.5, 7, 2**53 + 1]]))
         categories = sorted(draw(_subsets(pool, 2, 5)), key=category_order)
@@ -88,6 +94,11 @@ def _tests(draw, column):
         return IsMissing(column)
     if column.kind == "boolean":
         return InSet(column, (True,), blank)
+    if column.is_bit:
+        return Threshold(column, (0,), blank, below=draw(st.booleans()))
+    if column.is_ranked:
+        count = draw(st.integers(1, len(column.categories) - 1))
+        return InSet(column, column.categories[:count], blank)
     if column.kind == "category":
         chosen = draw(_subsets(column.categories, 1, len(column.categories) - 1))
         return InSet(column, tuple(sorted(chosen, key=category_order)), blank)
@@ -175,7 +186,11 @@ def random_block(random, column):
     if column.kind == "category":
         groups = np.array_split(random.permutation(len(column.categories)), 2)
         sets = [tuple(column.categories[at] for at in sorted(group)) for group in groups]
-        return [[(InSet(column, sets[0], blank), True)], [(InSet(column, sets[1]), True)], *missing]
+        first, second = InSet(column, sets[0], blank), InSet(column, sets[1])
+        rest = (first, False) if random.random() < 0.3 else (second, True)
+        return [[(first, True)], [rest], *missing]
+    if column.is_bit:
+        return [[(Threshold(column, (0,), blank), bool(random.integers(2)))], *missing]
     codes = [Threshold.equal_to(column, code, False, True) for code in column.special]
     ordinary = [(code, False) for code in codes]
     block = [[(code, True)] for code in codes]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def load_model(args: Namespace) -> "Model":
     """The model as --cutoff and --costs have it, or the one of its outputs that --target names."""
-    model = _read_model(args.model)
+    model = learner.load(args.model)
     names = listed(filter(None, [args.target]), model.outputs or ())
     if model.outputs and len(names) == 1:
         model = model.output(one_of(names[0], model.outputs, "output"))
@@ -29,15 +29,6 @@ def load_model(args: Namespace) -> "Model":
 
 def is_text_name(path: str) -> bool:
     return Path(path).suffix.lower() == ".txt"
-
-
-def _read_model(path: str) -> "Model":
-    if not is_text_name(path):
-        return learner.load(path)
-    try:
-        return learner.parse(Path(path).read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
 
 
 def load_single(args: Namespace) -> "Model":

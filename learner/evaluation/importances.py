@@ -20,7 +20,7 @@ def importances(model: Fitted, X: Any, sample_weight: Any = None) -> np.ndarray:
     XOR, not just the last.
     """
     with warnings.catch_warnings(action="ignore", category=UnseenWarning):  # in rows of weight 0
-        row_count, cells = read_columns(X, model.tested_columns, len(model.columns), model.is_named)
+        row_count, cells = read_columns(X, model.tested_columns, model.width, model.is_named)
     chances = None
     if sample_weight is not None:
         chances = np.broadcast_to(np.asarray(sample_weight, float), row_count)

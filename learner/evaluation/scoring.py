@@ -55,7 +55,7 @@ def evaluate(
 
 def evaluate_fold(model: Fitted, X: Any, y: Any, sample_weight: Any = None, by: Any = None) -> Fold:
     """As `evaluate`, but the predictions are kept, so that `evaluate_folds` can pool them."""
-    row_count, cells = read_columns(X, model.input_columns, len(model.columns), model.is_named)
+    row_count, cells = read_columns(X, model.input_columns, model.width, model.is_named)
     if not row_count:
         raise ValueError("X has no rows. Pass at least one row to evaluate the model on.")
     weights = np.ones(row_count)

@@ -242,11 +242,19 @@ class Fitted:
 
     def require_fitted(self) -> None:
         """Raise an error if some line has no points yet."""
-        if any(facts.is_unfitted for target in self.targets for facts in target.lines):
+        if self._lack:
             raise ValueError(
-                "Some lines of this card have no points yet. Estimate them with model.refit(X, y), "
+                f"{self._lack} Estimate what it lacks with model.refit(X, y), "
                 "or with the command `learner refit`."
             )
+
+    @cached_property
+    def _lack(self) -> str | None:
+        if any(facts.is_unfitted for target in self.targets for facts in target.lines):
+            return "Some lines of this card have no points yet."
+        if not all(target.has_formula for target in self.targets):
+            return "This card does not say what its total means."
+        return None
 
     @property
     def classes(self) -> list[Any]:
@@ -284,6 +292,11 @@ class Fitted:
     def features(self) -> list[str | int]:
         """The columns that the model reads, in their training order."""
         return [column.key for column in self.input_columns]
+
+    @property
+    def width(self) -> int:
+        """How many columns an input without names must have; 0 if it needs names."""
+        return 0 if self.method == "parsed" and self.is_named else len(self.columns)
 
     @cached_property
     def input_columns(self) -> tuple[Column, ...]:
@@ -422,6 +435,7 @@ class Fitted:
 
     def values(self, X: Any) -> list[np.ndarray]:
         """For each output, (rows, classes) of probabilities, or (rows, 1) of amounts or rates."""
+        self.require_fitted()
         return [t.values(own) for t, own in zip(self.targets, self._scores(X), strict=True)]
 
     def leaves(self, X: Any) -> np.ndarray:
@@ -435,12 +449,15 @@ class Fitted:
 
         A card with points for each class gives (rows, classes).
         """
+        if any(facts.is_unfitted for facts in self.target.lines):
+            self.require_fitted()
         return self._scores(X)[0].astype(np.int64) + self.target.readout.start
 
     def _answers(
         self, X: Any, answer: Callable[[Target, np.ndarray], np.ndarray]
     ) -> list[np.ndarray]:
         """For each output, the answers to the rows' scores, times their exposure if it has one."""
+        self.require_fitted()
         blocks, exposures = [self.scores_of({}, 0)], [np.zeros(0)]
         exposure = self.targets[0].exposure
         for row_count, cells in self.blocks(X, self.input_columns):
@@ -459,11 +476,10 @@ class Fitted:
     def blocks(self, X: Any, columns: Sequence[Column] | None = None) -> Iterator[Block]:
         """The cells of the tested columns, or of others, for some rows of X at a time."""
         wanted = self.tested_columns if columns is None else columns
-        return read_blocks(X, wanted, len(self.columns), self.is_named)
+        return read_blocks(X, wanted, self.width, self.is_named)
 
     def scores_of(self, cells: Mapping[int, Cells], row_count: int) -> list[np.ndarray]:
         """For each output, each row's score; (rows, classes) of them for a softmax."""
-        self.require_fitted()
         holds = self._packed(cells, row_count) if row_count else []
         found = []
         for target, root, tables in zip(
@@ -525,7 +541,7 @@ class Fitted:
     def read_row(self, row: Any, columns: Sequence[Column] | None = None) -> dict[int, Any]:
         """The caller's value in each tested column, or in others, by the column's position."""
         wanted = self.tested_columns if columns is None else columns
-        values = read_row(row, wanted, len(self.columns), self.is_named)
+        values = read_row(row, wanted, self.width, self.is_named)
         return {column.index: value for column, value in zip(wanted, values, strict=True)}
 
     @cached_property
@@ -541,7 +557,7 @@ class Fitted:
             found.append(
                 [_predictor(*own, keys) for own in zip(self.targets, scorers, strict=True)]
             )
-        return found[0], found[1], frozenset(self.features), len(self.columns)
+        return found[0], found[1], frozenset(self.features), self.width or -1
 
 
 def _predictor(

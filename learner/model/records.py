@@ -147,6 +147,7 @@ class TargetRecord(Record):
     node_counts: CountRows | None = None
     passing_counts: CountRows | None = None
     spread: SpreadRecord | None = None
+    has_formula: bool = True
     lines: tuple[LineRecord, ...] = ()
     information: tuple[tuple[Index, Size], ...] = ()
 

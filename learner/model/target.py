@@ -122,10 +122,7 @@ class Target:
 
     def classes_of(self, values: np.ndarray) -> np.ndarray:
         """The class for each row of probabilities: by the cutoff, or else the first likeliest."""
-        if self.cutoff is not None:
-            values = values.copy()
-            values[:, self.event] = np.where(values[:, self.event] >= self.cutoff, 2, -1)
-        return values.argmax(axis=1)
+        return choose_classes(values, self.event, self.cutoff)
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         """The label of each score, or its amount or rate."""
@@ -154,6 +151,13 @@ class Target:
 
 class NoClassesError(ValueError, AttributeError):
     """A model of an amount was asked about classes. `hasattr` then says no."""
+
+
+def choose_classes(values: np.ndarray, event: int | None, cutoff: float | None) -> np.ndarray:
+    if cutoff is not None:
+        values = values.copy()
+        values[:, event] = np.where(values[:, event] >= cutoff, 2, -1)
+    return values.argmax(axis=1)
 
 
 def python_labels(class_array: np.ndarray) -> tuple[Any, ...]:

@@ -218,5 +218,5 @@ def _as_dict(model: Fitted, row: Any) -> dict[str | int, Any]:
     names = set(map(str, row.keys() if hasattr(row, "keys") else fields or ()))
     is_named = (hasattr(row, "keys") or fields) and {c.name for c in model.tested_columns} <= names
     given = [column for column in model.columns if not is_named or column.name in names]
-    values = read_row(row, given, len(model.columns), model.is_named)
+    values = read_row(row, given, model.width, model.is_named)
     return {column.key: value for column, value in zip(given, values, strict=True)}

@@ -66,7 +66,7 @@ def shap_values(
         else:
             shares = unit * _point_shares(space.terms(model), outputs, rows, others, weights)
         columns = [domain.column for domain in space.domains]
-        result[:, locate(frame, columns, len(model.columns), model.is_named)] = shares[row_of]
+        result[:, locate(frame, columns, model.width, model.is_named)] = shares[row_of]
     return result[..., 0] if is_flat else result
 
 

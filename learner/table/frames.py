@@ -217,7 +217,12 @@ def locate(frame: Frame, wanted: Sequence[Column], width: int, is_named: bool) -
     """
     positions = [column.index for column in wanted]
     if frame.keys is None:
-        if frame.width != width:
+        if not width and wanted:
+            raise ValueError(
+                "The model was read from a text, which does not give its columns' positions. "
+                "Pass them with names."
+            )
+        if width and frame.width != width:
             raise ValueError(
                 f"The input has {frame.width} columns but the model was trained on {width}. "
                 "Pass all columns in their training order, or pass them with names."

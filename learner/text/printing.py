@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from learner.graph import Node
 from learner.model.fitted import Fitted
@@ -107,7 +108,9 @@ def card_lines(view: View) -> list[str]:
     for row in view.rows:
         title = f"{row.title}:" if row.starts_block and row.title else ""
         points = [own or "." for own in row.points]
-        table.append([title, row.condition, *points, row.effect, row.rows, "pinned" * row.is_pinned])
+        table.append(
+            [title, row.condition, *points, row.effect, row.rows, "pinned" * row.is_pinned]
+        )
     if len(table) == 1:
         return []
     kept = [at for at in range(len(table[0])) if at < 2 or any(row[at] for row in table[1:])]
@@ -122,7 +125,14 @@ def card_lines(view: View) -> list[str]:
             laid.append([title, text, *[""] * len(cells)])
             title = ""
         laid.append([title, last, *cells])
-    return aligned(laid, left=(0, 1), gap=gap)
+    lines = aligned(laid, left=(0, 1), gap=gap)
+    # A gap sets off each long block, so its other lines are not misread if its first is deleted.
+    starts = [at for at, row in enumerate(laid) if row[0]]
+    sizes = [stop - start for start, stop in pairwise([*starts, len(laid)])]
+    for number in reversed(range(1, len(starts))):
+        if max(sizes[number - 1], sizes[number]) > 1:
+            lines.insert(starts[number], "")
+    return lines
 
 
 def _band_lines(view: View) -> list[str]:
@@ -146,7 +156,11 @@ def part_lines(view: View, number: int) -> list[str]:
         return wrapped(f"{name} means {formula}", INDENT)
     ends = ("fails", "holds").__getitem__
     prefix = f"{name[1:-1] if name[1:-1].isidentifier() else number + 1}."
-    return list(graph_lines(part.nodes, {name: part.root}, view.words.literal, ends, prefix=prefix))
+    return list(
+        graph_lines(
+            part.nodes, {f"{name} means": part.root}, view.words.literal, ends, prefix=prefix
+        )
+    )
 
 
 def graph_lines(

@@ -133,6 +133,11 @@ class View:
         title, items = self._count(Count(model.card, tuple(accepted), readout.period))
         return [Step(title, items, 1), Step("", [], 0)]
 
+    @property
+    def has_rows(self) -> bool:
+        """Whether the output shows as the lines of a card."""
+        return self.model.form == "card" and self.steps is None
+
     def _rule_steps(self) -> list[Step]:
         """Neighbouring rules that lead to one leaf make one step."""
         graph, target = self.model.written.graph, self.model.target
@@ -344,16 +349,15 @@ class View:
             found.append(f"Exposure: {quoted(target.exposure.name)}")
         if target.is_amount:
             return found
-        listed = ", ".join(map(label_text, target.labels))
+        names = list(map(label_text, target.labels))
+        usual = 1 if len(names) == 2 else None
+        is_marked = target.event is not None and (is_risk(target) or target.event != usual)
+        if is_marked:
+            names[target.event or 0] += " (the event)"
         if target.is_ordered:
-            found.append(f"Classes, from the lowest: {listed}")
-        elif not _shows_classes(self.model):
-            found.append(f"Classes: {listed}")
-        if not is_risk(target) and target.event not in (
-            None,
-            1 if len(target.labels) == 2 else None,
-        ):
-            found.append(f"Event: {label_text(self.model.event)}")
+            found.append(f"Classes, from the lowest: {', '.join(names)}")
+        elif is_marked or not _shows_classes(self.model):
+            found.append(f"Classes: {', '.join(names)}")
         if target.cutoff is not None:
             found.append(f"Cutoff: {exact_text(Decimal(str(target.cutoff)).scaleb(2))}%")
         return found
@@ -374,6 +378,7 @@ class View:
             found += self._declarations(column)
         if bits := [quoted(column.name) for column in model.tested_columns if column.is_bit]:
             is_all = len(bits) == sum(map(is_yes_no, model.tested_columns)) > 1
+            is_all &= not any(View(model.output(k)).has_rows for k in range(len(model.targets)))
             found.append(
                 "Columns of yes or no hold 1 or 0."
                 if is_all
