@@ -7,6 +7,8 @@ from functools import partial
 from operator import le
 from typing import Any
 
+import numpy as np
+
 import robdd
 from learner.errors import OptionError
 from learner.graph import Graph
@@ -27,7 +29,7 @@ def to_bdd(
 
     Each variable is named by its test's wording, and a slope has one for each rung. Functions can
     be combined only within one manager, so pass the same `bdd` to get several. Without one,
-    `robdd.NodeLimitError` is raised past a million nodes.
+    `robdd.NodeLimitError` is raised for a function that would take a million nodes to build.
 
     >>> import learner
     >>> model = learner.fit({"age": list(range(60))}, ["young"] * 30 + ["old"] * 30)
@@ -43,6 +45,8 @@ def to_bdd(
     manager = robdd.BDD(node_limit=MAX_ORDERED_NODES) if bdd is None else bdd
     name_of = dict(zip(model.tests, variable_names(model), strict=True))
     manager.declare(*name_of.values())
+    if bdd is None and not single.target.has_leaves:
+        _check_size(single, single.labels.index(label))
     function = manager.true
     try:
         for graph in _conditions(single, single.labels.index(label)):
@@ -72,6 +76,31 @@ def _conditions(model: Fitted, label: int) -> Iterator[Graph]:
         least = bases[other] - bases[label] + (other < label)  # a tie goes to the earlier class
         written = replace(model.written, nodes=lead.nodes, roots=lead.roots, points=lead.points)
         yield replace(model, written=written).unrolled(partial(le, least), MAX_ORDERED_NODES)
+
+
+def _check_size(model: Fitted, label: int) -> None:
+    """Refuse a softmax whose BDD would take seconds to reach the limit.
+
+    Before it is reduced, the BDD asks each column's tests once for every combination of the
+    class's leads so far. Those are counted here, without the leads that can no longer matter.
+    """
+    leads = []
+    for table in model.point_tables:
+        points = np.vstack([table.points, 0 * table.points[: bool(table.context)]])
+        leads.append(np.unique(points[:, [label]] - points, axis=0))
+    start = model.target.readout.start
+    found, size = np.atleast_2d(np.take(start, label) - start), 0
+    hashes = np.random.default_rng(0).integers(2**62, size=found.shape[1], dtype=np.int64)
+    for at, own in enumerate(leads):
+        size += len(found) * (len(own) - 1)
+        if size > MAX_ORDERED_NODES:
+            raise robdd.NodeLimitError(NO_SMALL_FORM)
+        found = (found[:, None] + own).reshape(-1, own.shape[1])
+        lowest = sum(later.min(0) for later in leads[at + 1 :])
+        highest = sum(later.max(0) for later in leads[at + 1 :])
+        found = np.minimum(found[(found + highest >= 0).all(1)], 1 - lowest)
+        _, first = np.unique(found @ hashes, return_index=True)
+        found = found[first]
 
 
 def require_no_cutoff(model: Fitted) -> None:

@@ -22,7 +22,7 @@ from learner.table import Test, Threshold
 from learner.table.bins import Bins
 from learner.table.scalars import Number
 from learner.table.tests import Ladder, strict_bound
-from learner.written import Line, Literal, lines_of, rules_of
+from learner.written import Count, Line, Literal, lines_of, rules_of
 
 MAX_DEPTH = 5  # SQLite before 3.46 parses on a stack of 100, and a nested CASE takes 6 of them
 MAX_ARMS = 100  # Python's compiler recurses on each elif
@@ -55,7 +55,16 @@ class Product:
     count: Ladder | str
 
 
-Value = int | str | Case | Sum | Product  # a str names a definition
+@dataclass(frozen=True, eq=False)
+class Among:
+    """1 if a total, or with a period its remainder, is one of those accepted, and else 0."""
+
+    total: "Value"  # never negative if there is a period
+    accepted: tuple[int, ...]
+    period: int | None
+
+
+Value = int | str | Case | Sum | Product | Among  # a str names a definition
 
 
 def _depth(value: Value) -> int:
@@ -83,7 +92,7 @@ class Program:
         self.model, written = model, model.written
         self.definitions: dict[str, Value] = {}
         self.parts: list[str] = []  # the name of each one's definition, which is 1 if it holds
-        for number, part in enumerate(written.parts):
+        for number, part in enumerate(written.definitions):
             name = unused(f"part_{word(written.part_name(number))}", self.definitions)
             self.definitions[name] = self._part(part)
             self.parts.append(name)
@@ -95,7 +104,12 @@ class Program:
             for output, form in enumerate(forms)
         ]
 
-    def _part(self, part: Graph) -> Value:
+    def _part(self, part: Graph | Count) -> Value:
+        if isinstance(part, Count):
+            lines = part.lines
+            if part.period:
+                lines = tuple(Line(when, (own[0] % part.period,)) for when, own in lines)
+            return Among(self.card(lines), part.accepted, part.period) if part.accepted else 0
         with suppress(ValueError):
             return self._rules(part)
         return self._graph(part.nodes, [part.root])[0]

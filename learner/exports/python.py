@@ -15,6 +15,7 @@ from importlib import resources
 from typing import Any
 
 from learner.exports.program import (
+    Among,
     Case,
     Product,
     Program,
@@ -147,7 +148,12 @@ class _Module:
             self.constants.append(f"READ_{variable.upper()} = {_reading(column)}")
             yield f"{variable} = READ_{variable.upper()}(row[{column.key!a}])"
         for name, value in self.program.definitions.items():
-            yield from ("", *self._statements(f"{name} =", value))
+            if isinstance(value, Among):
+                yield from ("", f"{name} = 0", *self._statements(f"{name} +=", value.total))
+                total = f"{name} % {value.period}" if value.period else name
+                yield f"{name} = {total} in {value.accepted}"
+            else:
+                yield from ("", *self._statements(f"{name} =", value))
         outputs = zip(self.totals, self.model.targets, self.program.totals, strict=True)
         for name, target, totals in outputs:
             yield ""

@@ -1,13 +1,16 @@
+from unittest import mock
+
 import numpy as np
 import pytest
-from export_checks import counter_model
+from export_checks import bit_model, counter_model
 from models import build_model
 
 import robdd
 from learner.exports import bdds
 from learner.graph import Graph
+from learner.model.readouts import Softmax
 from learner.table import Column, Threshold
-from learner.written import decision_list
+from learner.written import Line, card_of, decision_list
 
 
 def test_bdd_of_parity():
@@ -37,3 +40,15 @@ def test_a_bdd_that_grows_too_large_is_refused_unless_a_manager_is_given(monkeyp
     function = model.to_bdd(1, robdd.BDD())
     assert function.bdd.count(function) == 4**10 - 3**10
     assert counter_model(3).to_bdd(1).bdd.node_limit is None
+
+
+def test_a_large_card_for_many_classes_is_refused_before_anything_is_built():
+    bits, random = bit_model(40, []), np.random.default_rng(0)
+    lines = [Line(((at, True),), tuple(random.integers(-30, 30, 8).tolist())) for at in range(40)]
+    softmax = Softmax((0,) * 8, 0.1)
+    model = build_model(bits.columns, range(8), bits.tests, card_of(lines), None, "card", softmax)
+    with (
+        mock.patch.object(robdd.BDD, "from_nodes", side_effect=AssertionError),
+        pytest.raises(robdd.NodeLimitError, match='form="graph"'),
+    ):
+        model.to_bdd(0)

@@ -23,7 +23,7 @@ from models import FORMULAS, build_model, simple_card
 from learner.graph import NO, YES, Graph
 from learner.model.readouts import Formula, Softmax
 from learner.table import Column, InSet, Ladder, Threshold
-from learner.written import Line, Written, card_of, decision_list
+from learner.written import Count, Line, Written, card_of, decision_list
 
 FLOAT = Column("x", 0, "float")
 ONE = one_test_model(Threshold(FLOAT, (1,)))
@@ -110,6 +110,17 @@ def test_rules_are_one_case_and_a_part_is_defined_once():
     assert query.count("x2 > 0 AND x3 > 0") == 1
     arms = "WHEN x0 > 0 AND step1.part_a = 1 THEN 1 WHEN x1 > 0 AND step1.part_a = 0 THEN 1"
     assert f"CASE {arms} ELSE 0 END" in query
+
+
+@each()
+def test_a_part_that_counts_is_one_sum(database):
+    votes = tuple(Line(((at, True),), (-1 - at,)) for at in range(4))
+    rules = Written.of(decision_list([([(~0, True), (~1, False)], YES)], NO))
+    written = rules.with_definitions([Count(votes, (1, 2), period=3), Count(votes, (-4, -10))])
+    model = on_bits(written, form="rules")
+    assert "step2" not in model.to_sql(dialect=database.dialect)
+    table = pa.Table.from_pylist(bit_rows(model, 60))
+    assert database.predict(model, table) == model.predict(table).tolist()
 
 
 @each()

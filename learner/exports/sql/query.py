@@ -9,6 +9,7 @@ from typing import Any
 
 from learner.errors import OptionError
 from learner.exports.program import (
+    Among,
     Case,
     Product,
     Program,
@@ -27,6 +28,7 @@ from learner.exports.sql.dialect import (
     Expression,
     Names,
     Step,
+    among,
     any_of,
     call,
     case,
@@ -275,6 +277,10 @@ class _Query:
         if isinstance(value, Case):
             arms = [(self._all(when, of), self._value(it, of, number)) for when, it in value.arms]
             return case(arms, self._value(value.otherwise, of, number))
+        if isinstance(value, Among):
+            total = enclose("(", [self._value(value.total, of)])
+            total += f" % {value.period}" if value.period else ""
+            return case([(among(total, [*map(str, value.accepted)]), "1")], "0")
         if isinstance(value, Product):
             count = value.count
             times = of(count) if isinstance(count, str) else self._input(count).rungs(count)
