@@ -71,9 +71,8 @@ def counterfactual(
 
     >>> import learner
     >>> model = learner.fit({"age": range(60)}, ["young"] * 30 + ["old"] * 30)
-    >>> print(counterfactual(model, {"age": 12}))
-    To get old, change 1 column:
-      age: 12 -> 30
+    >>> counterfactual(model, {"age": 12}).changes
+    {'age': 30}
     >>> counterfactual(model, {"age": 12}, fixed=["age"]) is None
     True
     """

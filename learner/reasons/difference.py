@@ -43,7 +43,7 @@ from learner.text.words import label_text, wrapped
 
 T = TypeVar("T")
 
-GAP_SHARE = 4  # the search for the largest gap of a card for many classes gets 1/4 of the budget
+GAP_SHARE = 10  # the search for the largest gap among many classes gets a tenth of the budget
 
 
 @dataclass(frozen=True)

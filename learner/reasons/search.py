@@ -19,11 +19,12 @@ from learner.reasons.diagrams import Box, Costs, Diagram, distinct_rows, follow
 
 FIRST_WIDTH = 16  # the partial rows that the first pass keeps
 WIDENING = 8
-WORK_PER_NODE = 300  # the numbers that a question may look at, for each node of its node limit
-MIN_WORK_NODES = 30_000
+WORK_PER_NODE = 1000  # the numbers that a question may look at, for each node of its node limit
+MIN_WORK_NODES = 10_000  # a smaller node limit gives the work of this one
 CALL_WORK = 10_000  # what the fixed cost of one layer counts as
 BATCH_NUMBERS = 1 << 18
-MIX_COUNT = 24
+MIX_STEPS = 24  # of the search for a tight bound
+SAMPLE_ROWS = 4  # of each layer, for which the next pass gets such a bound
 TOLERANCE = 1e-9  # bounds allow this much for rounding; a row that is found is checked exactly
 ROUNDING = 1e-13  # a margin that is greater by no more than this is the same margin
 
@@ -123,6 +124,19 @@ def log_sum_exp(terms: np.ndarray) -> np.ndarray:
     return np.asarray(top[..., 0] + np.log(np.exp(terms - top).sum(axis=-1)))
 
 
+class Front(NamedTuple):
+    """Partial rows, which have states down to some place."""
+
+    nodes: np.ndarray
+    forms: np.ndarray  # (rows, forms and mixes), so far
+    inside: np.ndarray  # (rows, avoided boxes): whether the row can still end in the box
+    spent: np.ndarray  # the cost of its states
+    hopes: np.ndarray  # a margin that no completion of it passes
+
+    def take(self, rows: np.ndarray) -> "Front":
+        return Front(*(field[rows] for field in self))
+
+
 class Pass(NamedTuple):
     """The rows that one pass found, the best first."""
 
@@ -138,7 +152,12 @@ class Search:
         self.goal, self.costs, self.budget = goal, costs, budget
         self.box = {at: cost < np.inf for at, cost in enumerate(costs) if cost.max() == np.inf}
         self.width, self.form_count, self.last_work = FIRST_WIDTH, len(goal.offsets), 0
-        self._bound(diagram.mapped(goal.weights, goal.offsets))
+        self.forms, self.mixes = (
+            diagram.mapped(goal.weights, goal.offsets),
+            np.zeros((self.form_count, 0)),
+        )
+        self.samples: list[tuple[np.ndarray, np.ndarray]] = []
+        self._bound(self.forms)
 
     def _bound(self, diagram: Diagram) -> None:
         edge_count = sum(layer.children.size for layer in diagram.layers)
@@ -146,48 +165,57 @@ class Search:
         self.diagram, self.highest = diagram, diagram.highest(self.box)
 
     def widen(self) -> None:
-        """Prepare a wider pass. The first time, add weighted means of the forms as bounds."""
+        """Prepare a wider pass, with more weighted means of the forms as bounds."""
         self.budget.require(WIDENING * self.last_work)
-        if self.width == FIRST_WIDTH and np.count_nonzero(self.goal.units) > 1:
-            mixes = self._mixes()
-            entropy = -(mixes * np.log(mixes, out=np.zeros_like(mixes), where=mixes > 0)).sum(0)
-            weights = np.hstack([np.eye(self.form_count), self.goal.units[:, None] * mixes])
-            shifts = self.goal.shifts @ mixes - self.goal.is_soft * entropy
-            self._bound(self.diagram.mapped(weights, np.pad(shifts, (self.form_count, 0))))
         self.width *= WIDENING
+        if np.count_nonzero(self.goal.units) > 1:
+            self.mixes = np.hstack([self.mixes, self._new_mixes()])
+            logs = np.log(self.mixes, out=np.zeros_like(self.mixes), where=self.mixes > 0)
+            shifts = self.goal.shifts @ self.mixes + self.goal.is_soft * (self.mixes * logs).sum(0)
+            weights = np.hstack([np.eye(self.form_count), self.goal.units[:, None] * self.mixes])
+            self._bound(self.forms.mapped(weights, np.pad(shifts, (self.form_count, 0))))
 
-    def _mixes(self) -> np.ndarray:
-        """Weights (forms, mixes) that give tight bounds, by the method of Frank and Wolfe (1956).
+    def _new_mixes(self) -> np.ndarray:
+        """Weights (forms, mixes) that bound the root, and then some of the last pass's rows."""
+        if not self.mixes.size:
+            root = np.array([self.forms.root])
+            return np.vstack([*self._gradients(root, np.zeros((1, self.form_count)))]).T
+        nodes, forms = map(np.concatenate, zip(*self.samples, strict=True))
+        *_, last = self._gradients(nodes, forms)
+        return last.T
+
+    def _gradients(self, nodes: np.ndarray, forms: np.ndarray) -> Iterator[np.ndarray]:
+        """Ever better weights (partial rows, forms), by the method of Frank and Wolfe (1956).
 
         Any weighted mean of the forms is at least their minimum. The best weights are the gradient
-        at the highest soft minimum that a blend of rows reaches.
+        at the highest soft minimum that a blend of the partial row's completions reaches.
         """
         goal, used = self.goal, np.flatnonzero(self.goal.units)
-        mixes, blend = np.zeros((self.form_count, MIX_COUNT)), None
-        shares = np.append(0, np.geomspace(1e-3, 1, 40))[:, None]
-        gradient = np.full(len(used), 1 / len(used))
-        for turn in range(MIX_COUNT):
-            mixes[used, turn] = gradient
-            corner = (self._best_forms(mixes[:, turn] * goal.units) * goal.units + goal.shifts)[
-                used
-            ]
-            blends = corner[None] if blend is None else blend + shares * (corner - blend)
-            blend = blends[log_sum_exp(-blends).argmin()]
-            gradient = np.exp(-blend - log_sum_exp(-blend))
-        return mixes
+        shares = np.append(0, np.geomspace(1e-3, 1, 30))[:, None, None]
+        blend = np.zeros((len(nodes), len(used)))
+        for turn in range(MIX_STEPS):
+            mixes = np.zeros_like(forms)
+            mixes[:, used] = np.exp(-blend - log_sum_exp(-blend)[:, None])
+            yield mixes
+            best = forms + self._best_forms(nodes, mixes * goal.units)
+            blends = blend + (shares if turn else shares[-1:]) * (
+                (best * goal.units + goal.shifts)[:, used] - blend
+            )
+            blend = blends[log_sum_exp(-blends).argmin(axis=0), np.arange(len(nodes))]
 
-    def _best_forms(self, weights: np.ndarray) -> np.ndarray:
-        """The forms of the row on which their weighted sum is greatest."""
-        line = self.diagram.mapped(weights[:, None])
-        highest, node, forms = line.highest(self.box), line.root, np.zeros(self.form_count)
-        for own, layer in zip(line.layers, self.diagram.layers, strict=True):
-            if node >= layer.start:
-                onward = own.onward(highest)[:, node - layer.start, 0]
-                state = np.where(self.costs[layer.place] < np.inf, onward, -np.inf).argmax()
-                if layer.points is not None:
-                    forms += layer.points[state, node - layer.start]
-                node = layer.children[state, node - layer.start]
-        return np.asarray(forms + self.diagram.ends[node])
+    def _best_forms(self, nodes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For each node, the forms of the path from it on which their weighted sum is greatest."""
+        sums, nodes, forms = self.forms.mapped(weights.T), nodes.copy(), np.zeros_like(weights)
+        highest = sums.highest(self.box)
+        for summed, layer in zip(sums.layers, self.forms.layers, strict=True):
+            rows = np.flatnonzero(nodes >= layer.start)
+            here, is_allowed = nodes[rows] - layer.start, self.costs[layer.place] < np.inf
+            onward = summed.onward(highest)[:, here, rows]
+            states = np.where(is_allowed[:, None], onward, -np.inf).argmax(axis=0)
+            if layer.points is not None:
+                forms[rows] += layer.points[states, here]
+            nodes[rows] = layer.children[states, here]
+        return np.asarray(forms + self.forms.ends[nodes])
 
     def _hope(self, forms: np.ndarray) -> np.ndarray:
         """A margin that no row passes whose forms and mixes are at most these."""
@@ -197,46 +225,60 @@ class Search:
 
     def run(self, floor: float, avoided: Sequence[Box] = ()) -> Pass:
         """One pass, for rows with a margin above `floor` that are in none of the `avoided`."""
-        diagram, work = self.diagram, self.budget.work
-        layers = {layer.place: layer for layer in diagram.layers}
-        last_places = np.array([max(box, default=-1) for box in avoided], np.intp)
-        nodes, spent = np.array([diagram.root]), np.zeros(1)
-        forms, inside = np.zeros((1, diagram.ends.shape[1])), np.ones((1, len(avoided)), bool)
-        hopes, trail, is_exhaustive = self._hope(self.highest[nodes]), [], True
-        hopes = hopes[(hopes > floor) & all(avoided)]
-        for place in sorted(set(layers).union(*avoided)):
-            if not len(hopes):
+        diagram, work, self.samples = self.diagram, self.budget.work, []
+        root, zeros = np.array([diagram.root]), np.zeros((1, diagram.ends.shape[1]))
+        hope = self._hope(self.highest[root])
+        front = Front(root, zeros, np.ones((1, len(avoided)), bool), np.zeros(1), hope)
+        front = front.take(np.flatnonzero((hope > floor) & all(avoided)))
+        trail, is_exhaustive = [], True
+        for place in sorted({layer.place for layer in diagram.layers}.union(*avoided)):
+            if not len(front.nodes):
                 break
-            costs = self.costs[place]
-            known, node_of = np.unique(nodes, return_inverse=True)
-            children, points = follow(diagram, layers.get(place), known, len(costs))
-            stays = np.array([box.get(place, np.ones(len(costs), bool)) for box in avoided], bool)
-            stays = stays.reshape(len(avoided), len(costs)).T
-            hopes = self._hopes(points + self.highest[children], node_of, forms)
-            is_ended = last_places == place
-            hopes[stays[:, is_ended] @ inside[:, is_ended].T | (costs == np.inf)[:, None]] = -np.inf
-            states, parents = np.nonzero(hopes > floor)
-            hopes, spent = hopes[states, parents], spent[parents] + costs[states]
-            counts = (stays.astype(np.float32) @ inside.T.astype(np.float32))[states, parents]
-            kept = _promising(hopes, counts, spent, WIDENING * self.width)
-            is_exhaustive &= len(kept) == len(hopes)
-            states, parents, hopes, spent = states[kept], parents[kept], hopes[kept], spent[kept]
-            edges = states, node_of[parents]
-            nodes, forms = children[edges], forms[parents] + points[edges]
-            inside = inside[parents] & stays[states]
-            kept = _undominated(nodes, inside, forms[:, : self.form_count], spent)
-            is_exhaustive &= len(kept) <= self.width
-            kept = kept[_promising(hopes[kept], inside[kept].sum(axis=1), spent[kept], self.width)]
-            nodes, forms, inside = nodes[kept], forms[kept], inside[kept]
-            hopes, spent = hopes[kept], spent[kept]
-            trail.append((place, states[kept], parents[kept]))
+            front, states, parents, is_whole = self._step(front, place, floor, avoided)
+            trail.append((place, states, parents))
+            is_exhaustive &= is_whole
+            sample = slice(None, None, 1 + len(states) // SAMPLE_ROWS)
+            self.samples.append(
+                (front.nodes[sample], front.forms[sample, : self.form_count].copy())
+            )
         self.last_work = work - self.budget.work
-        order = np.lexsort((spent[: len(hopes)], -hopes))
+        order = np.lexsort((front.spent, -front.hopes))
         rows = np.array([cost.argmin() for cost in self.costs], np.intp)[:, None]
         rows, at = rows.repeat(len(order), axis=1), order
         for place, states, parents in reversed(trail):
             rows[place], at = states[at], parents[at]
-        return Pass(rows, hopes[order], is_exhaustive)
+        return Pass(rows, front.hopes[order], is_exhaustive)
+
+    def _step(
+        self, front: Front, place: int, floor: float, avoided: Sequence[Box]
+    ) -> tuple[Front, np.ndarray, np.ndarray, bool]:
+        """The next front, each row's state and parent, and whether no hopeful row was dropped."""
+        costs, count = self.costs[place], self.form_count
+        layer = next((layer for layer in self.diagram.layers if layer.place == place), None)
+        distinct, node_of = np.unique(front.nodes, return_inverse=True)
+        children, points = follow(self.diagram, layer, distinct, len(costs))
+        hopes = self._hopes(points + self.highest[children], node_of, front.forms)
+        stays = np.ones((len(costs), len(avoided)), np.float32)
+        for number, box in enumerate(avoided):
+            stays[:, number] = box.get(place, 1)
+        is_last = np.array([max(box) == place for box in avoided], bool)
+        is_caught = (stays * is_last) @ front.inside.T > 0
+        states, parents = np.nonzero((hopes > floor) & ~is_caught & (costs < np.inf)[:, None])
+        hopes, spent = hopes[states, parents], front.spent[parents] + costs[states]
+        counts = (stays @ front.inside.T)[states, parents]
+
+        def extend(kept: np.ndarray, width: int | None = None) -> Front:
+            old, edges = parents[kept], (states[kept], node_of[parents[kept]])
+            forms = front.forms[old, :width] + points[..., :width][edges]
+            inside = front.inside[old] & (stays > 0)[states[kept]]
+            return Front(children[edges], forms, inside, spent[kept], hopes[kept])
+
+        kept = _promising(hopes, counts, spent, WIDENING * self.width)
+        is_whole = len(kept) == len(hopes)
+        kept = kept[_undominated(extend(kept, count))]
+        is_whole &= len(kept) <= self.width
+        kept = kept[_promising(hopes[kept], counts[kept], spent[kept], self.width)]
+        return extend(kept), states[kept], parents[kept], is_whole
 
     def _hopes(self, onward: np.ndarray, node_of: np.ndarray, forms: np.ndarray) -> np.ndarray:
         """(states, partial rows), given the most that each state and node can still add."""
@@ -255,15 +297,14 @@ def _promising(hopes: np.ndarray, counts: np.ndarray, spent: np.ndarray, width: 
     return np.append(first, others[counts[others].argsort(kind="stable")[: width - len(first)]])
 
 
-def _undominated(
-    nodes: np.ndarray, inside: np.ndarray, forms: np.ndarray, spent: np.ndarray
-) -> np.ndarray:
+def _undominated(front: Front) -> np.ndarray:
     """The partial rows left when, of those that differ only in two forms, the worse are dropped.
 
-    >>> forms = np.array([[1.0, 5], [2, 6], [3, 4], [0, 0]])
-    >>> _undominated(np.array([7, 7, 7, 9]), np.zeros((4, 0)), forms, np.zeros(4)).tolist()
+    >>> forms, zeros = np.array([[1.0, 5], [2, 6], [3, 4], [0, 0]]), np.zeros(4)
+    >>> _undominated(Front(np.array([7, 7, 7, 9]), forms, np.zeros((4, 0)), zeros, zeros)).tolist()
     [1, 2, 3]
     """
+    nodes, forms, inside, spent, _ = front
     if not len(nodes):
         return np.arange(0)
     keys = np.column_stack([nodes, inside, forms[:, 2:]]) + 0.0  # adding 0 turns -0 into 0
