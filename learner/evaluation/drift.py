@@ -22,6 +22,7 @@ from learner.table.tests import Test
 from learner.text.words import amount_text, is_risk, label_text, share_text
 
 MODERATE, LARGE = 0.1, 0.25  # the usual limits in credit scoring
+UNLISTED_CODES = 3  # that model file 2 could leave out at each end of a range
 CHANCE_Z = 3.09  # a shift must pass what chance gives once in 1,000 times
 
 
@@ -162,8 +163,8 @@ def column_drifts(
     for index, before in sorted(model.column_counts.items()):
         column, tests = model.columns[index], model.counted_tests(index)
         bins, domain = Bins(column, tests), Domain(column, tests)
-        places, strange = bins.locate(cells[index]).astype(np.intp), []
-        for text, is_strange in _strange(column, cells[index]):
+        places, strange = bins.locate(cells[index]).astype(np.intp), list[str]()
+        for text, is_strange in _strange(column, cells[index], model.effective_rows is None):
             places[is_strange] = len(bins) + len(strange)
             strange.append(text)
         sums = np.bincount(places, weights, len(bins) + len(strange)).tolist()
@@ -190,8 +191,14 @@ def _condition(domain: Domain, tests: Sequence[Test], outcomes: Sequence[bool]) 
     return Condition(domain, cells)
 
 
-def _strange(column: Column, cells: Cells) -> Iterator[tuple[str, np.ndarray]]:
-    """The rows of each kind that training cannot have had."""
+def _strange(
+    column: Column, cells: Cells, may_lack_codes: bool
+) -> Iterator[tuple[str, np.ndarray]]:
+    """The rows of each kind that training cannot have had.
+
+    A column's range leaves out its special codes. Model file 2 did not list those, so with
+    `may_lack_codes` the commonest repeated values beyond each end are taken for them.
+    """
     name, blanks = quoted(column.name), cells.blanks()
     if blanks is not None and not column.has_blanks:
         yield f"{name} is missing, as it never was in training", blanks
@@ -204,6 +211,9 @@ def _strange(column: Column, cells: Cells) -> Iterator[tuple[str, np.ndarray]]:
             (">", column.high, "above", cells.data > column.high),
         ):
             is_outside = is_outside if blanks is None else is_outside & ~blanks
-            # The range leaves out the declared special codes.
-            is_outside &= ~np.isin(cells.data, column.special)
+            codes = list(column.special)
+            if may_lack_codes:
+                values, counts = np.unique(cells.data[is_outside], return_counts=True)
+                codes += [values[at] for at in counts.argsort()[-UNLISTED_CODES:] if counts[at] > 1]
+            is_outside &= ~np.isin(cells.data, codes)
             yield f"{name} {sign} {column.text(end)}, {side} the training range", is_outside

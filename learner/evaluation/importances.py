@@ -31,8 +31,8 @@ def importances(model: Fitted, X: Any, sample_weight: Any = None) -> np.ndarray:
     for index, own in cells.items():
         after = _values(model, drawn | {index: own.take(second)})
         moved[:, index] = [abs(a - b).sum() for a, b in zip(after, before, strict=True)]
-    shares = sum(own / (own.sum() or 1) for own in moved)
-    return shares / (np.sum(shares) or 1)
+    shares = np.sum([own / (own.sum() or 1) for own in moved], axis=0)
+    return shares / (shares.sum() or 1)
 
 
 def _values(model: Fitted, cells: Any) -> list[np.ndarray]:

@@ -27,7 +27,8 @@ class Predictions:
     exposure: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Predictions":
-        return replace(self, **{name: array[rows] for name, array in self._arrays().items()})
+        taken: dict[str, Any] = {name: array[rows] for name, array in self._arrays().items()}
+        return replace(self, **taken)
 
     @staticmethod
     def concatenate(parts: Sequence["Predictions"]) -> "Predictions":
@@ -228,7 +229,7 @@ def _auc_metrics(folds: Sequence[Predictions], event: int | None) -> dict[str, A
 
 def _auc(found: Predictions, event: int | None) -> tuple[float, float, float] | None:
     """The AUC, its variance by DeLong et al. (1988), and the rows of the rarest class in it."""
-    areas, sizes, influence = [], [], np.zeros(len(found.truth))
+    areas, sizes, influence = [], list[float](), np.zeros(len(found.truth))
     for label in range(found.values.shape[1]) if event is None else [event]:
         is_own = found.truth == label
         if is_own.all() or not is_own.any():

@@ -133,10 +133,11 @@ def band_grid(found: Evaluation) -> Grid | None:
     target = found.target
     if target is None or not found.bands or not _is_graded(found):
         return None
+    text = _amount if target.is_amount else _share
     if target.is_amount:
-        name, text = "rate" if target.exposure else "prediction", _amount
+        name = "rate" if target.exposure else "prediction"
     else:
-        name, text = "confidence" if target.event is None else "risk", _share
+        name = "confidence" if target.event is None else "risk"
     rows = [[name, "rows", "expected", "observed"]]
     for band in found.bands:
         ends = range_text(band.low, band.high, target.is_amount)

@@ -253,4 +253,4 @@ def _value_axis(column: Column, cuts: list[float], is_log: bool) -> Axis:
     unit = DAY if high - low > 6 * DAY else 1_000_000
     found = sorted({round(cut / unit) * unit for cut in (first, last)})
     found = [tick for tick in found if low <= tick <= high]
-    return Axis(column.name, low, high, found, lambda tick: column.text(int(tick)))  # type: ignore[arg-type]
+    return Axis(column.name, low, high, found, lambda tick: column.text(int(tick)))

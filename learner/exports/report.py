@@ -35,6 +35,7 @@ MAX_DETAILED_OUTPUTS = 10
 LONG_WORD = 36  # characters; only a cell with a longer word may break within words
 GREY = "#a8a8a8"
 NODE_LIMIT = 30_000  # for the proofs that nobody asked for, so that a report stays quick
+MAX_CLASS_PROOFS = 60  # columns times classes, on a card with points for each class
 UNDECIDED = "not decided: the proof grew too large"
 # By whether the answer never falls as the column rises, and whether it never rises.
 WAYS = {
@@ -289,6 +290,9 @@ def _direction_grid(model: Fitted) -> Grid | None:
         )
     elif len(target.labels) == 2:
         titles, way = ["the prediction changes"], partial(_pair_way, model)
+    elif not target.has_leaves and len(target.labels) * len(model.features) > MAX_CLASS_PROOFS:
+        advice = "too many to prove for each class here; use check_monotone or learner check"
+        return Grid([["columns", "directions"], ["all", advice]], (0, 1))
     else:
         titles = [f"classes that can be {words}" for words in CLASS_WAYS.values()]
         way = partial(_class_ways, model)

@@ -120,7 +120,7 @@ def exit_lines(target: Target, leaf: int, counts: Counts | None = None) -> list[
     """A leaf's answer, and then its training rows, or the part of them in `counts`."""
     lines = [leaf_answer(target, leaf)]
     if is_risk(target):
-        lines = [f"risk {share_text(target.leaf_values[leaf, target.event])}"]
+        lines = [f"risk {share_text(target.leaf_values[leaf, target.event or 0])}"]
         if len(set(target.leaf_labels)) > 1:
             lines.append(f"predicts {label_text(target.labels[target.leaf_labels[leaf]])}")
     facts = leaf_facts(target, leaf, counts)
@@ -150,7 +150,7 @@ def _line_sheet(view: View, has_evidence: bool) -> Sheet:
                 Cell(row.title * row.starts_block, False, starts_block=row.starts_block),
                 Cell(row.condition, False),
                 *points,
-                Cell(_error_text(target, facts)),
+                Cell(_error_text(target, facts, reach)),
                 bar,
                 Cell(row.effect),
                 Cell(row.rows),
@@ -198,9 +198,12 @@ def point_unit(target: Target) -> float | None:
     return readout.step if isinstance(readout, Formula) and readout.link == "identity" else None
 
 
-def _error_text(target: Target, facts: LineFacts) -> str:
-    """With points for each class, the largest of their standard errors."""
-    largest = max(facts.errors or [0]) * abs(point_unit(target) or 1)
+def _error_text(target: Target, facts: LineFacts, reach: np.ndarray) -> str:
+    """With points for each class, the largest standard error of those that are shown."""
+    errors = [
+        e for e, own in zip(facts.errors or (), reach, strict=False) if own or len(reach) == 1
+    ]
+    largest = max(errors, default=0) * abs(point_unit(target) or 1)
     return f"\u00b1{amount_text(largest, 2)}" if largest else ""
 
 
@@ -212,7 +215,7 @@ def _observed_text(target: Target, facts: LineFacts) -> str:
     if target.event is not None:
         return share_text(facts.observed[target.event])
     commonest = int(np.argmax(facts.observed))
-    return f"{share_text(facts.observed[commonest])} {label_text(target.labels[commonest])}"
+    return f"{label_text(target.labels[commonest])} ({share_text(facts.observed[commonest])})"
 
 
 def _band_sheet(view: View) -> Sheet:

@@ -1,4 +1,6 @@
 import json
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -246,7 +248,7 @@ def test_a_change_of_unit_shows_though_few_rows_cross_a_threshold(model):
     found = model.evaluate(X.assign(rate=X.rate / 100), y)
     assert {key: d.size for key, d in found.drift.items() if d.size != "none"} == {"rate": "large"}
     assert found.drift["rate"].largest_change[1:] == (0, 1)
-    assert "Large drift since training: rate" in str(found)
+    assert re.search("Large drift since training: .*rate", str(found))
     assert "below the training range: from 0% to 100% of rows" in str(found)
 
 
@@ -256,6 +258,16 @@ def test_new_blanks_and_categories_are_drift(model, value, words):
     X.loc[::4, "home"] = value
     gain = model.evaluate(X, y).drift["home"].largest_change
     assert words in gain.text and gain.now == 0.25
+
+
+def test_a_code_that_an_older_file_left_out_of_the_range_is_no_drift():
+    X, y = loans(0)
+    model = learner.fit(X, y, special={"months": [-999]})
+    assert model.evaluate(X, y).drift["months"].psi == pytest.approx(0)
+    columns = tuple(replace(column, special=()) for column in model.columns)
+    assert replace(model, columns=columns).evaluate(X, y).drift["months"].size == "large"
+    older = replace(model, columns=columns, effective_rows=None)
+    assert older.evaluate(X, y).drift["months"].psi == pytest.approx(0)
 
 
 def test_the_index_is_the_usual_one(model):
