@@ -5,7 +5,6 @@ from argparse import Namespace
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,10 +24,6 @@ def load_model(args: Namespace) -> "Model":
     if model.outputs and len(names) == 1:
         model = model.output(one_of(names[0], model.outputs, "output"))
     return model if args.cutoff is None else model.with_cutoff(args.cutoff)
-
-
-def is_text_name(path: str) -> bool:
-    return Path(path).suffix.lower() == ".txt"
 
 
 def load_single(args: Namespace) -> "Model":

@@ -4,7 +4,8 @@ A column's groups are those that the model's own tests tell apart. Values of a k
 never saw form groups of their own, so a change of unit shows even if few rows cross a threshold.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -155,32 +156,40 @@ def band_text(values: np.ndarray, band: np.ndarray | slice, target: Target) -> s
     return f"from {range_text(low, low, target.is_amount)}"
 
 
-def column_drifts(
-    model: Fitted, cells: Mapping[int, Cells], weights: np.ndarray
-) -> dict[str | int, Drift]:
-    """The drift of each column whose training counts the model keeps."""
-    found, rows = {}, (_training_rows(model), effective_rows(weights))
-    for index, before in sorted(model.column_counts.items()):
-        column, tests = model.columns[index], model.counted_tests(index)
-        bins, domain = Bins(column, tests), Domain(column, tests)
-        places, strange = bins.locate(cells[index]).astype(np.intp), list[str]()
-        for text, is_strange in _strange(column, cells[index], model.effective_rows is None):
-            places[is_strange] = len(bins) + len(strange)
-            strange.append(text)
-        sums = np.bincount(places, weights, len(bins) + len(strange)).tolist()
+class ColumnGroups:
+    """The weight of new rows in each of a column's groups, added up a block of rows at a time."""
+
+    def __init__(self, model: Fitted, index: int) -> None:
+        self.model, self.column = model, model.columns[index]
+        self.tests = model.counted_tests(index)
+        self.bins = Bins(self.column, self.tests)
+        self.by_bin = np.zeros(len(self.bins))
+        self.strange: Counter[str] = Counter()  # by the words for values that training lacked
+
+    def add(self, cells: Cells, weights: np.ndarray) -> None:
+        places = self.bins.locate(cells).astype(np.intp)
+        for text, rows in _strange(self.column, cells, self.model.effective_rows is None):
+            self.strange[text] += weights[rows].sum()
+            places[rows] = len(self.bins)
+        self.by_bin += np.bincount(places, weights, len(self.bins))[: len(self.bins)]
+
+    def drift(self, row_count: float) -> Drift:
+        """`row_count` is the effective number of the rows that were added."""
+        before, domain = (
+            self.model.column_counts[self.column.index],
+            Domain(self.column, self.tests),
+        )
         now = dict.fromkeys(before, 0.0)
-        for at, outcomes in enumerate(zip(*(bins.counts(test) > 0 for test in tests), strict=True)):
-            now[outcomes] = now.get(outcomes, 0.0) + sums[at]
-        groups = [
-            (_condition(domain, tests, key), before.get(key, 0.0), weight)
-            for key, weight in now.items()
-        ]
-        groups.sort(key=lambda group: group[0].cells & -group[0].cells)  # by their lowest value
-        texts = [*(condition.wording() for condition, _, _ in groups), *strange]
-        a = np.array([*(group[1] for group in groups), *[0] * len(strange)])
-        b = np.array([*(group[2] for group in groups), *sums[len(bins) :]])
-        found[column.key] = compare(quoted(column.name), texts, a, b, rows)
-    return found
+        keys = zip(*(self.bins.counts(test) > 0 for test in self.tests), strict=True)
+        for key, weight in zip(keys, self.by_bin, strict=True):
+            now[key] = now.get(key, 0.0) + weight
+        conditions = {key: _condition(domain, self.tests, key) for key in now}
+        order = sorted(now, key=lambda key: conditions[key].cells & -conditions[key].cells)
+        texts = [*(conditions[key].wording() for key in order), *self.strange]
+        a = np.array([*(before.get(key, 0.0) for key in order), *[0] * len(self.strange)])
+        b = np.array([*(now[key] for key in order), *self.strange.values()])
+        rows = _training_rows(self.model), row_count
+        return compare(quoted(self.column.name), texts, a, b, rows)
 
 
 def _condition(domain: Domain, tests: Sequence[Test], outcomes: Sequence[bool]) -> Condition:
@@ -201,19 +210,22 @@ def _strange(
     """
     name, blanks = quoted(column.name), cells.blanks()
     if blanks is not None and not column.has_blanks:
-        yield f"{name} is missing, as it never was in training", blanks
+        yield f"{name} is missing, as it never was in training", np.flatnonzero(blanks)
     if not column.is_ordered:
         is_new = [level is not None and column.is_unseen(level) for level in (*cells.levels, None)]
-        yield f"{name} is a category that training lacked", np.array(is_new)[cells.data]
+        yield (
+            f"{name} is a category that training lacked",
+            np.flatnonzero(np.array(is_new)[cells.data]),
+        )
     elif column.low is not None and column.high is not None:
         for sign, end, side, is_outside in (
             ("<", column.low, "below", cells.data < column.low),
             (">", column.high, "above", cells.data > column.high),
         ):
-            is_outside = is_outside if blanks is None else is_outside & ~blanks
+            rows = np.flatnonzero(is_outside if blanks is None else is_outside & ~blanks)
             codes = list(column.special)
             if may_lack_codes:
-                values, counts = np.unique(cells.data[is_outside], return_counts=True)
+                values, counts = np.unique(cells.data[rows], return_counts=True)
                 codes += [values[at] for at in counts.argsort()[-UNLISTED_CODES:] if counts[at] > 1]
-            is_outside &= ~np.isin(cells.data, codes)
-            yield f"{name} {sign} {column.text(end)}, {side} the training range", is_outside
+            rows = rows[~np.isin(cells.data[rows], codes)]
+            yield f"{name} {sign} {column.text(end)}, {side} the training range", rows

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learner.evaluation.drift import Drift, column_drifts, mean_score, score_drift
+from learner.evaluation.drift import ColumnGroups, Drift, effective_rows, mean_score, score_drift
 from learner.evaluation.metrics import COVERAGE, Predictions, measure
 from learner.evaluation.summary import Evaluation
 from learner.model import Fitted
@@ -16,7 +16,7 @@ from learner.model.readouts import Formula
 from learner.model.target import Target, python_labels
 from learner.table import UnseenWarning, match_labels
 from learner.table.cells import read_cells
-from learner.table.frames import read_columns, read_frame
+from learner.table.frames import read_frame
 from learner.table.scalars import TIME_UNITS, category_order
 from learner.table.targets import as_numbers, label_column, read_amounts, read_labels, split_outputs
 from learner.table.weights import read_sample_weight
@@ -55,13 +55,7 @@ def evaluate(
 
 def evaluate_fold(model: Fitted, X: Any, y: Any, sample_weight: Any = None, by: Any = None) -> Fold:
     """As `evaluate`, but the predictions are kept, so that `evaluate_folds` can pool them."""
-    row_count, cells = read_columns(X, model.input_columns, model.width, model.is_named)
-    if not row_count:
-        raise ValueError("X has no rows. Pass at least one row to evaluate the model on.")
-    weights = np.ones(row_count)
-    if sample_weight is not None:
-        weights = read_sample_weight(sample_weight, row_count)
-    predictions = _predict(model, row_count, cells, weights)
+    predictions, weights, drifts = _read_rows(model, X, sample_weight)
     if y is None:
         singles = [_unlabelled(*pair) for pair in zip(model.targets, predictions, strict=True)]
         found = _combine(model, singles, np.count_nonzero(weights), weights.sum(), 0)
@@ -80,7 +74,7 @@ def evaluate_fold(model: Fitted, X: Any, y: Any, sample_weight: Any = None, by: 
         found = replace(found, by=name, groups=groups)
     predictions = [_weighed(own) for own in predictions]
     scores = [score_drift(model, *pair) for pair in zip(model.targets, predictions, strict=True)]
-    return Fold(_with_drift(found, scores, column_drifts(model, cells, weights)), predictions)
+    return Fold(_with_drift(found, scores, drifts), predictions)
 
 
 def evaluate_folds(model: Fitted, folds: Sequence[Fold], title: str) -> Evaluation:
@@ -121,28 +115,46 @@ def _severity(drift: Drift) -> tuple[bool, float]:
     return drift.size != "none", drift.psi
 
 
-def _predict(model: Fitted, row_count: int, cells: Any, weights: np.ndarray) -> list[Predictions]:
-    """The predictions for each output, as yet with no truth."""
-    found, ones = [], np.ones(row_count)
-    for target, scores in zip(model.targets, model.scores_of(cells, row_count), strict=True):
-        values = target.values(scores)
-        if not target.is_amount:
-            if target.has_leaves:
-                predicted = target.look_up(np.array(target.leaf_labels, np.int64), scores)
-            else:
-                predicted = target.classes_of(values).astype(np.int64)
-            found.append(Predictions(target.labels, values, ones, weights, ones, predicted))
-            continue
-        exposure = intervals = None
-        if target.exposure is not None:
-            exposure = read_exposures(target.exposure, cells[target.exposure.index])
-        sizes = ones if exposure is None else exposure
-        if target.spread is not None:
-            ends = target.spread.interval(target.leaf_predictions, COVERAGE)
-            intervals = target.look_up(ends, scores) * sizes[:, None]
-        predicted = values[:, 0] * sizes
-        found.append(Predictions((), values, ones, weights, ones, predicted, intervals, exposure))
-    return found
+def _read_rows(
+    model: Fitted, X: Any, sample_weight: Any
+) -> tuple[list[Predictions], np.ndarray, dict[str | int, Drift]]:
+    """Each output's predictions, the rows' weights and the columns' drift, in one pass over X."""
+    given = None
+    if sample_weight is not None:
+        given = read_sample_weight(sample_weight, read_frame(X).row_count)
+    groups = [ColumnGroups(model, index) for index in sorted(model.column_counts)]
+    column, scores, exposures, done = model.targets[0].exposure, [], [], 0
+    for count, cells in model.blocks(X, model.input_columns):
+        scores.append(model.scores_of(cells, count))
+        if column is not None:
+            exposures.append(read_exposures(column, cells[column.index]))
+        weights = np.ones(count) if given is None else given[done : done + count]
+        for own in groups:
+            own.add(cells[own.column.index], weights)
+        done += count
+    if not done:
+        raise ValueError("X has no rows. Pass at least one row to evaluate the model on.")
+    weights = np.ones(done) if given is None else given
+    exposure, row_count = np.concatenate(exposures) if exposures else None, effective_rows(weights)
+    pairs = zip(model.targets, map(np.concatenate, zip(*scores, strict=True)), strict=True)
+    predictions = [_predict(target, own, weights, exposure) for target, own in pairs]
+    return predictions, weights, {own.column.key: own.drift(row_count) for own in groups}
+
+
+def _predict(
+    target: Target, scores: np.ndarray, weights: np.ndarray, exposure: np.ndarray | None
+) -> Predictions:
+    """The predictions for these scores, as yet with no truth."""
+    values, ones = target.values(scores), np.ones(len(scores))
+    if not target.is_amount:
+        places = target.places(scores).astype(np.int64)
+        predicted = np.array(target.leaf_labels, np.int64)[places] if target.has_leaves else places
+        return Predictions(target.labels, values, ones, weights, ones, predicted)
+    sizes, intervals = ones if exposure is None else exposure, None
+    if target.spread is not None:
+        ends = target.spread.interval(target.leaf_predictions, COVERAGE)
+        intervals = target.look_up(ends, scores) * sizes[:, None]
+    return Predictions((), values, ones, weights, ones, values[:, 0] * sizes, intervals, exposure)
 
 
 def _truths(model: Fitted, y: Any) -> list[Any]:
