@@ -75,7 +75,7 @@ def _check_model_path(output: str | None, sources: list[Path]) -> None:
 
 
 def _save_and_print(model: "learner.Model", output: str | None) -> None:
-    if output and inputs.is_text_name(output):
+    if output and Path(output).suffix.lower() == ".txt":
         write(str(model), output)
     elif output:
         model.save(output)
