@@ -14,10 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learner.sample.packing import merged, mix
+from learner.sample.packing import column_factors, merged, mix
 from learner.table.cells import Cells, read_cells
 from learner.table.quantiles import quantile_bins
-from learner.table.scanning import scan
 from learner.table.settings import settings
 from learner.table.weights import MAX_TOTAL, are_counts, on_grid, scale_weights, whole_weights
 
@@ -161,16 +160,27 @@ def _in_isolated_cells(
     _, first, cell_of = np.unique(keys, return_index=True, return_inverse=True)
     shares = settings.probed_rows / np.bincount(labels).clip(min=1) / (int(labels.max()) + 1)
     probes = np.unique(cell_of[mix(keys) / 2.0**64 < shares[labels]])
-    columns = [cells.take(rows[first]) for cells in table]
-    sums = scan(dict(enumerate(columns)), len(first))[1]
-    for index, cells in enumerate(columns):
-        own = scan({index: cells}, len(first))[1]
+    rows, factors = rows[first], column_factors(np.arange(len(table), dtype=np.uint64))
+    sums = np.zeros(len(rows), np.uint64)
+    for cells, factor in zip(table, factors, strict=True):
+        sums += _value_keys(cells.take(rows)) * factor
+    for cells, factor in zip(table, factors, strict=True):
+        own = _value_keys(cells := cells.take(rows))
         sharing = _count_equal(own, probes)
-        odds = (sharing - 1 + _density(cells)) / (len(first) - sharing).clip(min=1)
-        if len(probes) == 0 or np.mean(odds * len(first) < settings.chance_repeats) > 0.99:
+        odds = (sharing - 1 + _density(cells)) / np.maximum(len(rows) - sharing, 1)
+        if np.count_nonzero(odds * len(rows) < settings.chance_repeats) >= 0.99 * len(probes):
             break  # each cell has a rare value of its own here, so none has a neighbour
-        probes = probes[(_count_equal(sums - own, probes) - 1) * odds < settings.chance_repeats]
+        neighbours = _count_equal(sums - own * factor, probes) - 1
+        probes = probes[neighbours * odds < settings.chance_repeats]
     return np.isin(cell_of, probes)
+
+
+def _value_keys(cells: Cells) -> np.ndarray:
+    """A hash of each cell, which all blanks share."""
+    values = cells.data.astype(float) + 0.0  # so that no zero is negative
+    if (blanks := cells.blanks()) is not None:
+        values[blanks] = np.nan
+    return mix(values.view(np.uint64))
 
 
 def _count_equal(keys: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -181,12 +191,12 @@ def _count_equal(keys: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 def _density(cells: Cells) -> float:
     """About what share of a column's possible values occur: uneven gaps show that it is small."""
-    values = np.unique(cells.data).astype(float)
-    values = values[np.isfinite(values)]
-    if cells.family == "category" or len(values) <= settings.few_rows:
+    if cells.family == "category":
         return 1.0
-    gaps = np.diff(values / 2)
-    return float(gaps.min() / np.median(gaps)) if gaps.min() > 0 else 0.0
+    values = np.sort(cells.data).astype(float)
+    gaps = np.diff(values[np.isfinite(values)] / 2)
+    gaps = np.sort(gaps[gaps > 0])
+    return float(gaps[0] / gaps[len(gaps) // 2]) if len(gaps) >= settings.few_rows else 1.0
 
 
 def _targets_vary(keys: np.ndarray, values: np.ndarray, totals: np.ndarray) -> bool:

@@ -70,11 +70,14 @@ def histograms(training: Training, columns: Sequence[Column], max_gaps: int) -> 
     """Every gap between distinct values, or about `max_gaps` a column, at class quantiles."""
     rows = training.row_count
     width = max(1, GROUP_CELLS // max(rows, min(rows, max_gaps) * training.class_count))
+    balanced = _balanced_weights(training)
     for first in range(0, len(columns), width):
-        yield _histogram(training, columns[first : first + width], max_gaps)
+        yield _histogram(training, columns[first : first + width], max_gaps, balanced)
 
 
-def _histogram(training: Training, columns: Sequence[Column], max_gaps: int) -> Histogram:
+def _histogram(
+    training: Training, columns: Sequence[Column], max_gaps: int, balanced: np.ndarray
+) -> Histogram:
     values = np.empty((len(columns), training.row_count))
     for own, column in zip(values, columns, strict=True):
         _fill(own, training, column)
@@ -91,7 +94,7 @@ def _histogram(training: Training, columns: Sequence[Column], max_gaps: int) -> 
     starts = (order[bounds[:-1]] // training.row_count).searchsorted(np.arange(len(columns) + 1))
     weights = None if training.weights is None else training.weights[rows]
     if (is_fine := np.diff(starts) > max_gaps + 1).any():
-        earlier = np.append(0, _balanced_weights(training)[rows].cumsum())[bounds]
+        earlier = np.append(0, balanced[rows].cumsum())[bounds]
         is_kept = np.append(~is_fine.repeat(np.diff(starts)), True)
         gaps = quantiles(earlier, starts, max_gaps)
         is_kept[gaps + 1] = is_kept[starts] = True

@@ -16,20 +16,19 @@ def quantiles(earlier: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray
     >>> quantiles(np.arange(13), np.array([0, 12]), 3).tolist()
     [2, 5, 8]
     """
-    sizes = np.diff(starts)
-    masses = np.diff(earlier)
-    if (masses > (np.diff(earlier[starts]) / (count + 1)).repeat(sizes)).any():
+    earlier, firsts, stops = earlier.astype(np.int64, copy=False), starts[:-1], starts[1:]
+    sizes, masses = stops - firsts, earlier[1:] - earlier[:-1]
+    if (masses * (count + 1) > (earlier[stops] - earlier[firsts]).repeat(sizes)).any():
         earlier, masses = earlier * FINENESS, masses * FINENESS
-        shares = -(-np.diff(earlier[starts]) // (count + 1))
         for _ in range(4):
-            masses = np.minimum(masses, shares.repeat(sizes))
-            earlier = np.append(0, masses.cumsum())
-            shares = -(-np.diff(earlier[starts]) // (count + 1))
-    firsts, stops = starts[:-1][sizes > 1, None], starts[1:][sizes > 1, None]
+            shares = -((earlier[firsts] - earlier[stops]) // (count + 1))
+            np.minimum(masses, shares.repeat(sizes), out=masses)
+            masses.cumsum(out=earlier[1:])
+    firsts, stops = firsts[sizes > 1, None], stops[sizes > 1, None]
     totals = earlier[stops] - earlier[firsts]
     targets = earlier[firsts] - (-totals * np.arange(1, count + 1) // (count + 1))
     gaps = np.minimum(earlier.searchsorted(targets) - 1, stops - 2).ravel()
-    return gaps[np.diff(gaps, prepend=-1) > 0]
+    return np.concatenate([gaps[:1], gaps[1:][gaps[1:] > gaps[:-1]]])
 
 
 def quantile_bins(cells: Cells, count: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from learner.errors import OptionError
 from learner.sample.packing import merged, mix
 from learner.table.cells import Cells, exact_array, read_cells
 from learner.table.column import match_labels
-from learner.table.evidence import count_evidence, distinct_count, with_target
+from learner.table.evidence import count_evidence, distinct_count
 from learner.table.quantiles import quantile_bins, quantiles
 from learner.table.scalars import TIME_UNITS, is_blank
 from learner.table.settings import settings
@@ -107,13 +107,22 @@ def read_labels(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     else:
         if array.dtype.kind in "fMm" and (blanks := np.count_nonzero(array != array)):
             raise _missing(int(blanks))
-        classes = np.unique(array)
-        labels = classes.searchsorted(array)
+        classes, labels = _distinct_values(array)
     if classes.dtype.kind in "fc":
         _refuse_continuous(classes, len(array))
     elif all(isinstance(label, Decimal) for label in classes):
         _refuse_continuous(classes.astype(float), len(array))
     return classes, labels.astype(np.min_scalar_type(len(classes)))
+
+
+def _distinct_values(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted values, and each row's position among them. Small whole numbers need no sort."""
+    if array.dtype.kind in "biu" and 0 <= array.min() <= array.max() <= MAX_CLASSES:
+        places = array.astype(np.intp, copy=False)
+        is_used = np.bincount(places) > 0
+        return is_used.nonzero()[0].astype(array.dtype), (is_used.cumsum() - 1).take(places)
+    values = np.unique(array)
+    return values, values.searchsorted(array)
 
 
 def _read_objects(values: list[Any]) -> tuple[np.ndarray, np.ndarray]:
@@ -239,12 +248,11 @@ def choose_task(
     >>> [choose_task(read_cells(y), [x], keys)[0] for y in (x.data // 10, x.data // 10 * 7 % 24)]
     ['amount', 'classes']
     """
-    floats = numbers.data.astype(float) + 0.0
     blanks = numbers.blanks()
-    known = floats if blanks is None else floats[~blanks]
-    if (np.floor(known) != known).any() or np.isinf(known).any():
+    known = numbers.data if blanks is None else numbers.data[~blanks]
+    if known.dtype.kind in "fO" and not _are_whole(known.astype(float, copy=False)):
         return "amount", []
-    value_count = distinct_count(known) if len(known) else 0
+    value_count = distinct_count(known)
     row_count = len(known) if weights is None else max(len(known), int(min(weights.sum(), 2**62)))
     if value_count <= 2:
         return "classes", []
@@ -253,13 +261,17 @@ def choose_task(
     if value_count <= settings.few_values:
         is_amount = 2 * value_count > max(settings.few_values, row_count)
     else:
-        is_amount = _order_helps(floats, table, keys, weights)
+        is_amount = _order_helps(numbers.data.astype(float) + 0.0, table, keys, weights)
     found = f"The target's {value_count:,} whole numbers were taken as "
     if is_amount and row_count < CLASS_ROWS * value_count:
         return "amount", []
     if is_amount:
         return "amount", [found + 'an amount. Pass task="classes" if they are labels.']
     return "classes", [found + 'classes. Pass task="amount" if they are counts or measures.']
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return bool((np.floor(values) == values).all() and np.isfinite(values).all())
 
 
 def _order_helps(
@@ -271,7 +283,7 @@ def _order_helps(
     columns predict no renumbering beyond chance, the order is believed.
     """
     whole = None if weights is None else whole_weights(weights)
-    rows, counts = merged(with_target(keys, values, values), whole)
+    rows, counts = merged(mix(keys + mix(values.view(np.uint64))), whole)
     rows, counts = rows[: settings.probed_rows], counts[: settings.probed_rows].astype(float)
     columns, labels = [cells.take(rows) for cells in table], np.unique_inverse(values[rows])[1]
     evidence = count_evidence(columns, keys[rows], labels.astype(np.uint16), None, counts)
