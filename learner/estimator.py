@@ -178,10 +178,10 @@ class DecisionGraphClassifier(ClassifierMixin, _DecisionGraph):
         found = []
         for at, classes in enumerate(self._classes):
             model = self.model_.output(at)
-            known = model.predict_proba(X)
+            known, own = model.predict_proba(X), np.asarray(model.target.class_array).tolist()
             position = {label: place for place, label in enumerate(classes.tolist())}
             found.append(np.zeros((len(known), len(classes))))
-            found[-1][:, [position[label] for label in model.target.class_array.tolist()]] = known
+            found[-1][:, [position[label] for label in own]] = known
         return found if self.n_outputs_ > 1 else found[0]
 
     def predict_log_proba(self, X: Any) -> Any:

@@ -14,7 +14,7 @@ from learner.learn.intervals import with_spread
 from learner.model import Fitted
 from learner.objective.amounts import tamed
 from learner.table import Training, encode
-from learner.table.subsampling import subsample
+from learner.table.encoding import subsample
 
 Method = Auto | Smog
 

@@ -16,11 +16,10 @@ from learner.sample.kernel import entropy_bits, split_bits
 from learner.table.column import Column
 from learner.table.decimals import short_cut
 from learner.table.histogram import Histogram, entropy_cuts, histograms
-from learner.table.quantiles import quantiles
 from learner.table.settings import settings
 from learner.table.tests import InSet, IsMissing, Test, Threshold
 from learner.table.training import Training
-from learner.table.weights import on_grid
+from learner.table.weights import on_grid, quantiles
 
 GRID_CELLS = 1 << 19  # gaps times classes times columns; past it, entropy cuts use a coarser grid
 MAX_COUNTS = 1 << 20  # categories times classes; rarer categories than fit are never named

@@ -16,9 +16,15 @@ import numpy as np
 
 from learner.sample.packing import column_factors, merged, mix
 from learner.table.cells import Cells, read_cells
-from learner.table.quantiles import quantile_bins
 from learner.table.settings import settings
-from learner.table.weights import MAX_TOTAL, are_counts, on_grid, scale_weights, whole_weights
+from learner.table.weights import (
+    MAX_TOTAL,
+    are_counts,
+    on_grid,
+    quantile_bins,
+    scale_weights,
+    whole_weights,
+)
 
 
 class Evidence(NamedTuple):

@@ -13,9 +13,9 @@ import numpy as np
 
 from learner.sample.kernel import entropy_bits
 from learner.table.column import Column
-from learner.table.quantiles import quantiles
-from learner.table.scanning import EXACT
+from learner.table.tests import EXACT_FLOATS
 from learner.table.training import Training
+from learner.table.weights import quantiles
 
 GROUP_CELLS = 1 << 16  # rows, or steps times classes, over all the columns that are taken at once
 
@@ -45,7 +45,7 @@ class Histogram:
             np.stack([self.bounds[start:stop], self.bounds[start + 1 : stop + 1] - 1])
         ]
         values = self.training.cells[column.index].data[ends % self.training.row_count]
-        return np.isin(values, column.special).all(axis=0)
+        return np.logical_and(*np.isin(values, column.special))
 
     def cut(self, gaps: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
         """For each column, its part of `gaps`, the values on either side of them, and its bins."""
@@ -119,7 +119,7 @@ def _balanced_weights(training: Training) -> np.ndarray:
 def _fill(floats: np.ndarray, training: Training, column: Column) -> None:
     """Write finite floats in the order of a column's values, and infinity for its blanks."""
     cells = training.cells[column.index]
-    is_exact = max(-(column.low or 0), column.high or 0) < EXACT
+    is_exact = max(-(column.low or 0), column.high or 0) < EXACT_FLOATS
     floats[:] = cells.data if is_exact else cells.ranks()[1]
     if column.has_blanks and (blanks := cells.blanks()) is not None:
         floats[blanks] = np.inf

@@ -11,10 +11,9 @@ from learner.sample.packing import merged, mix
 from learner.table.cells import Cells, exact_array, read_cells
 from learner.table.column import match_labels
 from learner.table.evidence import count_evidence, distinct_count
-from learner.table.quantiles import quantile_bins, quantiles
 from learner.table.scalars import TIME_UNITS, is_blank
 from learner.table.settings import settings
-from learner.table.weights import whole_weights
+from learner.table.weights import quantile_bins, quantiles, whole_weights
 
 TASKS = ("auto", "classes", "amount")
 MIN_FRACTION_ROWS = 3  # numbers with a fraction can be classes only with so many rows to each

@@ -11,10 +11,16 @@ from learner.errors import OptionError
 from learner.table import targets
 from learner.table.cells import Cells, read_cells
 from learner.table.column import Column
-from learner.table.describing import Described, Roles, describe, drop_identifiers, sorted_categories
+from learner.table.describing import (
+    Described,
+    Roles,
+    describe,
+    drop_identifiers,
+    scan,
+    sorted_categories,
+)
 from learner.table.evidence import Evidence, count_evidence, discount_groups, distinct_count
 from learner.table.frames import Columns, Frame, Key, as_key, read_frame, refuse_duplicates
-from learner.table.scanning import scan
 from learner.table.settings import settings
 from learner.table.tests import Test
 from learner.table.text_format import TextFormat
@@ -74,11 +80,6 @@ class Training:
     def total(self) -> int:
         """The sum of the whole weights."""
         return self.row_count if self.weights is None else int(self.weights.sum())
-
-    @property
-    def count_unit(self) -> float:
-        """The mean row weight of a whole weight of 1."""
-        return (self.row_count if self.row_weights is None else self.row_weights.sum()) / self.total
 
     @property
     def copy_keys(self) -> np.ndarray | None:

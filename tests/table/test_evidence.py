@@ -5,8 +5,8 @@ import pytest
 
 import learner
 from learner.table import encode, read_training
+from learner.table.encoding import subsample
 from learner.table.settings import settings
-from learner.table.subsampling import subsample
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(1000, 8))
