@@ -122,7 +122,7 @@ class Settings:
     group_prior_effects: float = 3.0
     kind_prior_effects: float = 2.0
     # On the log scale, an amount's variance follows its mean to one of these powers.
-    variance_powers: tuple[float, ...] = (1.0, 1.5)
+    variance_powers: tuple[float, ...] = (1.0,)
     # What the teacher must save for there to be a card, and for the card not to be doubtful.
     card_evidence_bits: float = 2.0
     doubtful_bits: float = 5.0
@@ -153,6 +153,7 @@ class Settings:
     # What it takes to say which context a term is in.
     nested_name_nats: float = 2.5
     name_weight: float = 1.0
+    alone: bool = True
     lost_share: float = 1.0
     # The prior variance of a term's effect on the real targets, and on a teacher's.
     search_variance: float = 0.9

@@ -135,7 +135,7 @@ def _best_teacher(
         return len(term) > 1 or (not term[0].is_ramp and len(feature.knots) > 0)
 
     loss, teachers = smooth.loss, [smooth]
-    if terms:
+    if terms and settings.alone:
         alone = term_basis(features.design(terms), loss, 0)
         teachers.append(named(fit_teacher(alone, loss), terms))
     if new := [term for term in terms if is_new(term)]:

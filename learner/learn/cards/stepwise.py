@@ -70,6 +70,7 @@ class Stepwise:
     ) -> None:
         self.pool, self.ridge = pool, ridge
         self.is_chosen = np.arange(len(pool.terms)) < pool.chosen_count
+        self._is_ramp = np.array([term[-1].is_ramp for term in pool.terms], bool)
         self._floor = COLLINEAR * diagonal(hessian)[:, 1:]
         self._swept = _swept(hessian, aim, 1 + pool.chosen_count)
         parts: dict[Hashable, int] = {}
@@ -114,7 +115,8 @@ class Stepwise:
         worths -= self._line_prices
         is_wrong = (self.pool.signs * aims < 0).any(0)
         is_open = self.pool.is_allowed & ~is_chosen
-        gains = np.where(is_open & ~is_wrong & (growth <= room), worths - adding, -np.inf)
+        fits = (growth <= room) & (growth >= self._is_ramp)  # a ramp with no new knot adds nothing
+        gains = np.where(is_open & ~is_wrong & fits, worths - adding, -np.inf)
         gains = np.where(is_chosen, np.where(is_wrong, np.inf, dropping - worths), gains)
         members = np.flatnonzero(is_chosen)
         if room < 0:
