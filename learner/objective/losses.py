@@ -69,6 +69,10 @@ class Loss(ABC):
         """The length of the targets, given a predictor with so many fitted parameters."""
         return self.gradient_hessian(predictor).nats / LN2
 
+    def saved_bits(self, predictor: np.ndarray, fitted_count: float) -> float:
+        """How much a predictor tells about the targets' means, beyond what the constant does."""
+        return self.bits(self.flat(), 1) - self.bits(predictor, fitted_count)
+
     def adapted(self, predictor: np.ndarray, fitted_count: float) -> Self:
         """The loss with its own parameters, such as a variance, estimated at this predictor."""
         return self
@@ -165,6 +169,9 @@ class CumulativeLogit(Loss):
         inner = self.above.inverse_link(predictor.astype(float) - cutoffs[:, None])
         return np.vstack([np.ones_like(predictor), inner, np.zeros_like(predictor)])
 
+    def saved_bits(self, predictor: np.ndarray, fitted_count: float) -> float:
+        return replace(self, cutoffs=None).bits(self.flat(), 1) - self.bits(predictor, fitted_count)
+
     def inverse_link(self, predictor: np.ndarray) -> np.ndarray:
         return -np.diff(self._chances_above(predictor), axis=0).astype(np.float32)
 
@@ -221,15 +228,29 @@ class AmountLoss(Loss):
         return replace(super().take(rows, strides), exposure=exposure)
 
     def bits(self, predictor: np.ndarray, fitted_count: float) -> float:
-        """The fit has made its own errors too small, so their variance is raised to the true one."""
         sizes = 1 if self.exposure is None else self.exposure
         amounts, predictions = (
             (self.shift / self.scale + values[0].astype(float)) * sizes
             for values in (self.targets, self.inverse_link(predictor))
         )
+        bits = amount_bits(amounts, predictions, self.weights.astype(float))
+        return bits + self._variance_bits(fitted_count)
+
+    def saved_bits(self, predictor: np.ndarray, fitted_count: float) -> float:
+        """By the fall in deviance, as a share of Pearson's statistic for the constant.
+
+        `bits` would also reward a predictor that only tells where the large errors lie, as one
+        that follows a heavy tail's noise does.
+        """
+        null = self.adapted(self.flat(), 0)
+        fall = null.gradient_hessian(self.flat()).nats - null.gradient_hessian(predictor).nats
+        left = max(1 - 2 * fall / self.total, RESOLUTION**2)
+        return -self.total / 2 * math.log2(left) - self._variance_bits(fitted_count)
+
+    def _variance_bits(self, fitted_count: float) -> float:
+        """The cost of using the true variance, where a fit has made its own errors too small."""
         share = self._free_count(fitted_count) / self.total
-        raised = self.total * (share - 1 - math.log(share)) / 2 / LN2
-        return amount_bits(amounts, predictions, self.weights.astype(float)) + raised
+        return self.total * (share - 1 - math.log(share)) / 2 / LN2
 
     def adapted(self, predictor: np.ndarray, fitted_count: float) -> Self:
         """Pearson's estimate of the dispersion."""

@@ -63,12 +63,12 @@ def propose(training: Training, config: Config) -> Candidate | None:
     )
     teacher = _best_teacher(smooth, basis, features, sparse.terms, name_nats)
 
-    bits = teacher.bits + screening_nats / LN2
-    saved_bits = losses[0].bits(losses[0].flat(), 1) - bits
+    teacher = teacher.charged(screening_nats)
+    bits, saved_bits = teacher.bits, teacher.saved_bits
     if saved_bits < settings.card_evidence_bits:
         return None
     goal = teacher.loss.imitating(teacher.predictor).take(kept, strides)
-    price = _line_price(saved_bits, config)
+    price = _line_price(max(saved_bits, losses[0].bits(losses[0].flat(), 1) - bits), config)
     draft = search.on_teacher(goal, sparse, partial(_reading_price, search.features, price), limit)
     if not draft.terms:
         return None
@@ -127,8 +127,7 @@ def _best_teacher(
     """
 
     def named(teacher: Teacher, own: Sequence[Term]) -> Teacher:
-        nats = sum(map(name_nats, own)) - math.lgamma(len(own) + 1)
-        return teacher._replace(bits=teacher.bits + nats / LN2)
+        return teacher.charged(sum(map(name_nats, own)) - math.lgamma(len(own) + 1))
 
     def is_new(term: Term) -> bool:
         feature = features[term[0].feature]

@@ -40,8 +40,13 @@ class Teacher(NamedTuple):
     loss: Loss  # with its own parameters fitted
     predictor: np.ndarray
     bits: float  # the length of the targets in its code
+    saved_bits: float  # its evidence against the constant
     coefficients: np.ndarray
     variances: np.ndarray  # of the prior of each input but the intercept
+
+    def charged(self, nats: float) -> "Teacher":
+        """The teacher with a further cost in its code."""
+        return self._replace(bits=self.bits + nats / LN2, saved_bits=self.saved_bits - nats / LN2)
 
 
 def smooth_basis(features: Features, loss: Loss) -> Basis:
@@ -109,7 +114,7 @@ def fit_teacher(
         covariance = np.linalg.inv(hessian)
         fit = regression.minimise(fit, covariance, settings.fit_steps, settings.fit_tolerance)
         freedom = (1 - regression.ridges * diagonal(covariance)).sum(0)[1:]
-        loss = regression.loss.adapted(fit.predictor, 1 + freedom.sum())
+        loss = regression.loss.adapted(fit.predictor, 1 + float(freedom.sum()))
         if rounds_left:
             prior_variances, prior_nats = priors.estimate(fit.coefficients[:, 1:], freedom)
             regression = Regression(basis.design, loss, with_intercept(1 / prior_variances))
@@ -118,9 +123,9 @@ def fit_teacher(
         np.linalg.slogdet(hessian)[1] - np.log(hessian[:, 0, 0]) + np.log(prior_variances).sum()
     )
     penalty = (regression.ridges * fit.coefficients**2).sum()
-    bits = loss.bits(fit.predictor, 1 + freedom.sum())
-    bits += float((volume.sum() + penalty) / 2 + prior_nats) / LN2
-    return Teacher(loss, fit.predictor, float(bits), fit.coefficients, prior_variances)
+    bits, saved = (of(fit.predictor, 1 + float(freedom.sum())) for of in (loss.bits, loss.saved_bits))
+    teacher = Teacher(loss, fit.predictor, bits, saved, fit.coefficients, prior_variances)
+    return teacher.charged(float(volume.sum() + penalty) / 2 + prior_nats)
 
 
 class Priors:
