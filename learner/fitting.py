@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from learner.api import Model
+from learner.errors import OptionError
 from learner.extras import require
 from learner.learn.config import Config
 from learner.learn.graphs.auto import Auto
@@ -108,7 +109,9 @@ def fit(
     check_cutoff(cutoff)
     _check_amount("time_limit", None if time_limit == math.inf else time_limit, numbers.Real)
     if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs):
-        raise ValueError(f"n_jobs must be a number of processes, or -1 for all, not {n_jobs!r}.")
+        raise OptionError(
+            f"n_jobs must be a number of processes, or -1 for all, not {n_jobs!r}.", "n_jobs"
+        )
     if not isinstance(form, str) or form not in FORMS:
         raise ValueError(f'form must be "auto", "graph", "rules" or "card", not {form!r}.')
     deadline = time.time() + (math.inf if time_limit is None else time_limit)
@@ -120,11 +123,17 @@ def fit(
 
         how = replace(how, guide=partial(citre.start, knowledge=knowledge, symmetries=symmetries))
     if isinstance(how, Smog) and form not in ("auto", "graph"):
-        raise ValueError(f'form={form!r} needs method="auto"; smog learns graphs only.')
+        raise OptionError(
+            f'form={form!r} needs method="auto"; smog learns graphs only.',
+            f"form={form!r}",
+            'method="auto"',
+        )
     if exact not in (None, True, False):
         raise ValueError(f"exact must be True, False or None, not {exact!r}.")
     if exact and task == "amount":
-        raise ValueError('exact=True is for classes. Drop it, or task="amount".')
+        raise OptionError(
+            'exact=True is for classes. Drop it, or task="amount".', "exact=True", 'task="amount"'
+        )
     task = "classes" if exact and task == "auto" else task
     is_bound = form in ("rules", "card") or bool(monotone) or (min_rows or 0) > 1
     is_free = graph_weight is None and max_nodes is None and isinstance(how, Auto) and not is_bound
@@ -176,7 +185,7 @@ def _check_amount(name: str, value: Any, kind: type) -> None:
         return
     if not isinstance(value, kind) or isinstance(value, bool) or not 0 <= float(value) < math.inf:  # type: ignore[arg-type]
         number = "a whole number" if kind is numbers.Integral else "a finite number"
-        raise ValueError(f"{name} must be None or {number}, 0 or more, not {value!r}.")
+        raise OptionError(f"{name} must be {number}, 0 or more, not {value!r}.", name)
 
 
 def _method(method: object) -> Auto | Smog:

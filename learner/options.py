@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from learner.errors import OptionError
 from learner.learn.config import Config
 from learner.model.target import is_yes_no, usual_event
 from learner.table import Training
@@ -19,9 +20,10 @@ def read_constraints(
     directions, classes = _directions(training, monotone), training.class_array
     if training.amounts is not None:
         if event is not None or cutoff is not None:
-            raise ValueError(
+            raise OptionError(
                 'y is read as an amount, which has no event or cutoff. Pass task="classes" if '
-                "its values are classes."
+                "its values are classes.",
+                'task="classes"',
             )
         return replace(config, monotone=directions)
     if event is not None:
@@ -31,9 +33,10 @@ def read_constraints(
     if cutoff is None and directions and training.is_ordered and len(classes) > 2:
         return replace(config, monotone=directions)
     if (cutoff is not None or directions) and not is_yes_no(classes):
-        raise ValueError(
+        raise OptionError(
             f"{'monotone' if directions else 'cutoff'} is about the risk of an event. Pass event= "
-            f"with one of the classes {classes[:20].tolist()}."
+            f"with one of the classes {classes[:20].tolist()}.",
+            "event=",
         )
     totals = (
         np.bincount(training.labels, training.row_weights) if len(classes) == 2 else np.zeros(0)
@@ -55,9 +58,11 @@ def _directions(training: Training, monotone: Any) -> dict[int, int]:
                 f"monotone gives {name!r} {sign!r}. Use 1 to rise with it or -1 to fall."
             )
         if sign and column.kind == "category" and not column.is_ranked:
-            raise ValueError(
+            raise OptionError(
                 f"monotone names {name!r}, whose categories have no order. Make it an ordered "
-                "categorical, or numbers."
+                "categorical, or numbers.",
+                "monotone",
+                "an ordered categorical",
             )
         if sign:
             directions[position] = int(sign)

@@ -13,22 +13,6 @@ from learner.cli.output import note
 
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
-# Names from Python that the library's messages use, and that are options here.
-KEYWORD = re.compile(
-    r"(?<!['\w/-])(max_rules|max_nodes|node_limit|time_limit|graph_weight|class_weight|min_rows"
-    r'|at_least|at_most|(?:task|form|event|cutoff|on)(?==))\b(?:(=)(?:"(\w+)"| )?)?'
-)
-PHRASES = {
-    " must be None or ": " must be ",
-    "Use predict or predict_interval": "Use --interval",
-    "Use predict_proba": "Use --risk or --proba",
-    "coverage must": "--interval must",
-    "Make it an ordered categorical, or numbers": "Give one with --order",
-    "exact=True": "--exact",
-    "exact=False": "--no-exact",
-    "probabilities=False": "--no-proba",
-}
-
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status.
@@ -83,13 +67,7 @@ def _one_line(error: Exception | str) -> str:
     if isinstance(error, MemoryError) and not str(error):
         return "out of memory. Use fewer rows or columns."
     message = " ".join(str(error).splitlines())
-    if options := sorted(getattr(error, "options", ()), key=len, reverse=True):
-        named = rf"(?<![\w'-])({'|'.join(map(re.escape, options))})(?![\w'])"
-        return re.sub(named, lambda found: flag_of(found[0]), message)
-    for phrase, option in PHRASES.items():
-        message = message.replace(phrase, option)
-    return KEYWORD.sub(_as_option, message)
-
-
-def _as_option(keyword: re.Match[str]) -> str:
-    return f"--{keyword[1].replace('_', '-')}{' ' * bool(keyword[2])}{keyword[3] or ''}"
+    for keyword in sorted(getattr(error, "options", ()), key=len, reverse=True):
+        whole_word = rf"(?<![\w'-]){re.escape(keyword)}(?![\w'])"
+        message = flag_of(keyword).join(re.split(whole_word, message))
+    return message

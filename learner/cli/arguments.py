@@ -26,6 +26,8 @@ MODEL_HELP = "a saved model (.json), or the text of one (.txt)"
 
 # The library's keywords whose flag is not simply their name.
 FLAGS = {
+    "an ordered categorical": "ordered with --order",
+    "`order`": "--order",
     "coverage": "--interval",
     "groups": "--group",
     "identifiers=[]": "--keep-identifiers",
@@ -244,6 +246,7 @@ COMMANDS: dict[str, tuple[str, str, list[Option | Section]]] = {
     "shap": ("questions", "give each column's exact share of each prediction", [
         *MODEL, DATA, OUTPUT, LABEL,
         Option("--background", "FILE", "rows to compare with (default: 100 rows of DATA)"),
+        Keyword("--on", None, "points: share out a card's total", choices=("risk", "points")),
         Option("--mean", None, "rank the columns by mean absolute value instead"),
         NODE_LIMIT, READING,
     ]),

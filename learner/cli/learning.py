@@ -157,8 +157,6 @@ def _check_labels(y: Any, target: str) -> None:
 
 def _settings(args: Namespace) -> dict[str, Any]:
     """The keywords of `learner.fit` that need no table."""
-    if args.n_jobs == 0:
-        raise ValueError("--jobs must be 1 or more, or -1 for one process a core.")
     has_bar = sys.stderr.isatty() and not args.no_progress and bool(find_spec("tqdm"))
     return keywords(args) | {"cutoff": args.cutoff, "progress": has_bar}
 

@@ -64,7 +64,7 @@ def shap(args: Namespace) -> None:
     X = _inputs(args.data, model, args)
     background = _inputs(args.background, model, args) if args.background else _sample(X)
     values = model.shap_values(X, background, **keywords(args))
-    if model.task == "amount":
+    if is_flat := values.ndim == 2:
         labels, values = [None], values[:, :, None]
     else:
         labels = model.classes if args.label is None else [label]
@@ -77,7 +77,7 @@ def shap(args: Namespace) -> None:
         write_table({"column": names[order], "mean_abs_shap": means[order]}, args.output)
         return
     result = {"row": np.repeat(np.arange(1, len(values) + 1), len(labels))}
-    if model.task != "amount":
+    if not is_flat:
         result["class"] = np.tile(np.array(labels, dtype=object), len(values))
     result |= {f"shap({name})": values[:, at].ravel() for at, name in enumerate(names)}
     write_table(result, args.output)

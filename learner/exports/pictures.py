@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
+from learner.errors import OptionError
 from learner.exports.sheets import (
     NEUTRAL,
     Cell,
@@ -89,9 +90,10 @@ def notebook_svg(model: Fitted) -> str | None:
 
 def _check_size(model: Fitted) -> None:
     if model.n_nodes > MAX_DRAWN_NODES or _span(model) > MAX_DRAWN_SPAN:
-        raise ValueError(
+        raise OptionError(
             f"The model has {model.n_nodes} nodes and is too large or too tangled to draw. "
-            "Fit with max_nodes, or export DOT and run Graphviz on it yourself."
+            "Fit with max_nodes, or export DOT and run Graphviz on it yourself.",
+            "max_nodes",
         )
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from learner.errors import OptionError
 from learner.graph import DescriptionLength, Graph
 from learner.model.census import Census, Counts
 from learner.model.points import (
@@ -285,7 +286,9 @@ class Fitted:
         self.target.require_classes("cutoff")
         check_cutoff(cutoff)
         if cutoff is not None and self.target.event is None:
-            raise ValueError("A cutoff needs an event. Fit with event= set to one of the classes.")
+            raise OptionError(
+                "A cutoff needs an event. Fit with event= set to one of the classes.", "event="
+            )
         return self.with_target(cutoff=None if cutoff is None else float(cutoff))
 
     @property

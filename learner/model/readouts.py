@@ -10,6 +10,8 @@ from typing import Literal
 
 import numpy as np
 
+from learner.errors import OptionError
+
 Link = Literal["logit", "identity", "log"]
 
 
@@ -151,8 +153,9 @@ class Spread:
         """(predictions, 2): the ends of the central interval with this coverage."""
         widest = self.levels[-1] - self.levels[0]
         if not 0 < coverage <= widest + 1e-9:
-            raise ValueError(
-                f"coverage must be a share above 0 and at most {widest:.3g}, not {coverage!r}."
+            raise OptionError(
+                f"coverage must be a share above 0 and at most {widest:.3g}, not {coverage!r}.",
+                "coverage",
             )
         tails = [(1 - coverage) / 2, (1 + coverage) / 2]
         ends = np.array([np.interp(tails, self.levels, band) for band in self.errors])

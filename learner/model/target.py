@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from learner.errors import OptionError
 from learner.model.census import Counts
 from learner.model.readouts import Readout, Softmax, Spread
 from learner.table.column import Column
@@ -86,9 +87,10 @@ class Target:
 
     def _leaf_readout(self) -> Any:
         if not self.has_leaves:
-            raise ValueError(
+            raise OptionError(
                 "A card with points for each class has no leaves and no small ordered form. "
-                'Fit with form="graph" to get a model that has them.'
+                'Fit with form="graph" to get a model that has them.',
+                'form="graph"',
             )
         return self.readout
 

@@ -20,7 +20,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 import robdd
-from learner.errors import OptionError
+from learner.errors import OptionError, with_options
 from learner.graph import Graph
 from learner.model import Fitted
 from learner.model.readouts import Softmax
@@ -73,9 +73,15 @@ def limited(node_limit: int | None, task: str, *models: Fitted) -> Iterator[Budg
         yield Budget(limit)
     except robdd.NodeLimitError:
         remedy = 'form="graph"' if any(map(has_totals, models)) else "a smaller max_nodes"
-        raise robdd.NodeLimitError(
-            f"{task} needs more than node_limit={limit} nodes. "
-            f"Pass a larger node_limit, or fit with {remedy}."
+        raise with_options(
+            robdd.NodeLimitError(
+                f"{task} needs more than node_limit={limit} nodes. "
+                f"Pass a larger node_limit, or fit with {remedy}."
+            ),
+            f"node_limit={limit}",
+            "node_limit",
+            "max_nodes",
+            'form="graph"',
         ) from None
 
 

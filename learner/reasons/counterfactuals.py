@@ -124,7 +124,11 @@ def _aim(model: Fitted, start: np.ndarray, to: Any, at_least: Any, at_most: Any)
     if to is None and not has_limit and not model.target.is_amount:
         return ~Aim(label_measure(model, model.target.classes_of(start).tolist()))
     if not has_limit and is_number(to) and 0 < to < 1 and to not in model.labels:
-        raise ValueError(f"to is a label. To aim at a risk, pass at_most={to} or at_least={to}.")
+        raise OptionError(
+            f"to is a label. To aim at a risk, pass at_most={to} or at_least={to}.",
+            f"at_most={to}",
+            f"at_least={to}",
+        )
     return find_aim(model, to, at_least, at_most)
 
 

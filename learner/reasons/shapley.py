@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import robdd
-from learner.errors import OptionError
+from learner.errors import OptionError, with_options
 from learner.model import Fitted
 from learner.model.readouts import Formula, Softmax
 from learner.reasons.boxes import Boxes, box_shares
@@ -100,7 +100,10 @@ def _point_shares(
     for factors, points in terms:
         count = len(factors)
         if count > MAX_LINE_COLUMNS:
-            raise ValueError(f'A line asks over {MAX_LINE_COLUMNS} columns. Fit with form="graph".')
+            raise OptionError(
+                f'A line asks over {MAX_LINE_COLUMNS} columns. Fit with form="graph".',
+                'form="graph"',
+            )
         for size in range(count + 1):
             for chosen in combinations(factors, size):
                 rest = (own[others[at]] for at, own in factors.items() if at not in chosen)
@@ -152,9 +155,13 @@ def _refuse_if_wide(compiled: Compiled, node_limit: int) -> None:
         cause = "its odds are too extreme"
     else:
         return
-    raise robdd.NodeLimitError(
-        f"Shapley values of this card's probabilities are out of reach, as {cause}. "
-        'Pass on="points" for the exact values of each class\'s total, or fit with form="graph".'
+    raise with_options(
+        robdd.NodeLimitError(
+            f"Shapley values of this card's probabilities are out of reach, as {cause}. "
+            'Pass on="points" for the exact values of the totals, or fit with form="graph".'
+        ),
+        'on="points"',
+        'form="graph"',
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 import robdd
 from learner.budget import Budget
+from learner.errors import OptionError
 from learner.graph import Graph
 from learner.learn.config import Config
 from learner.learn.logic.joining import joined
@@ -49,9 +50,11 @@ def learn_exactly(
     if is_bound or not (is_complete and len(trainings) > 1):
         models = learn_all()
         if is_bound and not all(map(is_errorless, models)):
-            raise ValueError(
+            raise OptionError(
                 "No exact model was found in this form and under these constraints. "
-                "Drop exact=True, or form, monotone and min_rows."
+                "Drop exact=True, or form, monotone and min_rows.",
+                "exact=True",
+                "min_rows",
             )
         pairs, share = zip(models, ranks, strict=True), 1 / len(models)
         found.append(joined([_mended(*pair, budget.share(share)) for pair in pairs], trainings[0]))
@@ -69,9 +72,11 @@ def learn_exactly(
 
 def check_size(model: Fitted, config: Config) -> None:
     if config.max_nodes is not None and model.n_nodes > config.max_nodes:
-        raise ValueError(
+        raise OptionError(
             f"The smallest exact model found has {model.n_nodes} tests, but max_nodes is "
-            f"{config.max_nodes}. Raise it, or allow errors with exact=False."
+            f"{config.max_nodes}. Raise it, or allow errors with exact=False.",
+            "max_nodes",
+            "exact=False",
         )
 
 
@@ -84,10 +89,12 @@ def _checked(training: Training) -> Ranks:
     if pair := ranks.survey()[1]:
         first, second = map(ranks.row_text, pair)
         hidden = len(training.cells) < len(training.columns)
-        raise ValueError(
+        raise OptionError(
             f"No model of {training.target_name or 'y'} is exact, since two rows conflict:\n"
             f"  {first}\n  {second}\nCorrect one of them, add a column that tells them apart"
-            f"{', use the identifiers with identifiers=[]' * hidden}, or drop exact=True."
+            f"{', use the identifiers with identifiers=[]' * hidden}, or drop exact=True.",
+            "identifiers=[]",
+            "exact=True",
         )
     return ranks
 
