@@ -1,8 +1,9 @@
 """The metrics of a model's predictions. Each is weighted, and a share is a number from 0 to 1."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import ROUND_FLOOR, Context
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,7 +99,7 @@ class Metrics:
     false_negative_rate: float | None = None
     roc: np.ndarray | None = None  # points of (false positive rate, recall), as the cutoff falls
     ks: float | None = None  # Kolmogorov and Smirnov's statistic: the widest gap between those two
-    cutoffs: tuple[Cutoff, ...] = ()  # one between each two bands, rising
+    cutoffs: tuple[Cutoff, ...] = ()  # one at the foot of each band but the first, rising
     # Amounts
     r2: float | None = None
     rmse: float | None = None
@@ -180,38 +181,40 @@ def _event_metrics(found: Predictions, event: int, confusion: np.ndarray) -> dic
         "false_negative_rate": _ratio(confusion[event, is_other].sum(), confusion[event].sum()),
     }
     if is_event.any() and not is_event.all():
-        ranks = distinct(-risks)[1] + 1
-        roc = np.column_stack([np.bincount(ranks, weights * (is_event == k)) for k in (0, 1)])
-        roc = roc.cumsum(0) / roc.sum(0)
-        metrics |= {"roc": roc, "ks": float(np.ptp(roc, axis=1).max()), "cutoffs": _cutoffs(bands)}
+        falling, ranks = distinct(-risks)
+        sums = [np.bincount(ranks + 1, weights * (is_event == side)) for side in (False, True)]
+        flagged = np.column_stack(sums).cumsum(0)  # the others and the events, as the cutoff falls
+        roc, cutoffs = flagged / flagged[-1], tuple(_cutoffs(bands, -falling, flagged))
+        metrics |= {"roc": roc, "ks": float(np.ptp(roc, axis=1).max()), "cutoffs": cutoffs}
     return metrics
 
 
-def _cutoffs(bands: Sequence[Band]) -> tuple[Cutoff, ...]:
-    shares = np.array([band.share for band in bands])
-    events = shares * [band.observed for band in bands]
-    others = shares - events
-    return tuple(
-        Cutoff(
-            risk=_round_between(bands[at - 1].high, bands[at].low),
-            flagged=float(shares[at:].sum()),
-            recall=float(events[at:].sum() / events.sum()),
-            false_positive_rate=float(others[at:].sum() / others.sum()),
-            precision=float(events[at:].sum() / shares[at:].sum()),
-            rest=float(events[:at].sum() / shares[:at].sum()),
-        )
-        for at in range(1, len(bands))
-    )
+def _cutoffs(bands: Sequence[Band], risks: np.ndarray, flagged: np.ndarray) -> Iterator[Cutoff]:
+    """A round cutoff at the foot of each band. `flagged[k]` is for the k highest of the `risks`."""
+    feet = (_round_down(band.low) for band in bands)
+    by_count = {int(np.count_nonzero(risks >= foot)): foot for foot in feet}
+    all_others, all_events = flagged[-1].tolist()
+    for count, risk in by_count.items():
+        others, events = flagged[count].tolist()
+        if rest := (all_others - others) + (all_events - events):
+            yield Cutoff(
+                risk=risk,
+                flagged=(others + events) / (all_others + all_events),
+                recall=events / all_events,
+                false_positive_rate=others / all_others,
+                precision=events / (others + events),
+                rest=(all_events - events) / rest,
+            )
 
 
-def _round_between(low: float, high: float) -> float:
-    """The number with the fewest decimals that is above `low` and at most `high`.
+def _round_down(risk: float) -> float:
+    """To two digits, or near 1 to three.
 
-    >>> _round_between(0.1182, 0.1247)
-    0.12
+    >>> _round_down(0.1299), _round_down(0.0386), _round_down(0.9987)
+    (0.12, 0.038, 0.998)
     """
-    floors = (math.floor(high * 10**places) / 10**places for places in range(1, 16))
-    return next((number for number in floors if low < number <= high), high)
+    digits = Context(prec=3 if risk > 0.99 else 2, rounding=ROUND_FLOOR)
+    return float(digits.create_decimal(repr(risk)))
 
 
 def _auc_metrics(folds: Sequence[Predictions], event: int | None) -> dict[str, Any]:
