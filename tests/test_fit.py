@@ -228,7 +228,7 @@ def test_free_nodes_still_keep_to_max_nodes_where_a_column_is_read_again():
 def test_forty_classes_are_told_apart(method):
     y = np.arange(800) % 40
     X = np.column_stack([y // 8, y % 8])
-    assert error_count(learner.fit(X, y, method=method), X, y) == 0
+    assert error_count(learner.fit(X, y, method=method, task="classes"), X, y) == 0
 
 
 @both_methods

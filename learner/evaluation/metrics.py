@@ -126,6 +126,19 @@ def measure(folds: Sequence[Predictions], event: int | None, is_tariff: bool = F
     return Metrics(float(pooled.rows.sum()), float(pooled.weights.sum()), **found)
 
 
+def _median(values: np.ndarray, weights: np.ndarray) -> float:
+    """The weighted median. Where two values share the middle, it lies halfway between them.
+
+    >>> _median(np.array([9.0, 1.0]), np.ones(2))
+    5.0
+    """
+    order = values.argsort()
+    reached = weights[order].cumsum()
+    middle = reached[-1] / 2
+    ends = [reached.searchsorted(middle, "left"), reached.searchsorted(middle, "right")]
+    return float(values[order[ends]].mean())
+
+
 def _mean(values: np.ndarray, weights: np.ndarray) -> float:
     return float(weights @ values / weights.sum())
 
@@ -268,7 +281,7 @@ def wilson_interval(share: float, trials: float) -> tuple[float, float]:
 def _amount_metrics(found: Predictions) -> dict[str, Any]:
     truth, weights = found.truth, found.weights
     misses, mean = abs(truth - found.predicted), _mean(truth, weights)
-    square, order = _mean(misses**2, weights), misses.argsort()
+    square = _mean(misses**2, weights)
     metrics = {
         "bands": _bands(found, found.values[:, 0], truth),
         "expected": _mean(found.predicted, weights),
@@ -276,9 +289,7 @@ def _amount_metrics(found: Predictions) -> dict[str, Any]:
         "r2": 1 - square / _mean((truth - mean) ** 2, weights) if np.ptp(truth) else None,
         "rmse": math.sqrt(square),
         "mae": _mean(misses, weights),
-        "median_error": float(
-            misses[order[weights[order].cumsum().searchsorted(weights.sum() / 2)]]
-        ),
+        "median_error": _median(misses, weights),
     }
     if found.intervals is not None:
         low, high = found.intervals.T

@@ -142,7 +142,9 @@ def _is_lookup(
     """
     if totals.min() < totals.max() or distinct_count(keys) < len(keys):
         return False
-    return any(len(rows) <= settings.few_rows * distinct_count(cells.data[rows]) for cells in table)
+    return any(
+        len(rows) <= settings.lookup_cells * distinct_count(cells.data[rows]) for cells in table
+    )
 
 
 def _common_factors(labels: np.ndarray, totals: np.ndarray, class_count: int) -> np.ndarray:

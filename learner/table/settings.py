@@ -20,6 +20,8 @@ class TableSettings:
     chance_repeats: float = 0.05
     # They are draws if their labels differ this share as often as those of any two rows.
     draw_disagreement: float = 0.2
+    # Equal counts are real in a table with at most this many cells for each value of some column.
+    lookup_cells: int = 128
     # The rows that are looked at to tell copies from draws, and classes from an amount.
     probed_rows: int = 8192
     # The ranges into which a column is cut for a rough measure of what it explains.

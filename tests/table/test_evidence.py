@@ -46,8 +46,8 @@ def test_rows_five_times_over_are_the_evidence_of_one(table):
 
 
 def test_a_full_table_of_many_cells_gains_nothing_by_being_doubled():
-    cells = np.array(list(itertools.product(range(4), repeat=4)) * 2)
-    assert evidence(cells, cells.sum(axis=1) > 5) == 256
+    cells = np.array(list(itertools.product(range(4), repeat=5)) * 2)
+    assert evidence(cells, cells.sum(axis=1) > 5) == 1024
 
 
 def test_one_large_cell_of_mixed_labels_hides_no_copies():
