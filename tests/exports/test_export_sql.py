@@ -20,6 +20,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from models import FORMULAS, build_model, simple_card
 
+from learner.exports import DIALECTS
 from learner.graph import NO, YES, Graph
 from learner.model.readouts import Formula, Softmax
 from learner.table import Column, InSet, Ladder, Threshold
@@ -48,6 +49,18 @@ def test_a_card_reads_as_its_lines_and_its_formula():
     assert "1 / (1 + exp(1.3e0 - 0.25e0 * score.total))" in query
     amounts = flat(on_bits(CARD, None, form="card", formula=Formula("identity", 900.0, 50.0)))
     assert "900e0 + CASE WHEN x0 > 0 THEN 150 ELSE 0 END" in amounts
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_plain_column_takes_a_line_to_read_and_a_line_to_score(dialect):
+    columns = [Column("age", 0, "float"), Column("job", 1, "category", ("cook", "nurse"))]
+    tests = [Threshold(columns[0], (30,)), InSet(columns[1], ("cook",))]
+    lengths = []
+    for count in 1, 2:
+        card = simple_card([2, 3][:count])
+        model = build_model(columns, [0, 1], tests[:count], card, None, "card", FORMULAS["risk"])
+        lengths.append(len(model.to_sql(dialect=dialect).splitlines()))
+    assert lengths[1] <= 25 and lengths[1] - lengths[0] <= (5 if dialect == "spark" else 2)
 
 
 def test_the_bands_of_a_column_are_one_case():
@@ -171,10 +184,10 @@ def test_any_text_stays_text(database):
 
 
 @each()
-@pytest.mark.parametrize("table", ["rows1", "step1", "input", "source", 'a "b" c'])
+@pytest.mark.parametrize("table", ["rows1", "step1", "input", "t", 'a "b" c'])
 def test_other_columns_pass_through_whatever_their_names(table, database):
     model = counter_model(6)
-    extra = ["node1", "input", "original", "source", "step1", "true", "score", "leaf", "value"]
+    extra = ["node1", "input", "original", "t", "step1", "true", "score", "leaf", "value"]
     rows = [row | dict.fromkeys(extra, 7) for row in bit_rows(model, 8)]
     database.store(pa.Table.from_pylist(rows), table)
     schema = {"sqlite": "main", "duckdb": "main", "postgresql": "pg_temp"}.get(database.dialect)

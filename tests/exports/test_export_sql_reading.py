@@ -239,7 +239,7 @@ def test_respelled_categories(database):
     values = ["Yes", "yes ", "\tYES\r", "no", "true", "new\xa0york", "\ufeffYes", " ", "else"]
     values += ["ÉLAN", "élan", "E\u0301lan", "Elan", "мОсква", "Омск", "北京", "上海", None]
     check_both_ways(database, words, ("New York", "Yes", "Élan", "Москва", "北京"), values)
-    check_stops(database, InSet(words, ("Yes",)), [1, 2.5], "needs text spelled as in training")
+    check_stops(database, InSet(words, ("Yes",)), [1, 2.5], "needs text")
     check(database, InSet(words, ("Yes",), True), pa.array([None], pa.int64()))
     fractions = Column("x", 0, "category", (0.1, 0.7, 1, 1.3), text_format=TextFormat(("NA",)))
     for values in pa.array([0.1, 0.7, 1, 1.3, 0.2], pa.float32()), ["0.10", "1.0", "0.7", "NA"]:

@@ -22,7 +22,6 @@ from learner.exports.sql.dialect import (
     letter_cases,
     listed,
     named,
-    rounded_down,
 )
 from learner.table.scalars import Number
 
@@ -43,7 +42,7 @@ class SQLite(Dialect):
     has_exact_integers = True
 
     def query(self, source: str, steps: Sequence[Step], added: dict[str, str]) -> str:
-        lines = [self._select("source.*", added), f"FROM {source} AS source"]
+        lines = [self._select("t.*", added), f"FROM {source} AS t"]
         if steps:
             (_, inputs), *between, (_, scores) = steps
             packed = next(iter(scores.values()))
@@ -64,7 +63,7 @@ class SQLite(Dialect):
         return f"json_extract('{{}}', {message})"
 
     def exact_text(self, raw: str) -> str:
-        return f"({raw} || '')"
+        return f"{raw} || ''"
 
     def as_text(self, raw: str) -> str:
         return raw
@@ -107,9 +106,10 @@ class SQLite(Dialect):
         fraction = f"substr(substr({time}, 21) || '000000', 1, 6)"
         return f"(({seconds}) * 1000000 + {fraction} - {start.microsecond})"
 
-    def rungs_reached(self, value: str, rungs: Sequence[str], nearest: str) -> str:
-        arms = (f"WHEN {at} THEN {rung}" for at, rung in enumerate(rungs, 1))
-        return rounded_down(value, nearest, f"CASE {nearest} {' '.join(arms)} END")
+    def count_reached(self, value: str, rungs: Sequence[Number]) -> str:
+        """With 18 digits, even a parser that rounds twice gives the double that is meant."""
+        texts = (repr(rung) if _is_safe_decimal(rung) else f"{rung:.18g}" for rung in rungs)
+        return f"(SELECT count(*) FROM (VALUES ({'), ('.join(texts)})) WHERE column1 <= {value})"
 
     def text(self, text: str) -> str:
         return "'" + text.replace("'", "''").replace("\0", "' || char(0) || '") + "'"
@@ -179,7 +179,7 @@ class DuckDB(Dialect):
             stem += "_"
         (_, inputs), *later = steps
         start = [f"struct_pack(*{kept}) AS original,", INPUT_NOTE, f"{_struct(inputs)} AS input"]
-        selects = [enclose("SELECT", start, f"FROM {source} AS source")]
+        selects = [enclose("SELECT", start, f"FROM {source} AS t")]
         size = 1 if len(later) <= MAX_PROJECTIONS else math.isqrt(len(later)) + 1
         for at in range(0, len(later), size):
             value, before = _composed(later[at : at + size]), f"{stem}{len(selects)}"
@@ -194,7 +194,7 @@ class DuckDB(Dialect):
         return f"error({message})"
 
     def exact_text(self, raw: str) -> str:
-        return f"({raw}::text COLLATE C)"
+        return f"{raw}::text COLLATE C"
 
     def as_number(self, raw: str) -> tuple[None, str]:
         """The cast alone would take 1_0 and +-1."""
@@ -215,9 +215,6 @@ class DuckDB(Dialect):
 
     def microseconds(self, interval: str) -> str:
         return f"epoch_us({interval})"
-
-    def rungs_reached(self, value: str, rungs: Sequence[str], nearest: str) -> str:
-        return rounded_down(value, nearest, f"[{', '.join(rungs)}][{nearest}]")
 
     def quotient(self, whole: str, divisor: int) -> str:
         return f"{whole} // {divisor}"
@@ -252,8 +249,8 @@ class PostgreSQL(Dialect):
     DOUBLE = "float8"
     TRIM = r"btrim({}, E' \t\n\r\u00a0\u200b\ufeff')"
     TYPE_CHECKS: ClassVar = {
-        "number": _postgresql_check("int2,int4,int8,numeric,float4,float8"),
-        "boolean": _postgresql_check("boolean"),
+        "number": "json_typeof(to_json({})) = 'number'",
+        "boolean": "json_typeof(to_json({})) = 'boolean'",
         "text": _postgresql_check("text,varchar,bpchar"),
         "datetime": _postgresql_check("date,timestamp"),
         "zoned": _postgresql_check("timestamptz"),
@@ -262,11 +259,11 @@ class PostgreSQL(Dialect):
     casts_booleans = False
 
     def query(self, source: str, steps: Sequence[Step], added: dict[str, str]) -> str:
-        lines = [self._select("source.*", added), f"FROM {source} AS source"]
+        lines = [self._select("t.*", added), f"FROM {source} AS t"]
         if steps:
             (_, inputs), *between, (_, scores) = steps
             # With a copy of the row, PostgreSQL does not key a cache by each use of each column.
-            row = f"FROM (SELECT source.* {self.FENCE}) AS source {self.FENCE}"
+            row = f"FROM (SELECT t.* {self.FENCE}) AS t {self.FENCE}"
             read = enclose("FROM (SELECT", [INPUT_NOTE, named(inputs), row], ") AS input")
             body = [*self._with(between, named(scores)), self.FENCE]
             if between:
@@ -278,10 +275,10 @@ class PostgreSQL(Dialect):
 
     def stop(self, message: str, sql_type: str) -> str:
         """Without a function of its own, a query fails with a message only by a bad cast."""
-        return f"({message})::boolean::text::{sql_type}"
+        return f"({message})::boolean::text" + (f"::{sql_type}" if sql_type != "text" else "")
 
     def exact_text(self, raw: str) -> str:
-        return f'({raw}::text COLLATE "C")'
+        return f'{raw}::text COLLATE "C"'
 
     def as_number(self, raw: str) -> tuple[None, str]:
         """By way of text, a `real` is the number that clients see. The cast would take 0x1."""
@@ -290,8 +287,8 @@ class PostgreSQL(Dialect):
     def microseconds(self, interval: str) -> str:
         return f"CAST(extract(epoch FROM {interval}) * 1000000 AS BIGINT)"
 
-    def rungs_reached(self, value: str, rungs: Sequence[str], nearest: str) -> str:
-        return f"width_bucket({value}, ARRAY[{', '.join(rungs)}]::float8[])"
+    def count_reached(self, value: str, rungs: Sequence[Number]) -> str:
+        return f"width_bucket({value}, ARRAY[{', '.join(map(self.number, rungs))}]::float8[])"
 
     def text(self, text: str) -> str:
         if "\0" in text:
@@ -320,7 +317,7 @@ class Spark(Dialect):
     }
 
     def query(self, source: str, steps: Sequence[Step], added: dict[str, str]) -> str:
-        lines = [self._select("source.*", added), f"FROM {source} AS source"]
+        lines = [self._select("t.*", added), f"FROM {source} AS t"]
         if len(between := steps[1:-1]) > MAX_VIEWS:
             loop = f"sequence(1, {len(between)}), struct(array(0D) AS known), (state, turn) ->"
             folded = enclose("aggregate(", [loop, self._turns(between, 1)], ").known")
@@ -377,8 +374,8 @@ class Spark(Dialect):
         seconds = f"CAST(CAST({interval} AS INTERVAL SECOND) AS DECIMAL(20, 6))"
         return f"CAST({seconds} * 1000000 AS BIGINT)"
 
-    def rungs_reached(self, value: str, rungs: Sequence[str], nearest: str) -> str:
-        return rounded_down(value, nearest, f"element_at(array({', '.join(rungs)}), {nearest})")
+    def item(self, numbers: Sequence[Number], position: str) -> str:
+        return f"element_at(array({', '.join(map(self.number, numbers))}), {position})"
 
     def quotient(self, whole: str, divisor: int) -> str:
         return f"{whole} div {divisor}"

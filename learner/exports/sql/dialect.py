@@ -1,7 +1,7 @@
 """The pieces of SQL that queries are made of, and what each database must supply.
 
 A query is a series of steps, each of which names some expressions. The first step, `input`, reads
-the columns of the user's table, `source`. A later one may use `input` and the step just before it.
+the columns of the user's table, `t`. A later one may use `input` and the step just before it.
 The last is `score`, from which the query's own columns are worked out.
 
 Until a query is finished its lines end in BREAK, so that indenting never touches a newline in a
@@ -18,7 +18,7 @@ from typing import ClassVar
 from learner.table.scalars import Number
 
 BREAK = "\0"
-MAX_LINE = 120
+MAX_LINE = 220
 MAX_OPERANDS = 40  # of one chain of +, AND or OR: databases limit the depth of an expression
 ISO_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 ISO_CLOCK = "[ T]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?"
@@ -46,20 +46,15 @@ def named(expressions: dict[str, str]) -> str:
     return listed(f"{expression} AS {name}" for name, expression in expressions.items())
 
 
-def rounded_down(value: str, nearest: str, rung: str) -> str:
-    """The position of the rung nearest to a value, less 1 if the value falls short of that rung."""
-    return f"{nearest}{BREAK}  - CAST({value} < {rung} AS INTEGER)"
-
-
-def case(arms: Sequence[Arm], otherwise: str | None = None) -> str:
-    """A CASE expression, which takes one line if it has one short arm."""
+def case(arms: Sequence[Arm], otherwise: str | None = None, arms_on_a_line: int = 1) -> str:
+    """A CASE expression, which takes one line if it is short."""
     if not arms:
         return otherwise or "NULL"
     lines = [f"WHEN {condition} THEN {value}" for condition, value in arms]
     if otherwise is not None:
         lines.append(f"ELSE {otherwise}")
     line = f"CASE {' '.join(lines)} END"
-    is_short = len(arms) == 1 and BREAK not in line and len(line) <= MAX_LINE
+    is_short = len(arms) <= arms_on_a_line and BREAK not in line and len(line) <= MAX_LINE
     return line if is_short else enclose("CASE", lines, "END")
 
 
@@ -131,9 +126,13 @@ class Dialect(ABC):
     def microseconds(self, interval: str) -> str:
         """The length of an interval."""
 
-    @abstractmethod
-    def rungs_reached(self, value: str, rungs: Sequence[str], nearest: str) -> str:
-        """How many rising numbers are at or below a value, given the position of the nearest."""
+    def count_reached(self, value: str, rungs: Sequence[Number]) -> str | None:
+        """How many rising numbers are at or below a value; None if `item` is the faster way."""
+        return None
+
+    def item(self, numbers: Sequence[Number], position: str) -> str:
+        """The number at a position, counted from 1."""
+        return f"[{', '.join(map(self.real, numbers))}][{position}]"
 
     def score(self, name: str, position: int, count: int) -> str:
         """One of the `count` values of the last step."""

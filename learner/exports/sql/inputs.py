@@ -17,6 +17,7 @@ import numpy as np
 
 from learner.exports.program import bounds
 from learner.exports.sql.dialect import (
+    BREAK,
     Arm,
     Dialect,
     among,
@@ -24,7 +25,6 @@ from learner.exports.sql.dialect import (
     case,
     chained,
     enclose,
-    rounded_down,
 )
 from learner.table import Column, InSet, IsMissing, Test, Threshold
 from learner.table.column import TIME_FAMILIES
@@ -57,7 +57,7 @@ class Input:
     def __init__(self, sql: Dialect, column: Column, tests: Sequence[Test]) -> None:
         self.sql, self.column, self.tests = sql, column, tests
         self.name = sql.identifier(column.name)
-        self.raw = f"source.{self.name}"  # unqualified, SQLite may take it for a string
+        self.raw = f"t.{self.name}"  # unqualified, SQLite may take it for a string
         self.value = f"input.{self.name}"
         self.text = sql.exact_text(self.raw)
         self.format = column.text_format or TextFormat()
@@ -75,7 +75,10 @@ class Input:
         is_number, number = sql.as_number(self.raw)
         if self.format.decimal == "," or self.format.thousands or self.format.symbols:
             need = "a numeric type, as its training file did not hold plain numbers"
-            return self._checked([(sql.has_type(self.raw, "number"), number)], need, sql.DOUBLE)
+            nan = self._is_blank(["NaN"]), "NULL"
+            return self._checked(
+                [(sql.has_type(self.raw, "number"), number), nan], need, sql.DOUBLE
+            )
         if self._has_wide_integers() and not sql.has_exact_integers:
             is_exact = sql.matches(self.text, "^-?[0-9]{1,20}([.][0-9]{1,18})?$")
             exact = is_exact, f"CAST({self.text} AS DECIMAL(38, 18))"
@@ -96,10 +99,10 @@ class Input:
     def _checked(self, arms: Sequence[Arm], need: str, sql_type: str) -> str:
         """The value of the first arm that holds. If none does, all but a blank stops the query."""
         is_filled = self._is_blank(["", *self.format.blanks], outcome=False)
-        return case([*arms, (is_filled, self.stop(need, sql_type))])
+        return case([*arms, (is_filled, self.stop(need, sql_type))], arms_on_a_line=2)
 
     def _is_blank(self, blanks: Sequence[str], outcome: bool = True) -> str:
-        return among(f"trim({self.sql.as_text(self.raw)})", self._texts(blanks), outcome)
+        return among(self.sql.as_text(self.raw), self._texts(blanks), outcome)
 
     def stop(self, need: str, sql_type: str) -> str:
         message = self.sql.text(f"column {self.column.name} needs {need}, not ")
@@ -136,36 +139,44 @@ class Input:
         ]
 
     def rungs(self, ladder: Ladder) -> str:
-        """How many rungs of a ladder the value reaches, by arithmetic that is exact at each."""
-        first, last = (self.literal(ladder.rung(at)) for at in (1, ladder.rungs))
-        arms = [(f"{self.value} >= {last}", str(ladder.rungs))]
-        if ladder.rungs > 1:
-            arms.append((f"{self.value} >= {first}", self._rungs_between(ladder)))
+        """How many rungs of a ladder the value reaches, in a way that is exact at each."""
+        value, arms = self.value, []
         if ladder.blank_rungs:
-            arms.append((f"{self.value} IS NULL", str(ladder.blank_rungs)))
+            arms.append((f"{value} IS NULL", str(ladder.blank_rungs)))
+        first, last = (self.literal(ladder.rung(at)) for at in (1, ladder.rungs))
+        if self._is_listed(ladder) and (count := self.sql.count_reached(value, ladder.values)):
+            arms.append((f"{value} IS NOT NULL", count))
+        else:
+            arms.append((f"{value} >= {last}", str(ladder.rungs)))
+            if ladder.rungs > 1:
+                arms.append((f"{value} >= {first}", self._rungs_between(ladder)))
         remark = ladder.phrase.replace("%", " percent")  # drivers take % for a placeholder
         lines = [f"WHEN {condition} THEN {count}" for condition, count in arms]
         return enclose(f"CASE -- {remark}", [*lines, "ELSE 0"], "END")
 
+    def _is_listed(self, ladder: Ladder) -> bool:
+        """Whether arithmetic in doubles cannot give the rungs exactly."""
+        start, step, scale = _decimals(ladder)
+        return ladder.is_log or scale * (abs(start) + step * ladder.rungs + 1) >= EXACT_INTEGERS
+
     def _rungs_between(self, ladder: Ladder) -> str:
         """Where division could round, the value is compared with the rung nearest to it."""
         sql, value = self.sql, self.value
-        start, step = Fraction(str(ladder.start)), Fraction(str(ladder.step))
-        scale = math.lcm(start.denominator, step.denominator)
-        is_small = scale * (abs(start) + step * ladder.rungs + 1) < EXACT_INTEGERS
-        if scale == 1 and is_small and not ladder.is_log:
+        start, step, scale = _decimals(ladder)
+        if scale == 1 and not self._is_listed(ladder):
             whole = value if start >= 0 else f"floor({value})"  # or adding to it could round
             return f"CAST(floor({_less(whole, str(start))} / {step}) AS INTEGER)"
         low, width = self.literal(ladder.start), sql.real(float(step))
         if ladder.is_log:
-            place = f"ln({value} / {sql.real(float(start))}) / ln(1 + {width})"
+            place = f"ln({value} / {low}) / ln(1 + {width})"
         else:
             place = f"{_less(value, low)} / {width}"
         nearest = f"CAST(round({place}) AS INTEGER)"
-        if ladder.is_log or not is_small:
-            return sql.rungs_reached(value, [*map(self.literal, ladder.values)], nearest)
-        rung = f"({start * scale} + {sql.real(float(step * scale))} * {nearest}) / {scale}"
-        return rounded_down(value, nearest, rung)
+        if self._is_listed(ladder):
+            rung = sql.item(ladder.values, nearest)
+        else:
+            rung = f"({start * scale} + {sql.real(float(step * scale))} * {nearest}) / {scale}"
+        return f"{nearest}{BREAK}  - CAST({value} < {rung} AS INTEGER)"
 
     def _among(self, members: Sequence[Category], outcome: bool) -> list[str]:
         """As in `predict`, a fraction also matches the numbers that are the same in float32."""
@@ -182,6 +193,12 @@ class Input:
                 exact.append(self.literal(member + 0))
         conditions += [among(self.value, exact, outcome)] if exact else []
         return conditions if outcome else [" AND ".join(conditions)]
+
+
+def _decimals(ladder: Ladder) -> tuple[Fraction, Fraction, int]:
+    """The start and the step as they are printed, and the least factor that makes both whole."""
+    start, step = Fraction(str(ladder.start)), Fraction(str(ladder.step))
+    return start, step, math.lcm(start.denominator, step.denominator)
 
 
 def _less(value: str, number: str) -> str:
@@ -218,6 +235,9 @@ class _Times(Input):
         if self.family == "duration":
             return str(math.floor(number))
         return self.sql.timestamp(EPOCH + math.floor(number) * MICROSECOND)
+
+    def _is_listed(self, ladder: Ladder) -> bool:
+        return False
 
     def _rungs_between(self, ladder: Ladder) -> str:
         start, step = round(ladder.start), round(ladder.step)
@@ -277,8 +297,10 @@ class _Words(Input):
 
     def read(self) -> str:
         arms = [*self._spellings(), *self._blanks(), *self._booleans()]
-        stop = self.stop("text spelled as in training", "text")
-        return case([*arms, *((doubt, stop) for doubt in self._doubts())], self.lowered)
+        doubts = list(self._doubts())
+        is_plain = self.has_only_words and len(doubts) == 1
+        stop = self.stop("text" if is_plain else "text spelled as in training", "text")
+        return case([*arms, *((doubt, stop) for doubt in doubts)], self.lowered)
 
     def _spellings(self) -> Iterator[Arm]:
         """The categories whose key the database's own `lower` and `trim` might not give."""
@@ -311,16 +333,19 @@ class _Words(Input):
         """Databases load a file's yes and no as booleans."""
         if "boolean" not in self.sql.TYPE_CHECKS:
             return
-        keys = []
+        keys, text = [], self.sql.as_text(self.raw)
         for truth, words in TRUTHS.items():
             found = [category for word in words for category in self.alike.get(word, ())]
             found += self.alike.get(truth, ()) if found else ()
             if found:
                 stop = self.stop("text, as several categories would be this boolean", "text")
                 key = stop if self._differ(found) else self._key(found[0])
-                keys.append((f"{self.text} = '{truth}'", key))
+                keys.append(f"WHEN '{truth}' THEN {key}")
         if keys:
-            yield self.sql.has_type(self.raw, "boolean"), case(keys, self.text)
+            yield (
+                self.sql.has_type(self.raw, "boolean"),
+                f"CASE {text} {' '.join(keys)} ELSE {text} END",
+            )
 
     def _doubts(self) -> Iterator[str]:
         """When a value may be a category under a spelling, or in a type, that hides it."""

@@ -19,6 +19,7 @@ from learner.exports.program import (
     additive,
     number_text,
     total_names,
+    word,
 )
 from learner.exports.sql import answers
 from learner.exports.sql.databases import DIALECTS
@@ -41,7 +42,7 @@ from learner.exports.sql.reasons import Reasons
 from learner.model import Fitted
 from learner.model.readouts import Softmax
 from learner.model.target import Target
-from learner.table import Column, Test
+from learner.table import Column, Ladder, Test
 from learner.written import Line
 
 MAX_STEPS = 3000  # each takes a few frames of the database's own stack
@@ -152,6 +153,11 @@ class _Query:
             name: partial(self._value, value) for name, value in self.program.definitions.items()
         }
         self.scores: dict[str, Expression] = {}  # of the last step
+        self.slopes: dict[Ladder, str] = {}  # those that are defined once, since reasons ask again
+        for at, test in enumerate(model.tests if reason_count else ()):
+            if isinstance(test, Ladder):
+                self.slopes[test] = f"steps{at}_{word(test.column.name)}"
+                self.definitions[self.slopes[test]] = partial(self._rungs, test)
         for name, target, own in zip(self.totals, model.targets, self.program.totals, strict=True):
             if isinstance(target.readout, Softmax):
                 self._add_softmax(name, target, target.readout, own)
@@ -283,9 +289,14 @@ class _Query:
             return case([(among(total, [*map(str, value.accepted)]), "1")], "0")
         if isinstance(value, Product):
             count = value.count
-            times = of(count) if isinstance(count, str) else self._input(count).rungs(count)
+            if isinstance(count, Ladder):
+                count = self.slopes.get(count, count)
+            times = of(count) if isinstance(count, str) else self._rungs(count, of)
             return f"{number(value.points)} * {times}"
         return of(value) if isinstance(value, str) else number(value)
+
+    def _rungs(self, ladder: Ladder, of: Names) -> str:
+        return self._input(ladder).rungs(ladder)
 
     def _all(self, questions: Sequence[Question], of: Names) -> str:
         """The condition that all the questions hold. Those on one column are asked together."""
