@@ -27,6 +27,8 @@ class Settings:
     strictness: float = 1.5
     # Charged for each written test in the ranking, so that of two like formulas the shorter wins.
     node_bits: float = 0.25
+    # Charged for each node of a graph that spells out a tally, beside the tally's own length.
+    unrolled_node_bits: float = 1.0
     # What some model must save, at a weight of 1, for the labels to be told from chance.
     evidence_bits: float = 3.0
     # Fewer rows than this seldom prove anything, so their model is kept and marked as doubtful.
@@ -87,6 +89,15 @@ class Settings:
     conflict_weights: tuple[float, ...] = (3.0, 10.0, 1000.0)
     # Level merging on the incumbent's weightiest tests: log2 of their table's cells over the rows.
     focus_sizes: tuple[float, ...] = (-1.6, 0.4, -0.6)
+
+    # Graphs: parts
+
+    # The most times that one of two parts is learned given the other.
+    part_turns: int = 5
+    # The share of its interactions, or of its errors, by which the incumbent may miss being a join.
+    part_leak: float = 0.2
+    # With this share of the rows wrong, the incumbent may be only one part of the whole.
+    part_error_share: float = 0.05
 
     # Graphs: the moves
 

@@ -241,6 +241,28 @@ class Sample:
             test_columns=np.concatenate([self.test_columns, columns]),
         )
 
+    def relabelled(self, classes: Sequence[np.ndarray]) -> "Sample":
+        """The sample of some of the rows, whose classes are these sets."""
+        weights = self.word_weights[self.row_places // 64]
+        runs = [
+            (label, weight, np.flatnonzero(is_own & (weights == weight)))
+            for label, is_own in enumerate(self.bits_of(np.array(classes)).view(bool))
+            for weight in np.unique(weights[is_own])
+        ]
+        sizes = [-(-len(rows) // 64) for _, _, rows in runs]
+        slots = np.concatenate([np.pad(rows + 1, (0, -len(rows) % 64)) for _, _, rows in runs])
+        bits = self.bits_of(np.vstack([self.vectors, self.rows])).take(slots - 1, axis=1)
+        words = np.packbits(bits & (slots > 0), axis=1, bitorder="little").view(np.uint64)
+        return replace(
+            self,
+            vectors=words[:-1],
+            rows=words[-1],
+            word_classes=np.repeat([label for label, _, _ in runs], sizes),
+            word_weights=np.repeat([weight for _, weight, _ in runs], sizes),
+            class_count=len(classes),
+            amounts=None,
+        )
+
     def thinned(self, words: int) -> "Sample":
         """A subsample of about this many words at most, in which rare classes are thinned least."""
         if self.word_count <= words:

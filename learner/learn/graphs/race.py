@@ -13,6 +13,7 @@ from learner.learn.config import Config
 from learner.learn.graphs.draft import Draft
 from learner.learn.graphs.moves import Move, new_node, redirect_edge, remove_node
 from learner.learn.graphs.objective import Classifier, Objective, usual_weight
+from learner.learn.graphs.parts import Decomposition
 from learner.learn.graphs.search import Search
 from learner.learn.graphs.starts import Start
 from learner.learn.graphs.starts.congruence import congruence
@@ -28,6 +29,7 @@ from learner.ordering import NODE_LIMIT, ordered, sifted
 from learner.sample import Sample
 
 MAX_SEARCHED_NODES = 1600
+DEBUG = 0
 
 Stages = Sequence[Mapping[str, Start]]
 
@@ -84,7 +86,7 @@ class Race:
         search = Search(moves, doubt=settings.edit_slack_bits)
         return cls(objective_of(sample, config), search, budget, config)
 
-    def run(self, stages: Stages) -> list[Scored]:
+    def run(self, stages: Stages, depth: int = 1) -> list[Scored]:
         """What the starts and the search have found, best first. The constant is among them."""
         objective = self.objective
         results = [self.scored(objective.constant)]
@@ -102,7 +104,46 @@ class Race:
         else:
             results += self._finals(results, leader)
             results.append(self._pursued(self._refocused(best(results)), leader))
+        if depth and objective.sample.class_count == 2:
+            results += self._with_parts(best(results), stages, depth)
         return sorted(dict.fromkeys(results), key=lambda result: result.score)
+
+    def _with_parts(self, incumbent: Scored, stages: Stages, depth: int) -> Iterator[Scored]:
+        def learn(sample: Sample) -> Classifier:
+            race = Race.on(
+                sample, replace(self.config, form=None, advance=float), self.search.moves
+            )
+            found = race.run(stages, depth - 1)[0]
+            if DEBUG:
+                print(
+                    "    learn",
+                    sample.row_count,
+                    sample.test_count,
+                    found.classifier.form,
+                    found.classifier.written.size,
+                    found.errors,
+                    sorted(found.classifier.written.asked()),
+                )
+            return found.classifier
+
+        parts = Decomposition(self.objective, learn, self.budget)
+        for guesses in parts.factors, parts.remainders, parts.parities, parts.factors:
+            if DEBUG:
+                print(
+                    " inc",
+                    incumbent.classifier.form,
+                    incumbent.classifier.written.size,
+                    incumbent.errors,
+                    round(incumbent.score),
+                )
+            for guess in guesses(incumbent.classifier):
+                if DEBUG:
+                    print("  guess", guess.join, guess[2:])
+                found = list(self.improve(parts.fit(guess), incumbent.score))
+                yield from found
+                incumbent = best([incumbent, *found])
+                if guesses == parts.factors and not incumbent.errors:
+                    return
 
     def scored(self, classifier: Classifier) -> Scored:
         bits, errors = self.objective.bits(classifier), self.objective.errors(classifier)
@@ -142,8 +183,13 @@ class Race:
         if formula and formula.score < bound:
             graph = sifted(graph, self.budget.share(1))
         draft = Draft.of(graph, objective)
-        if formula and not is_read and formula.bits < draft.graph_bits:
-            named = Classifier.of(draft.graph(), bits=formula.bits)
+        if (
+            formula
+            and not is_read
+            and (classifier.form == "card" or formula.score < 2 * formula.bits)
+        ):
+            extra = settings.unrolled_node_bits * len(draft) * (classifier.form == "card")
+            named = Classifier.of(draft.graph(), bits=min(formula.bits + extra, draft.graph_bits))
             if objective.allows(named):
                 yield self.scored(named)
         if len(draft) <= min(limit, max(MAX_SEARCHED_NODES, objective.max_nodes)):

@@ -38,8 +38,10 @@ def congruence(objective: Objective, budget: Budget) -> Iterator[Classifier]:
             points, middle = _one_test_a_column(sample, points, prime), (prime - 1) // 2
             multiples = [(k * points + middle) % prime - middle for k in range(1, prime)]
             best = cheapest(tally(objective, multiple) for multiple in multiples)
-            yield climb(objective, best.points, budget.share(0.3)).classifier()
-            return
+            classifier = climb(objective, best.points, budget.share(0.3)).classifier()
+            yield classifier
+            if not objective.errors(classifier):
+                return
 
 
 def _unknowns(sample: Sample) -> np.ndarray:

@@ -17,11 +17,14 @@ from learner.graph import NO, YES, Builder
 from learner.learn.graphs.objective import Classifier, Objective
 from learner.learn.graphs.starts.layers import layered
 from learner.learn.graphs.starts.tallies import climb, tally
-from learner.objective.length import count_bits, log2_factorial
+from learner.objective.length import LN2, count_bits, log2_factorial
 from learner.objective.settings import settings
 from learner.sample import Sample
 from learner.sample.kernel import cross, entropy_bits, split_bits
 
+MAX_HEAD = 4  # the most tests in a shared parity
+HEAD_WORDS = 64  # the rows on which it is looked for
+COEFFICIENT_BITS = 3  # to name one of several coefficients that stand out
 MAX_SIZES = 4, 8  # of a scanned set, and while little is explained; `congruence` finds larger ones
 
 
@@ -61,6 +64,34 @@ def scan(objective: Objective, budget: Budget) -> list[tuple[int, ...]]:
         vectors = sample.vectors[tests].take(chosen, axis=1)
         found += [tuple(tests[s].tolist()) for s in _most_skewed(vectors, weights, size)]
     return _significant(sample, found)
+
+
+def shared_parity(sample: Sample, budget: Budget) -> tuple[int, ...]:
+    """The tests whose exclusive-or with the label is best told by single tests, if any stand out.
+
+    If the label is a parity of these tests with something else, many Walsh coefficients share
+    them. Together those can be evidence where no single one is.
+    """
+    tests = np.flatnonzero(sample.halving)
+    sample = sample.take(tests).thinned(HEAD_WORDS)
+    ones, most = sample.labels[1], settings.evidence_bits
+    best: tuple[int, ...] = ()
+    for size in range(1, MAX_HEAD + 1):
+        count = math.comb(len(tests), size)
+        if not 0 < count * len(tests) * (sample.word_count + 10) < budget.left:
+            break
+        heads = np.array([*combinations(range(len(tests)), size)])
+        rests = np.bitwise_xor.reduce(sample.vectors[heads], axis=1) ^ ones
+        sizes, passing = sample.counts(rests)[:, None], sample.counts(sample.vectors)
+        expected = sizes * passing / sample.total
+        variances = expected * (1 - sizes / sample.total) * (1 - passing / sample.total)
+        squares = (sample.cross(rests, sample.vectors) - expected) ** 2 / (variances + 1e-9)
+        squares[np.arange(count)[:, None], heads] = 0
+        bits = np.maximum(squares / (2 * LN2) - COEFFICIENT_BITS, 0).sum(1)
+        bits -= math.log2(count * len(tests))
+        if bits.max() > most:
+            best, most = tuple(tests[heads[bits.argmax()]].tolist()), bits.max()
+    return best
 
 
 def _most_skewed(vectors: np.ndarray, weights: np.ndarray, size: int) -> Iterator[np.ndarray]:
