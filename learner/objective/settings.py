@@ -63,6 +63,17 @@ class Settings:
     solved_error_share: float = 0.0004
     solved_row_bits: float = 0.03
 
+    # Graphs: whether to race against a card
+
+    # Always race if the card's length is above the first share of a constant's, since a parity may
+    # be hidden, or for two classes below the second, since an exact formula may be near.
+    blind_card_share: float = 0.97
+    sharp_card_share: float = 0.12
+    # Otherwise a first draft must be within this multiple of the card's length, with its own bits
+    # at the weight that pruning usually leaves of them.
+    draft_slack: float = 1.08
+    draft_weight: float = 0.6
+
     # Graphs: the starts
 
     # Trees and layers grow at this share of the weight: the search prunes better than it grows.

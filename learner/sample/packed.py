@@ -10,6 +10,7 @@ from bitarray import bitarray
 from learner.graph import Graph, flow
 from learner.sample.kernel import cross, split_bits
 
+BINARY_SHARE = 0.9
 RARE_WORDS = 16  # a subsample keeps this many of each run of like words, if there is room
 
 
@@ -79,6 +80,16 @@ class Sample:
         """For each test, how many tests its column has: 1 for a yes/no column."""
         sizes = np.diff(self.column_starts, append=self.test_count)
         return sizes.repeat(sizes)
+
+    @cached_property
+    def binary_share(self) -> float:
+        """The share of the columns that are yes/no."""
+        return int(np.count_nonzero(self.column_sizes == 1)) / max(self.column_count, 1)
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether nearly all columns are yes/no, as those of a circuit are."""
+        return self.binary_share > BINARY_SHARE
 
     @cached_property
     def row_count(self) -> int:

@@ -46,9 +46,11 @@ class Auto:
         sample = refiner.objective.sample
         words = by_columns(sample, settings.race_words, settings.binary_race_words)
         race = Race.on(sample.thinned(round(words)), config, self.moves)
-        results = race.run(stages)
         constant = refiner.settled(refiner.objective.constant)
         assert constant is not None
+        if bound < constant.bits() and not self._may_win(race, refiner, bound / constant.bits()):
+            return refiner.candidate(constant, self.name)
+        results = race.run(stages)
         found = [constant, *self._contenders(race, results, refiner)]
         winner = min(found, key=refiner.score)
         is_evidence = any(race.objective.is_evidence(r.bits, r.errors) for r in results) or any(
@@ -60,11 +62,19 @@ class Auto:
             return refiner.candidate(winner, self.name, is_doubtful=True)
         return refiner.candidate(constant, self.name)
 
+    def _may_win(self, race: Race, refiner: Refiner, share: float) -> bool:
+        """Whether to race against a card whose length is this share of the constant's."""
+        if self.guide or refiner.config.form or refiner.config.graph_weight is not None:
+            return True
+        if refiner.training.amounts is not None:
+            return race.objective.sample.is_binary
+        return race.may_beat(share)
+
     def _prepare(self, training: Training, config: Config) -> tuple[Refiner, Stages]:
         encoded, sample = encode(training)
         tests: Sequence[Test] = encoded
         stages, kept = self.stages, np.arange(sample.test_count)
-        if self.guide:
+        if self.guide and training.amounts is None:
             training, tests, sample, start = self.guide(training, tests, sample)
             stages, kept = [{"guided": start}, *stages], np.arange(sample.test_count)
         elif len(kept := screened(sample)) < sample.test_count:

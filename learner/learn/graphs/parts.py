@@ -22,7 +22,7 @@ from learner.learn.graphs.objective import Classifier, Objective
 from learner.learn.graphs.starts.parities import shared_parity
 from learner.objective.settings import settings
 from learner.sample import Sample
-from learner.sample.kernel import entropy_bits
+from learner.sample.kernel import entropy_bits, split_bits
 from learner.written import Count, Line, Written, card_of, decision_list, lines_of
 
 Join = OneOf["or", "and", "xor", "else"]
@@ -91,12 +91,13 @@ class Decomposition:
         return self.learn(own).renumbered(kept.tolist())
 
     def factors(self, incumbent: Classifier) -> Iterator[Guess]:
-        """A guess from the incumbent's disjoint decomposition (Ashenhurst, 1957), if it nearly has one."""
+        """A guess from a disjoint decomposition (Ashenhurst, 1957) that the incumbent is near."""
         tests = incumbent.written.asked()
         if not 4 <= len(tests) <= MAX_FACTORED_TESTS or incumbent in self._factored:
             return
-        if not (incumbent.is_plain or incumbent.written.parts or self.objective.errors(incumbent)):
-            return  # a faultless formula needs no parts
+        is_formula = not incumbent.is_plain and not incumbent.written.parts
+        if is_formula and not (self.sample.is_binary and self.objective.errors(incumbent)):
+            return  # its only errors may be those of thresholds that have yet to move
         self._factored.add(incumbent)
         graph = incumbent._replace(written=incumbent.written.renumbered(tests.index)).graph
         vectors = self.sample.vectors[tests]
@@ -116,13 +117,11 @@ class Decomposition:
         if join == "else":
             yield Guess(join, vectors[selector], tests[selector])
         else:
-            holds = self._usual_cofactor(graph, vectors, is_first, join)
+            holds = self._usual_cofactor(graph, vectors, is_first)
             yield Guess(join, holds, -1, first, second)
 
-    def _usual_cofactor(
-        self, graph: Graph, vectors: np.ndarray, is_free: np.ndarray, join: Join
-    ) -> np.ndarray:
-        """With the other tests fixed as in some row, the function that agrees most with the rest."""
+    def _usual_cofactor(self, graph: Graph, vectors: np.ndarray, is_free: np.ndarray) -> np.ndarray:
+        """The most typical of the functions that are left once the other tests are fixed."""
         sample = self.sample
         chosen = np.linspace(0, sample.row_count - 1, COFACTORS).astype(int)
         fixed = sample.bits_of(vectors)[:, chosen, None] * sample.rows
@@ -136,37 +135,53 @@ class Decomposition:
     def remainders(self, incumbent: Classifier) -> Iterator[Guess]:
         """A guess that the incumbent is one part, where its errors show what is left to learn.
 
-        Under `or`, `and` or a selector they lie on one side of the incumbent or of some test.
+        Under `or` and `and` a part may tell the risk and change no label, so that a count of errors
+        misses it. It shows once the classes are balanced.
         """
         sample, holds = self.sample, self.holds(incumbent)
         wrong = holds ^ sample.labels[1]
-        errors = float(sample.counts(wrong))
-        if errors < settings.part_error_share * sample.total:
+        if not sample.is_binary or sample.counts(wrong) < settings.part_error_share * sample.total:
             return
-        sides = np.vstack([holds, sample.vectors])
-        sides = np.vstack([sides, sides ^ sample.rows])
-        inside, sizes = sample.counts(sides & wrong), sample.counts(sides)
-        left = entropy_bits(np.array([inside, sizes - inside])).reshape(2, -1).sum(0)
-        at = int(left.argmin())
-        is_lopsided = min(inside[at], errors - inside[at]) < settings.part_leak * errors
         rarer = int(sample.class_totals.argmin())
         odds = round(sample.class_totals[1 - rarer] / sample.class_totals[rarer])
-        if is_lopsided and at:
-            yield Guess("else", sample.vectors[at - 1], at - 1)
-        elif is_lopsided:
-            yield Guess("and" if 2 * inside[0] > errors else "or", holds)
-        elif odds > 1:
+        guess = self._where_errors_lie(holds)
+        if guess is None and odds > 1:
             weights = sample.word_weights * np.where(sample.word_classes == rarer, odds, 1)
             balanced = replace(sample, word_weights=weights, unit=sample.unit / math.sqrt(odds))
-            yield Guess("and" if rarer else "or", self.holds(self.learn(balanced)))
-        elif incumbent.written.size:
+            guess = self._where_errors_lie(self.holds(self.learn(balanced)))
+        if guess:
+            yield guess
+        elif incumbent.written.size and self._best_split(wrong, sample.vectors)[1]:
             yield Guess("xor", holds)
+
+    def _where_errors_lie(self, holds: np.ndarray) -> Guess | None:
+        """The join, if nearly all errors of a part lie on one side of it or of some test."""
+        sample, wrong = self.sample, holds ^ self.sample.labels[1]
+        sides = np.vstack([holds, sample.vectors])
+        at, is_evidence = self._best_split(wrong, sides)
+        inside = float(sample.counts(wrong & sides[at]) / max(sample.counts(wrong), 1e-9))
+        outside = 1 - float(sample.counts(sides[at])) / sample.total
+        rates = sorted([inside * outside, (1 - inside) * (1 - outside)])
+        if not is_evidence or rates[0] > settings.part_leak * rates[1]:
+            return None
+        if at:
+            return Guess("else", sides[at], at - 1)
+        return Guess("and" if inside > 1 - outside else "or", holds)
+
+    def _best_split(self, wrong: np.ndarray, sets: np.ndarray) -> tuple[int, bool]:
+        """Which set of rows tells most about the errors, and whether that is more than chance."""
+        classes = np.array([wrong, wrong ^ self.sample.rows])
+        totals = self.sample.counts(classes)
+        gains = entropy_bits(totals) - split_bits(totals, self.sample.cross(classes, sets))
+        return int(gains.argmax()), bool(
+            gains.max() > 2 * math.log2(len(sets)) + settings.evidence_bits
+        )
 
     def parities(self, incumbent: Classifier) -> Iterator[Guess]:
         """A guess that one part is close to a parity, while most of the labels are unexplained."""
-        if 2 * self.objective.score_of(incumbent) > self.objective.constant_score:
-            if tests := shared_parity(self.sample, self.budget):
-                yield Guess("xor", np.bitwise_xor.reduce(self.sample.vectors[list(tests)]))
+        is_weak = 2 * self.objective.score_of(incumbent) > self.objective.constant_score
+        if is_weak and self.sample.is_binary and (tests := shared_parity(self.sample, self.budget)):
+            yield Guess("xor", np.bitwise_xor.reduce(self.sample.vectors[list(tests)]))
 
 
 def _interactions(graph: Graph, vectors: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:

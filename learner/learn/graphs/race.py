@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from learner.budget import Budget
 from learner.learn.config import Config
 from learner.learn.graphs.draft import Draft
@@ -21,15 +19,15 @@ from learner.learn.graphs.starts.fringe import fringe
 from learner.learn.graphs.starts.layers import layers, wary_layers
 from learner.learn.graphs.starts.merging import level_merging
 from learner.learn.graphs.starts.parities import chain, exclusive_ors
-from learner.learn.graphs.starts.rules import rules
+from learner.learn.graphs.starts.rules import rule_drafts, rules
 from learner.learn.graphs.starts.tallies import count, votes
 from learner.learn.graphs.tree import MAX_NODES, Entropy, grow, tree
 from learner.objective.settings import settings
 from learner.ordering import NODE_LIMIT, ordered, sifted
 from learner.sample import Sample
+from learner.sample.kernel import entropy_bits
 
 MAX_SEARCHED_NODES = 1600
-DEBUG = 0
 
 Stages = Sequence[Mapping[str, Start]]
 
@@ -42,6 +40,7 @@ STAGES: Stages = (
     {"votes": votes, "wary layers": wary_layers, "fringe": fringe},
     {"level merging": level_merging},
 )
+PROBES: Sequence[Start] = tree, layers, exclusive_ors, rule_drafts
 MOVES: tuple[Move, ...] = remove_node, redirect_edge, new_node
 
 
@@ -67,8 +66,7 @@ def objective_of(sample: Sample, config: Config) -> Objective:
 
 def by_columns(sample: Sample, general: float, binary: float) -> float:
     """Between a value for columns with many tests and one for yes/no columns, by their shares."""
-    share = np.count_nonzero(sample.column_sizes == 1) / max(sample.column_count, 1)
-    return general ** (1 - share) * binary**share
+    return general ** (1 - sample.binary_share) * binary**sample.binary_share
 
 
 @dataclass(frozen=True)
@@ -85,6 +83,28 @@ class Race:
         budget = config.budget(max(sample.row_count, least) * row_work)
         search = Search(moves, doubt=settings.edit_slack_bits)
         return cls(objective_of(sample, config), search, budget, config)
+
+    def may_beat(self, share: float) -> bool:
+        """Whether the race may beat a card whose length is this share of a constant's.
+
+        It may if the card explains next to nothing or nearly everything, or if the columns are
+        yes/no. Otherwise some first draft must come close to the card, as it would be once pruned.
+        """
+        sample = self.objective.sample
+        is_pair = sample.class_count == 2
+        if share > settings.blind_card_share or sample.is_binary:
+            return True
+        if is_pair and share < settings.sharp_card_share:
+            return True
+        bound = share * float(entropy_bits(sample.class_totals))
+        objective = replace(self.objective, bound=bound)
+        return any(
+            settings.draft_weight * objective.bits(draft)
+            + objective.error_bits(objective.errors(draft))
+            < settings.draft_slack * bound
+            for start in (PROBES if is_pair else PROBES[:1])
+            for draft in start(objective, self.budget.share(1))
+        )
 
     def run(self, stages: Stages, depth: int = 1) -> list[Scored]:
         """What the starts and the search have found, best first. The constant is among them."""
@@ -104,7 +124,7 @@ class Race:
         else:
             results += self._finals(results, leader)
             results.append(self._pursued(self._refocused(best(results)), leader))
-        if depth and objective.sample.class_count == 2:
+        if depth and objective.sample.class_count == 2 and objective.form in (None, "graph"):
             results += self._with_parts(best(results), stages, depth)
         return sorted(dict.fromkeys(results), key=lambda result: result.score)
 
@@ -114,31 +134,11 @@ class Race:
                 sample, replace(self.config, form=None, advance=float), self.search.moves
             )
             found = race.run(stages, depth - 1)[0]
-            if DEBUG:
-                print(
-                    "    learn",
-                    sample.row_count,
-                    sample.test_count,
-                    found.classifier.form,
-                    found.classifier.written.size,
-                    found.errors,
-                    sorted(found.classifier.written.asked()),
-                )
             return found.classifier
 
         parts = Decomposition(self.objective, learn, self.budget)
         for guesses in parts.factors, parts.remainders, parts.parities, parts.factors:
-            if DEBUG:
-                print(
-                    " inc",
-                    incumbent.classifier.form,
-                    incumbent.classifier.written.size,
-                    incumbent.errors,
-                    round(incumbent.score),
-                )
             for guess in guesses(incumbent.classifier):
-                if DEBUG:
-                    print("  guess", guess.join, guess[2:])
                 found = list(self.improve(parts.fit(guess), incumbent.score))
                 yield from found
                 incumbent = best([incumbent, *found])

@@ -228,15 +228,25 @@ def _listed(
     return found, Classifier.of(decision_list(listed, ~labels[-1]), "rules")
 
 
+def rule_drafts(objective: Objective, budget: Budget) -> Iterator[Classifier]:
+    """The first drafts of `rules`, which take a small part of its work."""
+    for order in _class_orders(objective):
+        if draft := _listed(objective, order, budget.share(2)):
+            yield draft[1]
+
+
 def rules(objective: Objective, budget: Budget) -> Iterator[Classifier]:
-    """Rules for the rarer classes first, and for the commoner of two. Few drafts earn a polish."""
-    labels = np.argsort(objective.sample.class_totals, kind="stable").tolist()
-    for order in [labels, labels[::-1]] if len(labels) == 2 else [labels]:
-        draft = _listed(objective, order, budget.share(2))
-        if draft:
+    """Decision lists. Few drafts are close enough to the bound to earn a polish."""
+    for order in _class_orders(objective):
+        if draft := _listed(objective, order, budget.share(2)):
             terms, classifier = draft
-            score = objective.score_of(classifier)
             more = budget.share(2)
-            if settings.margin * score < objective.bound:
+            if settings.margin * objective.score_of(classifier) < objective.bound:
                 more.work = max(more.work, settings.rule_polish_work)
             yield (_listed(objective, order, more, terms) or draft)[1]
+
+
+def _class_orders(objective: Objective) -> list[list[int]]:
+    """The rarer classes come first. Of two classes, each comes first once."""
+    labels = np.argsort(objective.sample.class_totals, kind="stable").tolist()
+    return [labels, labels[::-1]] if len(labels) == 2 else [labels]
