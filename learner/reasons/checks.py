@@ -31,10 +31,10 @@ from learner.reasons.questions import (
     prediction,
     tail_measure,
 )
-from learner.reasons.space import space_of
+from learner.reasons.space import has_totals, space_of
 from learner.table.column import listing, quoted
 from learner.table.domain import STRANGE, Domain
-from learner.text.words import is_risk, label_text
+from learner.text.words import is_risk, label_text, wrong_weight
 
 LABEL_NOTE = 'Both rows get the same label. To check the label alone, pass on="label".'
 
@@ -270,7 +270,7 @@ def _harm(
     verb = "lowers" if increasing else "raises"
     if label is None and not has_measure(model):
         order, count = " < ".join(map(label_text, model.labels)), len(model.labels)
-        if is_on_label:
+        if is_on_label or _is_errorless_grading(model):
             watched = [label_measure(model, range(at, count)) for at in range(1, count)]
             return f"{verb} the prediction ({order})", watched
         watched = [tail_measure(model, at) for at in range(1, count)]
@@ -282,6 +282,14 @@ def _harm(
     names = [label_text(model.labels[at]), "another label"]
     harm = "turns " + " into ".join(names if increasing else names[::-1])
     return harm, [label_measure(model, [at])]
+
+
+def _is_errorless_grading(model: Fitted) -> bool:
+    """Whether the leaves of ordered classes are all pure, so their probabilities only smooth."""
+    target = model.target
+    if not target.is_ordered or has_totals(model):
+        return False
+    return bool(target.leaves.rows.any() and not wrong_weight(target).any())
 
 
 def _rises(domain: Domain, order: Sequence[Any] | None) -> list[Move]:

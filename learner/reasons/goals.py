@@ -100,10 +100,7 @@ def falling_goals(measure: Measure, change: np.ndarray) -> list[Goal]:
     if measure.is_label:
         if target.cutoff is None and all(logs[own] >= logs[other] for own, other in pairs):
             return []
-        later = [
-            goal._replace(offsets=goal.offsets + change @ goal.weights)
-            for goal in label_goals(target, others)
-        ]
+        later = [goal.shifted(change) for goal in label_goals(target, others)]
         return [after.joined(before) for before in label_goals(target, classes) for after in later]
     # With w = exp(step * total), it falls if the sum of w[own] * w[other] * factor is positive.
     growth, unit = np.exp(logs - logs.max()), np.eye(len(bases))
@@ -111,7 +108,14 @@ def falling_goals(measure: Measure, change: np.ndarray) -> list[Goal]:
     if not (factors > 0).any():
         return []
     weights = np.column_stack([unit[own] + unit[other] for own, other in pairs])
-    return [Goal.exponential(weights, bases @ weights, step, factors)]
+    goal = Goal.exponential(weights, bases @ weights, step, factors)
+    # A fall shows only in a probability that has not been rounded to 0 or 1.
+    least = SLACK if len(classes) > 1 else 1e-300
+    before, after = (
+        Goal.exponential(unit, bases, step, np.isin(np.arange(len(bases)), own) - limit)
+        for own, limit in ((classes, least), (others, max(least, 1e-17)))
+    )
+    return [goal.joined(before).joined(after.shifted(change))]
 
 
 def odds_goal(measure: Measure, sign: int) -> Goal:
@@ -121,7 +125,37 @@ def odds_goal(measure: Measure, sign: int) -> Goal:
     return Goal.exponential(np.eye(len(bases)), bases, step, factors)
 
 
-def value_goal(compiled: Compiled, measure: Measure, sign: int) -> Goal:
+def gap_goal(sides: Sequence[Compiled], measures: Sequence[Measure], score_count: int) -> Goal:
+    """The goal, on both models' scores, whose margin is the first measure less the second."""
+    is_alike = (
+        all(side.values is None for side in sides) and len({s.target.labels for s in sides}) == 1
+    )
+    if is_alike:
+        high, low = map(odds_goal, measures, (1, -1))
+    else:
+        high, low = map(_value_goal, sides, measures, (1, -1))
+    high, low = high.within(0, score_count), low.within(len(high.weights), score_count)
+    goal = high.joined(low, np.add)
+    if not is_alike:
+        return goal
+    # A class's log-odds differ between two cards by no more than they do against some one rival.
+    (bases, step), (other_bases, other_step) = (softmax_of(side.target) for side in sides)
+    unit = np.eye(len(bases))
+    leads = np.delete(unit[:, measures[0].classes or ()] - unit, measures[0].classes or (), axis=1)
+    count, stop = len(high.offsets), len(goal.offsets)
+
+    def margin(forms: np.ndarray) -> np.ndarray:
+        top, bottom = high.margin(forms[..., :count]), -low.margin(forms[..., count:stop])
+        width = np.minimum(top - bottom, forms[..., stop:].max(axis=-1))
+        upper = np.clip(width / 2, bottom + width, top)
+        return np.asarray(np.tanh(upper / 2) - np.tanh((upper - width) / 2)) / 2
+
+    weights = np.hstack([goal.weights, np.vstack([step * leads, -other_step * leads])])
+    offsets = np.append(goal.offsets, (step * bases - other_step * other_bases) @ leads)
+    return Goal(weights, offsets, margin, np.zeros_like(offsets), np.zeros_like(offsets))
+
+
+def _value_goal(compiled: Compiled, measure: Measure, sign: int) -> Goal:
     """The goal whose margin is `sign` times the measure."""
     if compiled.values is None and measure.classes:
         odds = odds_goal(measure, sign)

@@ -13,7 +13,7 @@ from learner.reasons.boxes import Boxes, overlaps
 from learner.reasons.compiling import Compiled
 from learner.reasons.diagrams import Box, Costs, CostTable, Diagram, distinct_rows, product
 from learner.reasons.examples import Example, Options, allowed, costs_of, options_of, usual_first
-from learner.reasons.goals import falling_goals, goals_of, value_goal
+from learner.reasons.goals import falling_goals, gap_goal, goals_of
 from learner.reasons.questions import Aim, Measure
 from learner.reasons.search import CALL_WORK, Budget, Search, find_rows, improve
 from learner.reasons.space import Term
@@ -152,9 +152,7 @@ class Pair:
     def _search_gaps(
         self, measures: Sequence[Measure], costs: Costs, floor: float, budget: Budget
     ) -> Iterator[list[int]]:
-        high, low = map(value_goal, self.sides, measures, (1, -1))
-        count = self.diagram.ends.shape[1]
-        goal = high.within(0, count).joined(low.within(len(high.weights), count), np.add)
+        goal = gap_goal(self.sides, measures, self.diagram.ends.shape[1])
         return (states for _, states in improve(Search(self.diagram, goal, costs, budget), floor))
 
 

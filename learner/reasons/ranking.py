@@ -268,7 +268,10 @@ class _CardCosts:
         return costs
 
     def _class_costs(self, measure: Measure, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """The same for one class of many. Its probability is 1 over the sum of the odds against."""
+        """For one class of many, whose probability is 1 over the sum of the odds against it.
+
+        A cost is the fall as a share of what is left, which tells apart two falls to nearly 0.
+        """
         readout, costs = self.model.target.readout, np.zeros(rows.shape)
         assert isinstance(readout, Softmax)
 
@@ -283,8 +286,8 @@ class _CardCosts:
             own, others = self._split(place, log_odds(self.effects[place].points), rows)
             rest = odds(logs - own)
             sums = (rest @ odds(x) if x.ndim == 1 else np.vecdot(rest, odds(x)) for x in others)
-            cost += now - 1 / reduce(np.maximum, sums, np.ones(1))
-        return costs * (costs > ROUNDING * now)
+            cost += now * reduce(np.maximum, sums, np.ones(1)) - 1
+        return costs * (costs > ROUNDING)
 
 
 class _GraphCosts:

@@ -94,6 +94,10 @@ class Goal(NamedTuple):
             is_soft=True,
         )
 
+    def shifted(self, change: np.ndarray) -> "Goal":
+        """The goal that is met once `change` has been added to the scores."""
+        return self._replace(offsets=self.offsets + change @ self.weights)
+
     def within(self, start: int, count: int) -> "Goal":
         """The same goal for a diagram of `count` scores, in which its own begin at `start`."""
         after = count - start - len(self.weights)
@@ -277,8 +281,20 @@ class Search:
         is_whole = len(kept) == len(hopes)
         kept = kept[_undominated(extend(kept, count))]
         is_whole &= len(kept) <= self.width
-        kept = kept[_promising(hopes[kept], counts[kept], spent[kept], self.width)]
+        if len(kept) > self.width:
+            kept = kept[
+                _promising(self._promise(extend(kept)), counts[kept], spent[kept], self.width)
+            ]
         return extend(kept), states[kept], parents[kept], is_whole
+
+    def _promise(self, front: Front) -> np.ndarray:
+        """What ranks partial rows. Where one narrow form caps all hopes, the others' slack counts."""
+        goal, used = self.goal, np.flatnonzero(self.goal.units)
+        if goal.is_soft or len(used) < 2:
+            return front.hopes
+        most = front.forms + self.highest[front.nodes]
+        bounds = most[:, used] * goal.units[used] + goal.shifts[used]
+        return -log_sum_exp(-np.column_stack([front.hopes, bounds, most[:, self.form_count :]]))
 
     def _hopes(self, onward: np.ndarray, node_of: np.ndarray, forms: np.ndarray) -> np.ndarray:
         """(states, partial rows), given the most that each state and node can still add."""

@@ -166,6 +166,7 @@ def test_proofs_rank_an_ordered_target_in_its_declared_order(form):
     assert str(model.check_monotone("debt", on="label")) == (
         "Proved: a rise in debt never lowers the prediction (low < medium < high)."
     )
+    assert model.check_monotone("debt")
     assert not model.check_monotone("debt", increasing=False)
 
 
