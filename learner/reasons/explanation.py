@@ -298,7 +298,8 @@ def _note(domain: Domain, known: Any) -> str:
     if known is None:
         return "blank" if column.has_blanks else UNSEEN_BLANK
     if column.is_ordered:
-        return "" if domain.is_seen(known, known) else "unseen: outside the training range"
+        is_outside = column.low is not None and not domain.is_seen(known, known)
+        return "unseen: outside the training range" if is_outside else ""
     return "unseen in training" * column.is_unseen(known)
 
 

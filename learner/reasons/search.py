@@ -288,7 +288,7 @@ class Search:
         return extend(kept), states[kept], parents[kept], is_whole
 
     def _promise(self, front: Front) -> np.ndarray:
-        """What ranks partial rows. Where one narrow form caps all hopes, the others' slack counts."""
+        """A rank in which every bound counts, since a narrow one may cap all the hopes alike."""
         goal, used = self.goal, np.flatnonzero(self.goal.units)
         if goal.is_soft or len(used) < 2:
             return front.hopes

@@ -210,3 +210,16 @@ def test_what_is_out_of_reach_for_many_classes_is_said():
     assert "is at least" in str(found)
     assert 'form="graph"' in str(found)
     assert model.diff(replace(model)).gap_is_exact
+
+
+def test_a_typed_card_has_reasons_although_it_lists_one_level():
+    model = learner.parse(
+        """
+        debt: for each 10 above 20, up to 90  +2
+        job:  student                         +6
+        Risk = 1 / (1 + exp(4 - 0.1 * total))
+        """
+    )
+    row = {"debt": 45, "job": "student"}
+    assert model.reasons([row])[0] == ["job", "debt"]
+    assert [step.note for step in model.explain(row).path] == ["", ""]
