@@ -3,8 +3,8 @@
     python benchmarks/exports.py [writing] [running] [--rows 20000]
 
 The tables are wide and every column matters, so the cards are as long as defaults let them be. A
-query is timed as it fills a table, beside one that only copies the rows. PostgreSQL is included if
-LEARNER_TEST_POSTGRES holds a connection string.
+query is timed, with its planning, as it fills a table, beside one that only copies the rows.
+PostgreSQL is included if LEARNER_TEST_POSTGRES holds a connection string.
 """
 
 import argparse

@@ -60,7 +60,7 @@ def test_a_plain_column_takes_a_line_to_read_and_a_line_to_score(dialect):
         card = simple_card([2, 3][:count])
         model = build_model(columns, [0, 1], tests[:count], card, None, "card", FORMULAS["risk"])
         lengths.append(len(model.to_sql(dialect=dialect).splitlines()))
-    assert lengths[1] <= 25 and lengths[1] - lengths[0] <= (5 if dialect == "spark" else 2)
+    assert lengths[1] <= 25 and lengths[1] - lengths[0] <= (2 if dialect in ("sqlite", "postgresql") else 5)
 
 
 def test_the_bands_of_a_column_are_one_case():
