@@ -137,6 +137,17 @@ def test_a_part_that_counts_is_one_sum(database):
 
 
 @each()
+def test_many_reasons_with_ties_and_another_name(database):
+    bits, card = bit_model(12, []), simple_card([1 + at % 3 for at in range(12)])
+    model = build_model(bits.columns, [0, 1], bits.tests, card, None, "card", FORMULAS["risk"])
+    table = {f"x{at}": [1, int(at == 4)] for at in range(12)}
+    names, rows = database.score(model, table, reasons=13, output="new", probabilities=False)
+    assert names[12:] == ["new_total", *(f"new_reason_{k}" for k in range(1, 14)), "new"]
+    ranked = (f"x{at}" for at in (2, 5, 8, 11, 1, 4, 7, 10, 0, 3, 6, 9))
+    assert [row[12:-1] for row in rows] == [(24, *ranked, None), (2, "x4", *[None] * 12)]
+
+
+@each()
 def test_the_added_columns(database):
     table = {"x": [0.0]}
     assert database.score(ONE, table)[0] == ["x", "p_0", "p_1", "prediction"]

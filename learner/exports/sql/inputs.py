@@ -75,10 +75,8 @@ class Input:
         is_number, number = sql.as_number(self.raw)
         if self.format.decimal == "," or self.format.thousands or self.format.symbols:
             need = "a numeric type, as its training file did not hold plain numbers"
-            nan = self._is_blank(["NaN"]), "NULL"
-            return self._checked(
-                [(sql.has_type(self.raw, "number"), number), nan], need, sql.DOUBLE
-            )
+            arms = [(sql.has_type(self.raw, "number"), number), (self._is_blank(["NaN"]), "NULL")]
+            return self._checked(arms, need, sql.DOUBLE)
         if self._has_wide_integers() and not sql.has_exact_integers:
             is_exact = sql.matches(self.text, "^-?[0-9]{1,20}([.][0-9]{1,18})?$")
             exact = is_exact, f"CAST({self.text} AS DECIMAL(38, 18))"
@@ -87,9 +85,8 @@ class Input:
             return self._checked([(is_number, number)], "a number", sql.DOUBLE)
         arms = [(self._is_blank(self.format.blanks), "NULL")] if self.format.blanks else []
         if column.is_bit and not sql.casts_booleans:
-            arms += [
-                (f"{sql.as_text(self.raw)} = '{word}'", str(bit)) for word, bit in BITS.items()
-            ]
+            text = sql.as_text(self.raw)
+            arms += [(f"{text} = '{word}'", str(bit)) for word, bit in BITS.items()]
         return case(arms, number)
 
     def _has_wide_integers(self) -> bool:
