@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from learner.model import Fitted
+from learner.model.scaling import scale_card
+from learner.text.card_rows import line_records
 from learner.text.printing import model_text
 from learner.text.view import summary
 
@@ -67,6 +69,19 @@ class Model(Fitted):
         from learner.model import storage
 
         storage.save(self._sealed, path)
+
+    @property
+    def lines(self) -> list[dict[str, Any]]:
+        """A card as one dict for each line: its words, points, standard error and training rows."""
+        return line_records(self)
+
+    def scaled(self, points: float = 600, odds: float = 19, double: float = 50) -> Self:
+        """A risk card in whole points on a credit score's scale, where higher is safer.
+
+        A total of `points` means `odds` to 1 against the event, and `double` more points double
+        those odds. A note gives the most that the rounding moves any risk.
+        """
+        return scale_card(self, points, odds, double)
 
     def evaluate(
         self, X: Any, y: Any, sample_weight: Any = None, *, by: Any = None

@@ -84,6 +84,10 @@ class Written:
         counts = tuple(part if isinstance(part, Count) else None for part in parts)
         return replace(self, parts=graphs, counts=counts if any(counts) else ())
 
+    def with_nodes_of(self, other: "Written") -> "Written":
+        """Another graph that asks these parts."""
+        return replace(self, nodes=other.nodes, roots=other.roots, points=other.points)
+
     @property
     def definitions(self) -> list[Graph | Count]:
         """The parts as they are written."""
@@ -211,7 +215,7 @@ class Written:
         """
         root = self.roots[output]
         lowest, bits = self._totals[root] if root >= 0 else (~root, 1)
-        return [lowest + at for at, bit in enumerate(reversed(f"{bits:b}")) if bit == "1"]
+        return _set_bits(bits, lowest)
 
     def unrolled(self, terminal: Callable[[int], int], node_limit: int) -> Graph:
         """One output as a graph without points and parts, which ends in each score's `terminal`.
@@ -220,13 +224,16 @@ class Written:
         `robdd.NodeLimitError` past the limit. If the parts were taken away, it still asks them.
         """
         graph, build = self.graph, Builder()
-        arriving: dict[int, set[int]] = {graph.root: {0}}
+        lowest = sum(min(0, *self.edge_points(node)) for node in range(len(self.nodes)))
+        masks = {graph.root: 1 << -lowest}  # a bit for each total that arrives, from the lowest
         count = 0
         for node, (_, *children) in graph.top_down():
-            count += len(arriving[node])
+            count += masks[node].bit_count()
             _keep_within(count, node_limit)
             for child, points in zip(children, self.edge_points(node), strict=True):
-                arriving.setdefault(child, set()).update(t + points for t in arriving[node])
+                moved = masks[node] << points if points > 0 else masks[node] >> -points
+                masks[child] = masks.get(child, 0) | moved
+        arriving = {ref: _set_bits(mask, lowest) for ref, mask in masks.items()}
         refs = {
             ref: {total: ~terminal(total + ~ref) for total in totals}
             for ref, totals in arriving.items()
@@ -246,6 +253,11 @@ class Written:
             a, b = self.edge_points(node)
             refs[node] = {t: ask(test, refs[low][t + a], refs[high][t + b]) for t in arriving[node]}
         return build.graph(refs[graph.root][0])
+
+
+def _set_bits(bits: int, lowest: int) -> list[int]:
+    """The numbers whose bits are set, where the last bit stands for `lowest`."""
+    return [lowest + at for at, bit in enumerate(reversed(f"{bits:b}")) if bit == "1"]
 
 
 def _lookup(changes: dict[int, int]) -> Callable[[int], int]:

@@ -11,7 +11,7 @@ from learner.evaluation.drift import ColumnGroups, Drift, effective_rows, mean_s
 from learner.evaluation.metrics import COVERAGE, Predictions, measure
 from learner.evaluation.summary import Evaluation
 from learner.model import Fitted
-from learner.model.fitted import read_exposures
+from learner.model.prediction import read_exposures
 from learner.model.readouts import Formula
 from learner.model.target import Target, python_labels
 from learner.table import UnseenWarning, match_labels

@@ -138,7 +138,7 @@ def card_sheets(view: View, has_evidence: bool = False) -> list[Sheet]:
 
 def _line_sheet(view: View, has_evidence: bool) -> Sheet:
     target, reaches = view.model.target, _reaches(view.model)
-    titles = [*view.point_titles, "Std. error", "", "Effect", "Rows", "Observed", ""]
+    titles = [*view.point_titles, "Std. error", "", "Effect", "Rows", "Observed", "If missing", ""]
     sheet = [[Cell(title, False, True) for title in ("Column", "Condition")]]
     sheet[0] += (Cell(title, is_heading=True) for title in titles)
     for row in view.rows:
@@ -155,6 +155,7 @@ def _line_sheet(view: View, has_evidence: bool) -> Sheet:
                 Cell(row.effect),
                 Cell(row.rows),
                 Cell(_observed_text(target, facts)),
+                Cell(row.missing),
                 Cell("pinned" * row.is_pinned, False),
             ]
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from learner.model.census import Census, Counts
 from learner.model.fitted import Fitted
+from learner.model.points import PointTable, split_line
 from learner.model.readouts import Readout
 from learner.model.target import LineFacts, usual_event
 from learner.table import Test, Training, for_model
@@ -143,12 +144,21 @@ def _count_lines(model: Fitted, training: Training, census: Census) -> list[Line
         if exposure is not None:
             sizes = np.bincount(places, weights * exposure, size)
         for at, times in zip(table.lines, table.counts.T, strict=True):
-            bins = np.flatnonzero(model.line_bins(table, at) if model.slope(at) else times)
+            bins = np.flatnonzero(_slope_bins(model, table, at) if model.slope(at) else times)
             total = sizes[bins].sum()
             observed = tuple(map(_rounded, sums[bins].sum(0) / total)) if total else None
             rows, weight = counts.rows[bins].sum(), counts.weights[bins].sum()
             found[at] = LineFacts(float(rows), float(weight), observed)
     return [found[at] for at in sorted(found)]
+
+
+def _slope_bins(model: Fitted, table: PointTable, line: int) -> np.ndarray:
+    """Which bins of its table meet a slope's own conditions, apart from the ladder."""
+    assert table.bins is not None
+    meets = np.ones(len(table.bins), bool)
+    for test, outcome in split_line(model.card[line], model.tests)[1][:-1]:
+        meets &= table.bins.counts(model.tests[test]) == outcome
+    return meets
 
 
 def _count_columns(

@@ -18,19 +18,17 @@ from learner.model.points import (
     expand_ladders,
     point_tables,
     possible_scores,
-    split_line,
 )
+from learner.model.prediction import BlockScorer, read_exposures
 from learner.model.readouts import Readout, Softmax, Table
-from learner.model.target import LineFacts, Target, python_labels
-from learner.model.walker import card_scorer, graph_scorers
+from learner.model.target import LineFacts, Target
 from learner.ordering import in_order
 from learner.table.cells import Cells
 from learner.table.column import Column
 from learner.table.frames import Block, read_blocks, read_row
 from learner.table.implied import without_implied
-from learner.table.routing import output_scores, pack, packed_outcomes
 from learner.table.tests import Ladder, Test
-from learner.written import Form, Line, Written, card_of, lines_of
+from learner.written import Form, Line, Written, lines_of
 
 COUNTED_RUNGS = 5  # of each ladder, at which the training rows are counted for drift
 UNKNOWN_LENGTH = DescriptionLength(math.nan, math.nan)
@@ -195,14 +193,6 @@ class Fitted:
         test = self.tests[last] if last >= 0 else None
         return test if isinstance(test, Ladder) else None
 
-    def line_bins(self, table: PointTable, line: int) -> np.ndarray:
-        """Which bins of its table meet a slope's own conditions, apart from the ladder."""
-        assert table.bins is not None
-        meets = np.ones(len(table.bins), bool)
-        for test, outcome in split_line(self.card[line], self.tests)[1][:-1]:
-            meets &= table.bins.counts(self.tests[test]) == outcome
-        return meets
-
     def counted_tests(self, index: int) -> list[Test]:
         """The yes/no tests behind a column's `column_counts`. A ladder gives a few of its rungs."""
         found: list[Test] = []
@@ -220,24 +210,13 @@ class Fitted:
 
     @cached_property
     def _expanded(self) -> Self:
-        singles = []
-        for at in range(len(self.targets)):
-            lines, tests = expand_ladders(self._cards[at], self.tests)
-            number = {test: place for place, test in enumerate(tests)}
-            plain = [number.get(test, 0) for test in self.tests]
-            single = self.written.output(at)
-            renumbered = single.renumbered(plain.__getitem__)
-            if lines:
-                own, _ = expand_ladders(lines_of(single), self.tests)
-                card = card_of(own)
-                renumbered = replace(
-                    renumbered, nodes=card.nodes, roots=card.roots, points=card.points
-                )
-            singles.append(renumbered)
-        written = Written.joined(singles)[0] if self.outputs else singles[0]
+        self.require_fitted()
+        written, tests = expand_ladders(self.written, self.tests, self._cards)
         targets = tuple(
-            replace(t, lines=(LineFacts(),) * len(lines_of(s))) if t.form == "card" else t
-            for t, s in zip(self.targets, singles, strict=True)
+            replace(target, lines=(LineFacts(),) * len(lines_of(written, at)))
+            if target.lines
+            else target
+            for at, target in enumerate(self.targets)
         )
         return replace(self, tests=tests, written=written, targets=targets, column_counts={})
 
@@ -483,37 +462,11 @@ class Fitted:
 
     def scores_of(self, cells: Mapping[int, Cells], row_count: int) -> list[np.ndarray]:
         """For each output, each row's score; (rows, classes) of them for a softmax."""
-        holds = self._packed(cells, row_count) if row_count else []
-        found = []
-        for target, root, tables in zip(
-            self.targets, self.written.roots, self._tables, strict=True
-        ):
-            if target.form != "card":
-                scores = np.zeros(0, np.uint8)
-                if row_count:
-                    scores = output_scores(self.written, root, holds, row_count)
-            else:
-                scores = np.zeros((row_count, np.size(target.readout.start)), np.int32)
-                for table in tables if row_count else ():
-                    points = np.vstack([table.points, 0 * table.points[:1]]).astype(np.int32)
-                    scores += points.take(table.locate(cells, holds, row_count), axis=0)
-                scores = scores[:, 0] if target.has_leaves else scores
-            found.append(scores)
-        return found
-
-    def _packed(self, cells: Mapping[int, Cells], row_count: int) -> list[np.ndarray]:
-        """The rows of each part, and of each test that is asked outside a card's tables."""
-        everyone, asked = pack(np.ones(row_count, bool)), self._routed_tests
-        found = packed_outcomes([self.tests[test] for test in asked], cells)
-        holds = dict(zip(asked, found, strict=True))
-        listed = [holds.get(test, everyone) for test in range(len(self.tests))]
-        return self.written.with_parts(listed, everyone)
+        return self._scorer(cells, row_count)
 
     @cached_property
-    def _routed_tests(self) -> list[int]:
-        if self.written.parts or any(target.form != "card" for target in self.targets):
-            return list(range(len(self.tests)))
-        return sorted({t for tables in self._tables for table in tables for t, _ in table.context})
+    def _scorer(self) -> BlockScorer:
+        return BlockScorer(self.written, self.tests, self.targets, self._tables)
 
     def outcomes(self, X: Any) -> np.ndarray:
         """A boolean matrix with a row for each row and a column for each test.
@@ -551,51 +504,9 @@ class Fitted:
     def _predictors(self) -> tuple[list[Any], list[Any], frozenset[str | int], int]:
         """Functions from a row to each output's prediction, for mappings and for sequences."""
         self.require_fitted()
-        found = []
-        for keys in [column.key for column in self.columns], range(len(self.columns)):
-            scorers = graph_scorers(self.written, self.tests, keys)
-            for at, target in enumerate(self.targets):
-                if target.form == "card":
-                    scorers[at] = card_scorer(self.written, self.tests, self._tables[at], keys)
-            found.append(
-                [_predictor(*own, keys) for own in zip(self.targets, scorers, strict=True)]
-            )
+        keys = [column.key for column in self.columns], range(len(self.columns))
+        found = [self._scorer.row_predictors(own) for own in keys]
         return found[0], found[1], frozenset(self.features), self.width or -1
-
-
-def _predictor(
-    target: Target, score: Callable[[Any], Any], keys: Sequence[Any]
-) -> Callable[[Any], Any]:
-    if not target.has_leaves:
-        zero = np.zeros((1, len(target.labels)), np.int64)
-        return lambda row: target.labels[target.places(zero + score(row))[0]]
-    labels = python_labels(target.predictions(target.scores))
-    answers = dict(zip(target.scores.tolist(), labels, strict=True))
-    if (column := target.exposure) is None:
-        return lambda row: answers[score(row)]
-
-    def amount(row: Any) -> float:
-        exposure = column.read(row[keys[column.index]])
-        if exposure is None or not 0 <= exposure < math.inf:
-            raise _bad_exposure(column)
-        return answers[score(row)] * exposure
-
-    return amount
-
-
-def read_exposures(column: Column, cells: Cells) -> np.ndarray:
-    """The exposures as floats. Raises `ValueError` for a blank, negative or infinite one."""
-    exposures = cells.data.astype(np.float64)
-    if cells.blanks() is not None or not ((exposures >= 0) & (exposures < np.inf)).all():
-        raise _bad_exposure(column)
-    return exposures
-
-
-def _bad_exposure(column: Column) -> ValueError:
-    return ValueError(
-        f"Column {column.key!r} is the exposure, so each row needs a finite number of 0 or more "
-        "there. Use 1 to get the rate."
-    )
 
 
 def check_cutoff(cutoff: Any) -> None:

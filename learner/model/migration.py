@@ -86,8 +86,7 @@ def _flatten_card(nested: Written, target: dict[str, Any], columns: Sequence[int
     target |= {"lines": facts, "node_counts": None, "passing_counts": None}
     if target["readout"]["kind"] == "formula":
         target["scores"] = nested.scores()
-    card = card_of([line for line, _ in found])
-    return replace(nested, nodes=card.nodes, roots=card.roots, points=card.points)
+    return nested.with_nodes_of(card_of([line for line, _ in found]))
 
 
 def flat_lines(card: Written, columns: Sequence[int]) -> list[tuple[Line, tuple[int, bool]]]:

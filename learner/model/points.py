@@ -7,17 +7,17 @@ for each rung.
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import and_
 
 import numpy as np
 
 from learner.graph import Node
-from learner.table.bins import Bins
+from learner.table.bins import Bins, Lookup
 from learner.table.cells import Cells
 from learner.table.routing import unpack
 from learner.table.tests import Ladder, Test
-from learner.written import END, Line, Literal, Points, Written
+from learner.written import END, Line, Literal, Points, Written, card_of, lines_of
 
 Conditions = tuple[Literal, ...]
 MAX_POINTS = 1 << 20  # all of a card's points together, whatever their signs
@@ -79,9 +79,30 @@ class PointTable:
             found = self.bins.locate(cells[self.block])
         if not self.context:
             return found
-        inside = reduce(and_, (holds[t] if side else ~holds[t] for t, side in self.context))
         outside = np.min_scalar_type(len(self.points)).type(len(self.points))
-        return np.maximum(found, unpack(~inside, row_count).view(np.uint8) * outside)
+        return np.maximum(found, ~self._is_inside(holds, row_count) * outside)
+
+    def row_points(
+        self, cells: Mapping[int, Cells], holds: Sequence[np.ndarray], row_count: int
+    ) -> np.ndarray:
+        """Each row's points, or (rows, classes) of them. `holds` is as for `locate`."""
+        if self._lookup is None:
+            points = np.vstack([self.points, 0 * self.points[:1]]).astype(np.int32)
+            points = points[:, 0] if points.shape[1] == 1 else points
+            return points.take(self.locate(cells, holds, row_count), axis=0)
+        found = self._lookup(cells[self.block])
+        return found * self._is_inside(holds, row_count) if self.context else found
+
+    @cached_property
+    def _lookup(self) -> Lookup | None:
+        if self.bins is None or self.points.shape[1] > 1:
+            return None
+        kind = np.int16 if abs(self.points).max() < 2**15 - 1 else np.int32
+        return Lookup(self.bins, self.points[:, 0].astype(kind))
+
+    def _is_inside(self, holds: Sequence[np.ndarray], row_count: int) -> np.ndarray:
+        sides = (holds[test] if side else ~holds[test] for test, side in self.context)
+        return unpack(reduce(and_, sides), row_count)
 
 
 def point_tables(lines: Sequence[Line], tests: Sequence[Test]) -> tuple[PointTable, ...]:
@@ -128,23 +149,26 @@ def possible_scores(tables: Iterable[PointTable]) -> np.ndarray:
 
 
 def expand_ladders(
-    lines: Sequence[Line], tests: Sequence[Test]
-) -> tuple[list[Line], tuple[Test, ...]]:
-    """The equal card with a line for each rung of each ladder, and its tests."""
+    written: Written, tests: Sequence[Test], cards: Sequence[Sequence[Line]]
+) -> tuple[Written, tuple[Test, ...]]:
+    """The equal model with a line for each rung, and its tests. `cards` has each output's lines."""
     place: dict[Test, int] = {}
-    numbers = [
-        [place.setdefault(plain, len(place)) for plain in test.thresholds]
-        if isinstance(test, Ladder)
-        else [place.setdefault(test, len(place))]
+    rungs = [
+        [place.setdefault(plain, len(place)) for plain in getattr(test, "thresholds", [test])]
         for test in tests
     ]
-    expanded = []
-    for line in lines:
-        *earlier, (last, outcome) = line.conditions
-        context = [(test if test < 0 else numbers[test][0], side) for test, side in earlier]
-        rungs = [last] if last < 0 else numbers[last]
-        expanded += [Line((*context, (rung, outcome)), line.points) for rung in rungs]
-    return expanded, tuple(place)
+    singles = []
+    for at, lines in enumerate(cards):
+        single = written.output(at).renumbered(lambda test: rungs[test][0])
+        if lines:
+            expanded = []
+            for old, (conditions, points) in zip(lines, lines_of(single), strict=True):
+                (last, _), (*earlier, (part, outcome)) = old.conditions[-1], conditions
+                lasts = [part] if last < 0 else rungs[last]
+                expanded += (Line((*earlier, (rung, outcome)), points) for rung in lasts)
+            single = single.with_nodes_of(card_of(expanded))
+        singles.append(single)
+    return Written.joined(singles)[0] if len(singles) > 1 else singles[0], tuple(place)
 
 
 def banded_graph(card: Written, tables: Sequence[PointTable], tests: Sequence[Test]) -> Written:

@@ -4,14 +4,19 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from learner.table.cells import Cells
 from learner.table.column import Column
 from learner.table.scalars import Category, Number
-from learner.table.tests import InSet, Ladder, Test, Threshold, count_cuts_below
+from learner.table.tests import EXACT_FLOATS, InSet, Ladder, Test, Threshold, count_cuts_below
+
+GRID_CELLS = 1 << 13  # at most, across the cuts of a column
+GRID_ROWS = 1 << 12  # fewer rows do not repay a grid
+CACHED_ROWS = 1 << 16  # rows whose working arrays stay in the processor's cache
+GATHER_COST = 6  # in comparisons of a whole column with one number
 
 _UNLISTED = object()  # stands for every category that no test lists
 
@@ -53,15 +58,11 @@ class Bins:
 
     def locate(self, cells: Cells) -> np.ndarray:
         """The bin of each row of cells that `conform` gave."""
-        kind = np.min_scalar_type(self.blank)
-        if not self.column.is_ordered:
-            others = self.blank - 1
-            bins = [self._bin_of.get(level, others) for level in cells.levels]
-            return np.array([*bins, self.blank], kind).take(cells.data)
-        found = count_cuts_below(cells.contiguous().data, self.cuts, kind)
-        if (blanks := cells.blanks()) is not None:
-            np.putmask(found, blanks, self.blank)
-        return found
+        return self._numbers(cells)
+
+    @cached_property
+    def _numbers(self) -> "Lookup":
+        return Lookup(self, np.arange(len(self), dtype=np.min_scalar_type(len(self))))
 
     def locate_one(self, value: Any) -> int:
         """The bin of one value as the caller holds it."""
@@ -76,3 +77,89 @@ class Bins:
         if known not in column.known:
             column.warn_of_unseen([known])
         return self._bin_of.get(known, self.blank - 1)
+
+
+class Lookup:
+    """A function from a column's cells to a whole number for each bin, such as its points.
+
+    Where there are many cuts, a value is rounded to a fine grid, whose cell gives the answer at
+    once unless it holds a cut. Rounding keeps the order, so the answer is exact.
+    """
+
+    def __init__(self, bins: Bins, values: np.ndarray) -> None:
+        """No value may be the greatest of its type, which marks the cells that hold a cut."""
+        self.bins, self.values = bins, values
+
+    def __call__(self, cells: Cells) -> np.ndarray:
+        bins, values = self.bins, self.values
+        if not bins.column.is_ordered:
+            places = [bins._bin_of.get(level, bins.blank - 1) for level in cells.levels]
+            return values[[*places, bins.blank]].take(cells.data)
+        data = cells.contiguous().data
+        if len(data) >= GRID_ROWS and data.dtype.kind != "O" and self._grid:
+            found = self._on_grid(data, self._grid)
+        else:
+            found = values.take(count_cuts_below(data, bins.cuts, np.min_scalar_type(bins.blank)))
+        if (blanks := cells.blanks()) is not None:
+            np.putmask(found, blanks, values[bins.blank])
+        return found
+
+    @cached_property
+    def _grid(self) -> "_Grid | None":
+        cuts = self.bins.cuts
+        if (
+            len(cuts) <= GATHER_COST
+            or not cuts[-1] - cuts[0] > 1e-100
+            or max(-cuts[0], cuts[-1]) >= EXACT_FLOATS
+        ):
+            return None
+        # Adding 1.5 * 2**52 cell widths leaves a float whose last bits are the number of the cell.
+        width = 2.0 ** math.ceil(math.log2((cuts[-1] - cuts[0]) / GRID_CELLS))
+        shift = 1.5 * 2**52 * width - cuts[0]
+        cells = (np.array(cuts, np.float64) + shift).view(np.int64)
+        origin = int(cells[0]) - 1
+        counts = np.bincount((cells - origin).astype(np.intp), minlength=cells[-1] - origin + 2)
+        if counts.max() * GATHER_COST > len(cuts):
+            return None
+        ends = np.array([origin, origin + len(counts) - 1], np.int64).view(np.float64)
+        below = counts.cumsum() - counts
+        answers = np.where(counts, np.iinfo(self.values.dtype).max, self.values[below])
+        return _Grid(
+            shift,
+            ends,
+            answers.astype(self.values.dtype),
+            below,
+            int(counts.max()),
+            np.array([*cuts, np.inf], np.float64),
+        )
+
+    def _on_grid(self, data: np.ndarray, grid: "_Grid") -> np.ndarray:
+        found = np.empty(len(data), self.values.dtype)
+        for start in range(0, len(data), CACHED_ROWS):
+            part = slice(start, start + CACHED_ROWS)
+            grid.answers.take(grid.cells(data[part]), mode="clip", out=found[part])
+        close: Any = np.flatnonzero(found == np.iinfo(found.dtype).max)
+        close = close if 4 * len(close) < len(data) else slice(None)
+        numbers = data[close]
+        places = grid.below.take(grid.cells(numbers), mode="clip")
+        for _ in range(grid.depth):
+            places += numbers > grid.cuts.take(places)
+        found[close] = self.values.take(places)
+        return found
+
+
+class _Grid(NamedTuple):
+    shift: float
+    ends: np.ndarray  # the shifted values of the first and the last cell
+    answers: np.ndarray  # for each cell
+    below: np.ndarray  # how many cuts lie in lower cells
+    depth: int  # the most cuts in one cell
+    cuts: np.ndarray  # and then infinity
+
+    def cells(self, numbers: np.ndarray) -> np.ndarray:
+        """Each number's cell. That of NaN lies beyond one end of the grid."""
+        shifted = np.add(numbers, self.shift, dtype=np.float64)
+        shifted.clip(*self.ends, out=shifted)
+        cells = shifted.view(np.int64)
+        cells -= self.ends[0].view(np.int64)
+        return cells.astype(np.intp, copy=False)

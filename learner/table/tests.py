@@ -289,7 +289,13 @@ class Ladder(Test):
 
     @property
     def phrase(self) -> str:
-        """The slope in words that fix every rung, without the column's name."""
+        """The slope in words, without the column's name."""
+        blank = self.column.text(self.shown(self.blank_rungs))
+        return self.steps_phrase + f"; missing as {blank}" * self.blank
+
+    @property
+    def steps_phrase(self) -> str:
+        """Words that fix every rung."""
         text = self.column.text
         if self.is_log:
             step = f"{Decimal(str(self.step)).scaleb(2).normalize():f}%"
@@ -297,8 +303,7 @@ class Ladder(Test):
             step = Column("", 0, "duration").text(self.step)
         else:
             step = text(self.step)
-        words = f"for each {step} above {text(self.start)}, up to {text(self.shown(self.rungs))}"
-        return words + f"; missing as {text(self.shown(self.blank_rungs))}" * self.blank
+        return f"for each {step} above {text(self.start)}, up to {text(self.shown(self.rungs))}"
 
     def shown(self, count: int) -> Number:
         """A short number that reaches exactly so many rungs of an endless ladder."""

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from learner.graph import Graph, Node
@@ -22,7 +23,9 @@ from learner.written import Count, Line, Rule, decision_list
 
 MAX_DEPTH = 200  # of the branches within one block of a graph
 
-_HEADER = re.compile(r"points for\b.*|[^\d=<>:?]*\bpoints( effect)?( rows)?|amount( rows)?")
+_HEADER = re.compile(
+    r"points for\b.*|[^\d=<>:?]*\bpoints( effect)?( rows)?( if missing)?|amount( rows)?( if missing)?"
+)
 _COMPARE = {
     "<": operator.lt,
     "<=": operator.le,
@@ -80,7 +83,7 @@ class CardBody:
             if statement.follows_gap:
                 subject = head = None
             if statement.take("start from"):
-                self.start = self._read_points(statement, is_start=True)[0]
+                self.start = self._read_points(statement, None)[0]
                 continue
             is_within = head is not None and (is_flush or statement.indent > head.indent)
             if title := _read_title(statement, not has_colons and not is_within):
@@ -101,7 +104,7 @@ class CardBody:
                 subject, head = (statement.subject, None) if is_named else (subject, head)
             has_context = statement.take(", if", "if")
             context = self.resolver.note(statement.condition(), statement) if has_context else None
-            self.entries.append(Entry(own, context, *self._read_points(statement)))
+            self.entries.append(Entry(own, context, *self._read_points(statement, _block_of(own))))
 
     def _is_orphan(self, statement: Statement, statements: list[Statement]) -> bool:
         """Whether a line stands where levels do in a printed card whose block has lost its name."""
@@ -109,11 +112,11 @@ class CardBody:
         return self.header is not None and statement.indent > margin + 2 and not statement.has("=")
 
     def _read_points(
-        self, statement: Statement, is_start: bool = False
+        self, statement: Statement, subject: str | None
     ) -> tuple[tuple[Fraction, ...] | None, bool]:
         statement.take(":", "=", "->")
         points: list[Fraction] = []
-        is_open = statement.is_done or (not is_start and self._has_only_rows(statement))
+        is_open = statement.is_done or (subject is not None and self._has_only_rows(statement))
         while statement.take("?"):
             is_open = True
         while not is_open and len(points) < self.width:
@@ -129,6 +132,8 @@ class CardBody:
         is_pinned = bool(statement.take("pinned", "!"))
         statement.at += statement.peek().kind == "percent"  # the effect
         statement.at += statement.peek().kind == "number" and statement.peek().text[0].isdigit()
+        if statement.take("as") and subject is not None:
+            self.resolver.note_stand_in(Atom(subject, "in", (statement.value(),)), statement)
         is_pinned |= bool(statement.take("pinned", "!"))
         statement.finish("the end of the line, after the points")
         if is_pinned and is_open:
@@ -137,8 +142,9 @@ class CardBody:
 
     def _has_only_rows(self, statement: Statement) -> bool:
         """Whether the points were deleted from a printed line, and its rows were left."""
-        rest = [token for token in statement.tokens[statement.at :] if token.kind != "percent"]
-        if self.header is None or self.header.tokens[-1].text != "rows" or len(rest) != 1:
+        cells = takewhile(lambda token: token.text != "as", statement.tokens[statement.at :])
+        rest = [token for token in cells if token.kind != "percent"]
+        if self.header is None or not self.header.has("rows") or len(rest) != 1:
             return False
         if not (rest[0].kind == "number" and rest[0].text[0].isdigit() and rest[0].value):
             return False
@@ -209,7 +215,7 @@ class CardBody:
             keys.append(
                 (
                     context and context.expression,
-                    [atom.subject for atom in atoms_of(own.expression)][-1],
+                    _block_of(own),
                     len({atom.subject for atom in atoms_of(own.expression)}),
                 )
             )
@@ -224,6 +230,10 @@ class CardBody:
             lines.append(Line(tuple(conditions), whole))
             facts.append(LineFacts(is_pinned=is_pinned, is_unfitted=points is None))
         return lines, tuple(facts)
+
+
+def _block_of(clause: Clause) -> str:
+    return [atom.subject for atom in atoms_of(clause.expression)][-1]
 
 
 def _read_title(statement: Statement, by_gap: bool) -> tuple[str, bool] | None:

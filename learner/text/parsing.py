@@ -26,8 +26,8 @@ from learner.text.bodies import (
     is_header,
 )
 from learner.text.formulas import Reading, match_formula, read_formula
-from learner.text.resolving import Clause, Resolver
-from learner.text.syntax import Statement, atoms_of
+from learner.text.resolving import Resolver
+from learner.text.syntax import Statement
 from learner.written import Count, Form, Written, card_of, decision_list
 
 MAX_CHARACTERS = 1 << 24
@@ -193,13 +193,7 @@ class _Parser:
             resolver.width, _ = int(last[1]) + 1, statement.next()
         elif statement.take("a blank counts as :"):
             while not statement.is_done:
-                condition = statement.condition()
-                first, *others = atoms = list(atoms_of(condition))
-                if first.is_part or any(atom.subject != first.subject for atom in others):
-                    raise statement.fault("expected a condition on one column before each ';'")
-                usage = resolver.usage(first.subject, statement)
-                usage.stand_in = Clause(condition, statement)
-                usage.atoms += atoms
+                resolver.note_stand_in(statement.condition(), statement)
                 statement.take(";")
         elif phrase := statement.take(
             "a blank yes/no value counts as", "a blank category counts as"

@@ -101,24 +101,29 @@ def _step_lines(view: View) -> Iterator[str]:
 
 def card_lines(view: View) -> list[str]:
     """A card's table: each block's column once, and then a line for each row."""
-    titles, is_softmax = view.point_titles, not view.model.target.has_leaves
-    if is_softmax and sum(max(len(title), 3) + 2 for title in titles) > WIDTH // 2:
-        titles = [f"({k})" if len(t) > 4 else t for k, t in enumerate(titles, 1)]
-    table = [["", "", *titles, "Effect", "Rows", ""]]
+    is_softmax = not view.model.target.has_leaves
+    table = [
+        ["", "Points for" * is_softmax, *view.point_titles, "Effect", "Rows", "If missing", ""]
+    ]
     for row in view.rows:
         title = f"{row.title}:" if row.starts_block and row.title else ""
         points = [own or "." for own in row.points]
-        table.append(
-            [title, row.condition, *points, row.effect, row.rows, "pinned" * row.is_pinned]
-        )
+        mark = "pinned" * row.is_pinned
+        table.append([title, row.condition, *points, row.effect, row.rows, row.missing, mark])
     if len(table) == 1:
         return []
     kept = [at for at in range(len(table[0])) if at < 2 or any(row[at] for row in table[1:])]
-    table = [[row[at] for at in kept] for row in table]
-    gap = 2 if is_softmax else 3
-    used = sum(max(len(row[at]) for row in table) + gap for at in range(len(kept)) if at != 1)
-    width, laid = max(WIDTH - used, LEAST_CONDITION_WIDTH), []
-    table[0][1] = "Points for" * is_softmax
+    table, gap = [[row[at] for at in kept] for row in table], 2 if is_softmax else 3
+
+    def spare() -> int:
+        """The width that is left for the conditions."""
+        return WIDTH - sum(
+            max(len(row[at]) for row in table) + gap for at in range(len(kept)) if at != 1
+        )
+
+    if is_softmax and spare() < min(max(len(row[1]) for row in table), LEAST_CONDITION_WIDTH):
+        table[0][2 : 2 + len(view.point_titles)] = _short_titles(view.point_titles)
+    width, laid = max(spare(), LEAST_CONDITION_WIDTH), []
     for title, condition, *cells in table:
         *above, last = wrapped(condition, "    ", width)
         for text in above:
@@ -133,6 +138,13 @@ def card_lines(view: View) -> list[str]:
         if max(sizes[number - 1], sizes[number]) > 1:
             lines.insert(starts[number], "")
     return lines
+
+
+def _short_titles(titles: list[str]) -> list[str]:
+    """The classes by their first letters or, if those are alike, by their places in the list."""
+    short = [title if len(title) <= 5 else title[:4] + "." for title in titles]
+    is_clear = len(set(short)) == len(short) and all(title[0] not in "'\"" for title in titles)
+    return short if is_clear else [f"({at})" for at in range(1, len(titles) + 1)]
 
 
 def _band_lines(view: View) -> list[str]:

@@ -102,6 +102,15 @@ class Resolver:
         self.clauses.append(Clause(expression, statement))
         return self.clauses[-1]
 
+    def note_stand_in(self, expression: Expression, statement: Statement) -> None:
+        """Note that a blank acts like the values of a condition on one column."""
+        first, *others = atoms = list(atoms_of(expression))
+        if first.is_part or any(atom.subject != first.subject for atom in others):
+            raise statement.fault("expected a condition on one column before each ';'")
+        usage = self.usage(first.subject, statement)
+        usage.stand_in = Clause(expression, statement)
+        usage.atoms += atoms
+
     def settle(self) -> None:
         """Decide each column's kind, and what its blanks act like."""
         names = list(self.usages)
@@ -360,14 +369,14 @@ class Resolver:
             size = float(step) if is_log else plain(step)[1]
             ladder = Ladder(column, _number(column, start), size, 1, is_log)
 
-            def reached(value: Any) -> int:
-                number = _number(column, value)
+            def reached(number: Any) -> int:
                 rungs = takewhile(
                     lambda k: k <= MAX_RUNGS + 1 and ladder.rung(k) <= number, count(1)
                 )
                 return sum(1 for _ in rungs)
 
-            rungs = reached(top)
+            rungs = reached(_number(column, top))
+            blank = self._stand_ins.get(column.name) if blank is None else _number(column, blank)
             blank_rungs = 0 if blank is None else min(reached(blank), rungs)
             ladder = replace(ladder, rungs=rungs, blank_rungs=blank_rungs)
         except (ValueError, OverflowError) as error:

@@ -4,60 +4,39 @@
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from learner.graph import NO, YES, Graph
 from learner.model.census import Counts
 from learner.model.fitted import Fitted
-from learner.model.points import split_line
 from learner.model.readouts import Formula, Grades, Softmax, Table
 from learner.model.target import Target
 from learner.table.column import Column
-from learner.table.conditions import Condition
 from learner.table.quoting import quoted
-from learner.table.rounding import ABOVE, BELOW
-from learner.table.tests import InSet, Ladder
 from learner.table.text_format import plain_form
+from learner.text.card_rows import Row, card_rows, start_texts
 from learner.text.words import (
     Wording,
-    amount_text,
     count_text,
     counts_text,
     exact_text,
     is_risk,
     is_yes_no,
     label_text,
-    points_text,
     share_text,
     target_name,
     wrong_weight,
 )
-from learner.written import Count, Line, Literal, rules_of
+from learner.written import Count, Literal, rules_of
 
 BANDS = 7  # of totals, in the table under a card
-MANY_LEVELS = 8  # more are not listed on the line for all other levels
-SHORT_RUN = 3  # a longer run of ranked levels is named by its ends
-
-
-class Row(NamedTuple):
-    """A printed line of a card."""
-
-    line: int | None  # its position in `model.card`; None for the row "start from"
-    title: str  # the column of its block
-    starts_block: bool
-    condition: str  # without the column's name; a nested line ends in ", if ..."
-    is_nested: bool
-    points: tuple[str, ...]  # one for each of `View.point_titles`; "" for a class without points
-    effect: str = ""  # on a tariff, the change that the points make
-    rows: str = ""
-    is_pinned: bool = False
 
 
 class Step(NamedTuple):
@@ -109,10 +88,10 @@ class View:
     the rest from the view of each `model.output(k)`.
     """
 
-    def __init__(self, model: Fitted, all_blanks: bool | None = None) -> None:
-        if all_blanks is None:
-            all_blanks = not all(isinstance(target.readout, Table) for target in model.targets)
-        self.model, self.words = model, Wording(model, all_blanks)
+    def __init__(self, model: Fitted) -> None:
+        self.model, self.words = model, Wording(model, "note")
+        if not all(isinstance(target.readout, Table) for target in model.targets):
+            self.words = Wording(model, "lines" if model.outputs else "blocks")
 
     @property
     def heading(self) -> str:
@@ -207,80 +186,7 @@ class View:
     @cached_property
     def rows(self) -> list[Row]:
         """The lines of a card in their order, after the row "start from" if there is one."""
-        model, target, readout = self.model, self.model.target, self.model.target.readout
-        if model.form != "card":
-            return []
-        rows, block = [], None
-        if start := _start_texts(target):
-            rows.append(Row(None, "", True, "start from", False, start))
-        for at, (line, facts) in enumerate(zip(model.card, target.lines, strict=True)):
-            last = line.conditions[-1][0]
-            title = self.words.part(~last) if last < 0 else quoted(model.tests[last].column.name)
-            points, effect = [points_text(target, own) for own in line.points], ""
-            if isinstance(readout, Softmax):
-                points = [own.removeprefix("0") for own in points]
-            if facts.is_unfitted:
-                points = ["?"] * len(points)
-            elif isinstance(readout, Formula) and readout.link == "log" and line.points[0]:
-                change = (1 + readout.step) ** line.points[0] - 1
-                effect = amount_text(100 * change, 2 + (change >= 1), sign=True) + "%"
-            condition, context = self._condition(at, line)
-            rows.append(
-                Row(
-                    line=at,
-                    title=title,
-                    starts_block=title != block,
-                    condition=condition + f", if {self.words.conjunction(context)}" * bool(context),
-                    is_nested=bool(split_line(line, model.tests)[0]),
-                    points=tuple(points),
-                    effect=effect,
-                    rows="" if facts.rows is None else count_text(facts.rows),
-                    is_pinned=facts.is_pinned,
-                )
-            )
-            block = title
-        return rows
-
-    def _condition(self, at: int, line: Line) -> tuple[str, Sequence[Literal]]:
-        """A line's own conditions in words, and those that are left to follow "if"."""
-        context, own = split_line(line, self.model.tests)
-        if own[0][0] < 0:
-            return "yes" if own[-1][1] else "no", (*context, *own[:-1])
-        if ladder := self.model.slope(at):
-            exceptions = _exceptions(ladder, self.words.condition(own[:-1])) if own[:-1] else ""
-            if exceptions is None:
-                return ladder.phrase, line.conditions[:-1]
-            return ladder.phrase + exceptions, context
-        condition = self.words.condition(own)
-        column, has_blank = condition.domain.column, condition.has(condition.domain.blank)
-        is_base = not any(line.points) and not self.model.target.lines[at].is_unfitted
-        known = condition.cells & ~(1 << condition.domain.blank)
-        if not known:
-            return "missing" if has_blank else "is impossible", context
-        if known | 1 << condition.domain.blank == condition.domain.everything:
-            return "is anything" if has_blank else "not missing", context
-        words = _ranges(condition) if column.is_ordered else self._levels(at, condition, is_base)
-        is_told = self.words.mentions_blanks(column.index) and (column.has_blanks or not is_base)
-        return words + " or missing" * (has_blank and is_told), context
-
-    def _levels(self, at: int, condition: Condition, is_base: bool) -> str:
-        """A set of categories by its members, so that a block names each level once."""
-        column, (listed, is_listed) = condition.domain.column, condition.listed()
-        if is_listed:
-            return _level_list(column, listed)
-        table = next(table for table in self.model.point_tables if at in table.lines)
-        siblings = (split_line(self.model.card[k], self.model.tests)[1] for k in table.lines)
-        sets = [self.words.condition(own).listed() for own in siblings]
-        if {level for levels, holds in sets if holds for level in levels} != set(listed) or (
-            sum(not holds for _, holds in sets) > 1
-        ):
-            return (
-                InSet(column, listed).wording(False, False).removeprefix(f"{quoted(column.name)} ")
-            )
-        others = [level for level in column.categories if level not in listed]
-        if column.is_partial or not 0 < len(others) <= MANY_LEVELS:
-            return "any other"
-        return _level_list(column, others) + " or any other" * (not is_base)
+        return card_rows(self.words) if self.model.form == "card" else []
 
     @property
     def sentences(self) -> list[str]:
@@ -289,7 +195,7 @@ class View:
         what = "the points of the lines that hold"
         if isinstance(readout, Softmax):
             what = "each class's start and its points on the lines that hold"
-        elif _start_texts(target):
+        elif start_texts(target):
             what = "the start and the lines that hold"
         found = [f"Add up {what}." + " On a slope, only full steps count." * self.model.has_slopes]
         if isinstance(readout, Table) or not target.has_formula:
@@ -424,49 +330,6 @@ def _exclusive_or(part: Graph) -> list[Literal] | None:
         if second == other and ends == other_ends[::-1] and max(ends) < 0:
             return [(test, True), (second, ends[1] == YES)]
     return None
-
-
-def _start_texts(target: Target) -> tuple[str, ...]:
-    readout = target.readout
-    if isinstance(readout, Softmax):
-        return tuple(map(str, readout.bases))
-    if isinstance(readout, Formula) and readout.link == "identity":
-        start = Decimal(str(readout.base)) + readout.start * Decimal(str(readout.step))
-        return (exact_text(start),)
-    return (str(readout.start),) if readout.start else ()
-
-
-def _exceptions(ladder: Ladder, condition: Condition) -> str | None:
-    """The codes that a slope passes over, or None if its conditions say more than that."""
-    spans = condition.spans()
-    if len(spans) != 1 or spans[0][:2] != (None, None) or not spans[0][2]:
-        return None
-    if ladder.blank and not condition.has(condition.domain.blank):
-        return None
-    return "; except " + ", ".join(map(ladder.column.text, spans[0][2]))
-
-
-def _ranges(condition: Condition) -> str:
-    """Intervals of an ordered column, without its name."""
-    column, texts = condition.domain.column, []
-    for low, high, holes in condition.spans():
-        ends = [f"{'>' if low[1] == ABOVE else '>='} {column.text(low[0])}"] if low else []
-        ends += [f"{'<' if high[1] == BELOW else '<='} {column.text(high[0])}"] if high else []
-        if low and high and low[0] == high[0]:
-            ends = [f"= {column.text(low[0])}"]
-        elif column.is_bit and {low, high} == {None, (0, ABOVE)}:
-            ends = ["yes" if high is None else "no"]
-        exceptions = [f"except {', '.join(map(column.text, holes))}"] * bool(holes)
-        texts.append(" ".join([" and ".join(ends) or "any value", *exceptions]))
-    return " or ".join(texts)
-
-
-def _level_list(column: Column, levels: Sequence[Any]) -> str:
-    if column.is_ranked and len(levels) > SHORT_RUN and levels[0] in column.known:
-        first = column.categories.index(levels[0])
-        if tuple(levels) == column.categories[first : first + len(levels)]:
-            return f"{column.text(levels[0])} to {column.text(levels[-1])}"
-    return ", ".join(map(column.text, levels))
 
 
 def _logistic(base: float, step: float) -> str:

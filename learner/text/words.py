@@ -1,5 +1,6 @@
 """The words and numbers that text, pictures and reports of a model share."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
@@ -7,6 +8,7 @@ from decimal import Decimal
 from functools import cached_property, reduce
 from operator import and_
 from typing import Any
+from typing import Literal as OneOf
 
 import numpy as np
 
@@ -19,7 +21,6 @@ from learner.table.column import Column
 from learner.table.conditions import Condition
 from learner.table.domain import Domain
 from learner.table.quoting import quoted
-from learner.table.tests import IsMissing
 from learner.written import Literal
 
 WIDTH, CONDITION_WIDTH = 100, 72
@@ -193,12 +194,13 @@ def is_yes_no(column: Column) -> bool:
 class Wording:
     """The conditions of one model in words.
 
-    A condition says "or missing" if a blank meets it. So that graphs and rules stay short, a column
-    that had no blanks in training is left to a note instead, unless `all_blanks` is set.
+    A condition says "or missing" if a blank meets it, unless `place` says where else that is told.
+    With "note", a column that had no blanks in training is left to the sentences of `blanks`. With
+    "blocks", a card's block says once which value a blank counts as. With "lines", nothing is left.
     """
 
-    def __init__(self, model: Fitted, all_blanks: bool = False) -> None:
-        self.model, self.all_blanks = model, all_blanks
+    def __init__(self, model: Fitted, place: OneOf["note", "blocks", "lines"] = "note") -> None:
+        self.model, self.place = model, place
 
     @cached_property
     def domains(self) -> dict[int, Domain]:
@@ -251,13 +253,13 @@ class Wording:
 
     @cached_property
     def _stand_ins(self) -> dict[int, Condition]:
-        """For each column that is left to the note, the values that a blank acts like."""
+        """For each column whose conditions leave blanks out, the values that a blank acts like."""
+        if self.place != "note":
+            return self._block_stand_ins() if self.place == "blocks" else {}
         alike, usual = {}, {BLANK_BIT: True, BLANK_CATEGORY: True}
-        for index, domain in sorted({} if self.all_blanks else self.domains.items()):
-            cells = domain.state_cells[domain.state_of[domain.blank]] & ~(1 << domain.blank)
-            condition, rule = Condition(domain, cells), _usual_rule(domain.column)
-            is_asked = any(isinstance(test, IsMissing) for test in domain.tests)
-            if cells and not domain.column.has_blanks and not is_asked:
+        for index, domain in sorted(self.domains.items()):
+            condition, rule = _like_blank(domain), _usual_rule(domain.column)
+            if condition and not domain.column.has_blanks:
                 alike[index] = condition
             elif rule and not _is_usual(condition):
                 usual[rule] = False  # a reader could apply the rule to this column too
@@ -267,9 +269,33 @@ class Wording:
             if not _is_usual(condition) or usual[_usual_rule(condition.domain.column)]
         }
 
+    def _block_stand_ins(self) -> dict[int, Condition]:
+        """Those of the ordered columns with a block, where a blank meets a line with points."""
+        model, met = self.model, set()
+        for line, facts in zip(model.card, model.target.lines, strict=True):
+            columns = {self.column(test) for test, _ in line.conditions}
+            failed = {
+                self.column(test)
+                for test, outcome in line.conditions
+                if test < 0 or model.tests[test].blank != outcome
+            }
+            met |= columns - failed if any(line.points) or facts.is_unfitted else set()
+        blocks = met & {table.block for table in model.point_tables}
+        alike = {index: _like_blank(self.domains[index]) for index in blocks}
+        return {
+            index: own
+            for index, own in alike.items()
+            if own and own.domain.column.is_ordered and math.isfinite(_first_value(own))
+        }
+
+    def block_stand_ins(self) -> dict[int, str]:
+        """By column position, the value that its block must give for a blank."""
+        alike = self._stand_ins.items() if self.place == "blocks" else ()
+        return {index: own.domain.column.text(_first_value(own)) for index, own in alike}
+
     def blanks(self) -> list[str]:
         """Sentences on where a blank goes in the columns whose conditions do not say."""
-        alike = self._stand_ins.values()
+        alike = list(self._stand_ins.values()) if self.place == "note" else []
         named = [condition.wording(blanks=False) for condition in alike if not _is_usual(condition)]
         sentences = [f"A blank counts as: {'; '.join(named)}"] * bool(named)
         for rule in BLANK_CATEGORY, BLANK_BIT:
@@ -277,6 +303,16 @@ class Wording:
             if any(usual):
                 sentences.append(rule if all(usual) else rule.replace(".", ", unless stated."))
         return sentences
+
+
+def _like_blank(domain: Domain) -> Condition:
+    """The known values on which every test of a column answers as on a blank."""
+    cells = domain.state_cells[domain.state_of[domain.blank]] & ~(1 << domain.blank)
+    return Condition(domain, cells)
+
+
+def _first_value(values: Condition) -> Any:
+    return values.domain.cells[values.runs()[0][0]].first
 
 
 def _usual_rule(column: Column) -> str:
