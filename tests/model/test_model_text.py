@@ -29,6 +29,7 @@ def test_a_shared_node_is_printed_once():
         "    job in {'a, b', cook} -> yes, risk 88% (11 rows, 33% of all)",
         "    job not in {'a, b', cook} or missing -> no, risk 12% (11 rows, 33% of all)",
         "",
+        "Classes: no, yes (the event)",
         "A blank counts as: age > 30",
     ]
 
