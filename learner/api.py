@@ -321,24 +321,23 @@ def parse(text: str) -> Model:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote or, if the name ends in .txt, the text of one.
+    """Read a model that `Model.save` wrote, or the text of one from a file named *.txt.
 
     Any other file raises `ValueError`.
     """
-    if not _is_text(path):
-        from learner.model import storage
+    name = os.fspath(path)
+    if name.lower().endswith(".txt"):
+        from learner.text.parsing import MAX_CHARACTERS
 
-        return Model.of(storage.load(path))
-    from learner.text.parsing import MAX_CHARACTERS
+        try:
+            with open(name, encoding="utf-8-sig") as file:
+                text = file.read(MAX_CHARACTERS + 1)
+            if not text.lstrip().startswith("{"):
+                return parse(text)
+        except UnicodeDecodeError:
+            raise ValueError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+    from learner.model import storage
 
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            return parse(file.read(MAX_CHARACTERS + 1))
-    except UnicodeDecodeError:
-        raise ValueError(f"{os.fspath(path)} is not UTF-8 text. Save it again as UTF-8.") from None
-    except ValueError as error:
-        raise ValueError(f"{os.fspath(path)}: {error}") from None
-
-
-def _is_text(path: str | os.PathLike[str]) -> bool:
-    return os.fspath(path).lower().endswith(".txt")
+    return Model.of(storage.load(name))

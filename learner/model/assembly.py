@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from learner.model.census import Census, Counts
+from learner.model.census import Census, Counts, split_rows
 from learner.model.fitted import Fitted
 from learner.model.points import PointTable, split_line
 from learner.model.readouts import Readout
@@ -81,30 +81,29 @@ def assemble(
     else:
         nodes, passing = census.by_node(written)
         target = replace(target, nodes=nodes, passing=passing)
-    by_column = _count_columns(model, training, census)
-    if form == "card" and event is not None:
-        values = {index: _information_value(counts, event) for index, counts in by_column.items()}
-        target = replace(target, information=values)
+    column_counts, information = {}, {}
+    for column in model.tested_columns:
+        counted = model.counted_tests(column.index)
+        holds = packed_outcomes(counted, training.cells)
+        groups = split_rows(census.everyone, holds)
+        counts = census.count(groups.values())
+        weights = counts.without(census.class_factors).weights.sum(1).tolist()
+        column_counts[column.index] = dict(zip(groups, weights, strict=True))
+        if form == "card" and event is not None:
+            information[column.index] = _information_value(counts, event)
     notes = list(training.notes)
     if not target.is_amount:
         notes += lookalike_notes("The target", target.labels)
     for column in model.tested_columns:
         notes += lookalike_notes(f"Column {column.key!r}", column.categories)
-    return replace(
-        model,
-        targets=(target,),
+    return model.changed(
+        targets=(replace(target, information=information),),
         notes=tuple(notes),
         is_named=training.is_named,
         monotone=dict(monotone or {}),
         min_rows=min_rows,
         effective_rows=_effective_rows(training),
-        column_counts={
-            index: {
-                key: float(own.without(census.class_factors).weights.sum())
-                for key, own in counts.items()
-            }
-            for index, counts in by_column.items()
-        },
+        column_counts=column_counts,
         censuses=() if model.has_slopes else (census,),
     )
 
@@ -161,27 +160,12 @@ def _slope_bins(model: Fitted, table: PointTable, line: int) -> np.ndarray:
     return meets
 
 
-def _count_columns(
-    model: Fitted, training: Training, census: Census
-) -> dict[int, dict[tuple[bool, ...], Counts]]:
-    """For each tested column, who has each combination of the outcomes of its counted tests."""
-    found = {}
-    for column in model.tested_columns:
-        tests = model.counted_tests(column.index)
-        own = replace(census, holds=packed_outcomes(tests, training.cells))
-        groups = own.groups(range(len(tests)))
-        counts = census.count(groups.values())
-        found[column.index] = {key: counts.take([at]) for at, key in enumerate(groups)}
-    return found
-
-
-def _information_value(groups: Mapping[tuple[bool, ...], Counts], event: int) -> float:
+def _information_value(groups: Counts, event: int) -> float:
     """The sum over groups of (p - q) ln(p / q), for their shares of the events and of the others.
 
     Half a row is added to each count, so that a group without events has a finite weight.
     """
-    weights = np.vstack([counts.weights for counts in groups.values()])
-    rows = sum(counts.rows.sum() for counts in groups.values())
+    weights, rows = groups.weights, groups.rows.sum()
     events = weights[:, event]
     sides = np.array([events, weights.sum(1) - events]) + 0.5 * weights.sum() / rows
     p, q = sides / sides.sum(1, keepdims=True)

@@ -90,23 +90,19 @@ class Census:
         last = np.arange(2 * len(graph.nodes) - 2, -1, -2)
         return counts.take(last), counts.take(last + 1)
 
-    def groups(self, tests: Iterable[int]) -> dict[tuple[bool, ...], np.ndarray]:
-        """The packed rows of each combination of these tests' outcomes that some row has."""
-        groups: dict[tuple[bool, ...], np.ndarray] = {(): self.everyone}
-        for test in tests:
-            groups = {
-                (*outcomes, outcome): part
-                for outcomes, rows in groups.items()
-                for outcome, part in (
-                    (False, rows & ~self.holds[test]),
-                    (True, rows & self.holds[test]),
-                )
-                if part.any()
-            }
-        return groups
-
     def by_outcomes(self, tests: Sequence[int]) -> dict[tuple[bool, ...], float]:
-        """The sample weight of each of the `groups`."""
-        groups = self.groups(tests)
+        """The sample weight of each combination of these tests' outcomes that some row has."""
+        groups = split_rows(self.everyone, [self.holds[test] for test in tests])
         weights = self.count(groups.values()).without(self.class_factors).weights
         return dict(zip(groups, weights.sum(1).tolist(), strict=True))
+
+
+def split_rows(rows: np.ndarray, holds: Iterable[np.ndarray]) -> dict[tuple[bool, ...], np.ndarray]:
+    """Packed rows, divided by the outcomes of some tests. No group is empty."""
+    keys: list[tuple[bool, ...]] = [()]
+    groups = rows[None]
+    for passing in holds:
+        halves = np.stack([groups & ~passing, groups & passing], axis=1).reshape(-1, len(rows))
+        kept = np.flatnonzero(halves.any(axis=1)).tolist()
+        keys, groups = [(*keys[at // 2], at % 2 == 1) for at in kept], halves[kept]
+    return dict(zip(keys, groups, strict=True))

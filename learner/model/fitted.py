@@ -92,11 +92,20 @@ class Fitted:
         )
         target = {"name": None, "lines": (LineFacts(),) * len(lines), **target}
         own = Target(form=form, readout=readout, scores=scores, leaves=nobody, **target)
-        return cls(tuple(columns), tuple(tests), written, (own,))
+        model = cls(tuple(columns), tuple(tests), written, (own,))
+        vars(model).update(_cards=[lines], _tables=[tables])
+        return model
 
     def with_target(self, **changes: Any) -> Self:
         """A model of one output with some fields of its target changed, such as the readout."""
-        return replace(self, targets=(replace(self.target, **changes),))
+        return self.changed(targets=(replace(self.target, **changes),))
+
+    def changed(self, **changes: Any) -> Self:
+        """As `dataclasses.replace`, but a card keeps its tables if its lines and tests stay."""
+        model = replace(self, **changes)
+        if model.written is self.written and model.tests is self.tests and model.form == self.form:
+            vars(model).update(_cards=self._cards, _tables=self._tables)
+        return model
 
     @property
     def target(self) -> Target:
@@ -198,8 +207,10 @@ class Fitted:
         found: list[Test] = []
         for test in self.tests:
             if test.column.index == index and isinstance(test, Ladder):
-                places = np.linspace(0, test.rungs - 1, COUNTED_RUNGS + 2)[1:-1]
-                found += (test.thresholds[at] for at in sorted({*map(round, places.tolist())}))
+                shares = ((at + 1) / (COUNTED_RUNGS + 1) for at in range(COUNTED_RUNGS))
+                found += map(
+                    test.threshold, sorted({1 + round(s * (test.rungs - 1)) for s in shares})
+                )
             elif test.column.index == index:
                 found.append(test)
         return found

@@ -11,10 +11,17 @@ import numpy as np
 from learner.table.cells import Cells
 from learner.table.column import Column
 from learner.table.scalars import Category, Number
-from learner.table.tests import EXACT_FLOATS, InSet, Ladder, Test, Threshold, count_cuts_below
+from learner.table.tests import (
+    EXACT_FLOATS,
+    SEARCHED_ROWS,
+    InSet,
+    Ladder,
+    Test,
+    Threshold,
+    count_cuts_below,
+)
 
 GRID_CELLS = 1 << 13  # at most, across the cuts of a column
-GRID_ROWS = 1 << 12  # fewer rows do not repay a grid
 CACHED_ROWS = 1 << 16  # rows whose working arrays stay in the processor's cache
 GATHER_COST = 6  # in comparisons of a whole column with one number
 
@@ -53,6 +60,10 @@ class Bins:
 
     def counts(self, test: Test) -> np.ndarray:
         """For each bin, 1 where one of the tests holds and else 0; for a ladder, the rungs."""
+        if isinstance(test, Ladder):  # its cuts are among these, so each starts a run of bins
+            found = np.zeros(len(self), np.int64)
+            found[[bisect_left(self.cuts, cut) + 1 for cut in test.cuts]] = 1
+            return np.concatenate([found[:-1].cumsum(), [test.blank_rungs]])
         known = [*self.cuts, math.inf] if self.column.is_ordered else [*self.categories, _UNLISTED]
         return np.array([test.count_known(value) for value in (*known, None)], np.int64)
 
@@ -96,7 +107,7 @@ class Lookup:
             places = [bins._bin_of.get(level, bins.blank - 1) for level in cells.levels]
             return values[[*places, bins.blank]].take(cells.data)
         data = cells.contiguous().data
-        if len(data) >= GRID_ROWS and data.dtype.kind != "O" and self._grid:
+        if len(data) >= SEARCHED_ROWS and data.dtype.kind != "O" and self._grid:
             found = self._on_grid(data, self._grid)
         else:
             found = values.take(count_cuts_below(data, bins.cuts, np.min_scalar_type(bins.blank)))

@@ -26,7 +26,7 @@ def unpack(rows: np.ndarray, row_count: int) -> np.ndarray:
 def packed_outcomes(tests: Sequence[Test], cells: Mapping[int, Cells]) -> list[np.ndarray]:
     """The rows for which each test holds. A ladder stands for its first rung."""
     holds: dict[int, np.ndarray] = {}
-    plain = [test.thresholds[0] if isinstance(test, Ladder) else test for test in tests]
+    plain = [test.threshold(1) if isinstance(test, Ladder) else test for test in tests]
     columns = sorted((test.column.index, number) for number, test in enumerate(tests))
     for index, pairs in groupby(columns, key=itemgetter(0)):
         column = cells[index].contiguous()

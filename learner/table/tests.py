@@ -7,8 +7,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -19,6 +18,7 @@ from learner.table.column import TIME_FAMILIES, Column, quoted
 from learner.table.scalars import TIME_RANGE, Category, Number
 
 MAX_RUNGS = 1000
+SEARCHED_ROWS = 1 << 12  # so few values are placed by bisection, and more by a pass for each cut
 EXACT_FLOATS = 2**53  # from here on, some whole numbers lie between neighbouring floats
 
 Interval = tuple[Number | None, Number | None]  # low < value <= high, where None is no bound
@@ -242,9 +242,12 @@ class Ladder(Test):
 
     def rung(self, number: int) -> Number:
         """The value of a rung. Rung 0 is the start."""
-        start, step = Fraction(str(self.start)), Fraction(str(self.step))
-        exact = start * (1 + step) ** number if self.is_log else start + number * step
-        return round(exact) if self.column.kind in TIME_FAMILIES else float(exact)
+        (a, b), (c, d) = _ratio(self.start), _ratio(self.step)
+        if self.is_log:
+            return a * (c + d) ** number / (b * d**number)
+        if self.column.kind in TIME_FAMILIES:
+            return (a * d + number * c * b) // (b * d)
+        return (a * d + number * c * b) / (b * d)  # Python rounds a quotient of ints correctly
 
     @cached_property
     def values(self) -> tuple[Number, ...]:
@@ -256,13 +259,15 @@ class Ladder(Test):
         """A value reaches a rung if it is above that rung's cut."""
         return tuple(just_below(self.column, value) for value in self.values)
 
+    def threshold(self, number: int) -> Threshold:
+        """The plain test that holds for the values that reach a rung, counted from 1."""
+        cut = just_below(self.column, self.rung(number))
+        return Threshold(self.column, (cut,), blank=number <= self.blank_rungs, below=False)
+
     @cached_property
     def thresholds(self) -> tuple[Threshold, ...]:
         """One plain test for each rung, which holds for the values that reach it."""
-        return tuple(
-            Threshold(self.column, (cut,), blank=at < self.blank_rungs, below=False)
-            for at, cut in enumerate(self.cuts)
-        )
+        return tuple(map(self.threshold, range(1, self.rungs + 1)))
 
     def count_known(self, value: Any) -> int:
         """The rungs that a result of `Column.read` reaches."""
@@ -316,6 +321,12 @@ class Ladder(Test):
         return next((near for near in rounded if value <= near < following), value)
 
 
+@lru_cache(maxsize=1024, typed=True)
+def _ratio(number: Number) -> tuple[int, int]:
+    """The numerator and denominator of the decimal that a number prints as."""
+    return Decimal(str(number)).as_integer_ratio()
+
+
 def check_number(column: Column, number: Number) -> None:
     """Raise `ValueError` unless an ordered column could hold a finite number of this size."""
     low, high = -sys.float_info.max, sys.float_info.max
@@ -365,6 +376,13 @@ def interval_wording(column: Column, low: Number | None, high: Number | None) ->
 
 def count_cuts_below(data: np.ndarray, cuts: Sequence[Number], kind: np.dtype) -> np.ndarray:
     """For each number, how many of the cuts lie below it, in an unsigned type. NaN has none."""
+    if (
+        len(data) < SEARCHED_ROWS
+        and data.dtype.kind != "O"
+        and max(map(abs, cuts), default=0) < EXACT_FLOATS
+    ):
+        found = np.array(cuts, np.float64).searchsorted(data)
+        return np.where(data == data, found, 0).astype(kind)
     found, above = np.zeros(len(data), kind), np.empty(len(data), bool)
     for cut in cuts:
         np.greater(data, _floor_to(data.dtype, cut), out=above)

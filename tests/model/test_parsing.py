@@ -235,8 +235,8 @@ def test_constraints_and_codes_survive_and_a_text_file_loads(tmp_path):
     by_name = {column.name: column for column in parsed.columns}
     assert by_name["months"].special == (-7,) and parsed.monotone == {by_name["pay"].index: 1}
     assert (parsed.cutoff, parsed.event, parsed.n_nodes) == (0.125, "bad", model.n_nodes)
-    parsed.save(tmp_path / "card.json")
-    assert str(learner.load(tmp_path / "card.json")) == str(parsed)
+    parsed.save(tmp_path / "json.txt")
+    assert str(learner.load(tmp_path / "json.txt")) == str(parsed)
     with pytest.raises(ValueError, match="with names"):
         parsed.predict(np.zeros((1, 2)))
 
