@@ -83,6 +83,29 @@ class Model(Fitted):
         """
         return scale_card(self, points, odds, double)
 
+    def refit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        base_only: bool = False,
+        *,
+        groups: Any = None,
+    ) -> Self:
+        """A new model with the same lines, whose points, base and counts come from these rows.
+
+        Pinned points stay. A graph or a list of rules gets new values at its leaves. `base_only`
+        keeps all the points, and moves only the base. `groups` is as in `fit`.
+
+        >>> card = parse("smoker  ?")
+        >>> X, y = {"smoker": [True, False] * 40}, [30.0, 10.0, 34.0, 12.0] * 20
+        >>> card.refit(X, y).predict({"smoker": [True, False]}).tolist()
+        [32.0, 11.0]
+        """
+        from learner.learn.refit import refit
+
+        return self.of(refit(self, X, y, sample_weight, base_only, groups))
+
     def evaluate(
         self, X: Any, y: Any, sample_weight: Any = None, *, by: Any = None
     ) -> "evaluation.Evaluation":

@@ -207,14 +207,14 @@ def _read_amounts(y: Any, given: np.ndarray, kept: Any, notes: Sequence[str]) ->
     cells = as_numbers(y, given, "amount")
     assert cells is not None
     amounts, own_notes = read_amounts(cells, kept)
-    if (unit := _time_unit(own_notes)) is None:
+    if (unit := time_unit(own_notes)) is None:
         return amounts
-    if (trained_unit := _time_unit(notes)) is None:
+    if (trained_unit := time_unit(notes)) is None:
         raise ValueError("y holds durations, but the model learned numbers. Convert it to those.")
     return amounts * (unit / trained_unit)
 
 
-def _time_unit(notes: Sequence[str]) -> int | None:
+def time_unit(notes: Sequence[str]) -> int | None:
     text = " ".join(notes)
     return next((size for unit, size in TIME_UNITS.items() if f"given in {unit}s." in text), None)
 

@@ -207,6 +207,16 @@ class Settings:
     # The share by which a short base may move the total of the predicted amounts.
     total_slack: float = 0.002
 
+    # Cards: refitting and standard errors
+
+    # The prior variance of a small effect of a whole line, in log-odds or standard deviations.
+    refit_variance: float = 6.25
+    # A card keeps its step if rounding loses under this share of what it saves, or so many nats.
+    refit_rounding_share: float = 0.01
+    refit_rounding_nats: float = 1.0
+    # An amount's pooled variance counts as so many rows beside those that decide a line's own.
+    pooled_variance_rows: float = 4.0
+
     # Intervals
 
     # The most bands of predictions, each with errors of its own, and the least rows of one.

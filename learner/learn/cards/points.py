@@ -1,4 +1,4 @@
-"""The whole points of a card's lines: fitted under the constraints, rounded, and their errors."""
+"""The whole points of a card's lines: fitted under the constraints, and then rounded."""
 
 import math
 from collections import defaultdict
@@ -8,34 +8,59 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from learner.learn.cards.ladders import round_steps
-from learner.learn.cards.regression import Fit, Regression, centre, diagonal, with_intercept
+from learner.learn.cards.regression import (
+    STEP_LENGTHS,
+    Fit,
+    Regression,
+    centre,
+    diagonal,
+    with_intercept,
+)
 from learner.learn.config import Config
 from learner.objective.losses import Loss, Normal, Tweedie
 from learner.objective.settings import settings
 from learner.table import Test, Threshold
 from learner.table.cells import Cells
+from learner.table.routing import pack, packed_outcomes, unpack
 from learner.table.tests import Ladder, just_below
-from learner.written import Line
+from learner.written import Line, Written
 
-MAX_SPAN = 20_000  # no finer step is tried once the totals could span this many points
-PINNED = 1e9  # a ridge, as a multiple of the rows, that holds a coefficient at 0
+MAX_SPAN = 8_000  # no finer step is tried once the lines' points add up to this
+HELD = 1e9  # a ridge, as a multiple of the rows, that holds a coefficient at 0
 NEWTON_ROUNDS = 10
+PRIOR_ROUNDS = 4
 PROJECTION_SWEEPS = 500
 
 
 def line_values(
-    tests: Sequence[Test], lines: Sequence[Line], cells: Mapping[int, Cells], row_count: int
+    tests: Sequence[Test],
+    lines: Sequence[Line],
+    cells: Mapping[int, Cells],
+    row_count: int,
+    written: Written | None = None,
 ) -> np.ndarray:
-    """float32 (1 + lines, rows): the intercept, and how often each row gets each line's points."""
+    """float32 (1 + lines, rows): the intercept, and how often each row gets each line's points.
+
+    `written` defines the parts, if the lines ask any.
+    """
     counts = [
         (test.counts if isinstance(test, Ladder) else test.outcomes)(cells[test.column.index])
         for test in tests
     ]
+    if written is not None and written.parts:
+        holds = written.with_parts(packed_outcomes(tests, cells), pack(np.ones(row_count, bool)))
+        counts += [unpack(rows, row_count) for rows in holds[len(tests) :]]
     values = np.ones((1 + len(lines), row_count), np.float32)
     for row, line in zip(values[1:], lines, strict=True):
         for test, outcome in line.conditions:
             row *= counts[test] if outcome else ~counts[test]
     return values
+
+
+def rung_counts(tests: Sequence[Test], lines: Sequence[Line]) -> np.ndarray:
+    """The most times that a row can get each line's points."""
+    rungs = {at: test.rungs for at, test in enumerate(tests) if isinstance(test, Ladder)}
+    return np.array([rungs.get(line.conditions[-1][0], 1) for line in lines], np.int64)
 
 
 def effect_of(step: float, loss: Loss) -> float:
@@ -45,22 +70,50 @@ def effect_of(step: float, loss: Loss) -> float:
     return step / loss.scale if isinstance(loss, Normal) else step
 
 
+def step_of(effect: float, loss: Loss) -> float:
+    """The inverse of `effect_of`."""
+    if isinstance(loss, Tweedie):
+        return math.expm1(effect)
+    return effect * loss.scale if isinstance(loss, Normal) else effect
+
+
 def usual_steps(loss: Loss) -> Iterator[float]:
     """The round steps that a card's formula may have, coarsest first."""
     return round_steps(loss.scale if isinstance(loss, Normal) else settings.coarsest_step)
 
 
-class Points(NamedTuple):
-    step: float
-    points: np.ndarray  # int64 (lines, outputs)
-    errors: np.ndarray  # their standard errors, in points
+def weak_ridges(effects: np.ndarray, rungs: np.ndarray, loss: Loss) -> np.ndarray:
+    """The ridges of a weak prior with heavy tails, at these effects (after Gelman et al., 2008).
+
+    It keeps a line finite whose rows are all of one class, and hardly shrinks a large effect.
+    """
+    return 1 / (settings.refit_variance * (loss.effect_scale / rungs) ** 2 + effects**2)
+
+
+def converge(regression: Regression, fit: Fit) -> Fit:
+    """The minimum of a regression, from a first fit."""
+    for _ in range(NEWTON_ROUNDS):
+        covariance, earlier = np.linalg.inv(regression.hessian(fit)), regression.value(fit)
+        fit = regression.minimise(fit, covariance, settings.fit_steps, settings.fit_tolerance / 10)
+        if earlier - regression.value(fit) < settings.fit_tolerance:
+            break
+    return fit
+
+
+class Pinned(NamedTuple):
+    """The lines of a card whose points are given."""
+
+    lines: Sequence[Line]
+    effects: np.ndarray  # (outputs, lines)
+    offset: np.ndarray  # float32 (outputs, rows): what they add to the predictor
 
 
 class Scoring:
     """The regression of some targets on a card's free lines.
 
     `values` is the lines' design, which is centred in place. The effect of a whole line has a
-    normal prior of this `variance`, and `offset` is what the other lines add to the predictor.
+    normal prior of this `variance`. The card obeys `monotone` if the effects b of one output have
+    `constraints` @ b >= `bounds`.
     """
 
     def __init__(
@@ -71,21 +124,23 @@ class Scoring:
         loss: Loss,
         variance: float,
         config: Config,
-        offset: np.ndarray | None = None,
+        pinned: Pinned | None = None,
     ) -> None:
-        lasts = (tests[line.conditions[-1][0]] for line in lines)
-        self.rungs = np.array([test.rungs if isinstance(test, Ladder) else 1 for test in lasts])
-        self.constraints = monotone_constraints(tests, lines, config.monotone)
-        outputs = len(loss.constant())
-        self.output = (config.event or 0) if outputs > 1 else 0  # that the constraints are about
-        ridges = np.tile(
-            with_intercept(self.rungs**2 / (variance * loss.effect_scale**2)), (outputs, 1)
-        )
+        self.rungs, outputs = rung_counts(tests, lines), len(loss.constant())
+        self.output = (config.event or 0) if outputs > 1 else 0
+        every = [*lines, *(pinned.lines if pinned else ())]
+        own, given = np.hsplit(monotone_constraints(tests, every, config.monotone), [len(lines)])
+        bounds = -given @ pinned.effects[self.output] if pinned else np.zeros(len(own))
+        self.constraints, self.bounds = own[own.any(1)], bounds[own.any(1)]
         # Only the event has points on a constrained line, so that its risk follows those alone.
         self.is_held = np.outer(np.arange(outputs) != self.output, self.constraints.any(0))
-        ridges[:, 1:][self.is_held] = PINNED * loss.total
         centre(values, loss.weights)
-        self.regression = Regression(values, loss, ridges, offset)
+        ridges = self._with_held(self.rungs**2 / (variance * loss.effect_scale**2), loss)
+        self.regression = Regression(values, loss, ridges, pinned.offset if pinned else None)
+
+    def _with_held(self, ridges: np.ndarray, loss: Loss) -> np.ndarray:
+        ridges = np.where(self.is_held, HELD * loss.total, ridges)
+        return np.array([with_intercept(own) for own in ridges])
 
     def near(self, predictor: np.ndarray) -> Fit:
         """The fit that is nearest to a predictor by least squares."""
@@ -97,27 +152,45 @@ class Scoring:
         coefficients[:, 1:][self.is_held] = 0
         return self.regression.at(coefficients)
 
-    def solve(self, fit: Fit, bounds: np.ndarray | float = 0.0) -> Fit:
-        """The best coefficients b with `constraints` @ b >= `bounds`, from a first fit."""
-        regression = self.regression
-        for _ in range(NEWTON_ROUNDS):
-            covariance, earlier = np.linalg.inv(regression.hessian(fit)), regression.value(fit)
-            fit = regression.minimise(
-                fit, covariance, settings.fit_steps, settings.fit_tolerance / 10
-            )
-            if earlier - regression.value(fit) < settings.fit_tolerance:
-                break
-        is_broken = (self.constraints @ fit.coefficients[self.output, 1:] < bounds).any()
-        rows = np.insert(self.constraints, 0, 0, axis=1)
-        for _ in range(NEWTON_ROUNDS if is_broken else 0):
-            covariance = np.linalg.inv(regression.hessian(fit))
-            aim = fit.coefficients - (covariance @ regression.gradient(fit)[:, :, None])[:, :, 0]
-            aim[self.output] = _project(aim[self.output], covariance[self.output], rows, bounds)
-            fit = regression.at((fit.coefficients + aim) / 2 if len(aim) > 1 else aim)
+    def estimate(self) -> Fit:
+        """The fit to real targets, in turn with the loss's own parameters and a weak prior."""
+        fit = self.regression.flat()
+        for _ in range(PRIOR_ROUNDS):
+            loss = self.regression.loss.adapted(fit.predictor, len(self.regression.design))
+            ridges = self._with_held(weak_ridges(fit.coefficients[:, 1:], self.rungs, loss), loss)
+            self.regression = self.regression._replace(loss=loss, ridges=ridges)
+            fit = self.solve(self.regression.at(fit.coefficients))
         return fit
 
-    def round(self, fit: Fit, steps: Iterable[float], slack_nats: float) -> Points:
-        """Whole points in the first of some falling steps whose rounding loses at most the slack."""
+    def solve(self, fit: Fit) -> Fit:
+        """The best coefficients that obey the constraints, from a first fit."""
+        regression, fit = self.regression, converge(self.regression, fit)
+        if (self.constraints @ fit.coefficients[self.output, 1:] >= self.bounds).all():
+            return fit
+        fit = regression.at(self._constrained_newton(fit))
+        for _ in range(NEWTON_ROUNDS**2):  # every point between two that obey does so too
+            move, earlier = self._constrained_newton(fit) - fit.coefficients, regression.value(fit)
+            trials = (regression.at(fit.coefficients + share * move) for share in STEP_LENGTHS)
+            fit = next((trial for trial in trials if regression.value(trial) < earlier), fit)
+            if earlier - regression.value(fit) < settings.fit_tolerance / 10:
+                break
+        return fit
+
+    def _constrained_newton(self, fit: Fit) -> np.ndarray:
+        """The coefficients that obey the constraints and minimise the quadratic model at a fit."""
+        covariance = np.linalg.inv(self.regression.hessian(fit))
+        aim = fit.coefficients - (covariance @ self.regression.gradient(fit)[:, :, None])[:, :, 0]
+        rows = np.insert(self.constraints, 0, 0, axis=1)
+        aim[self.output] = _project(aim[self.output], covariance[self.output], rows, self.bounds)
+        return aim
+
+    def round(
+        self, fit: Fit, steps: Iterable[float], slack_nats: float
+    ) -> tuple[float, np.ndarray]:
+        """The first of some falling steps at which rounding loses at most the slack, or the last.
+
+        With it come the whole points, as int64 (lines, outputs).
+        """
         loss, hessian = self.regression.loss, self.regression.hessian(fit)
         effects = fit.coefficients[:, 1:]
         if len(effects) > 1:  # only differences matter, so the middle class can do without points
@@ -129,12 +202,13 @@ class Scoring:
         for step in steps:
             unit = effect_of(step, loss)
             points = self._nearest_plane(effects / unit, roots * unit, unit, slack_nats)
+            bounds = (self.bounds / abs(unit)).round(6)
+            _keep_constraints(points[self.output], self.constraints * np.sign(unit), bounds)
             misses = (effects - points * unit)[:, None] @ roots
-            is_wide = 2.5 * abs(points).max(0, initial=0) @ self.rungs > MAX_SPAN
+            is_wide = abs(points).max(0, initial=0) @ self.rungs > MAX_SPAN
             if (misses**2).sum() / 2 <= slack_nats * len(effects) or is_wide:
                 break
-        errors = np.sqrt(diagonal(np.linalg.inv(inner))) / abs(unit)
-        return Points(step, points.T.astype(np.int64), errors.T)
+        return step, points.T.astype(np.int64)
 
     def _nearest_plane(
         self, wanted: np.ndarray, roots: np.ndarray, unit: float, slack_nats: float
@@ -160,7 +234,7 @@ class Scoring:
 
 
 def _project(
-    point: np.ndarray, covariance: np.ndarray, rows: np.ndarray, bounds: np.ndarray | float
+    point: np.ndarray, covariance: np.ndarray, rows: np.ndarray, bounds: np.ndarray
 ) -> np.ndarray:
     """The nearest point with rows @ point >= bounds, by ascent in the dual (Hildreth, 1957)."""
     moves = rows @ covariance
@@ -213,12 +287,18 @@ def _rising_values(tests: Sequence[Test]) -> list[Any]:
     return [*sorted(cuts - set(column.special)), math.inf]
 
 
-def keep_constraints(points: np.ndarray, constraints: np.ndarray, is_free: np.ndarray) -> None:
-    """Move free points, in place, by what rounding has taken from a constraint."""
+def _keep_constraints(points: np.ndarray, constraints: np.ndarray, bounds: np.ndarray) -> None:
+    """Move points, in place, by what rounding has taken from a constraint.
+
+    Rounding keeps the order of bands, but not that of a slope and a band together. A point is
+    raised where that will do, so that two constraints do not undo each other's moves.
+    """
     for _ in range(PROJECTION_SWEEPS):
-        broken = constraints[constraints @ points < 0] * is_free
+        broken = constraints[constraints @ points < bounds]
         if not len(broken):
             return
-        at = abs(broken[0]).argmax()
+        at = broken[0].argmax() if broken[0].max() > 0 else broken[0].argmin()
         points[at] += np.sign(broken[0, at])
-    raise ValueError("The pinned points break monotone. Change them, or leave them to be fitted.")
+    if bounds.any():
+        raise ValueError("The pinned points break monotone. Change them, or have them fitted.")
+    points[constraints.any(0)] = 0

@@ -10,8 +10,8 @@ import numpy as np
 from learner.learn.cards.catalogue import Catalogue
 from learner.learn.cards.features import Features, Term, read_features
 from learner.learn.cards.layout import Entry, lay_out
-from learner.learn.cards.points import Scoring, keep_constraints, line_values, usual_steps
-from learner.learn.cards.readouts import card_model
+from learner.learn.cards.points import Scoring, line_values, usual_steps
+from learner.learn.cards.readouts import card_model, readout_of
 from learner.learn.cards.rows import Rows
 from learner.learn.cards.selection import Draft, Search
 from learner.learn.cards.teacher import (
@@ -31,7 +31,7 @@ from learner.objective.losses import LN2, CumulativeLogit, Loss, Multinomial
 from learner.objective.settings import settings
 from learner.table import Test, Training
 from learner.table.tests import Ladder
-from learner.written import Line
+from learner.written import Line, card_of
 
 MAX_NODES = 400  # the search takes the cube of this
 MAX_CLASSES = 64  # columns of points; more fit on no page, and a graph serves them better
@@ -204,23 +204,14 @@ def _scored(
     values = line_values(tests, scored, cells, len(goal.weights))
     scoring = Scoring(tests, scored, values, goal, settings.imitation_variance, config)
     fit = scoring.solve(scoring.near(draft.fit.predictor))
-    step, points, errors = scoring.round(fit, usual_steps(goal), price * settings.points_share)
-    keep_constraints(points[:, scoring.output], scoring.constraints, np.ones(len(free), bool))
-    own_errors = dict(zip(free, errors.tolist(), strict=True))
+    step, points = scoring.round(fit, usual_steps(goal), price * settings.points_share)
     own_points = dict(zip(free, map(tuple, points.tolist()), strict=True))
     zeros = (0,) * points.shape[1]
     lines = [Line(line.conditions, own_points.get(at, zeros)) for at, line in enumerate(lines)]
     shown = _worth_showing(lines, tests)
-    return card_model(
-        everyone,
-        rows,
-        config,
-        loss,
-        tests,
-        [lines[at] for at in shown],
-        step,
-        [own_errors.get(at) for at in shown],
-    )
+    written, readout = card_of([lines[at] for at in shown]), readout_of(loss, step)
+    free = [place for place, at in enumerate(shown) if at in own_points]
+    return card_model(everyone, rows, config, loss, tests, written, readout, free)
 
 
 def _worth_showing(lines: Sequence[Line], tests: Sequence[Test]) -> list[int]:
