@@ -199,13 +199,14 @@ def _completed(model: Fitted, training: Training) -> Fitted:
         return model.with_target(class_array=classes, event=event, is_ordered=training.is_ordered)
     if target.is_amount or not len(classes) == len(target.labels) == 2:
         return model
-    with suppress(ValueError):
-        match_labels(classes, target.require_classes())
-        return model
-    if is_yes_no(target.require_classes()):  # the text named no class
+    event = None
+    if is_yes_no(target.require_classes()):  # which stand in if the text names no class
         event = usual_event(classes, np.bincount(training.labels, training.row_weights))
-    else:  # it named only the event
-        event = int(match_labels([model.event], classes, "The card")[0])
+    if event is not None or f"not {model.event}" in target.labels:
+        with suppress(ValueError):
+            event = int(match_labels([model.event], classes)[0])
+    if event is None or is_yes_no(classes):
+        return model
     if isinstance(formula, Table) and event != target.event:
         formula = replace(formula, values=formula.values[:, ::-1])
     return model.with_target(class_array=classes, event=event, readout=formula)

@@ -17,7 +17,8 @@ age:     <= 30           +10
 job:     clerk             0
          cook             +5
          pilot           -20
-smoker:  yes             +15
+
+smoker  +15
 {FORMULA}"""
 
 
@@ -156,10 +157,10 @@ def test_an_edited_text_gets_the_points_of_its_new_lines(edit):
         "move": ("30", "35", [X.age <= 35, X.age > 50, *job, X.smoker]),
         "merge": (r"clerk.*\n.*", "clerk, cook  0", [*age, job[1], X.smoker]),
         "bins": ("(?s)age.*job", bins, [X.age < 25, X.age < 40, X.age < 60, *job, X.smoker]),
-        "force": ("smoker:", "debt: > 60 ?\nsmoker:", [*age, *job, X.smoker, X.debt > 60]),
+        "force": ("smoker", "debt: > 60 ?\nsmoker", [*age, *job, X.smoker, X.debt > 60]),
         "slope": (
-            "smoker:",
-            "debt: for each 20 above 0, up to 100 ?\nsmoker:",
+            "smoker",
+            "debt: for each 20 above 0, up to 100 ?\nsmoker",
             [*age, *job, X.smoker, X.debt // 20],
         ),
     }[edit]
@@ -168,7 +169,7 @@ def test_an_edited_text_gets_the_points_of_its_new_lines(edit):
     assert conditions(model) == conditions(edited)
     assert_like_logistic_regression(model, X, y, columns)
     if edit == "bins":
-        assert points(model)[2] == 0  # the largest band
+        assert max(zip(model.target.lines[:4], points(model), strict=False))[1] == 0  # largest
 
 
 def test_pinned_points_and_the_cutoff_stay_through_later_refits():
