@@ -98,9 +98,9 @@ class Model(Fitted):
         keeps all the points, and moves only the base. `groups` is as in `fit`.
 
         >>> card = parse("smoker  ?")
-        >>> X, y = {"smoker": [True, False] * 40}, [30.0, 10.0, 34.0, 12.0] * 20
-        >>> card.refit(X, y).predict({"smoker": [True, False]}).tolist()
-        [32.0, 11.0]
+        >>> X, y = {"smoker": [True, False] * 40}, [1, 0] * 32 + [0, 1] * 8
+        >>> card.refit(X, y).predict_proba({"smoker": [True, False]})[:, 1].round(1).tolist()
+        [0.8, 0.2]
         """
         from learner.learn.refit import refit
 

@@ -1,7 +1,6 @@
 """The whole points of a card's lines: fitted under the constraints, and then rounded."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -260,16 +259,15 @@ def monotone_constraints(
         own = {number for number, test in enumerate(tests) if test.column.index == index}
         probes = _rising_values([tests[number] for number in sorted(own)]) if own else []
         counts = {n: np.array([tests[n].count_known(value) for value in probes]) for n in own}
-        groups: dict[Any, np.ndarray] = defaultdict(
-            lambda: np.zeros((len(probes), len(lines)), int)
-        )
+        groups: dict[Any, np.ndarray] = {}
         for at, line in enumerate(lines):
             factors = [
                 counts[n] if side else 1 - counts[n] for n, side in line.conditions if n in own
             ]
             if factors:
                 others = frozenset(c for c in line.conditions if c[0] not in own)
-                groups[others][:, at] = math.prod(factors)
+                values = groups.setdefault(others, np.zeros((len(probes), len(lines)), int))
+                values[:, at] = math.prod(factors)
         for values in groups.values():
             found.update(
                 (tuple(row), None) for row in direction * np.diff(values, axis=0) if row.any()
