@@ -111,9 +111,10 @@ OUTPUT = Option("-o --output", "FILE", "write here, not to the screen")
 SAVE = Option("-o --output", "MODEL", "save the model: all of it as .json, or its text as .txt")
 TEST = Option("--test", "FILE", "also evaluate on this file")
 WEIGHT = Option("--weight", "COLUMN", "how many rows each row stands for")
+GROUP = Option("--group", "COLUMN", "rows with one value, such as a patient, are not independent")
 LABEL = Option("--label", "LABEL", "the class that this is about")
 WHICH = Option("--target", "OUTPUT", "one of a model's several outputs")
-MAX_RULES = Keyword("--max-rules", "N", "the most rules to list", type=at_least(1))
+MAX_RULES = Keyword("--max-rules", "N", "the most rules to list", type=at_least(0))
 NODE_LIMIT = Keyword("--node-limit", "N", "give up past this many BDD nodes", type=at_least(1))
 CUTOFF = Section(None, [
     Option("--cutoff", "RISK", "predict the event from this risk up", type=float),
@@ -141,7 +142,7 @@ COLUMN_ROLES = Section("columns", [
     Repeated("--special", "COLUMN=A,B", "codes, such as -999, that stand outside a column's order"),
     WEIGHT,
     Option("--exposure", "COLUMN", "the target is a count or cost for this much, such as years"),
-    Option("--group", "COLUMN", "rows with one value, such as a patient, are not independent"),
+    GROUP,
     Option("--time", "COLUMN", "--cv tests on later rows than it learns from"),
 ])
 READING = Section("reading files", [
@@ -185,7 +186,7 @@ COMMANDS: dict[str, tuple[str, str, list[Option | Section]]] = {
         DATA, TEST, CUTOFF, COLUMN_ROLES, LEARNING, READING,
     ]),
     "refit": ("learning", "keep a model's lines, and estimate their points from a file", [
-        *MODEL, DATA, SAVE, TEST, WEIGHT,
+        *MODEL, DATA, SAVE, TEST, WEIGHT, GROUP,
         Keyword("--base-only", None, "keep the points too, and move only the base", default=None),
         READING,
     ]),
@@ -251,7 +252,9 @@ COMMANDS: dict[str, tuple[str, str, list[Option | Section]]] = {
         NODE_LIMIT, READING,
     ]),
     "diff": ("questions", "show where two models disagree", [
-        *MODEL, Option("other", "OTHER", "a second model"), WHICH, MAX_RULES, NODE_LIMIT,
+        *MODEL, Option("other", "OTHER", "a second model"),
+        Option("--data", "FILE", "compare them on these rows, not on all possible ones"),
+        MAX_RULES, NODE_LIMIT, READING,
     ]),
     "check": ("questions", "prove or refute a claim about a model", [
         *MODEL,

@@ -83,10 +83,19 @@ def labelled(
 
 
 def examples_like(
-    table: files.Table, target: str | None, model: "Model"
+    table: files.Table, target: str | None, model: "Model", may_be_open: bool = False
 ) -> tuple[files.Table, files.Columns, Any]:
-    """The labelled rows of a table, and their inputs and labels, read as in training."""
+    """The labelled rows of a table, and their inputs and labels, read as in training.
+
+    A typed card may leave its task and classes open. With `may_be_open`, the file decides them.
+    """
     names = targets(table, target, model)
+    if may_be_open and model.method == "parsed" and not model.targets[0].leaves.rows.any():
+        with noting(table):
+            table = labelled(table, names, (), ())
+            X, y = table.examples(names, ignore=[name for name in table.names if name not in names])
+            X.update(table.inputs_like(model))
+        return table, X, y
     amounts = [n for n, target in zip(names, model.targets, strict=False) if target.is_amount]
     with noting(table):
         table = labelled(table, names, set(names) - set(amounts), amounts)

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -55,10 +56,24 @@ def refit(args: Namespace) -> None:
     sources = [Path(args.model), *files.paths_of(args.data), *files.paths_of(args.test)]
     _check_model_path(args.output, sources)
     model, test = inputs.load_model(args), _open_test(args)
-    _, X, y = inputs.examples_like(inputs.open_table(args.data, args), args.target, model)
-    model = model.refit(X, y, X.weights, **keywords(args))
+    table = inputs.open_table(args.data, args)
+    table, X, y = inputs.examples_like(table, args.target, model, may_be_open=True)
+    groups = None if args.group is None else table.column(table.locate(args.group))
+    if model.is_named and table.has_names:
+        X.update(_other_columns(table, [*X, *inputs.targets(table, args.target, model)]))
+    model = model.refit(X, y, X.weights, groups=groups, **keywords(args))
     _save_and_print(model, args.output)
     _print_figures(model, X, y, test)
+
+
+def _other_columns(table: files.Table, used: list[str]) -> dict[str, Any]:
+    """The columns that a model does not read, which tell copied rows from similar ones."""
+    found, left_out = {}, {*map(table.find, used), *table.ignored, *table.outputs, table.weight}
+    for name in table.names:
+        if name not in left_out:
+            with suppress(ValueError):  # a column that cannot be read must not stop the refit
+                found[name] = table.column(name)
+    return found
 
 
 def scale(args: Namespace) -> None:
@@ -138,21 +153,9 @@ def _examples(
             f"{table.source} has no column to learn from beside {names}. "
             "If its columns were not told apart, give --separator or --format."
         )
-    if args.task in (None, "auto") and not isinstance(y, dict) and y.dtype.kind in "OM":
-        _check_labels(y, targets[0])
     shape = f"{counted(len(table), 'row')} of {counted(width, 'column')}"
     note(f"learning {names} from {shape} in {table.source}")
     return table, X, y
-
-
-def _check_labels(y: Any, target: str) -> None:
-    """Refuse names or dates that hardly repeat, which the last column often holds."""
-    values = set(y.tolist())
-    if len(values) > max(50, len(y) // 2) and not isinstance(y[0], int | float):
-        raise ValueError(
-            f"column {target!r} has {len(values):,} different values in {len(y):,} rows, so it "
-            "does not look like classes. Name the labels with --target, or add --task classes."
-        )
 
 
 def _settings(args: Namespace) -> dict[str, Any]:

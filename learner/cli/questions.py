@@ -1,6 +1,7 @@
 """The commands that give exact answers: explain, counterfactual, shap, diff, bounds and check."""
 
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ from learner import files
 from learner.cli import inputs
 from learner.cli.arguments import keywords
 from learner.cli.output import check_output, counted, write_table
+from learner.text.words import amount_text
 
 BACKGROUND_ROWS = 100
 REFUTED = 1  # the exit status when models differ or a claim is false, as with diff and cmp
@@ -61,8 +63,10 @@ def shap(args: Namespace) -> None:
     check_output(args.output, sources)
     model = inputs.load_single(args)
     label = inputs.label(args.label, model)
-    X = _inputs(args.data, model, args)
-    background = _inputs(args.background, model, args) if args.background else _sample(X)
+    X = _inputs(inputs.open_table(args.data, args), model)
+    background = _sample(X)
+    if args.background:
+        background = _inputs(inputs.open_table(args.background, args), model)
     values = model.shap_values(X, background, **keywords(args))
     if is_flat := values.ndim == 2:
         labels, values = [None], values[:, :, None]
@@ -83,10 +87,9 @@ def shap(args: Namespace) -> None:
     write_table(result, args.output)
 
 
-def _inputs(path: str, model: "learner.Model", args: Namespace) -> files.Columns:
-    table = inputs.open_table(path, args)
+def _inputs(table: files.Table, model: "learner.Model") -> files.Columns:
     if not len(table):
-        raise ValueError(f"{path} has no rows.")
+        raise ValueError(f"{table.source} has no rows.")
     with inputs.noting(table):
         return table.inputs_like(model)
 
@@ -100,9 +103,43 @@ def _sample(X: files.Columns) -> files.Columns:
 def diff(args: Namespace) -> int:
     model = inputs.load_model(args)
     other = inputs.load_model(Namespace(**vars(args) | {"model": args.other}))
+    if args.data is not None:
+        return _diff_on_rows(model, other, args)
     difference = model.diff(other, **keywords(args))
     print(difference)
     return 0 if difference.equivalent else REFUTED
+
+
+def _diff_on_rows(model: "learner.Model", other: "learner.Model", args: Namespace) -> int:
+    """The rows of a file whose labels change, and how far their risks or amounts move."""
+    if model.outputs or other.outputs:
+        raise ValueError("choose an output with --target.")
+    if model.task != other.task:
+        raise ValueError("one model predicts classes and the other an amount.")
+    table, pair = inputs.open_table(args.data, args), (model, other)
+    tables = [_inputs(table, own) for own in pair]
+    before, after = (own.predict(X) for own, X in zip(pair, tables, strict=True))
+    rows = f"the {counted(len(table), 'row')} of {table.source}"
+    if model.task == "amount":
+        gaps = abs(after - before)
+        mean, most = (amount_text(gap, 3) for gap in (gaps.mean(), gaps.max()))
+        print(f"On {rows}, the amount moves by {mean} on average, and by {most} at most.")
+        return REFUTED if gaps.any() else 0
+    changes = Counter(
+        zip(*(map(files.spell, own.tolist()) for own in (before, after)), strict=True)
+    )
+    changes = Counter({labels: count for labels, count in changes.items() if len(set(labels)) > 1})
+    print(f"Of {rows}, {changes.total():,} get another label (first -> second).")
+    for (first, second), count in changes.most_common():
+        print(f"  {first} -> {second}: {counted(count, 'row')}")
+    if model.event is not None and files.spell(model.event) == files.spell(other.event):
+        risks = [
+            own.predict_proba(X)[:, own.target.event] for own, X in zip(pair, tables, strict=True)
+        ]
+        gaps = 100 * abs(risks[1] - risks[0])
+        mean, most = f"{gaps.mean():.1f}", f"{gaps.max():.1f}"
+        print(f"The risk moves by {mean} percentage points on average, and by {most} at most.")
+    return REFUTED if changes else 0
 
 
 def bounds(args: Namespace) -> None:

@@ -122,6 +122,8 @@ def lines(args: Namespace) -> None:
 
 
 def _short(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" * value
     if isinstance(value, float):
         return amount_text(value, 3 if abs(value) < 100 else len(str(int(value))))
     return "" if value is None else str(value)
