@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import robdd
-from learner.errors import OptionError, with_options
+from learner.errors import OptionError
 from learner.model import Fitted
 from learner.model.readouts import Formula, Softmax
 from learner.reasons.boxes import Boxes, box_shares
@@ -22,10 +22,11 @@ from learner.reasons.compiling import COMPILING, Compiled, compile_model, limite
 from learner.reasons.diagrams import distinct_rows
 from learner.reasons.forks import diagram_shares
 from learner.reasons.goals import step_of
-from learner.reasons.space import Space, Term, has_totals, space_of
+from learner.reasons.space import Space, Term, space_of
 from learner.table.frames import locate, read_frame
 
-FEW_COLUMNS = 16  # up to here, summing all coalitions is quicker than following the totals
+COALITION_STEPS = 2  # a coalition takes as long as so many steps of following the totals
+STEPS_PER_NODE = 20  # for one pair of rows, and each node of the node limit
 MAX_LINE_COLUMNS = 16
 BATCH_NUMBERS = 1 << 17
 MAX_LOG_ODDS = 600  # between two classes; beyond it, their odds leave the range of a float
@@ -126,16 +127,24 @@ def _value_shares(
 ) -> np.ndarray:
     """The Shapley values (rows, places, outputs) of the probabilities or the amount."""
     diagram, values, target = compiled.diagram, compiled.values, model.target
+    count = len(rows)
     if values is None:
-        _refuse_if_wide(compiled, node_limit)
+        assert not isinstance(diagram, Boxes)
+        ranges = (diagram.highest({}) - diagram.lowest({}))[diagram.root]
+        if 2**count > node_limit or ranges.max() * step_of(target) > MAX_LOG_ODDS:
+            raise _out_of_reach(count, node_limit)
         return _Coalitions(model, compiled.space).shares(rows, others, weights)
     values = values if target.is_amount else values[:, :-1]
     growth = 1 + step_of(target) if _is_unlimited(model, "log") and diagram.has_points else None
+    # For each pair of rows, following the totals takes about this many steps.
+    steps = count * len(values) * count // 2 if diagram.has_points and growth is None else 0
+    if min(steps, COALITION_STEPS * 2**count) > STEPS_PER_NODE * node_limit:
+        raise _out_of_reach(count, node_limit)
     if isinstance(diagram, Boxes):
         shares = box_shares(diagram, values, rows, others, weights)
     elif not diagram.layers or not values.size:
-        shares = np.zeros((rows.shape[1], len(rows), values.shape[1]))
-    elif has_totals(model) and growth is None and len(rows) <= FEW_COLUMNS:
+        shares = np.zeros((rows.shape[1], count, values.shape[1]))
+    elif COALITION_STEPS * 2**count < steps:
         shares = _Coalitions(model, compiled.space).shares(rows, others, weights)
     else:
         shares = diagram_shares(diagram, values, growth, rows, others, weights)
@@ -145,23 +154,11 @@ def _value_shares(
     return np.concatenate([shares, 0.0 - shares.sum(axis=2, keepdims=True)], axis=2)
 
 
-def _refuse_if_wide(compiled: Compiled, node_limit: int) -> None:
-    count, diagram = len(compiled.space.domains), compiled.diagram
-    assert not isinstance(diagram, Boxes)
-    ranges = (diagram.highest({}) - diagram.lowest({}))[diagram.root]
-    if 2**count > node_limit:
-        cause = f"its {count} columns make more than node_limit={node_limit} coalitions"
-    elif ranges.max() * step_of(compiled.target) > MAX_LOG_ODDS:
-        cause = "its odds are too extreme"
-    else:
-        return
-    raise with_options(
-        robdd.NodeLimitError(
-            f"Shapley values of this card's probabilities are out of reach, as {cause}. "
-            'Pass on="points" for the exact values of the totals, or fit with form="graph".'
-        ),
-        'on="points"',
-        'form="graph"',
+def _out_of_reach(column_count: int, node_limit: int) -> robdd.NodeLimitError:
+    return robdd.NodeLimitError(
+        f"This card has too many columns ({column_count}) or totals for exact Shapley values of "
+        f'its predictions within node_limit={node_limit}. Pass on="points" for the exact values '
+        'of its totals, or fit with form="graph".'
     )
 
 

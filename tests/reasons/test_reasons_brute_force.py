@@ -234,7 +234,7 @@ def test_shapley_values_equal_the_sum_over_coalitions(family, seed, data):
     if model.card and data.draw(st.integers(0, 3)) == 3:
         predict, found = model.totals, model.shap_values(rows, background, on="points")
     else:
-        with patch.object(reasons.shapley, "FEW_COLUMNS", data.draw(st.sampled_from([16, 0]))):
+        with patch.object(reasons.shapley, "COALITION_STEPS", data.draw(st.sampled_from([0, 1e9]))):
             found = model.shap_values(rows, background)
     assert found.shape == (3, len(keys), *predict(rows).shape[1:])
     for row, shares in zip(rows, found, strict=True):

@@ -223,3 +223,9 @@ def test_a_typed_card_has_reasons_although_it_lists_one_level():
     row = {"debt": 45, "job": "student"}
     assert model.reasons([row])[0] == ["job", "debt"]
     assert [step.note for step in model.explain(row).path] == ["", ""]
+
+
+def test_shapley_values_of_a_very_wide_card_are_refused_at_once():
+    rows = np.zeros((1, 120))
+    with pytest.raises(robdd.NodeLimitError, match=r"too many columns \(120\)"):
+        wide(2, 0, 120).shap_values(rows, rows + 50)
