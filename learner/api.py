@@ -274,7 +274,7 @@ class Model(Fitted):
         self,
         other: "Model",
         *,
-        max_rules: int = 20,
+        max_rules: int | None = None,
         output: Any = None,
         node_limit: int | None = None,
     ) -> "Difference":

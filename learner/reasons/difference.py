@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,19 +12,20 @@ import robdd
 from learner.errors import OptionError
 from learner.model import Fitted
 from learner.reasons.boxes import Boxes, overlaps
-from learner.reasons.compiling import compile_together, limited
+from learner.reasons.compiling import compile_together, limited, sum_terms
 from learner.reasons.diagrams import Box, Costs
 from learner.reasons.examples import (
     STRANGE_NOTE,
     Example,
     Rule,
+    allowed,
     box_of,
     costs_of,
     general_rule,
     options_of,
     usual_first,
 )
-from learner.reasons.goals import softmax_of
+from learner.reasons.goals import softmax_of, step_of
 from learner.reasons.pairs import Pair
 from learner.reasons.questions import (
     Aim,
@@ -35,14 +36,18 @@ from learner.reasons.questions import (
     prediction,
     row_text,
 )
+from learner.reasons.ranking import total_sign
 from learner.reasons.search import TOLERANCE, Budget, Goal, Search, find_rows, rows_outside
-from learner.reasons.space import align, respelled
+from learner.reasons.space import Term, align, respelled
 from learner.table.column import Column
 from learner.table.conditions import Condition, conjunction
-from learner.text.words import label_text, wrapped
+from learner.table.quoting import quoted
+from learner.text.words import WIDTH, aligned, amount_text, label_text, wrapped
 
 T = TypeVar("T")
 
+MAX_RULES = 20  # that are found by default
+FEW_RULES = 3  # short ones are printed by default, if all would not cover the differences anyway
 GAP_SHARE = 10  # the search for the largest gap among many classes gets a tenth of the budget
 
 
@@ -73,6 +78,7 @@ class Difference:
     gap_row: dict[str | int, Any] | None = None
     gap_values: tuple[float, ...] = ()  # on that row: this model's, then the other's
     gap_is_exact: bool = True  # False if a larger gap could not be ruled out, as the text then says
+    by_column: dict[str | int, float] = field(default_factory=dict)  # see `_column_changes`
     text: str = field(default="", repr=False)
 
     @property
@@ -102,13 +108,14 @@ def diff(
     model: Fitted,
     other: Fitted,
     *,
-    max_rules: int = 20,
+    max_rules: int | None = None,
     output: Any = None,
     node_limit: int | None = None,
 ) -> Difference:
     """Compare two models on all possible rows: their labels, and their risks or amounts.
 
-    Rules may overlap, but none is covered by the others and none has a condition to spare.
+    It finds up to `max_rules` rules, by default 20, for the rows whose label differs. Rules may
+    overlap, but none is covered by the others.
 
     >>> import learner
     >>> old = learner.fit({"age": range(60)}, ["no"] * 18 + ["yes"] * 42)
@@ -124,7 +131,7 @@ def diff(
             f"diff compares two models, but got a {type(other).__name__}. "
             "Pass the result of learner.fit or learner.load, or an estimator's model_."
         )
-    if max_rules < 0:
+    if max_rules is not None and max_rules < 0:
         raise OptionError(f"max_rules must be 0 or more, not {max_rules}.", "max_rules")
     models = _comparable(model, other, output)
     is_amount, (columns, space) = models[0].target.is_amount, align(*models)
@@ -139,36 +146,35 @@ def diff(
         if is_amount or (log_odds == 0 and _label_alike(*models)):
             cover = Cover(gaps[0].example if gaps else None, [], not gaps)
         else:
-            cover = _cover(models, pair, max_rules)
-    fields: dict[str, Any] = {"gap_is_exact": is_exact}
-    lines = [] if is_amount else ["The models give every possible row the same label."]
+            cover = _cover(models, pair, MAX_RULES if max_rules is None else max_rules)
+        by_column = dict(_column_changes(models, pair))
+    found = Difference(gap_is_exact=is_exact, by_column=by_column)
     if (example := cover.example) is not None:
-        fields |= {
-            "rules": tuple(_disagreements(models, columns, cover.rules)),
-            "complete": cover.is_complete,
-            "example": example.row(columns, models[0].target),
-            "labels": _predictions(models, example),
-            "columns": example.keys(columns),
-            "needs_unseen": example.is_strange,
-        }
-        lines = [] if is_amount else _label_lines(Difference(**fields), cover.is_abandoned)
-    if gaps:
-        widest = gaps[-1]
-        row = widest.example.row(columns, models[0].target)
-        fields |= {"gap": widest.size, "gap_row": row, "gap_values": widest.values}
-        lines += _gap_lines(gaps, columns, is_exact)
-    elif is_exact and example is None:
-        answer = "amount" if is_amount else "label and probabilities"
-        lines = [f"The models are equivalent: they give every possible row the same {answer}."]
-    elif is_exact:
-        lines.append("Their probabilities are the same on every row: the largest gap is 0.")
-    if not is_exact:
-        lines.append(
-            'A larger gap is not ruled out. That takes a larger node_limit, or form="graph".'
+        found = replace(
+            found,
+            rules=tuple(_disagreements(models, columns, cover.rules)),
+            complete=cover.is_complete,
+            example=example.row(columns, models[0].target),
+            labels=_predictions(models, example),
+            columns=example.keys(columns),
+            needs_unseen=example.is_strange,
         )
-    if not is_exact and log_odds:
-        lines.append(f"The largest gap in the log-odds between two classes is {log_odds:.3g}.")
-    return Difference(**fields, text="\n".join(lines))
+    if gaps:
+        row = gaps[-1].example.row(columns, models[0].target)
+        found = replace(found, gap=gaps[-1].size, gap_row=row, gap_values=gaps[-1].values)
+    if not gaps and is_exact and example is None:
+        answer = "amount" if is_amount else "label and probabilities"
+        text = f"The models are equivalent: they give every possible row the same {answer}."
+        return replace(found, text=text)
+    shown = found.rules
+    if max_rules is None and not found.complete:
+        shown = tuple(rule for rule in shown if len(str(rule)) <= WIDTH)[:FEW_RULES]
+    blocks = [
+        [*_gap_lines(gaps, columns, is_exact, log_odds)],
+        _column_lines(models[0], by_column),
+        [] if is_amount else _label_lines(found, shown, cover.is_abandoned),
+    ]
+    return replace(found, text="\n\n".join("\n".join(block) for block in blocks if block))
 
 
 def _comparable(model: Fitted, other: Fitted, output: Any) -> list[Fitted]:
@@ -255,7 +261,54 @@ def _largest_gaps(models: Sequence[Fitted], pair: Pair) -> tuple[list[Gap], bool
     return gaps, is_exact
 
 
-def _gap_lines(gaps: list[Gap], columns: list[Column], is_exact: bool) -> Iterator[str]:
+def _column_changes(models: Sequence[Fitted], pair: Pair) -> list[tuple[str | int, float]]:
+    """For two cards on one scale, how far each column's lines differ, the most changed first.
+
+    That is the range, over rows without strange values, of the difference in what the lines give:
+    in log-odds, in the amount or in its logarithm. A shift of all rows alike does not count.
+    """
+    links = {getattr(model.target.readout, "link", "logit") for model in models}
+    signs = [total_sign(measure) for measure in next(_measures(models))]
+    if len(links) > 1 or not all(signs):
+        return []
+    space, blocks = pair.sides[0].space, dict[int, list[Term]]()
+    for model, sign in zip(models, (signs[0], -signs[1]), strict=True):
+        step = step_of(model.target)
+        unit = sign * abs(np.log1p(step) if links == {"log"} else step)
+        for factors, points in space.terms(model):
+            blocks.setdefault([*factors][-1], []).append(Term(factors, (unit * points[0],)))
+    usual, changes = allowed(costs_of(next(usual_first(options_of(space))))[0]), []
+    for place, terms in blocks.items():
+        apart = sum_terms(terms, 1, pair.budget.node_limit)
+        change = (apart.highest(usual) - apart.lowest(usual)).item(apart.root)
+        if change > TOLERANCE:
+            changes.append((space.domains[place].column.key, change))
+    return sorted(changes, key=lambda own: -own[1])
+
+
+def _column_lines(model: Fitted, by_column: dict[str | int, float]) -> list[str]:
+    link = getattr(model.target.readout, "link", "logit")
+    scale = "the log-odds" if link == "logit" else "the amount"
+    table = []
+    for key, change in by_column.items():
+        text = (
+            amount_text(100 * np.expm1(change), 2) + "%"
+            if link == "log"
+            else amount_text(change, 2)
+        )
+        table.append([f"  {quoted(str(key))}", text])
+    return (
+        [f"The most that each column's effect on {scale} differs:", *aligned(table)]
+        if table
+        else []
+    )
+
+
+def _gap_lines(
+    gaps: list[Gap], columns: list[Column], is_exact: bool, log_odds: float | None
+) -> Iterator[str]:
+    if is_exact and not gaps:
+        yield "The probabilities are the same on every row: the largest gap is 0."
     for gap in reversed(gaps):
         example, measure = gap.example, gap.measure.separating(gap.values)
         scope = "The" if gap is gaps[-1] else "Without such values, the"
@@ -267,6 +320,10 @@ def _gap_lines(gaps: list[Gap], columns: list[Column], is_exact: bool) -> Iterat
         )
         if example.is_strange:
             yield STRANGE_NOTE
+    if not is_exact:
+        yield 'A larger gap is not ruled out. That takes a larger node_limit, or form="graph".'
+    if not is_exact and log_odds:
+        yield f"The largest gap in the log-odds between two classes is {log_odds:.3g}."
 
 
 class Cover(NamedTuple):
@@ -376,11 +433,14 @@ def _disagreements(
         yield Disagreement(conditions, *_predictions(models, seed))
 
 
-def _label_lines(found: Difference, is_abandoned: bool) -> list[str]:
-    assert found.example is not None
+def _label_lines(found: Difference, shown: Sequence[Disagreement], is_abandoned: bool) -> list[str]:
+    if found.example is None:
+        return ["The models give every possible row the same label."]
     lines = ["The models differ (first label -> second label):"]
-    lines += [line for rule in found.rules for line in wrapped(f"  {rule}", " " * 6)]
-    if is_abandoned:
+    lines += [line for rule in shown for line in wrapped(f"  {rule}", " " * 6)]
+    if not shown:
+        lines.append("  No rules are shown; pass max_rules to list that many, however long.")
+    elif is_abandoned:
         lines.append("  ... and perhaps on further rows; a larger node_limit may tell.")
     elif not found.complete:
         lines.append("  ... and on further rows; a larger max_rules shows more.")

@@ -33,7 +33,7 @@ class Term(NamedTuple):
     """A line of a card. A row gets its points times the product of its states' factors."""
 
     factors: dict[int, np.ndarray]  # by place: 0 or 1 for each state, or the rungs of a slope
-    points: tuple[int, ...]
+    points: tuple[float, ...]
 
 
 class Space:

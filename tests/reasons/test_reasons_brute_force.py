@@ -309,7 +309,7 @@ def test_diff_covers_exactly_the_disagreements(family, data):
         example = found.example
         assert found.labels == (model.predict_one(example), other.predict_one(example))
         assert found.labels[0] != found.labels[1]
-        assert str(found).startswith("The models differ")
+        assert "The models differ" in str(found)
 
 
 @many

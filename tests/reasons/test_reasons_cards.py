@@ -113,6 +113,7 @@ def test_a_scaled_card_has_the_same_reasons_and_proofs():
     assert not scaled.check_monotone("age")
     assert scaled.diff(risk()).equivalent
     assert scaled.diff(risk()).gap < 1e-12
+    assert scaled.diff(risk((5, -3, 3))).by_column == pytest.approx({"debt": 0.6, "job": 0.2})
 
 
 def test_a_nested_line_counts_for_both_of_its_columns():

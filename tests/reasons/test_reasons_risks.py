@@ -106,9 +106,13 @@ def test_diff_states_the_gap_although_the_labels_agree():
     assert found.equivalent
     assert found.gap_values == tuple(m.predict_proba([ROW])[0, 1] for m in (model, other))
     assert str(found).splitlines() == [
-        "The models give every possible row the same label.",
         "The largest gap in the risk of y = 1 is 10.7 percentage points:",
         "  rate = 15.1, term = 37, grade = low -> 18.2% against 28.9%",
+        "",
+        "The most that each column's effect on the log-odds differs:",
+        "  term  0.6",
+        "",
+        "The models give every possible row the same label.",
     ]
 
 
