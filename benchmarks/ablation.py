@@ -25,6 +25,7 @@ def variants():
     for name in [name for stage in whole.stages for name in stage]:
         stages = [{n: start for n, start in stage.items() if n != name} for stage in whole.stages]
         yield f"{name} start", Auto(stages=stages)
+    yield "parts", Auto(may_have_parts=False)
     for move in whole.moves:
         moves = tuple(other for other in whole.moves if other is not move)
         yield move.__name__.replace("_", " "), Auto(moves=moves)

@@ -7,7 +7,7 @@ import numpy as np
 
 from learner.learn.config import Config
 from learner.model import Fitted, assembly
-from learner.model.readouts import Formula, Readout, Table
+from learner.model.readouts import Table
 from learner.objective.description import description_length, leaf_evidence
 from learner.objective.labels import leaf_probabilities
 from learner.table import Test, Training
@@ -25,7 +25,7 @@ class Solution:
     labels: Sequence[int] = ()  # the class of each leaf, unless `readout` is given
     cuts: tuple[int, ...] | None = None
     period: int | None = None
-    readout: Readout | None = None
+    readout: Table | None = None
 
 
 def assemble(
@@ -56,19 +56,5 @@ def assemble(
             counts, target.leaves.weights, solution.labels, solution.model_bits
         )
         readout = Table(values, solution.cuts, solution.period)
-    if isinstance(readout, Formula) and target.event is not None:
-        readout = _calibrated(readout, target.scores, target.leaves.weights, target.event)
     model = model.with_target(readout=readout)
     return replace(model, description_length=description_length(model, training))
-
-
-def _calibrated(formula: Formula, totals: np.ndarray, counts: np.ndarray, event: int) -> Formula:
-    """With the base, to two decimals, at which the mean risk is the rate of the event."""
-    for _ in range(20):
-        risks = formula.at(totals)
-        miss = counts[:, event].sum() - counts.sum(1) @ risks
-        move = float(np.clip(miss / (counts.sum(1) @ (risks * (1 - risks)) + 1e-12), -2, 2))
-        formula = replace(formula, base=formula.base + move)
-        if abs(move) < 1e-4:
-            break
-    return replace(formula, base=round(formula.base, 2))

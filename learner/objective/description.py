@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from learner.objective.amounts import amount_bits
 from learner.objective.labels import label_bits
 from learner.objective.length import Names, count_bits, log2_choose, term_bits, written_bits
 from learner.table import InSet, Test, Threshold, Training
+from learner.table.tests import Ladder
 
 
 def description_length(model: Fitted, training: Training) -> DescriptionLength:
@@ -36,8 +38,12 @@ def description_length(model: Fitted, training: Training) -> DescriptionLength:
 
 
 def _card_bits(model: Fitted, training: Training, names: Names) -> float:
-    """The lines of a card with a formula, their points, and its base and step."""
-    bits = count_bits(len(model.card)) + mean_bits(training, 2)
+    """The lines of a card with a formula, their points, and the formula's own numbers.
+
+    Those are a step, and a base for an amount or for each class but one.
+    """
+    numbers = 2 if training.amounts is not None else training.class_count
+    bits = count_bits(len(model.card)) + mean_bits(training, numbers)
     for line in model.card:
         bits += term_bits([test for test, _ in line.conditions], names.bits)
         bits += sum(count_bits(abs(points)) + bool(points) for points in line.points)
@@ -88,6 +94,9 @@ def _value_count(training: Training, index: int) -> int:
 def _question_bits(test: Test, training: Training, value_count: int) -> float:
     """With blanks in the column, the test is `is missing`, or sends them one way or the other."""
     bits = math.log2(3) if training.columns[test.column.index].has_blanks else 0.0
+    if isinstance(test, Ladder):
+        bits = 1 + _decimal_bits(test.start) + _decimal_bits(test.step) + count_bits(test.rungs)
+        return bits + math.log2(test.rungs + 1)  # the rungs that a blank reaches
     if isinstance(test, Threshold):
         choices, chosen = value_count - 1, len(test.cuts)
     elif isinstance(test, InSet):
@@ -98,3 +107,11 @@ def _question_bits(test: Test, training: Training, value_count: int) -> float:
     if value_count <= 2:
         return bits
     return bits + count_bits(max(chosen - 1, 0)) + log2_choose(choices, min(chosen, choices))
+
+
+def _decimal_bits(number: float) -> float:
+    """Its sign, its digits as a whole number, and the signed power of ten."""
+    _, digits, power = Decimal(str(number)).normalize().as_tuple()
+    return (
+        2 + count_bits(len(digits) - 1) + len(digits) * math.log2(10) + count_bits(abs(int(power)))
+    )

@@ -15,6 +15,7 @@ from learner.objective.settings import settings
 # class, and the rows that are spread evenly over all classes.
 OWN_ROWS = 0, 2, 8, 32, 128
 SPREAD_ROWS = 0.25, 1, 4, 16
+SCALING_ROUNDS = 30
 POOL_ROWS = 2.0 ** np.arange(13)  # how many rows the pooled leaves of a class may be worth
 
 
@@ -71,8 +72,10 @@ def leaf_probabilities(
     """
     classes, labels = counts.shape[1], list(labels)
     rows, totals = counts.sum(1, keepdims=True), weights.sum(1, keepdims=True)
-    is_exact = not counts[np.arange(classes) != np.array(labels)[:, None]].any()
-    rates = np.full(classes, 1 / classes) if is_exact else weights.sum(0) / totals.sum()
+    is_own = np.arange(classes) == np.array(labels)[:, None]
+    if not counts[~is_own].any():
+        return _exact_probabilities(is_own, float(rows.sum()), model_bits)
+    rates = weights.sum(0) / totals.sum()
     by_label = np.eye(classes)[:, labels]
     pooled_rows = by_label @ rows
     pools = ((pooled_rows * _shares(by_label @ weights) + rates) / (pooled_rows + 1))[labels]
@@ -81,10 +84,20 @@ def leaf_probabilities(
     found = (own + strength * pools) / (rows + strength)
     doubt = settings.doubt_rows * model_bits / len(counts)
     found += doubt / (rows + doubt + 2) * (rates - found)
-    for _ in range(0 if is_exact else 30):  # iterative proportional fitting
+    for _ in range(SCALING_ROUNDS):  # iterative proportional fitting
         means = (totals * found).sum(0) / totals.sum()
         found = _shares(found * rates / np.maximum(means, 1e-300))
     return found
+
+
+def _exact_probabilities(is_own: np.ndarray, row_count: float, model_bits: float) -> np.ndarray:
+    """Where no row is wrong, every leaf has the same doubt, so none ranks above another by chance.
+
+    It is a power of two, so that sums of probabilities are exact.
+    """
+    classes, doubt = is_own.shape[1], 1 + settings.doubt_rows * model_bits
+    each = 2.0 ** math.floor(math.log2(doubt / (row_count + 2 * doubt) / classes))
+    return np.where(is_own, 1 - (classes - 1) * each, each)
 
 
 def _shares(weights: np.ndarray) -> np.ndarray:

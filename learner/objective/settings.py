@@ -55,6 +55,8 @@ class Settings:
     final_words: int = 1024
     # What scores within this multiple of the incumbent is worth more work.
     margin: float = 1.15
+    # A model of up to this many nodes may have a shorter formula, or be a join of two parts.
+    formula_nodes: int = 100
     # The winner gets another round of search while the last took this share off its score.
     still_gaining: float = 0.02
     # A first draft is worked on if it is behind by this share of the bound or of its saving.
@@ -86,6 +88,8 @@ class Settings:
     rule_caution: float = 3.0
     # The beam of a draft of rules, and then those that improve it.
     beam_widths: tuple[int, ...] = (3, 6, 24)
+    # The most work for a first draft of rules.
+    rule_draft_work: float = 1e8
     # The least work for improving a draft of rules that is well ahead, and may become exact.
     rule_polish_work: float = 3e8
     # Rounds of fringe features without a smaller tree: one often pays only a round or two later.
@@ -103,6 +107,9 @@ class Settings:
 
     # Graphs: parts
 
+    # A part is learned on this many words, with this much work for each start.
+    part_words: int = 64
+    part_work: float = 3e7
     # The most times that one of two parts is learned given the other.
     part_turns: int = 5
     # The share of its interactions, or of its errors, by which the incumbent may miss being a join.

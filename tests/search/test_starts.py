@@ -21,12 +21,13 @@ STARTS = {name: start for stage in STAGES for name, start in stage.items()}
 CASES = [
     ("tree", 8, 300, concepts.dnf((1,), (-2, 3))),
     ("layers", 6, 600, concepts.greater),
+    ("wary layers", 6, 600, concepts.greater),
+    ("chain", 10, 2000, concepts.greater),
     ("count", 10, 900, lambda X: np.isin(X.sum(1), [0, 1, 2, 5, 6])),
     ("congruence", 40, 300, concepts.parity(15)),
     ("congruence", 10, 500, lambda X: concepts.value_of(X) % 5 == 0),
     ("votes", 12, 900, lambda X: X[:, :6] @ [3, -2, 2, 1, 1, -1] > 1),
     ("rules", 20, 900, concepts.dnf((1, 2, -3), (4, 5, 6), (-7, 8, 9, 1))),
-    ("fringe", 10, 900, lambda X: (X[:, 0] & X[:, 1]) ^ (X[:, 2] & X[:, 3])),
     ("exclusive-or", 24, 600, concepts.parity(4)),
     ("level merging", 10, 700, lambda X: (X[:, :5] & X[:, 5:]).sum(1) % 2 == 1),
 ]
@@ -49,14 +50,18 @@ def test_level_merging_finds_the_same_small_graph_however_the_columns_are_shuffl
     assert len(found.graph.nodes) <= 17
 
 
-@pytest.mark.parametrize("name", STARTS)
-@pytest.mark.parametrize("work", [0, 1e7])
-def test_the_errors_of_a_seed_are_those_of_its_graph(name, work):
-    X = random_bits(0, 200, 6)
-    objective = Objective(sample_of(X, concepts.majority(X)), 0.6)
-    seeds = list(STARTS[name](objective, Budget(work)))
-    wrong = [np.sum(predictions(seed.graph, X) != concepts.majority(X)) for seed in seeds]
-    assert wrong == [objective.errors(seed) for seed in seeds]
+@pytest.mark.parametrize(("name", "inputs", "rows", "concept"), CASES)
+def test_the_errors_of_a_result_are_those_of_its_graph(name, inputs, rows, concept):
+    X = random_bits(0, rows, inputs)
+    y = concept(X) ^ (np.arange(rows) % 150 == 0)
+    objective = Objective(sample_of(X, y), 0.6)
+    found = list(STARTS[name](objective, Budget(1e8)))
+    wrong = [np.sum(predictions(classifier.graph, X) != y) for classifier in found]
+    assert found and wrong == [objective.errors(classifier) for classifier in found]
+
+
+def test_every_start_has_a_case():
+    assert {name for name, *_ in CASES} == set(STARTS)
 
 
 def test_a_tree_grown_from_a_graph_keeps_to_its_order_and_makes_fewer_errors():

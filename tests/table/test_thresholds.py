@@ -56,8 +56,8 @@ def moved_stump(x, y, cut, **options):
     return rows.tests[0].cuts
 
 
-def test_of_equally_good_gaps_the_widest_wins():
-    assert moved_stump([1, 2, 3, 4, 20, 21], [0, 0, 1, 0, 1, 1], 2) == (10,)
+def test_of_equally_good_gaps_the_middle_one_wins():
+    assert moved_stump([1, 2, 3, 4, 5, 6, 20, 21], [0, 0, 1, 0, 1, 0, 1, 1], 2) == (4,)
 
 
 def test_weights_decide_between_gaps():

@@ -11,6 +11,7 @@ from learner.learn.config import Candidate, Config
 from learner.learn.graphs.moves import Move
 from learner.learn.graphs.objective import Classifier, usual_weight
 from learner.learn.graphs.race import (
+    AMOUNT_STAGES,
     MOVES,
     STAGES,
     Race,
@@ -38,6 +39,7 @@ class Auto:
     name: ClassVar[str] = "auto"
     stages: Stages = STAGES
     moves: tuple[Move, ...] = MOVES
+    may_have_parts: bool = True
     guide: Guide | None = None
 
     def propose(self, training: Training, config: Config, bound: float) -> Candidate:
@@ -50,7 +52,9 @@ class Auto:
         assert constant is not None
         if bound < constant.bits() and not self._may_win(race, refiner, bound / constant.bits()):
             return refiner.candidate(constant, self.name)
-        results = race.run(stages)
+        if training.amounts is not None and not sample.is_binary:
+            stages = AMOUNT_STAGES
+        results = race.run(stages, self.may_have_parts)
         found = [constant, *self._contenders(race, results, refiner)]
         winner = min(found, key=refiner.score)
         is_evidence = any(race.objective.is_evidence(r.bits, r.errors) for r in results) or any(

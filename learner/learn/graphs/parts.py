@@ -31,6 +31,7 @@ Learn = Callable[[Sample], Classifier]
 MAX_FACTORED_TESTS = 48
 PROBE_WORDS = 16  # the rows at which the incumbent is probed
 COFACTORS = 32
+OTHER_LINK_SHARE = 0.02  # so that the tests of a parity, which have no links under xor, weigh
 
 
 class Guess(NamedTuple):
@@ -57,8 +58,8 @@ class Decomposition:
         rows = self.sample.rows
         return self.objective.select(classifier, np.array([rows ^ rows, rows]))
 
-    def fit(self, guess: Guess) -> Classifier:
-        """The best join that refitting the parts in turn leads to."""
+    def fit(self, guess: Guess, bound: float) -> Classifier:
+        """The best join that refitting the parts in turn leads to, while it may beat `bound`."""
         rows, ones = self.sample.rows, self.sample.labels[1]
         if guess.join == "else":
             first = self._learn(guess.holds, ones, guess.second_tests)
@@ -79,6 +80,8 @@ class Decomposition:
                 found.append((self.objective.score_of(join), turn, join))
                 if found[-1] is not min(found) or not self.objective.errors(join):
                     break
+                if found[-1][0] > bound:
+                    break
         return min(found)[2] if found else self.objective.constant
 
     def _learn(self, rows: np.ndarray, ones: np.ndarray, barred: Sequence[int]) -> Classifier:
@@ -93,8 +96,11 @@ class Decomposition:
     def factors(self, incumbent: Classifier) -> Iterator[Guess]:
         """A guess from a disjoint decomposition (Ashenhurst, 1957) that the incumbent is near."""
         tests = incumbent.written.asked()
-        if not 4 <= len(tests) <= MAX_FACTORED_TESTS or incumbent in self._factored:
+        is_small = incumbent.written.size <= settings.formula_nodes
+        if not (is_small and 4 <= len(tests) <= MAX_FACTORED_TESTS) or incumbent in self._factored:
             return
+        if incumbent.is_plain and incumbent.bits is not None:
+            return  # a chain has a shorter name than any parts of it
         is_formula = not incumbent.is_plain and not incumbent.written.parts
         if is_formula and not (self.sample.is_binary and self.objective.errors(incumbent)):
             return  # its only errors may be those of thresholds that have yet to move
@@ -107,8 +113,8 @@ class Decomposition:
         everything = ands + xors + ors
         selector = int(everything.sum(0).argmax())
         everything[selector] = everything[:, selector] = 0
-        links["else"] = everything
         splits = {join: _weakest_cut(own, ands + xors + ors) for join, own in links.items()}
+        splits["else"] = _weakest_cut(everything, everything)
         join = min(splits, key=lambda join: splits[join][0])
         leak, is_first = splits[join]
         if leak > settings.part_leak:
@@ -203,12 +209,13 @@ def _interactions(graph: Graph, vectors: np.ndarray, rows: np.ndarray) -> list[n
 
 
 def _weakest_cut(links: np.ndarray, interactions: np.ndarray) -> tuple[float, np.ndarray]:
-    """Two groups of tests, and the links across them as a share of the lighter group's.
+    """Two groups of tests, and how far the links across them are from none.
 
-    The cut is the best along the Fiedler vector (Shi and Malik, 2000). Each group has two tests or
-    more. Tests without links join the first group.
+    Links are the interactions that a join forbids between its parts. Those across are given as a
+    share of the lighter group's links, or of all interactions across if that is less. The cut is
+    the best along the leading eigenvectors (Shi and Malik, 2000), and leaves no test alone.
     """
-    degrees = links.sum(0) + 0.02 * interactions.sum(0) + 1e-9
+    degrees = links.sum(0) + OTHER_LINK_SHARE * interactions.sum(0) + 1e-9
     scaled = (links + np.diag(degrees - links.sum(0))) / np.sqrt(np.outer(degrees, degrees))
     vectors = np.linalg.eigh(scaled)[1] / np.sqrt(degrees)[:, None]
     best = 1.0, np.ones(len(links), bool)
@@ -217,7 +224,8 @@ def _weakest_cut(links: np.ndarray, interactions: np.ndarray) -> tuple[float, np
         for size in range(2, len(order) - 1):
             inside = np.isin(np.arange(len(order)), order[:size])
             lighter = min(degrees[inside].sum(), degrees[~inside].sum())
-            leak = (links[inside][:, ~inside].sum() + 1) / lighter
+            across = np.ix_(inside, ~inside)
+            leak = (links[across].sum() + 1) / max(lighter, interactions[across].sum())
             best = min(best, (leak, inside), key=lambda cut: cut[0])
     return best
 

@@ -15,7 +15,6 @@ from learner.learn.graphs.parts import Decomposition
 from learner.learn.graphs.search import Search
 from learner.learn.graphs.starts import Start
 from learner.learn.graphs.starts.congruence import congruence
-from learner.learn.graphs.starts.fringe import fringe
 from learner.learn.graphs.starts.layers import layers, wary_layers
 from learner.learn.graphs.starts.merging import level_merging
 from learner.learn.graphs.starts.parities import chain, exclusive_ors
@@ -35,11 +34,15 @@ Stages = Sequence[Mapping[str, Start]]
 STAGES: Stages = (
     {"chain": chain, "count": count},
     {"tree": tree, "layers": layers},
+    {"exclusive-or": exclusive_ors},
     {"rules": rules},
-    {"congruence": congruence, "exclusive-or": exclusive_ors},
-    {"votes": votes, "wary layers": wary_layers, "fringe": fringe},
+    {"congruence": congruence},
+    {"votes": votes, "wary layers": wary_layers},
     {"level merging": level_merging},
 )
+# An amount is raced on its bands, for what a tree that splits by its mean cannot see.
+AMOUNT_STAGES: Stages = ({"exclusive-or": exclusive_ors},)
+# The starts whose first drafts tell whether a card can be beaten.
 PROBES: Sequence[Start] = tree, layers, exclusive_ors, rule_drafts
 MOVES: tuple[Move, ...] = remove_node, redirect_edge, new_node
 
@@ -106,7 +109,7 @@ class Race:
             for draft in start(objective, self.budget.share(1))
         )
 
-    def run(self, stages: Stages, depth: int = 1) -> list[Scored]:
+    def run(self, stages: Stages, may_have_parts: bool = True) -> list[Scored]:
         """What the starts and the search have found, best first. The constant is among them."""
         objective = self.objective
         results = [self.scored(objective.constant)]
@@ -118,32 +121,30 @@ class Race:
             tasks = [partial(self.run_start, s, best(results).score) for s in stage.values()]
             for found in self.config.run(tasks, 0.6 / len(stages)):
                 results += found
-        leader = best(results)
-        if any(map(self.is_over, results)):
-            results.append(self._restated(leader, (count, congruence, rules)))
-        else:
-            results += self._finals(results, leader)
-            results.append(self._pursued(self._refocused(best(results)), leader))
-        if depth and objective.sample.class_count == 2 and objective.form in (None, "graph"):
-            results += self._with_parts(best(results), stages, depth)
+        earlier = best(results).score
+        results += self._search_leaders(results)
+        results.append(self._regrown(self._focused(best(results)), earlier))
+        may_have_parts &= objective.sample.class_count == 2 and objective.form in (None, "graph")
+        if may_have_parts:
+            results += self._with_parts(best(results), stages)
         return sorted(dict.fromkeys(results), key=lambda result: result.score)
 
-    def _with_parts(self, incumbent: Scored, stages: Stages, depth: int) -> Iterator[Scored]:
-        def learn(sample: Sample) -> Classifier:
-            race = Race.on(
-                sample, replace(self.config, form=None, advance=float), self.search.moves
-            )
-            found = race.run(stages, depth - 1)[0]
-            return found.classifier
-
-        parts = Decomposition(self.objective, learn, self.budget)
+    def _with_parts(self, incumbent: Scored, stages: Stages) -> Iterator[Scored]:
+        """What each kind of guess at two parts leads to, from the best result so far."""
+        parts = Decomposition(self.objective, partial(self._learn_part, stages), self.budget)
         for guesses in parts.factors, parts.remainders, parts.parities, parts.factors:
             for guess in guesses(incumbent.classifier):
-                found = list(self.improve(parts.fit(guess), incumbent.score))
+                found = list(self.improve(parts.fit(guess, incumbent.score), incumbent.score))
                 yield from found
                 incumbent = best([incumbent, *found])
                 if guesses == parts.factors and not incumbent.errors:
                     return
+
+    def _learn_part(self, stages: Stages, sample: Sample) -> Classifier:
+        config = replace(self.config, form=None, n_jobs=1, advance=float)
+        objective = objective_of(sample.thinned(settings.part_words), config)
+        race = Race(objective, self.search, config.budget(settings.part_work), config)
+        return race.run(stages, may_have_parts=False)[0].classifier
 
     def scored(self, classifier: Classifier) -> Scored:
         bits, errors = self.objective.bits(classifier), self.objective.errors(classifier)
@@ -164,34 +165,26 @@ class Race:
         return results
 
     def improve(self, classifier: Classifier, bound: float) -> Iterator[Scored]:
-        """A classifier as it is written, and its ordered graph after a search."""
+        """A classifier as it is written, and then its ordered graph, before and after a search."""
         objective, budget = self.objective, self.budget.share(1)
-        formula, limit, is_read = None, NODE_LIMIT, False
-        if not classifier.is_plain or classifier.bits is not None:
-            formula = self.scored(classifier)
-            if not classifier.is_plain and objective.allows(classifier):
-                yield formula
-                is_read = classifier.form != "graph"  # so its graph does not get its short name
-                limit = 3 * classifier.written.size  # a larger graph would not beat its formula
-            if formula.score > settings.margin**2 * bound:
-                return
+        is_formula = not classifier.is_plain or classifier.bits is not None
+        formula = self.scored(classifier) if is_formula else None
+        is_allowed = not classifier.is_plain and objective.allows(classifier)
+        if formula and is_allowed:
+            yield formula
         if objective.form in ("rules", "card"):
             return
+        if formula and formula.score > settings.margin**2 * bound:
+            return
+        limit = 3 * classifier.written.size if is_allowed else NODE_LIMIT  # or the formula wins
         graph = ordered(classifier.graph, budget, min(NODE_LIMIT, 10 * limit))
         if graph is None or len(graph.nodes) > 2 * limit:
             return
         if formula and formula.score < bound:
             graph = sifted(graph, self.budget.share(1))
         draft = Draft.of(graph, objective)
-        if (
-            formula
-            and not is_read
-            and (classifier.form == "card" or formula.score < 2 * formula.bits)
-        ):
-            extra = settings.unrolled_node_bits * len(draft) * (classifier.form == "card")
-            named = Classifier.of(draft.graph(), bits=min(formula.bits + extra, draft.graph_bits))
-            if objective.allows(named):
-                yield self.scored(named)
+        if formula and not is_allowed and len(draft) <= objective.max_nodes:
+            yield self.scored(Classifier.of(draft.graph(), bits=_unrolled_bits(formula, draft)))
         if len(draft) <= min(limit, max(MAX_SEARCHED_NODES, objective.max_nodes)):
             yield from self._search(draft, bound, budget)
 
@@ -214,49 +207,67 @@ class Race:
         classifier = Classifier.of(draft.graph())
         return Scored(draft.score, draft.graph_bits, draft.errors, classifier, budget.spent)
 
-    def _finals(self, results: list[Scored], leader: Scored) -> list[Scored]:
-        """More search for the best two results, if they are close and were cut short."""
+    def _search_leaders(self, results: list[Scored], bound: float = math.inf) -> list[Scored]:
+        """More search for the best two results, if they were cut short close to the best."""
         first = sorted(dict.fromkeys(results), key=lambda result: result.score)[:2]
-        close = [r for r in first if r.is_cut_short and r.score < settings.margin * leader.score]
-        return self.config.run([partial(self.search_on, r.classifier) for r in close], 0.1)
+        limit = settings.margin * min([bound, *(result.score for result in first)])
+        close = [r.classifier for r in first if r.is_cut_short and r.score < limit]
+        return self.config.run([partial(self.search_on, classifier) for classifier in close], 0.1)
 
-    def _restated(self, leader: Scored, starts: Sequence[Start]) -> Scored:
-        """The leader, or a shorter formula of its tests, which is easier to find among so few."""
-        asked = sorted(leader.classifier.written.asked())
-        for start in starts if len(asked) > 1 else ():
-            leader = best([leader, *self.run_start(partial(_among, asked, start), leader.score)])
-        return leader
+    def _focused(self, incumbent: Scored) -> Scored:
+        """Start again from the incumbent's own tests.
 
-    def _refocused(self, leader: Scored) -> Scored:
-        """Start again from the tests that matter most to the leader."""
-        leader, tried = self._restated(leader, [congruence, rules]), set()
+        A formula is easier to find among so few. And local edits cannot mend a bad order, but on
+        the weightiest tests the sample is dense enough for level merging to choose a good one.
+        """
+        asked = sorted(incumbent.classifier.written.asked())
+        is_small = len(asked) > 1 and incumbent.classifier.written.size <= settings.formula_nodes
+        for start in (count, congruence, rules) if is_small else ():
+            found = self.run_start(partial(_among, asked, start), incumbent.score)
+            incumbent = best([incumbent, *found])
+        tried = set()
         for extra in settings.focus_sizes:
-            classifier = leader.classifier
-            if self.is_over(leader) or not classifier.is_plain or not classifier.written.size:
+            classifier = incumbent.classifier
+            if self.is_over(incumbent) or not classifier.is_plain or not classifier.written.size:
                 break
             size = round(math.log2(self.objective.sample.row_count) + extra)
             tests = Draft.of(classifier.graph, self.objective).weightiest(size)
             if tests not in tried:
                 tried.add(tests)
-                results = self.run_start(partial(level_merging, tests=tests), leader.score)
-                leader = best([leader, *results, *self._finals(results, leader)])
-                if not results or best(results).score > settings.margin**2 * leader.score:
+                found = self.run_start(partial(level_merging, tests=tests), incumbent.score)
+                incumbent = best([incumbent, *found, *self._search_leaders(found, incumbent.score)])
+                if not found or best(found).score > settings.margin**2 * incumbent.score:
                     break
-        return leader
+        return incumbent
 
-    def _pursued(self, leader: Scored, earlier: Scored) -> Scored:
-        """Search on while that gains: from where it was cut short, or from a graph grown anew."""
-        last = earlier.score
-        while leader.classifier.is_plain and leader.score < (1 - settings.still_gaining) * last:
-            last, start = leader.score, leader.classifier
-            if not leader.is_cut_short:
-                if self.is_over(leader) or 3 * leader.bits > leader.score:
-                    break
+    def _regrown(self, incumbent: Scored, earlier: float) -> Scored:
+        """Search on while that gains: from where it was cut short, or with a tree at each exit."""
+        while (
+            incumbent.classifier.is_plain
+            and incumbent.score < (1 - settings.still_gaining) * earlier
+        ):
+            earlier, graph = incumbent.score, incumbent.classifier.graph
+            if not incumbent.is_cut_short:
+                if self.is_over(incumbent) or 3 * incumbent.bits > incumbent.score:
+                    break  # little is left unexplained
                 criterion = Entropy(self.objective.sample, self.objective.growth_price / 2)
-                graph = grow(criterion, self.budget.share(1), MAX_NODES, start.graph, ordered=True)
-                start = Classifier.of(graph)
-            leader = best([leader, self.search_on(start)])
-        return leader
+                graph = grow(criterion, self.budget.share(1), MAX_NODES, graph, ordered=True)
+            incumbent = best([incumbent, self.search_on(Classifier.of(graph))])
+        return incumbent
+
+
+def _unrolled_bits(formula: Scored, draft: Draft) -> float | None:
+    """The length by which to rank the graph that spells out a formula, if that is not its own.
+
+    A chain keeps its length, and a tally pays a little for each node. Rules and parts lend theirs
+    only if they are nearly exact, since on noisy rows it flatters them.
+    """
+    bits = formula.bits
+    if formula.classifier.form == "card":
+        bits += settings.unrolled_node_bits * len(draft)
+    elif not formula.classifier.is_plain and formula.score > 2 * bits:
+        return None
+    return bits if bits < draft.graph_bits else None
 
 
 def _among(

@@ -1,7 +1,6 @@
 """Moves on the raw rows: thresholds go to their best places, and nodes that do not pay go."""
 
 import math
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -131,7 +130,7 @@ def standardised(training: Training) -> tuple[np.ndarray, np.ndarray]:
 
 
 def move_thresholds(rows: Rows, classifier: Classifier) -> bool:
-    """Put each threshold in the widest gap with the fewest errors, or the least squared error.
+    """Put each threshold in a gap with the fewest errors, or the least squared error.
 
     Says whether any has moved. Some training value stays between any two thresholds of a column.
 
@@ -156,8 +155,9 @@ def move_thresholds(rows: Rows, classifier: Classifier) -> bool:
         if blanks is not None:
             members, gains = members[~blanks[members]], gains[~blanks[members]]
         if gains.min(initial=0) < 0 < gains.max(initial=0) and test.cuts[0] not in cuts:
-            bounds = _bounds(test, cuts, cells.data if blanks is None else cells.data[~blanks])
-            gap = _best_gap(test, cells.data[members], gains if test.below else -gains, bounds)
+            known = cells.data if blanks is None else cells.data[~blanks]
+            known = _between_neighbours(test, cuts, known)
+            gap = _best_gap(test, cells.data[members], gains if test.below else -gains, known)
             if gap is not None:
                 tests[number] = replace(test, cuts=(short_cut(test.column.kind, *gap),))
                 rows.holds[number] = rows.of(tests[number].outcomes(cells))
@@ -174,48 +174,43 @@ def _at_most(test: Threshold, cut: Number, values: np.ndarray) -> np.ndarray:
     return Threshold(test.column, (cut,)).outcomes(Cells("number", values))
 
 
-def _bounds(test: Threshold, cuts: list[Number], values: np.ndarray) -> tuple[Number, Number]:
-    """The least and greatest of `values` between the cuts on either side of the test's."""
-    lower = [cut for cut in cuts if cut < test.cuts[0]]
-    upper = [cut for cut in cuts if cut > test.cuts[0]]
-    if not cuts:
-        return -np.inf, np.inf
-    if lower:
+def _between_neighbours(test: Threshold, cuts: list[Number], values: np.ndarray) -> np.ndarray:
+    """Those of `values` that lie between the cuts on either side of the test's."""
+    if lower := [cut for cut in cuts if cut < test.cuts[0]]:
         values = values.compress(~_at_most(test, max(lower), values))
-    if upper:
+    if upper := [cut for cut in cuts if cut > test.cuts[0]]:
         values = values.compress(_at_most(test, min(upper), values))
-    if not len(values):
-        return np.inf, -np.inf
-    return values.item(values.argmin()), values.item(values.argmax())
+    return values
 
 
 def _best_gap(
-    test: Threshold, values: np.ndarray, gains: np.ndarray, bounds: tuple[Number, Number]
+    test: Threshold, values: np.ndarray, gains: np.ndarray, allowed: np.ndarray
 ) -> tuple[Number, Number] | None:
-    """The widest of the best gaps, or None if the present cut is better.
+    """The middle one of the best gaps between `allowed` values, unless the present cut is better.
 
-    `gains` has what the row with each value saves by lying below the cut.
+    `gains` has what the row with each of `values` saves by lying below the cut. Only the order of
+    the values counts, so a rising transform of the column changes nothing.
     """
+    if not len(allowed):
+        return None
     order = values.argsort()
-    values, saved = values[order], gains[order].cumsum()
-    at_present = np.count_nonzero(_at_most(test, test.cuts[0], values))
-    # Gap k lies between values k and k + 1, and must overlap the bounds.
-    first = max(bisect_right(values, bounds[0], key=_python_number) - 1, 0)
-    stop = min(bisect_left(values, bounds[1], key=_python_number), len(values) - 1)
-    gaps = first + np.flatnonzero((values[:-1] != values[1:])[first:stop])
-    if not len(gaps) or bounds[0] >= bounds[1]:
+    values, saved = values[order], np.concatenate([gains[:1] * 0, gains[order].cumsum()])
+    # A cut at place k has k of the values below it.
+    first = max(1, int(values.searchsorted(allowed.min(), "right")))
+    last = min(len(values) - 1, int(values.searchsorted(allowed.max(), "left")))
+    places = first + np.flatnonzero(values[first - 1 : last] != values[first : last + 1])
+    if not len(places):
         return None
-    best = saved[gaps].max()
-    if best < (saved[at_present - 1] if at_present else 0):
+    best = saved[places].max()
+    if best < saved[np.count_nonzero(_at_most(test, test.cuts[0], values))]:
         return None
-    ties = gaps[saved[gaps] == best]
-    pairs = zip(values[ties].tolist(), values[ties + 1].tolist(), strict=True)
-    clipped = ((max(low, bounds[0]), min(high, bounds[1])) for low, high in pairs)
-    return max(clipped, key=lambda gap: gap[1] - gap[0])
-
-
-def _python_number(value: Any) -> Number:
-    return value.item() if isinstance(value, np.generic) else value
+    ties = places[saved[places] == best]
+    near = np.unique(allowed[(allowed >= values[ties[0] - 1]) & (allowed <= values[ties[-1]])])
+    gaps = np.flatnonzero(np.isin(values.searchsorted(near[:-1], "right"), ties))
+    if not len(gaps):
+        return None
+    low, high = near[gaps[len(gaps) // 2] :][:2].tolist()
+    return low, high
 
 
 def pruned(

@@ -109,12 +109,15 @@ class _Frontier:
 
 
 def layers(objective: Objective, budget: Budget) -> Iterator[Classifier]:
-    yield Classifier.of(layered(objective, budget))
+    """With many classes on other than yes/no columns, its graphs predict worse than a tree."""
+    if objective.sample.class_count == 2 or objective.sample.is_binary:
+        yield Classifier.of(layered(objective, budget))
 
 
 def wary_layers(objective: Objective, budget: Budget) -> Iterator[Classifier]:
-    """A layered graph that keeps more nodes apart."""
-    yield Classifier.of(layered(objective, budget, is_wary=True))
+    """A layered graph that keeps more nodes apart, for yes/no columns, where noise is rare."""
+    if objective.sample.is_binary:
+        yield Classifier.of(layered(objective, budget, is_wary=True))
 
 
 def layered(

@@ -24,7 +24,6 @@ from learner.sample.kernel import cross, entropy_bits, split_bits
 
 MAX_HEAD = 4  # the most tests in a shared parity
 HEAD_WORDS = 64  # the rows on which it is looked for
-COEFFICIENT_BITS = 3  # to name one of several coefficients that stand out
 MAX_SIZES = 4, 8  # of a scanned set, and while little is explained; `congruence` finds larger ones
 
 
@@ -75,6 +74,7 @@ def shared_parity(sample: Sample, budget: Budget) -> tuple[int, ...]:
     tests = np.flatnonzero(sample.halving)
     sample = sample.take(tests).thinned(HEAD_WORDS)
     ones, most = sample.labels[1], settings.evidence_bits
+    name_bits = math.log2(max(len(tests), 24) / 3)  # of a coefficient, as one of several
     best: tuple[int, ...] = ()
     for size in range(1, MAX_HEAD + 1):
         count = math.comb(len(tests), size)
@@ -87,7 +87,7 @@ def shared_parity(sample: Sample, budget: Budget) -> tuple[int, ...]:
         variances = expected * (1 - sizes / sample.total) * (1 - passing / sample.total)
         squares = (sample.cross(rests, sample.vectors) - expected) ** 2 / (variances + 1e-9)
         squares[np.arange(count)[:, None], heads] = 0
-        bits = np.maximum(squares / (2 * LN2) - COEFFICIENT_BITS, 0).sum(1)
+        bits = np.maximum(squares / (2 * LN2) - name_bits, 0).sum(1)
         bits -= math.log2(count * len(tests))
         if bits.max() > most:
             best, most = tuple(tests[heads[bits.argmax()]].tolist()), bits.max()

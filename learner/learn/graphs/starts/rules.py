@@ -231,19 +231,26 @@ def _listed(
 def rule_drafts(objective: Objective, budget: Budget) -> Iterator[Classifier]:
     """The first drafts of `rules`, which take a small part of its work."""
     for order in _class_orders(objective):
-        if draft := _listed(objective, order, budget.share(2)):
+        if draft := _draft(objective, order, budget):
             yield draft[1]
 
 
 def rules(objective: Objective, budget: Budget) -> Iterator[Classifier]:
     """Decision lists. Few drafts are close enough to the bound to earn a polish."""
     for order in _class_orders(objective):
-        if draft := _listed(objective, order, budget.share(2)):
+        if draft := _draft(objective, order, budget):
             terms, classifier = draft
-            more = budget.share(2)
-            if settings.margin * objective.score_of(classifier) < objective.bound:
+            more, score = budget.share(2), objective.score_of(classifier)
+            if settings.margin * score < objective.bound:
                 more.work = max(more.work, settings.rule_polish_work)
             yield (_listed(objective, order, more, terms) or draft)[1]
+
+
+def _draft(
+    objective: Objective, order: list[int], budget: Budget
+) -> tuple[list[list[Term]], Classifier] | None:
+    work = min(2 * budget.work, settings.rule_draft_work)
+    return _listed(objective, order, Budget(work, budget.deadline))
 
 
 def _class_orders(objective: Objective) -> list[list[int]]:
