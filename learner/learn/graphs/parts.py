@@ -96,8 +96,7 @@ class Decomposition:
     def factors(self, incumbent: Classifier) -> Iterator[Guess]:
         """A guess from a disjoint decomposition (Ashenhurst, 1957) that the incumbent is near."""
         tests = incumbent.written.asked()
-        is_small = incumbent.written.size <= settings.formula_nodes
-        if not (is_small and 4 <= len(tests) <= MAX_FACTORED_TESTS) or incumbent in self._factored:
+        if not 4 <= len(tests) <= MAX_FACTORED_TESTS or incumbent in self._factored:
             return
         if incumbent.is_plain and incumbent.bits is not None:
             return  # a chain has a shorter name than any parts of it
@@ -157,7 +156,11 @@ class Decomposition:
             guess = self._where_errors_lie(self.holds(self.learn(balanced)))
         if guess:
             yield guess
-        elif incumbent.written.size and self._best_split(wrong, sample.vectors)[1]:
+        elif (
+            incumbent.written.size
+            and self._is_weak(incumbent)
+            and self._best_split(wrong, sample.vectors)[1]
+        ):
             yield Guess("xor", holds)
 
     def _where_errors_lie(self, holds: np.ndarray) -> Guess | None:
@@ -183,10 +186,16 @@ class Decomposition:
             gains.max() > 2 * math.log2(len(sets)) + settings.evidence_bits
         )
 
+    def _is_weak(self, incumbent: Classifier) -> bool:
+        return 2 * self.objective.score_of(incumbent) > self.objective.constant_score
+
     def parities(self, incumbent: Classifier) -> Iterator[Guess]:
         """A guess that one part is close to a parity, while most of the labels are unexplained."""
-        is_weak = 2 * self.objective.score_of(incumbent) > self.objective.constant_score
-        if is_weak and self.sample.is_binary and (tests := shared_parity(self.sample, self.budget)):
+        if (
+            self.sample.is_binary
+            and self._is_weak(incumbent)
+            and (tests := shared_parity(self.sample, self.budget))
+        ):
             yield Guess("xor", np.bitwise_xor.reduce(self.sample.vectors[list(tests)]))
 
 

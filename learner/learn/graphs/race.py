@@ -133,6 +133,8 @@ class Race:
         """What each kind of guess at two parts leads to, from the best result so far."""
         parts = Decomposition(self.objective, partial(self._learn_part, stages), self.budget)
         for guesses in parts.factors, parts.remainders, parts.parities, parts.factors:
+            if incumbent.classifier.written.size > settings.formula_nodes:
+                return
             for guess in guesses(incumbent.classifier):
                 found = list(self.improve(parts.fit(guess, incumbent.score), incumbent.score))
                 yield from found

@@ -29,7 +29,7 @@ MAX_SIZES = 4, 8  # of a scanned set, and while little is explained; `congruence
 
 def exclusive_ors(objective: Objective, budget: Budget) -> Iterator[Classifier]:
     """The best exclusive-or, as a tally, its first terms, and the top of a graph or a chain."""
-    for tests in scan(objective, budget.share(1))[:1]:
+    for tests in scan(objective, budget.share(1 if objective.is_blind else 0.2))[:1]:
         for head in combinations(tests, len(tests) - 1):  # the other test would begin the chain
             yield from chain(objective, budget, head)
         points = np.zeros(objective.sample.test_count, int)
