@@ -52,7 +52,7 @@ def test_a_card_reads_as_its_lines_and_its_formula():
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
-def test_a_plain_column_takes_a_line_to_read_and_a_line_to_score(dialect):
+def test_a_plain_column_adds_few_lines(dialect):
     columns = [Column("age", 0, "float"), Column("job", 1, "category", ("cook", "nurse"))]
     tests = [Threshold(columns[0], (30,)), InSet(columns[1], ("cook",))]
     lengths = []
@@ -60,7 +60,8 @@ def test_a_plain_column_takes_a_line_to_read_and_a_line_to_score(dialect):
         card = simple_card([2, 3][:count])
         model = build_model(columns, [0, 1], tests[:count], card, None, "card", FORMULAS["risk"])
         lengths.append(len(model.to_sql(dialect=dialect).splitlines()))
-    assert lengths[1] <= 25 and lengths[1] - lengths[0] <= (2 if dialect in ("sqlite", "postgresql") else 5)
+    allowed = 2 if dialect in ("sqlite", "postgresql") else 5
+    assert lengths[1] <= 25 and lengths[1] - lengths[0] <= allowed
 
 
 def test_the_bands_of_a_column_are_one_case():
