@@ -182,7 +182,13 @@ class Settings:
     # What it takes to say which context a term is in.
     nested_name_nats: float = 2.5
     name_weight: float = 1.0
-    alone: bool = True
+    charge: float = 1.0
+    temper: float = 4.0
+    doubt_odds: float = 0.3
+    doubt_cap: float = 3.0
+    rows_room: float = 1.0
+    pool_share: float = 0.3
+    stop_share: float = 1.0
     lost_share: float = 1.0
     # The prior variance of a term's effect on the real targets, and on a teacher's.
     search_variance: float = 0.9

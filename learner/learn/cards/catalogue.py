@@ -49,6 +49,7 @@ class Catalogue:
                 (number, knots[a], knots[b], atoms[a], atoms[b], max(ends[b] - ends[a], 1e-9))
                 for b in range(count + 1)
                 for a in range(b)
+                if b > a + 1 or knots[a] not in feature.lone_knots  # that would be a step
             ]
             at += count
         np.square(self._atoms[first_hinge:at], out=self._atoms[at:])

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from learner.objective.losses import Loss
 from learner.objective.settings import settings
 from learner.table import Column, IsMissing, Test, Threshold
 from learner.table.cells import Cells
+from learner.table.decimals import MAX_OUTLIERS
 
 LARGEST = 1e150  # values are held within this, so that their squares are finite
 SKEW_ROWS = 500  # that are looked at to choose between the plain and the log scale
@@ -65,6 +67,7 @@ class Feature:
     cuts: np.ndarray  # where a step may stand
     knots: np.ndarray = field(default_factory=lambda: NO_KNOTS)  # where a ramp may start or end
     is_log: bool = False  # whether its ramps are on the log scale
+    lone_knots: frozenset[float] = frozenset()  # those with no value before the next knot
     places: np.ndarray | None = None  # among the levels: of the blank, each category and a new one
     test: Test | None = None  # that holds where a flag is 1
 
@@ -77,7 +80,7 @@ class Feature:
 
     @cached_property
     def positions(self) -> np.ndarray:
-        return self.position(np.maximum(self.values, self.knots[0])).astype(np.float32)
+        return self.position(self.values.clip(self.knots[0], self.knots[-1])).astype(np.float32)
 
     def of_factor(self, factor: Factor) -> np.ndarray:
         """A factor's value on each row."""
@@ -205,8 +208,7 @@ def _level_features(column: Column, rows: Rows, least_rows: float) -> Iterator[F
 def _ordered_features(column: Column, rows: Rows, least_rows: int) -> Iterator[Feature]:
     cells = rows.cells(column.index)
     values = cells.data.astype(float)
-    if column.kind == "float":
-        values = _finite(values)
+    np.clip(values, -LARGEST, LARGEST, out=values)
     flags = [(IsMissing(column), cells.blanks())]
     flags += [(Threshold.equal_to(column, c, False, True), cells.data == c) for c in column.special]
     present = [(test, holds) for test, holds in flags if holds is not None and holds.any()]
@@ -222,16 +224,6 @@ def _ordered_features(column: Column, rows: Rows, least_rows: int) -> Iterator[F
         yield _number_feature(column, values, ordered)
 
 
-def _finite(values: np.ndarray) -> np.ndarray:
-    """An infinite value comes just beyond the finite ones, so that it stretches no ramp."""
-    if not (abs(values) > LARGEST).any():
-        return values
-    finite = values[abs(values) <= LARGEST]
-    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
-    margin = (high - low) / 100 or max(abs(high), 1.0)
-    return values.clip(low - margin, high + margin)
-
-
 def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
     order = values.argsort()
     sums = weights[order].cumsum(dtype=float)
@@ -239,10 +231,16 @@ def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
 
 
 def _number_feature(column: Column, values: np.ndarray, ordered: np.ndarray) -> Feature:
-    """Cuts and knots lie at quantiles in which a repeated value counts as the root of its rows."""
+    """Cuts and knots lie at quantiles in which a repeated value counts as the root of its rows.
+
+    A huge gap gets a cut, and no ramp crosses it.
+    """
     kind: Literal["rank", "number"] = "rank" if column.is_ranked else "number"
     starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
     distinct, counts = ordered[starts[:-1]], starts[1:] - starts[:-1]
+    first, stop = _without_outliers(distinct)
+    gap_cuts = [*distinct[max(first - 1, 0) : first], *distinct[stop - 1 : -1][:1]]
+    ordered, distinct, counts = ordered[starts[first] : starts[stop]], distinct[first:stop], counts[first:stop]
     if len(distinct) == 2:
         return Feature(column, kind, values, distinct[:1])
     shares = np.sqrt(counts).cumsum()
@@ -252,11 +250,24 @@ def _number_feature(column: Column, values: np.ndarray, ordered: np.ndarray) -> 
         places = shares.searchsorted(np.arange(1, step_count + 1) / (step_count + 1)) - 1
         is_heaped = counts[0] * step_count > len(values)  # such as the zeros of an income
         cuts = distinct[sorted({*places.tolist(), *[0] * bool(is_heaped)})]
+    cuts = np.sort([*cuts, *gap_cuts]) if gap_cuts else cuts
     places = shares.searchsorted([0, *settings.knot_quantiles, 1])
     is_log = column.kind in ("float", "integer") and _suits_logs(ordered, distinct)
     if is_log and distinct[0] == 0:
         places = np.maximum(places, 1)
-    return Feature(column, kind, values, cuts, distinct[sorted(set(places.tolist()))], is_log)
+    knots = sorted(set(places.tolist()))
+    steep = frozenset(distinct[a] for a, b in pairwise(knots) if b == a + 1)
+    return Feature(column, kind, values, cuts, distinct[knots], is_log, steep)
+
+
+def _without_outliers(distinct: np.ndarray) -> tuple[int, int]:
+    """The range of the values, less the few that lie further from the others than those spread."""
+    ends = min(MAX_OUTLIERS, max(len(distinct) - 3, 0) // 2)
+    lows, highs = distinct[: ends + 1].tolist(), distinct[: -ends - 2 : -1].tolist()
+    first = max((k for k in range(1, ends + 1) if lows[k] - lows[k - 1] > highs[0] - lows[k]), default=0)
+    low = lows[first]
+    last = max((k for k in range(1, ends + 1) if highs[k - 1] - highs[k] > highs[k] - low), default=0)
+    return first, len(distinct) - last
 
 
 def _suits_logs(ordered: np.ndarray, distinct: np.ndarray) -> bool:

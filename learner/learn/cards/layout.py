@@ -20,7 +20,8 @@ from learner.learn.cards.ladders import log_ladder, plain_ladder
 from learner.learn.cards.selection import Draft, Search, cut_costs, move_cuts, numeric_steps
 from learner.objective.settings import settings
 from learner.table import Column, InSet, IsMissing, Test, Threshold
-from learner.table.decimals import short_cut
+from learner.table.cells import Cells
+from learner.table.decimals import avoid_huge_gap, short_cut
 from learner.table.scalars import Number
 
 LONG_LIST = 8  # levels
@@ -85,7 +86,9 @@ class _Layout:
         first, stop = dear[dear < now].max(initial=-1) + 1, dear[dear > now].min(initial=len(costs))
         column = self.features[step.feature].column
         low, high = (_as_value(column, value) for value in (values[first], values[stop]))
-        return short_cut(column.kind, low, high) if low < high else low
+        cut = short_cut(column.kind, low, high) if low < high else low
+        cells = Cells("number", self.features[step.feature].values)
+        return avoid_huge_gap(Threshold(column, (cut,)), cells).cuts[0]
 
     def _block(self, column: Column, context: Term, by_feature: dict[int, Effects]) -> list[Entry]:
         """The lines of one column in one context: its values, then its codes, then its blanks."""
@@ -208,7 +211,9 @@ class _Layout:
 
 
 def _as_value(column: Column, number: float) -> Number:
-    return float(number) if column.kind == "float" else math.floor(number)
+    """A cut in its column's own type. One that lies just below a whole number stays as it is."""
+    is_whole = column.kind != "float" and number == math.floor(number)
+    return int(number) if is_whole else float(number)
 
 
 def _width(feature: Feature, low: float, high: float) -> float:

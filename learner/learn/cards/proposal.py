@@ -69,7 +69,10 @@ def propose(training: Training, config: Config) -> Candidate | None:
         return None
     goal = teacher.loss.imitating(teacher.predictor).take(kept, strides)
     price = _line_price(max(saved_bits, losses[0].bits(losses[0].flat(), 1) - bits), config)
-    draft = search.on_teacher(goal, sparse, partial(_reading_price, search.features, price), limit)
+    doubts = 1 + settings.doubt_odds * np.exp(-smooth.support.clip(-settings.doubt_cap))
+    doubts[[term[-1].feature for term in sparse.terms]] = 1
+    reading = partial(_reading_price, search.features, (price * doubts).tolist())
+    draft = search.on_teacher(goal, sparse, reading, limit)
     if not draft.terms:
         return None
     lost_nats = draft.fit.derivatives.nats - goal.gradient_hessian(teacher.predictor[:, kept]).nats
@@ -78,7 +81,7 @@ def propose(training: Training, config: Config) -> Candidate | None:
     )
 
     def finish(everyone: Training) -> Fitted:
-        fitted = _within_size(search, draft, price, limit)
+        fitted = _within_size(search, draft, reading, price, limit)
         model = _scored(everyone, rows, kept, teacher.loss, config, price, *fitted)
         return replace(model, is_doubtful=saved_bits < settings.doubtful_bits and model.n_nodes > 0)
 
@@ -127,20 +130,23 @@ def _best_teacher(
     """
 
     def named(teacher: Teacher, own: Sequence[Term]) -> Teacher:
-        return teacher.charged(sum(map(name_nats, own)) - math.lgamma(len(own) + 1))
+        return teacher.charged(settings.charge * sum(map(name_nats, own)) / settings.name_weight - math.lgamma(len(own) + 1))
 
     def is_new(term: Term) -> bool:
         feature = features[term[0].feature]
         return len(term) > 1 or (not term[0].is_ramp and len(feature.knots) > 0)
 
     loss, teachers = smooth.loss, [smooth]
-    if terms and settings.alone:
+    if terms:
         alone = term_basis(features.design(terms), loss, 0)
         teachers.append(named(fit_teacher(alone, loss), terms))
     if new := [term for term in terms if is_new(term)]:
         both = basis.joined(term_basis(features.design(new), loss, len(features)))
         teachers.append(named(fit_teacher(both, loss, smooth.coefficients, smooth.variances), new))
-    return min(teachers, key=lambda teacher: teacher.bits)
+    best = min(teachers, key=lambda teacher: teacher.bits)
+    odds = np.exp2([(best.bits - teacher.bits) / settings.temper for teacher in teachers])
+    shares = (odds / odds.sum()).tolist()
+    return best._replace(predictor=sum(s * t.predictor for s, t in zip(shares, teachers, strict=True)))
 
 
 def _line_price(saved_bits: float, config: Config) -> float:
@@ -149,17 +155,17 @@ def _line_price(saved_bits: float, config: Config) -> float:
     return max(weight * settings.line_price * math.sqrt(saved_bits * LN2), 1e-4)
 
 
-def _reading_price(features: Features, price: float, term: Term) -> float:
+def _reading_price(features: Features, prices: Sequence[float], term: Term) -> float:
     """A nested line and a long list of levels take more reading than a plain line."""
     levels = max(1, features[term[-1].feature].listed_levels(term[-1]))
     extra = settings.nested_price_share * (len(term) > 1) + settings.level_price_share * (
         levels - 1
     )
-    return price * (1 + extra)
+    return prices[term[-1].feature] * (1 + extra)
 
 
 def _within_size(
-    search: Search, draft: Draft, price: float, limit: int
+    search: Search, draft: Draft, reading: Callable[[Term], float], price: float, limit: int
 ) -> tuple[Draft, list[Entry]]:
     """The draft and its lines. The search counts tests roughly, so it may have to give some up."""
     allowed = limit
@@ -173,7 +179,6 @@ def _within_size(
         if excess <= 0:
             return draft, entries
         allowed = max(0, allowed - (excess + 1) // 2)
-        reading = partial(_reading_price, search.features, price)
         draft = search.on_teacher(draft.regression.loss, draft, reading, allowed)
 
 

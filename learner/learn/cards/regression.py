@@ -11,7 +11,7 @@ import numpy as np
 from learner.objective.losses import Derivatives, Loss
 
 FREE = 1e-6  # the ridge of the intercept
-NEGLIGIBLE = 1e-2  # a class's block leaves out the rows below this share of its mean curvature
+NEGLIGIBLE = 0.05  # a class's block leaves out the rows below this share of its mean curvature
 ROUNDING = 1e-5  # added to a Gram matrix's diagonal, as a share of it, to cover float32's errors
 STEP_LENGTHS = 1, 1 / 3, 1 / 10, 1 / 100
 
@@ -42,14 +42,16 @@ def with_intercept(ridges: np.ndarray) -> np.ndarray:
 def hessian_blocks(design: np.ndarray, hessian: np.ndarray, ridges: np.ndarray) -> np.ndarray:
     """(outputs, inputs, inputs): the Hessian of the penalised loss by each output's coefficients."""
     blocks = np.empty((len(hessian), len(design), len(design)))
-    for block, curvatures in zip(blocks, hessian, strict=True):
-        if len(hessian) == 1:
-            scaled = design * np.sqrt(curvatures)
-        else:
+    if len(hessian) == 1:
+        scaled = design * np.sqrt(hessian)
+        blocks[0] = scaled @ scaled.T
+    else:
+        by_row = np.ascontiguousarray(design.T)
+        for block, curvatures in zip(blocks, hessian, strict=True):
             rows = np.flatnonzero(curvatures > NEGLIGIBLE * curvatures.mean())
-            scaled = design.take(rows, axis=1)
-            scaled *= np.sqrt(curvatures[rows])
-        block[:] = scaled @ scaled.T
+            scaled = by_row.take(rows, axis=0)
+            scaled *= np.sqrt(curvatures[rows, None])
+            block[:] = scaled.T @ scaled
     diagonal(blocks)[:] += ROUNDING * diagonal(blocks) + ridges
     return blocks
 

@@ -74,13 +74,14 @@ class Search:
         ridge = 1 / (settings.search_variance * loss.effect_scale**2)
         draft = Draft.of(self.features, [], loss, ridge)
         for number in range(settings.search_rounds):
-            offered = [*self._best_plain(draft, ridge), *self._best_nested(draft, ridge, number)]
-            earlier, draft = draft, self._round(draft, offered, price, ridge, limit, True)
-            if draft.terms == earlier.terms or self.config.is_late:
-                break
+            offered = [*self._best_plain(draft, ridge, price), *self._best_nested(draft, ridge, price, number)]
+            draft, is_settled = self._round(draft, offered, price, ridge, limit, True)
             loss = loss.adapted(draft.fit.predictor, 1 + len(draft.terms))
             terms, coefficients = self._with_best_cuts(draft)
-            draft = Draft.of(self.features, terms, loss, ridge, coefficients)
+            if terms != draft.terms or loss is not draft.regression.loss:
+                draft = Draft.of(self.features, terms, loss, ridge, coefficients)
+            if is_settled or self.config.is_late:
+                break
         return draft
 
     def on_teacher(
@@ -90,9 +91,9 @@ class Search:
         ridge = 1 / (settings.imitation_variance * loss.effect_scale**2)
         draft = Draft.of(self.features, start.terms, loss, ridge, start.fit.coefficients)
         for _ in range(settings.search_rounds):
-            offered = [*self._best_plain(draft, ridge), *start.terms]
-            earlier, draft = draft, self._round(draft, offered, price, ridge, limit, False)
-            if draft.terms == earlier.terms or self.config.is_late:
+            offered = [*self._best_plain(draft, ridge, price), *start.terms]
+            draft, is_settled = self._round(draft, offered, price, ridge, limit, False)
+            if is_settled or self.config.is_late:
                 break
         return draft
 
@@ -104,8 +105,8 @@ class Search:
         ridge: float,
         limit: int,
         pays_precision: bool,
-    ) -> Draft:
-        """Choose among a draft's terms and some others, and refit.
+    ) -> tuple[Draft, bool]:
+        """Choose among a draft's terms and some others, and refit. Also says if little was gained.
 
         A round lets the card grow only so far, since the quadratic model holds only nearby.
         """
@@ -124,14 +125,15 @@ class Search:
         aim = (hessian @ present[:, :, None])[:, :, 0] - gradient
         stepwise = Stepwise(pool, hessian, aim, price, ridge if pays_precision else 0.0)
         grown = int(settings.round_growth * written_size(draft.terms))
-        stepwise.run(min(limit, max(settings.first_round_size, grown)))
+        gained_lines = stepwise.run(min(limit, max(settings.first_round_size, grown)))
         inputs, coefficients, covariance = stepwise.solution()
         regression = Regression(design[inputs], loss, ridges[inputs])
         fit = regression.at(coefficients)
         if fit.derivatives.nats > draft.fit.derivatives.nats:  # the quadratic model may overshoot
             fit = min(fit, regression.at(present[:, inputs]), key=regression.value)
         fit = regression.minimise(fit, covariance, settings.fit_steps, settings.fit_tolerance)
-        return Draft([terms[at - 1] for at in inputs[1:]], regression, fit)
+        chosen = [terms[at - 1] for at in inputs[1:]]
+        return Draft(chosen, regression, fit), gained_lines <= settings.stop_share
 
     def _has_rows(self, terms: Sequence[Term], design: np.ndarray) -> np.ndarray:
         """Whether enough table rows get each term's points, and enough do not get all of them."""
@@ -157,13 +159,15 @@ class Search:
             signs[output] = [self._direction(term[-1]) for term in terms]
         return signs
 
-    def _best_plain(self, draft: Draft, ridge: float) -> Iterator[Term]:
+    def _best_plain(self, draft: Draft, ridge: float, price: Callable[[Term], float]) -> Iterator[Term]:
         catalogue = self.catalogue
         gains = catalogue.gains(draft.fit.derivatives, draft.regression.design, ridge)
         best = best_of_groups(gains, catalogue.families, settings.pool_family, settings.pool_size)
-        return ((catalogue.factor(number),) for number in best)
+        for number in best:
+            if gains[number] > settings.pool_share * price(term := (catalogue.factor(number),)):
+                yield term
 
-    def _best_nested(self, draft: Draft, ridge: float, round_number: int) -> Iterator[Term]:
+    def _best_nested(self, draft: Draft, ridge: float, price: Callable[[Term], float], round_number: int) -> Iterator[Term]:
         """The best factors in the contexts that were scanned least lately, and those contexts."""
         if not self.config.interactions:
             return
@@ -178,6 +182,8 @@ class Search:
         groups = rows * len(self.features) + catalogue.owners[numbers]
         for at in best_of_groups(gains[rows, numbers], groups, 1, settings.nested_pool_size):
             context, factor = contexts[rows[at]], catalogue.factor(numbers[at])
+            if gains[rows[at], numbers[at]] < settings.pool_share * price((*context, factor)):
+                continue
             yield *context, factor
             yield as_test(context[:-1], context[-1])
             if factor.is_step:

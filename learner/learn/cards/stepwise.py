@@ -84,16 +84,29 @@ class Stepwise:
         self._needs = np.zeros((len(pool.terms), len(parts)))
         self._needs[tuple(np.array(cells, np.intp).reshape(-1, 2).T)] = 1
         self._charges = np.array(charges).reshape(-1, 2)  # each part's price and size
+        self._least_price = abs(self._charges[:, 0]).min(initial=np.inf)
         self._line_prices = settings.line_price_share * (self._needs @ self._charges[:, 0])
 
-    def run(self, limit: int) -> None:
-        """Add, drop or swap terms for as long as that gains, with at most `limit` tests."""
-        for _ in range(3 * (limit + self.pool.chosen_count) if self.pool.terms else 0):
+    def run(self, limit: int) -> float:
+        """Add, drop or swap terms for as long as that gains, with at most `limit` tests.
+
+        Returns the gain, as a multiple of the least price of a test.
+        """
+        if not self.pool.terms:
+            return 0.0
+        before = self._cost()
+        for _ in range(3 * (limit + self.pool.chosen_count)):
             move = self._best_move(limit)
             if not move:
-                return
+                break
             for term in move:
                 self._toggle(term)
+        return abs(before - self._cost()) / self._least_price
+
+    def _cost(self) -> float:
+        """The quadratic loss of the chosen terms, and their prices."""
+        is_used = self.is_chosen @ self._needs > 0
+        return float(self._swept[:, -1, -1].sum() / 2 + is_used @ self._charges[:, 0])
 
     def solution(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The chosen inputs, the intercept first, with their coefficients and covariance."""
@@ -140,7 +153,7 @@ class Stepwise:
         grown = growth + (freed * charges[:, 1]) @ needs.T - shrinkage[members, None]
         swaps[~is_open | (grown > room) | (self.pool.signs[:, None] * aims < 0).any(0)] = -np.inf
         old, new = np.unravel_index(swaps.argmax(), swaps.shape)
-        is_worth_it = swaps[old, new] > settings.swap_margin_share * abs(charges[:, 0]).mean()
+        is_worth_it = swaps[old, new] > settings.swap_margin_share * self._least_price
         return [members[old], int(new)] if is_worth_it else []
 
     def _merging_loss(self, first: int, second: int, both: int) -> float:

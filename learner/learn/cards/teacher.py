@@ -43,6 +43,7 @@ class Teacher(NamedTuple):
     saved_bits: float  # its evidence against the constant
     coefficients: np.ndarray
     variances: np.ndarray  # of the prior of each input but the intercept
+    support: np.ndarray  # by owner: the log of its Bayes factor, beside all the other inputs
 
     def charged(self, nats: float) -> "Teacher":
         """The teacher with a further cost in its code."""
@@ -52,7 +53,7 @@ class Teacher(NamedTuple):
 def smooth_basis(features: Features, loss: Loss) -> Basis:
     """A slope for each feature, its levels, and as many bends as there is room for."""
     blocks = [(at, *block) for at, feature in enumerate(features) for block in _blocks(feature)]
-    room = settings.teacher_size / len(loss.constant()) ** (1 / 3)
+    room = min(settings.teacher_size / len(loss.constant()) ** (1 / 3), settings.rows_room * len(loss.weights))
     if sum(len(inputs) for _, _, inputs in blocks) > room:
         bends = [block for block in blocks if block[1] == BEND]
         blocks = [block for block in blocks if block[1] != BEND]
@@ -76,6 +77,9 @@ def _blocks(feature: Feature) -> Iterator[tuple[int, np.ndarray]]:
         if (count := len(knots) - 1) > 1:
             pieces = (feature.positions - knots[:-1]) / np.maximum(knots[1:] - knots[:-1], 1e-30)
             yield BEND, pieces.clip(0, 1) / np.float32(math.sqrt(count))
+        low, high = feature.knots[[0, -1]]
+        if len(outer := feature.cuts[(feature.cuts < low) | (feature.cuts >= high)]):
+            yield LEVEL, feature.values > outer[:, None]
     elif len(feature.cuts) == 1:
         step = feature.values[None] > feature.cuts[0]
         share = np.count_nonzero(step) / step.size
@@ -124,7 +128,11 @@ def fit_teacher(
     )
     penalty = (regression.ridges * fit.coefficients**2).sum()
     bits, saved = (of(fit.predictor, 1 + float(freedom.sum())) for of in (loss.bits, loss.saved_bits))
-    teacher = Teacher(loss, fit.predictor, bits, saved, fit.coefficients, prior_variances)
+    # The density ratio of Savage and Dickey, with each coefficient taken by itself.
+    posterior = diagonal(covariance)[:, 1:]
+    doubled = fit.coefficients[:, 1:] ** 2 / posterior + np.log(posterior / prior_variances)
+    support = np.bincount(basis.owners, doubled.sum(0) / 2)
+    teacher = Teacher(loss, fit.predictor, bits, saved, fit.coefficients, prior_variances, support)
     return teacher.charged(float(volume.sum() + penalty) / 2 + prior_nats)
 
 
@@ -166,7 +174,7 @@ def with_levels_ordered(features: Features, basis: Basis, teacher: Teacher) -> F
     With many classes that is their order along the direction in which they differ most.
     """
     ordered = Features(features)
-    for at in np.unique(basis.owners[basis.kinds == LEVEL]).tolist():
+    for at in (at for at, f in enumerate(features) if f.kind == "level" and len(f.cuts) > 1):
         effects = teacher.coefficients[:, 1:][:, basis.owners == at]
         direction = effects[0] if len(effects) == 1 else np.linalg.svd(effects, False)[2][0]
         ordered[at] = features[at].reordered(np.argsort(direction, kind="stable"))
