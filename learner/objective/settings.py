@@ -181,7 +181,7 @@ class Settings:
     context_quantiles: tuple[float, ...] = (0.5, 0.2, 0.8)
     # What it takes to say which context a term is in.
     nested_name_nats: float = 2.5
-    name_weight: float = 1.0
+    name_weight: float = 0.75
     charge: float = 1.0
     temper: float = 4.0
     doubt_odds: float = 0.3

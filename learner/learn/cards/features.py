@@ -91,6 +91,11 @@ class Feature:
             return self.values > factor.low
         return (self.values > factor.low) & (self.values <= factor.high)
 
+    def is_smooth_step(self, cut: float) -> bool:
+        """Whether a step here is one that no ramp could take the place of."""
+        is_inside = len(self.knots) and self.knots[0] <= cut < self.knots[-1]
+        return self.kind != "number" or not is_inside or cut in self.lone_knots
+
     def listed_levels(self, factor: Factor) -> int:
         """How many unordered levels it takes to name a factor, from its shorter side."""
         if self.kind != "level":

@@ -61,7 +61,7 @@ def propose(training: Training, config: Config) -> Candidate | None:
     sparse = search.on_targets(
         smooth.loss.take(kept, strides), lambda t: noise * name_nats(t), limit
     )
-    teacher = _best_teacher(smooth, basis, features, sparse.terms, name_nats)
+    teacher, terms = _best_teacher(smooth, basis, features, sparse.terms, name_nats)
 
     teacher = teacher.charged(screening_nats)
     bits, saved_bits = teacher.bits, teacher.saved_bits
@@ -70,9 +70,9 @@ def propose(training: Training, config: Config) -> Candidate | None:
     goal = teacher.loss.imitating(teacher.predictor).take(kept, strides)
     price = _line_price(max(saved_bits, losses[0].bits(losses[0].flat(), 1) - bits), config)
     doubts = 1 + settings.doubt_odds * np.exp(-smooth.support.clip(-settings.doubt_cap))
-    doubts[[term[-1].feature for term in sparse.terms]] = 1
+    doubts[[term[-1].feature for term in terms]] = 1
     reading = partial(_reading_price, search.features, (price * doubts).tolist())
-    draft = search.on_teacher(goal, sparse, reading, limit)
+    draft = search.on_teacher(goal, sparse.with_only(terms, goal), reading, limit)
     if not draft.terms:
         return None
     lost_nats = draft.fit.derivatives.nats - goal.gradient_hessian(teacher.predictor[:, kept]).nats
@@ -134,7 +134,7 @@ def _best_teacher(
 
     def is_new(term: Term) -> bool:
         feature = features[term[0].feature]
-        return len(term) > 1 or (not term[0].is_ramp and len(feature.knots) > 0)
+        return len(term) > 1 or not (term[0].is_ramp or feature.is_smooth_step(term[0].cut))
 
     loss, teachers = smooth.loss, [smooth]
     if terms:
@@ -144,9 +144,7 @@ def _best_teacher(
         both = basis.joined(term_basis(features.design(new), loss, len(features)))
         teachers.append(named(fit_teacher(both, loss, smooth.coefficients, smooth.variances), new))
     best = min(teachers, key=lambda teacher: teacher.bits)
-    odds = np.exp2([(best.bits - teacher.bits) / settings.temper for teacher in teachers])
-    shares = (odds / odds.sum()).tolist()
-    return best._replace(predictor=sum(s * t.predictor for s, t in zip(shares, teachers, strict=True)))
+    return best, [term for term in terms if best is not smooth or not is_new(term)]
 
 
 def _line_price(saved_bits: float, config: Config) -> float:

@@ -51,6 +51,12 @@ class Draft(NamedTuple):
         fit = regression.flat() if coefficients is None else regression.at(coefficients)
         return cls(terms, regression, fit)
 
+    def with_only(self, terms: list[Term], loss: Loss) -> "Draft":
+        """The draft with some of its terms, under another loss on the same rows."""
+        inputs = [0, *(1 + self.terms.index(term) for term in terms)]
+        regression = Regression(self.regression.design[inputs], loss, self.regression.ridges[inputs])
+        return Draft(terms, regression, regression.at(self.fit.coefficients[:, inputs]))
+
     @property
     def effects(self) -> np.ndarray:
         """(outputs, terms)"""
@@ -74,7 +80,7 @@ class Search:
         ridge = 1 / (settings.search_variance * loss.effect_scale**2)
         draft = Draft.of(self.features, [], loss, ridge)
         for number in range(settings.search_rounds):
-            offered = [*self._best_plain(draft, ridge, price), *self._best_nested(draft, ridge, price, number)]
+            offered = [*self._best_plain(draft, ridge, price, True), *self._best_nested(draft, ridge, price, number)]
             draft, is_settled = self._round(draft, offered, price, ridge, limit, True)
             loss = loss.adapted(draft.fit.predictor, 1 + len(draft.terms))
             terms, coefficients = self._with_best_cuts(draft)
@@ -91,7 +97,7 @@ class Search:
         ridge = 1 / (settings.imitation_variance * loss.effect_scale**2)
         draft = Draft.of(self.features, start.terms, loss, ridge, start.fit.coefficients)
         for _ in range(settings.search_rounds):
-            offered = [*self._best_plain(draft, ridge, price), *start.terms]
+            offered = [*self._best_plain(draft, ridge, price, self.catalogue.is_smooth), *start.terms]
             draft, is_settled = self._round(draft, offered, price, ridge, limit, False)
             if is_settled or self.config.is_late:
                 break
@@ -159,9 +165,9 @@ class Search:
             signs[output] = [self._direction(term[-1]) for term in terms]
         return signs
 
-    def _best_plain(self, draft: Draft, ridge: float, price: Callable[[Term], float]) -> Iterator[Term]:
+    def _best_plain(self, draft: Draft, ridge: float, price: Callable[[Term], float], is_offered) -> Iterator[Term]:
         catalogue = self.catalogue
-        gains = catalogue.gains(draft.fit.derivatives, draft.regression.design, ridge)
+        gains = catalogue.gains(draft.fit.derivatives, draft.regression.design, ridge) * is_offered
         best = best_of_groups(gains, catalogue.families, settings.pool_family, settings.pool_size)
         for number in best:
             if gains[number] > settings.pool_share * price(term := (catalogue.factor(number),)):
