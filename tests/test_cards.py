@@ -52,8 +52,8 @@ def test_a_card_does_not_depend_on_row_order_and_survives_saving(tmp_path):
     model.save(tmp_path / "m.json")
     twin = learner.load(tmp_path / "m.json")
     assert str(twin) == str(model)
-    np.testing.assert_array_equal(twin.node_counts, model.node_counts)
-    assert twin.node_counts[twin.graph.root].tolist() == np.bincount(y).tolist()
+    assert twin.lines == model.lines
+    assert twin.leaf_counts.sum(0).tolist() == np.bincount(y).tolist()
 
 
 def test_a_risk_that_hangs_on_an_exclusive_or_is_found():
@@ -148,7 +148,7 @@ def test_an_exact_concept_stays_exact_under_min_rows():
 def test_a_price_list_is_recovered_exactly():
     X, price, _ = houses()
     model = learner.fit(X, price, task="amount")
-    assert (model.predict(X) == price).all() and model.n_nodes == 6
+    assert (model.predict(X) == price).all() and model.n_nodes == 3
     assert str(model).startswith("Amount of y") and model.task == "amount"
     with pytest.raises(ValueError, match="predicts an amount"):
         model.predict_proba(X)
@@ -164,14 +164,16 @@ def test_effects_that_multiply_are_shown_as_percentages():
     assert np.abs(model.predict(X) / price - 1).max() < 0.06
 
 
-def test_wild_amounts_are_left_out_unless_a_column_explains_them():
+def test_huge_amounts_keep_the_total_and_buy_a_line_only_if_a_column_explains_them():
     X, price, random = houses()
     noisy = price + random.normal(0, 5, len(price))
-    model = learner.fit(X, np.where(np.arange(len(price)) % 150 == 0, 1e7, noisy))
-    assert np.abs(model.predict(X) - price).max() < 3 and "as wild" in model.notes[-1]
+    spiked = np.where(np.arange(len(price)) % 500 == 0, 1e7, noisy)
+    model = learner.fit(X, spiked)
+    assert model.features == ["rooms", "town", "garden"] and model.n_nodes == 3
+    assert model.predict(X).mean() == pytest.approx(spiked.mean(), rel=0.005)
     X["palace"] = np.arange(len(price)) % 50 == 0
     model = learner.fit(X, noisy + 1e4 * X["palace"])
-    assert np.abs(model.predict(X) - price - 1e4 * X["palace"]).max() < 30 and not model.notes
+    assert np.abs(model.predict(X) - price - 1e4 * X["palace"]).max() < 30
 
 
 @pytest.mark.parametrize("size", [1e-30, 1.0, 1e30])

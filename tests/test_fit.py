@@ -87,8 +87,9 @@ def random_problem(seed):
 def test_any_table_and_options_give_one_consistent_reduced_ordered_graph(seed, tmp_path):
     table, y, options = random_problem(seed)
     model = learner.fit(table, y, **options)
-    nodes = model.graph.nodes
-    assert len(set(nodes)) == len(nodes) and model.n_nodes <= options.get("max_nodes", np.inf)
+    assert model.n_nodes <= options.get("max_nodes", np.inf)
+    nodes = model.ordered().graph.nodes if model.target.has_leaves else ()
+    assert len(set(nodes)) == len(nodes)
     for test, low, high in nodes:
         assert low != high and all(child < 0 or nodes[child][0] > test for child in (low, high))
     assert 0 < model.description_length.total < np.inf

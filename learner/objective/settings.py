@@ -208,11 +208,11 @@ class Settings:
     # Cards: rounding
 
     # The shares of a line's price that a round cut or ladder may cost, and all the whole points.
-    rounding_share: float = 0.1
+    rounding_share: float = 0.15
     points_share: float = 1.0
     # The range of a ladder's rungs.
     least_rungs: int = 6
-    most_rungs: int = 80
+    most_rungs: int = 50
     # The most that a point is worth, in log-odds or as a share of an amount.
     coarsest_step: float = 0.1
     # Among many classes, a smaller effect than this may be left blank.

@@ -119,6 +119,7 @@ def subsample(training: Training) -> tuple[Training, np.ndarray | None]:
         exposure=None if training.exposure is None else training.exposure[rows],
         row_weights=on_grid(row_weights),
         row_keys=training.row_keys[rows],
+        strides=np.bincount(training.labels) / np.bincount(labels, minlength=len(totals)).clip(1),
     )
     return small, rows
 

@@ -60,6 +60,7 @@ class Training:
     row_keys: np.ndarray | None = None  # uint64: a hash of each row's cells
     has_repeats: bool = True  # whether two rows may agree in their cells and their target
     has_copies: bool = False  # whether rows that agree are copies, and not independent draws
+    strides: np.ndarray | None = None  # in a subsample, by class: the table's rows for each row
 
     @property
     def row_count(self) -> int:

@@ -6,7 +6,7 @@ A term is a product of factors: the last is its own, and those before it are its
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -22,6 +22,7 @@ from learner.table.cells import Cells
 from learner.table.decimals import MAX_OUTLIERS
 
 LARGEST = 1e150  # values are held within this, so that their squares are finite
+FINEST_SPAN = 1e-10  # of a ramp, as a share of its values, so that floats tell its rungs apart
 SKEW_ROWS = 500  # that are looked at to choose between the plain and the log scale
 NO_KNOTS = np.zeros(0)
 
@@ -141,13 +142,16 @@ def read_features(rows: Rows, loss: Loss, least_rows: int) -> tuple[Features, fl
     """The features of a table, and the nats that it takes to say which columns were kept."""
     columns, nats = screen_columns(rows, loss)
     unordered = [column for column in columns if not (column.is_ordered or column.is_ranked)]
-    level_rows = _rows_of_a_level(rows, unordered, least_rows)
+    codes = {column: rows.cells(column.index).data.astype(np.intp) + 1 for column in unordered}
+    counts = rows.sure_counts(least_rows)
+    sizes = {c: np.bincount(codes[c], counts, len(c.categories) + 2) for c in unordered}
+    level_rows = _rows_of_a_level(sizes.values(), least_rows)
     features = Features()
     for column in columns:
         if column.is_ordered or column.is_ranked:
-            features += _ordered_features(column, rows, least_rows)
+            features += _ordered_features(column, rows)
         else:
-            features += _level_features(column, rows, level_rows)
+            features += _level_features(column, codes[column], sizes[column], level_rows, rows.evidence)
     return features, nats
 
 
@@ -180,37 +184,32 @@ def _gain(cells: Cells, scores: np.ndarray) -> float:
     return float(statistic) / 2 - (np.count_nonzero(sizes) - 1) * len(scores)
 
 
-def _rows_of_a_level(rows: Rows, columns: Sequence[Column], least_rows: int) -> float:
+def _rows_of_a_level(sizes: Iterable[np.ndarray], least_rows: int) -> float:
     """The rows that a level needs to stand alone, which rise if there would be too many levels."""
-    many = [column for column in columns if len(column.categories) > 2]
-    if sum(len(column.categories) for column in many) <= settings.teacher_levels:
-        return least_rows
-    sizes = np.concatenate([_level_counts(rows, column)[1] for column in many])
-    return max(least_rows, np.sort(sizes)[-1 - settings.teacher_levels] + 1)
+    levels = np.sort(np.concatenate([[0], *(own for own in sizes if np.count_nonzero(own) > 2)]))
+    return max(least_rows, levels[max(0, len(levels) - 1 - settings.teacher_levels)] + 1)
 
 
-def _level_counts(rows: Rows, column: Column) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's code, where 0 is the blank, and the table rows that have each code."""
-    codes = rows.cells(column.index).data.astype(np.intp) + 1
-    return codes, np.bincount(codes, rows.counts, len(column.categories) + 2)
+def _level_features(
+    column: Column, codes: np.ndarray, sizes: np.ndarray, least_rows: float, evidence: np.ndarray
+) -> Iterator[Feature]:
+    """Each common level has a place of its own. The others share one, with new levels.
 
-
-def _level_features(column: Column, rows: Rows, least_rows: float) -> Iterator[Feature]:
-    """Each common level has a place of its own. The others share one, if there are any."""
-    codes, sizes = _level_counts(rows, column)
+    `codes` are 0 for a blank, and `sizes` count the rows of each code and then 0 for a new one.
+    """
     is_common = sizes >= least_rows
     if np.count_nonzero(sizes) == 2 and not is_common.all():
         is_common = sizes > 0
     common = int(is_common.sum())
     has_rest = bool(sizes[~is_common].any())
-    rest = common if has_rest else int(sizes[is_common].argmax())
+    rest = common if has_rest else int(np.bincount(codes, evidence, len(sizes))[is_common].argmax())
     places = np.where(is_common, is_common.cumsum() - 1, rest)
     if cut_count := common + has_rest - 1:
         cuts = np.arange(cut_count, dtype=float)
         yield Feature(column, "level", places.astype(float)[codes], cuts, places=places)
 
 
-def _ordered_features(column: Column, rows: Rows, least_rows: int) -> Iterator[Feature]:
+def _ordered_features(column: Column, rows: Rows) -> Iterator[Feature]:
     cells = rows.cells(column.index)
     values = cells.data.astype(float)
     np.clip(values, -LARGEST, LARGEST, out=values)
@@ -246,8 +245,9 @@ def _number_feature(column: Column, values: np.ndarray, ordered: np.ndarray) -> 
     first, stop = _without_outliers(distinct)
     gap_cuts = [*distinct[max(first - 1, 0) : first], *distinct[stop - 1 : -1][:1]]
     ordered, distinct, counts = ordered[starts[first] : starts[stop]], distinct[first:stop], counts[first:stop]
-    if len(distinct) == 2:
-        return Feature(column, kind, values, distinct[:1])
+    is_too_fine = distinct[-1] - distinct[0] < FINEST_SPAN * abs(distinct[0]) + 1 / LARGEST
+    if len(distinct) == 2 or is_too_fine:
+        return Feature(column, kind, values, distinct[len(distinct) // 2 - 1 :][:1])
     shares = np.sqrt(counts).cumsum()
     shares = (shares - shares[0]) / (shares[-1] - shares[0])
     step_count, cuts = settings.step_count, distinct[:-1]

@@ -48,7 +48,7 @@ def plain_ladder(
     """
     inside = values[(values >= low) & (values <= high)]
     finest = float(np.diff(inside).min()) if len(inside) > 1 else high - low
-    wanted = max((high - low) / rungs * math.sqrt(2), finest * 1.001)
+    wanted = max((high - low) / rungs * math.sqrt(2), finest * 1.001, 1e-13 * max(high, -low))
     if column.kind in NUMBER_KINDS:
         step = Decimal(repr(next(round_steps(wanted))))
         step = QUARTER if step == Decimal("0.2") else step
@@ -75,7 +75,7 @@ def log_ladder(
     'for each 20% above 20, up to 110'
     """
     span = math.log(high) - math.log(low)
-    step = next(round_steps(math.expm1(span / rungs * math.sqrt(2))))
+    step = next(round_steps(math.expm1(max(span / rungs * math.sqrt(2), 1e-9))))
     if not start:
         floors = (Context(digits, ROUND_FLOOR).create_decimal(repr(low)) for digits in range(1, 18))
         start = next(float(near) for near in floors if float(near) * (1 + step) > low)

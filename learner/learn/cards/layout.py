@@ -46,6 +46,7 @@ class _Layout:
     def __init__(self, search: Search, draft: Draft, slack_nats: float) -> None:
         self.search, self.features, self.slack_nats = search, search.features, slack_nats
         self.draft, self.hessian = draft, draft.fit.derivatives.hessian
+        self.weights = draft.regression.loss.weights
         self.typical = cache(self._median)
         for step in numeric_steps(self.features, draft.terms):
             terms = move_cuts(self.draft.terms, {step: self._round_cut(step)})
@@ -64,7 +65,7 @@ class _Layout:
 
         def strength(column: Column) -> float:
             own = columns == column.index
-            return float(((effects[:, own] @ inputs[own]) ** 2 @ self.search.counts).sum())
+            return float(((effects[:, own] @ inputs[own]) ** 2 @ self.weights).sum())
 
         found = []
         for column in sorted(self.blocks, key=strength, reverse=True):
@@ -76,7 +77,7 @@ class _Layout:
 
     def _median(self, feature: int) -> float:
         """The value that a blank stands for, unless it has a line of its own."""
-        return weighted_median(self.features[feature].values, self.search.counts)
+        return weighted_median(self.features[feature].values, self.weights)
 
     def _round_cut(self, step: Factor) -> float:
         """The shortest number among the cuts that are about as good."""
@@ -134,7 +135,8 @@ class _Layout:
             start = ladder.shown(ladder.rungs)
             if (IsMissing(column), True) not in apart:
                 ladder = replace(ladder, blank_rungs=ladder.count_known(self.typical(number)))
-            yield Entry(_excluding(apart, [(ladder, True)]))
+            test = ladder if ladder.rungs > 1 else ladder.thresholds[0]
+            yield Entry(_excluding(apart, [(test, True)]))
 
     def _bands(
         self,
@@ -146,18 +148,19 @@ class _Layout:
     ) -> Iterator[Entry]:
         """A line between each two cuts. The base has the most rows, or is left out of a context."""
         feature, steps = self.features[number], [factor for factor in factors if not factor.is_ramp]
-        counts = inside * self.search.counts
         for flag in self.features if steps else ():
             if (flag.test, True) in apart:
-                counts = counts * (flag.values == 0)
-        cuts, sums, least = [], [0.0], self.search.least_rows
+                inside = inside * (flag.values == 0)
+        cuts, passed, counts = [], 0.0, inside * self.search.counts
         for cut in sorted({step.cut for step in steps}):
             below = float(counts @ (feature.values <= cut))
-            if min(below - sums[-1], counts.sum() - below) >= least:
+            if min(below - passed, counts.sum() - below) >= self.search.least_rows:
                 cuts.append(cut)
-                sums.append(below)
-        base = np.diff([*sums, counts.sum()]).argmax()
-        for at, (low, high) in enumerate(pairwise([-math.inf, *cuts, math.inf]) if cuts else ()):
+                passed = below
+        if not cuts:
+            return
+        base = np.bincount(np.searchsorted(cuts, feature.values), inside * self.weights).argmax()
+        for at, (low, high) in enumerate(pairwise([-math.inf, *cuts, math.inf])):
             is_base = at == base
             if is_nested:
                 is_base = not any(step.low < high and low < step.high for step in steps)

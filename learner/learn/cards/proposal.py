@@ -54,7 +54,8 @@ def propose(training: Training, config: Config) -> Candidate | None:
     features = with_levels_ordered(features, basis, smooth)
 
     kept, strides = rows.thinned(settings.selection_rows)
-    search = Search(Catalogue(features.take(kept)), config, rows.counts[kept], least_rows)
+    counts = rows.sure_counts(least_rows, kept, strides)
+    search = Search(Catalogue(features.take(kept)), config, counts, least_rows)
     limit = settings.card_size if config.max_nodes is None else min(config.max_nodes, MAX_NODES)
     name_nats = _name_price(search.catalogue, config)
     noise = _thinning_noise(smooth.loss, kept, strides)

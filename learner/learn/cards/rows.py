@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -59,6 +60,20 @@ class Rows:
         members = [np.flatnonzero(self.labels == label)[:most] for label in range(len(sizes))]
         kept = np.sort(np.concatenate(members))
         return kept, np.maximum(sizes / most, 1).astype(np.float32)[self.labels[kept]]
+
+    def sure_counts(
+        self, least_rows: int, kept: np.ndarray | slice = slice(None), strides: Any = 1.0
+    ) -> np.ndarray:
+        """How many table rows each of some rows may be taken for, to keep to `least_rows`.
+
+        A sampled row stands for its stride, less a margin of three standard errors.
+        """
+        if self.training.strides is not None:
+            strides = strides * self.training.strides[self.labels[kept]]
+        unseen = np.maximum(strides - 1, 0)
+        margin = 3 * np.sqrt(least_rows * unseen) + 4 * unseen
+        factors = np.maximum(strides * least_rows / (least_rows + margin), 1)
+        return (self.counts[kept] * factors).astype(np.float32)
 
     def losses(self, event: int | None) -> list[Loss]:
         """The losses that a card of these targets may have."""
