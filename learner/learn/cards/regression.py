@@ -13,6 +13,7 @@ from learner.objective.losses import Derivatives, Loss
 FREE = 1e-6  # the ridge of the intercept
 NEGLIGIBLE = 0.05  # a class's block leaves out the rows below this share of its mean curvature
 ROUNDING = 1e-5  # added to a Gram matrix's diagonal, as a share of it, to cover float32's errors
+SHARP_CURVATURE = 1e6  # past this those errors would cost whole nats, as in an exact fit
 STEP_LENGTHS = 1, 1 / 3, 1 / 10, 1 / 100
 
 
@@ -42,8 +43,9 @@ def with_intercept(ridges: np.ndarray) -> np.ndarray:
 def hessian_blocks(design: np.ndarray, hessian: np.ndarray, ridges: np.ndarray) -> np.ndarray:
     """(outputs, inputs, inputs): the Hessian of the penalised loss by each output's coefficients."""
     blocks = np.empty((len(hessian), len(design), len(design)))
+    is_sharp = len(hessian) == 1 and hessian.sum() > SHARP_CURVATURE
     if len(hessian) == 1:
-        scaled = design * np.sqrt(hessian)
+        scaled = design * np.sqrt(hessian, dtype=np.float64 if is_sharp else np.float32)
         blocks[0] = scaled @ scaled.T
     else:
         by_row = np.ascontiguousarray(design.T)
@@ -52,7 +54,7 @@ def hessian_blocks(design: np.ndarray, hessian: np.ndarray, ridges: np.ndarray) 
             scaled = by_row.take(rows, axis=0)
             scaled *= np.sqrt(curvatures[rows, None])
             block[:] = scaled.T @ scaled
-    diagonal(blocks)[:] += ROUNDING * diagonal(blocks) + ridges
+    diagonal(blocks)[:] += (ROUNDING**2 if is_sharp else ROUNDING) * diagonal(blocks) + ridges
     return blocks
 
 
