@@ -13,7 +13,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from learner.objective.amounts import RESOLUTION, amount_bits
-from learner.objective.settings import settings
 
 LN2 = math.log(2)
 PREDICTOR_LIMIT = 30.0  # on log-odds and logarithms, so that nothing overflows
@@ -207,7 +206,6 @@ class AmountLoss(Loss):
     scale: float = 1.0
     exposure: np.ndarray | None = None  # float32 (rows,), with a mean of about 1
     dispersion: float = 1.0  # the variance of a target whose mean and exposure are 1
-    power: float = 0.0  # the variance is in proportion to the mean to this power
 
     @cached_property
     def precisions(self) -> np.ndarray:
@@ -255,9 +253,13 @@ class AmountLoss(Loss):
     def adapted(self, predictor: np.ndarray, fitted_count: float) -> Self:
         """Pearson's estimate of the dispersion."""
         means = self.inverse_link(predictor)[0]
-        squares = (self.targets[0] - means) ** 2 / (means**self.power if self.power else 1)
+        squares = (self.targets[0] - means) ** 2 / self.variances(means)
         variance = float(squares @ self.precisions) / self._free_count(fitted_count)
         return replace(self, dispersion=max(variance, (self.spread * RESOLUTION) ** 2))
+
+    def variances(self, means: np.ndarray) -> np.ndarray | float:
+        """The variance of a target with each of these means, as a multiple of the dispersion."""
+        return 1.0
 
     def _free_count(self, fitted_count: float) -> float:
         return max(self.total - fitted_count, self.total / 100)
@@ -278,10 +280,10 @@ class Normal(AmountLoss):
         return Derivatives(float((gradient * errors).sum(dtype=float)) / 2, gradient, hessian)
 
 
-class Tweedie(AmountLoss):
+class Poisson(AmountLoss):
     """An amount whose effects multiply, by quasi-likelihood (Wedderburn, 1974).
 
-    It is unbiased for the mean and allows zeros. A power of 1 is Poisson regression.
+    It allows zeros and fractions, and its predictions add up to the targets on every line.
     """
 
     @property
@@ -294,21 +296,12 @@ class Tweedie(AmountLoss):
     def inverse_link(self, predictor: np.ndarray) -> np.ndarray:
         return _exp(predictor)
 
-    def gradient_hessian(self, predictor: np.ndarray) -> Derivatives:
-        logs = predictor.clip(-PREDICTOR_LIMIT, PREDICTOR_LIMIT).astype(float)
-        means, tilt = np.exp(logs), np.exp((1 - self.power) * logs)
-        by_target = logs if self.power == 1 else (tilt - 1) / (1 - self.power)
-        by_mean = (tilt * means - 1) / (2 - self.power)
-        precisions = self.precisions / self.dispersion
-        nats = float(((by_mean - self.targets * by_target) @ precisions)[0])
-        gradient, hessian = tilt * precisions * (means - self.targets), tilt * precisions * means
-        return Derivatives(nats, gradient.astype(np.float32), hessian.astype(np.float32))
+    def variances(self, means: np.ndarray) -> np.ndarray | float:
+        return means
 
-    def adapted(self, predictor: np.ndarray, fitted_count: float) -> Self:
-        """Also chooses the power under which the errors are likeliest."""
-        options = [
-            AmountLoss.adapted(replace(self, power=power), predictor, fitted_count)
-            for power in settings.variance_powers
-        ]
-        mean_log = float(predictor[0] @ self.weights) / self.total
-        return min(options, key=lambda loss: math.log(loss.dispersion) + loss.power * mean_log)
+    def gradient_hessian(self, predictor: np.ndarray) -> Derivatives:
+        logs = predictor.astype(float).clip(-PREDICTOR_LIMIT, PREDICTOR_LIMIT)
+        means, precisions = np.exp(logs), self.precisions / self.dispersion
+        nats = float((means - 1 - self.targets * logs)[0] @ precisions)
+        gradient, hessian = precisions * (means - self.targets), precisions * means
+        return Derivatives(nats, gradient.astype(np.float32), hessian.astype(np.float32))

@@ -150,8 +150,6 @@ class Settings:
     # How many effects the variance of a kind is worth to a group, and the table's to a kind.
     group_prior_effects: float = 3.0
     kind_prior_effects: float = 2.0
-    # On the log scale, an amount's variance follows its mean to one of these powers.
-    variance_powers: tuple[float, ...] = (1.0,)
     # What the teacher must save for there to be a card, and for the card not to be doubtful.
     card_evidence_bits: float = 2.0
     doubtful_bits: float = 5.0
@@ -164,7 +162,7 @@ class Settings:
     # The most tests, unless the caller sets `max_nodes`: one page.
     card_size: int = 40
     # The most rows that it sees, and the most rounds.
-    selection_rows: int = 12_000
+    search_term_rows: int = 12_000
     search_rounds: int = 8
     # The most tests after the first round, and the factor by which each round may add to them.
     first_round_size: int = 8
@@ -181,14 +179,15 @@ class Settings:
     context_quantiles: tuple[float, ...] = (0.5, 0.2, 0.8)
     # What it takes to say which context a term is in.
     nested_name_nats: float = 2.5
-    name_weight: float = 0.75
-    charge: float = 1.0
-    temper: float = 4.0
-    doubt_odds: float = 0.3
-    doubt_cap: float = 3.0
-    rows_room: float = 1.0
+    # The share of its name that a term must save to be found. The teacher then pays all of it.
+    name_share: float = 0.75
+    # A term enters a round's choice if it alone would save this share of its price.
     pool_share: float = 0.3
-    stop_share: float = 1.0
+    # The most that the evidence against a column can raise its price, as a logarithm.
+    most_doubt_nats: float = 2.0
+    doubt_odds: float = 0.3
+    alone: bool = True
+    price_power: float = 0.5
     lost_share: float = 1.0
     # The prior variance of a term's effect on the real targets, and on a teacher's.
     search_variance: float = 0.9

@@ -59,7 +59,9 @@ class Catalogue:
         self._squares = np.concatenate([np.arange(first_hinge), at + np.arange(hinge_count)])
         self.features = features
         # The factors that a smooth teacher can express.
-        self.is_smooth = np.array([w > 0 or features[n].is_smooth_step(cut) for n, cut, *_, w in entries])
+        self.is_smooth = np.array(
+            [w > 0 or features[n].is_smooth_step(cut) for n, cut, *_, w in entries]
+        )
         # The factors of one feature and one shape, step or ramp, are a family.
         self.families = 2 * self.owners + self.is_ramp
         self.family_sizes = np.bincount(self.families, minlength=2 * len(features))

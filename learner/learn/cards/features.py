@@ -132,6 +132,11 @@ class Features(list[Feature]):
                 row *= self.of_factor(factor)
         return design
 
+    def is_smooth(self, term: Term) -> bool:
+        """Whether the smooth teacher can express a term."""
+        own = term[-1]
+        return len(term) == 1 and (own.is_ramp or self[own.feature].is_smooth_step(own.cut))
+
     def take(self, rows: np.ndarray | slice) -> "Features":
         if isinstance(rows, slice):
             return Features(self)
@@ -151,7 +156,9 @@ def read_features(rows: Rows, loss: Loss, least_rows: int) -> tuple[Features, fl
         if column.is_ordered or column.is_ranked:
             features += _ordered_features(column, rows)
         else:
-            features += _level_features(column, codes[column], sizes[column], level_rows, rows.evidence)
+            features += _level_features(
+                column, codes[column], sizes[column], level_rows, rows.evidence
+            )
     return features, nats
 
 
@@ -244,7 +251,11 @@ def _number_feature(column: Column, values: np.ndarray, ordered: np.ndarray) -> 
     distinct, counts = ordered[starts[:-1]], starts[1:] - starts[:-1]
     first, stop = _without_outliers(distinct)
     gap_cuts = [*distinct[max(first - 1, 0) : first], *distinct[stop - 1 : -1][:1]]
-    ordered, distinct, counts = ordered[starts[first] : starts[stop]], distinct[first:stop], counts[first:stop]
+    ordered, distinct, counts = (
+        ordered[starts[first] : starts[stop]],
+        distinct[first:stop],
+        counts[first:stop],
+    )
     is_too_fine = distinct[-1] - distinct[0] < FINEST_SPAN * abs(distinct[0]) + 1 / LARGEST
     if len(distinct) == 2 or is_too_fine:
         return Feature(column, kind, values, distinct[len(distinct) // 2 - 1 :][:1])
@@ -269,9 +280,13 @@ def _without_outliers(distinct: np.ndarray) -> tuple[int, int]:
     """The range of the values, less the few that lie further from the others than those spread."""
     ends = min(MAX_OUTLIERS, max(len(distinct) - 3, 0) // 2)
     lows, highs = distinct[: ends + 1].tolist(), distinct[: -ends - 2 : -1].tolist()
-    first = max((k for k in range(1, ends + 1) if lows[k] - lows[k - 1] > highs[0] - lows[k]), default=0)
+    first = max(
+        (k for k in range(1, ends + 1) if lows[k] - lows[k - 1] > highs[0] - lows[k]), default=0
+    )
     low = lows[first]
-    last = max((k for k in range(1, ends + 1) if highs[k - 1] - highs[k] > highs[k] - low), default=0)
+    last = max(
+        (k for k in range(1, ends + 1) if highs[k - 1] - highs[k] > highs[k] - low), default=0
+    )
     return first, len(distinct) - last
 
 

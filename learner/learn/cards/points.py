@@ -16,7 +16,7 @@ from learner.learn.cards.regression import (
     with_intercept,
 )
 from learner.learn.config import Config
-from learner.objective.losses import Loss, Normal, Tweedie
+from learner.objective.losses import Loss, Normal, Poisson
 from learner.objective.settings import settings
 from learner.table import Test, Threshold
 from learner.table.cells import Cells
@@ -64,14 +64,14 @@ def rung_counts(tests: Sequence[Test], lines: Sequence[Line]) -> np.ndarray:
 
 def effect_of(step: float, loss: Loss) -> float:
     """What one point adds to the predictor, given the step of the card's formula."""
-    if isinstance(loss, Tweedie):
+    if isinstance(loss, Poisson):
         return math.log1p(step)
     return step / loss.scale if isinstance(loss, Normal) else step
 
 
 def step_of(effect: float, loss: Loss) -> float:
     """The inverse of `effect_of`."""
-    if isinstance(loss, Tweedie):
+    if isinstance(loss, Poisson):
         return math.expm1(effect)
     return effect * loss.scale if isinstance(loss, Normal) else effect
 

@@ -22,7 +22,7 @@ from learner.objective.losses import (
     Logistic,
     Loss,
     Multinomial,
-    Tweedie,
+    Poisson,
 )
 from learner.objective.settings import settings
 from learner.table import Test, Training
@@ -39,7 +39,7 @@ CardReadout = Formula | Grades | Softmax
 def readout_of(loss: Loss, step: float) -> CardReadout:
     """The readout that belongs to a loss, as yet without its base."""
     if isinstance(loss, AmountLoss):
-        return Formula("log" if isinstance(loss, Tweedie) else "identity", 1.0, step)
+        return Formula("log" if isinstance(loss, Poisson) else "identity", 1.0, step)
     if isinstance(loss, CumulativeLogit):
         return Grades(step, (0.0,) * (len(loss.targets) - 1))
     if isinstance(loss, Multinomial):

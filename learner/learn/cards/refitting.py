@@ -25,7 +25,7 @@ from learner.learn.cards.rows import Rows
 from learner.learn.config import Config
 from learner.model import Fitted
 from learner.model.readouts import Formula, Table
-from learner.objective.losses import LN2, CumulativeLogit, Loss, Multinomial, Normal, Tweedie
+from learner.objective.losses import LN2, CumulativeLogit, Loss, Multinomial, Normal, Poisson
 from learner.objective.settings import settings
 from learner.table import Training
 from learner.table.column import listing
@@ -62,9 +62,9 @@ def _losses(model: Fitted, rows: Rows, config: Config, base_only: bool) -> list[
         assert isinstance(readout, Formula)
         if readout.link == "identity":
             first = losses[0]
-            assert isinstance(first, Normal | Tweedie)
+            assert isinstance(first, Normal | Poisson)
             return [Normal(first.targets, first.weights, first.shift, first.scale, first.exposure)]
-        if not isinstance(losses[-1], Tweedie):
+        if not isinstance(losses[-1], Poisson):
             raise ValueError(
                 "This card's points multiply an amount, so y must have no negative value and some "
                 "above 0. Correct y, or write a formula such as 10 + 2 * total."

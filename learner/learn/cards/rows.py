@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from learner.objective.losses import CumulativeLogit, Logistic, Loss, Multinomial, Normal, Tweedie
+from learner.objective.losses import CumulativeLogit, Logistic, Loss, Multinomial, Normal, Poisson
 from learner.sample.packing import merged
 from learner.table import Training
 from learner.table.cells import Cells
@@ -101,5 +101,5 @@ class Rows:
             losses.append(Normal(targets, self.evidence, size * mean, size * spread, exposure))
         if amounts.min() >= 0 and mean:
             targets = (amounts / size / mean).astype(np.float32)[None]
-            losses.append(Tweedie(targets, self.evidence, 0.0, size * mean, exposure, power=1.0))
+            losses.append(Poisson(targets, self.evidence, 0.0, size * mean, exposure))
         return losses

@@ -53,7 +53,7 @@ class Teacher(NamedTuple):
 def smooth_basis(features: Features, loss: Loss) -> Basis:
     """A slope for each feature, its levels, and as many bends as there is room for."""
     blocks = [(at, *block) for at, feature in enumerate(features) for block in _blocks(feature)]
-    room = min(settings.teacher_size / len(loss.constant()) ** (1 / 3), settings.rows_room * len(loss.weights))
+    room = min(settings.teacher_size / len(loss.constant()) ** (1 / 3), len(loss.weights))
     if sum(len(inputs) for _, _, inputs in blocks) > room:
         bends = [block for block in blocks if block[1] == BEND]
         blocks = [block for block in blocks if block[1] != BEND]
@@ -95,24 +95,19 @@ def term_basis(design: np.ndarray, loss: Loss, first_owner: int) -> Basis:
     return Basis(design, first_owner + np.arange(count), np.full(count, TERM))
 
 
-def fit_teacher(
-    basis: Basis,
-    loss: Loss,
-    coefficients: np.ndarray | None = None,
-    variances: np.ndarray | None = None,
-) -> Teacher:
-    """Fit the coefficients and their variances in turn, from those given for the first inputs."""
+def fit_teacher(basis: Basis, loss: Loss, start: Teacher | None = None) -> Teacher:
+    """Fit the coefficients and their variances in turn. `start` is a teacher of the first inputs."""
     priors = Priors(basis, loss)
     prior_variances, prior_nats = priors.usual[basis.kinds], 0.0
-    if variances is not None:
-        prior_variances[: len(variances)] = variances
-    regression = Regression(basis.design, loss, with_intercept(1 / prior_variances))
-    if coefficients is None:
-        regression = regression._replace(loss=loss.adapted(loss.flat(), 1))
+    if start is None:
+        loss = loss.adapted(loss.flat(), 1)
+        regression = Regression(basis.design, loss, with_intercept(1 / prior_variances))
         fit = regression.flat()
     else:
-        padding = np.zeros((len(coefficients), len(basis.design) - coefficients.shape[1]))
-        fit = regression.at(np.hstack([coefficients, padding]))
+        prior_variances[: len(start.variances)] = start.variances
+        regression = Regression(basis.design, loss, with_intercept(1 / prior_variances))
+        added = len(prior_variances) - len(start.variances)
+        fit = regression.at(np.pad(start.coefficients, [(0, 0), (0, added)]))
     for rounds_left in reversed(range(settings.teacher_rounds)):
         hessian = regression.hessian(fit)
         covariance = np.linalg.inv(hessian)
@@ -127,7 +122,9 @@ def fit_teacher(
         np.linalg.slogdet(hessian)[1] - np.log(hessian[:, 0, 0]) + np.log(prior_variances).sum()
     )
     penalty = (regression.ridges * fit.coefficients**2).sum()
-    bits, saved = (of(fit.predictor, 1 + float(freedom.sum())) for of in (loss.bits, loss.saved_bits))
+    bits, saved = (
+        of(fit.predictor, 1 + float(freedom.sum())) for of in (loss.bits, loss.saved_bits)
+    )
     # The density ratio of Savage and Dickey, with each coefficient taken by itself.
     posterior = diagonal(covariance)[:, 1:]
     doubled = fit.coefficients[:, 1:] ** 2 / posterior + np.log(posterior / prior_variances)

@@ -8,7 +8,6 @@ for its name, and on a teacher's predictions, where it need only be worth its re
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
@@ -23,10 +22,13 @@ from learner.learn.cards.regression import (
     hessian_blocks,
     with_intercept,
 )
+from learner.learn.cards.rows import Rows
 from learner.learn.cards.stepwise import Pool, Stepwise, as_test, written_size
 from learner.learn.config import Config
 from learner.objective.losses import Loss
 from learner.objective.settings import settings
+
+MAX_SIZE = 400  # tests; the search takes the cube of this
 
 
 class Draft(NamedTuple):
@@ -35,6 +37,7 @@ class Draft(NamedTuple):
     terms: list[Term]
     regression: Regression
     fit: Fit
+    ridge: float  # on the coefficient of any term
 
     @classmethod
     def of(
@@ -49,13 +52,15 @@ class Draft(NamedTuple):
         centre(design, loss.weights)
         regression = Regression(design, loss, with_intercept(np.full(len(terms), ridge)))
         fit = regression.flat() if coefficients is None else regression.at(coefficients)
-        return cls(terms, regression, fit)
+        return cls(terms, regression, fit, ridge)
 
     def with_only(self, terms: list[Term], loss: Loss) -> "Draft":
         """The draft with some of its terms, under another loss on the same rows."""
         inputs = [0, *(1 + self.terms.index(term) for term in terms)]
-        regression = Regression(self.regression.design[inputs], loss, self.regression.ridges[inputs])
-        return Draft(terms, regression, regression.at(self.fit.coefficients[:, inputs]))
+        regression = Regression(
+            self.regression.design[inputs], loss, self.regression.ridges[inputs]
+        )
+        return Draft(terms, regression, regression.at(self.fit.coefficients[:, inputs]), self.ridge)
 
     @property
     def effects(self) -> np.ndarray:
@@ -63,26 +68,44 @@ class Draft(NamedTuple):
         return self.fit.coefficients[:, 1:]
 
 
-@dataclass
+class Price(NamedTuple):
+    """What each term must save, in nats: a unit, times the term's own multiple of it."""
+
+    unit: float
+    multiple: Callable[[Term], float]
+
+    def of(self, term: Term) -> float:
+        return self.unit * self.multiple(term)
+
+
 class Search:
-    catalogue: Catalogue
-    config: Config
-    counts: np.ndarray  # how many table rows each row stands for
-    least_rows: int
-    _scanned: dict[Term, int] = field(default_factory=dict)  # the last round of each context
+    """The search on a table's rows, or on a sample of them if they are many."""
 
-    @property
-    def features(self) -> Features:
-        return self.catalogue.features
+    def __init__(self, features: Features, rows: Rows, config: Config) -> None:
+        self.config, self.least_rows = config, config.least_rows(rows.training.row_count)
+        self.sample, self._strides = rows.thinned(settings.search_term_rows)
+        self.features = features.take(self.sample)
+        self.catalogue = Catalogue(self.features)
+        self.counts = rows.sure_counts(self.least_rows, self.sample, self._strides)
+        wanted = settings.card_size if config.max_nodes is None else config.max_nodes
+        self.size_limit = min(wanted, MAX_SIZE)
+        self._scanned: dict[Term, int] = {}  # the last round of each context
 
-    def on_targets(self, loss: Loss, price: Callable[[Term], float], limit: int) -> Draft:
+    def sampled(self, loss: Loss) -> Loss:
+        """A loss on all the rows, as one on the sample."""
+        return loss.take(self.sample, self._strides)
+
+    def on_targets(self, loss: Loss, price: Price) -> Draft:
         """The terms that shorten the code of the real targets, with nested ones and exact cuts."""
         ridge = 1 / (settings.search_variance * loss.effect_scale**2)
-        draft = Draft.of(self.features, [], loss, ridge)
+        draft = Draft.of(self.features, [], self.sampled(loss), ridge)
+        # Rows that stand for others overstate what a term saves by chance.
+        noise = (draft.fit.derivatives.gradient.astype(float) ** 2).sum(0)
+        price = price._replace(unit=price.unit * noise.sum() / (noise / self._strides).sum())
         for number in range(settings.search_rounds):
-            offered = [*self._best_plain(draft, ridge, price, True), *self._best_nested(draft, ridge, price, number)]
-            draft, is_settled = self._round(draft, offered, price, ridge, limit, True)
-            loss = loss.adapted(draft.fit.predictor, 1 + len(draft.terms))
+            offered = [*self._best_plain(draft, price), *self._best_nested(draft, price, number)]
+            draft, is_settled = self._round(draft, offered, price, self.size_limit, True)
+            loss = draft.regression.loss.adapted(draft.fit.predictor, 1 + len(draft.terms))
             terms, coefficients = self._with_best_cuts(draft)
             if terms != draft.terms or loss is not draft.regression.loss:
                 draft = Draft.of(self.features, terms, loss, ridge, coefficients)
@@ -90,15 +113,17 @@ class Search:
                 break
         return draft
 
-    def on_teacher(
-        self, loss: Loss, start: Draft, price: Callable[[Term], float], limit: int
-    ) -> Draft:
-        """The terms that imitate a teacher, whose predictions are the targets of `loss`."""
+    def on_teacher(self, start: Draft, price: Price, limit: int) -> Draft:
+        """The terms that imitate a teacher, whose predictions are the targets of the draft's loss.
+
+        The only steps and nested terms on offer are the draft's own, since the teacher has no more.
+        """
+        loss = start.regression.loss
         ridge = 1 / (settings.imitation_variance * loss.effect_scale**2)
         draft = Draft.of(self.features, start.terms, loss, ridge, start.fit.coefficients)
         for _ in range(settings.search_rounds):
-            offered = [*self._best_plain(draft, ridge, price, self.catalogue.is_smooth), *start.terms]
-            draft, is_settled = self._round(draft, offered, price, ridge, limit, False)
+            offered = [*self._best_plain(draft, price, only_smooth=True), *start.terms]
+            draft, is_settled = self._round(draft, offered, price, limit, False)
             if is_settled or self.config.is_late:
                 break
         return draft
@@ -107,8 +132,7 @@ class Search:
         self,
         draft: Draft,
         offered: Sequence[Term],
-        price: Callable[[Term], float],
-        ridge: float,
+        price: Price,
         limit: int,
         pays_precision: bool,
     ) -> tuple[Draft, bool]:
@@ -116,7 +140,7 @@ class Search:
 
         A round lets the card grow only so far, since the quadratic model holds only nearby.
         """
-        loss, joined = draft.regression.loss, list(_adjoining(draft.terms))
+        loss, ridge, joined = draft.regression.loss, draft.ridge, list(_adjoining(draft.terms))
         terms = list(dict.fromkeys([*draft.terms, *offered, *(term for _, _, term in joined)]))
         merges = [(first, second, terms.index(term)) for first, second, term in joined]
         design = self.features.design(terms)
@@ -129,7 +153,7 @@ class Search:
         present[:, : 1 + len(draft.terms)] = draft.fit.coefficients
         gradient = draft.fit.derivatives.gradient @ design.T + ridges * present
         aim = (hessian @ present[:, :, None])[:, :, 0] - gradient
-        stepwise = Stepwise(pool, hessian, aim, price, ridge if pays_precision else 0.0)
+        stepwise = Stepwise(pool, hessian, aim, price.of, ridge if pays_precision else 0.0)
         grown = int(settings.round_growth * written_size(draft.terms))
         gained_lines = stepwise.run(min(limit, max(settings.first_round_size, grown)))
         inputs, coefficients, covariance = stepwise.solution()
@@ -139,7 +163,7 @@ class Search:
             fit = min(fit, regression.at(present[:, inputs]), key=regression.value)
         fit = regression.minimise(fit, covariance, settings.fit_steps, settings.fit_tolerance)
         chosen = [terms[at - 1] for at in inputs[1:]]
-        return Draft(chosen, regression, fit), gained_lines <= settings.stop_share
+        return Draft(chosen, regression, fit, ridge), gained_lines <= 1
 
     def _has_rows(self, terms: Sequence[Term], design: np.ndarray) -> np.ndarray:
         """Whether enough table rows get each term's points, and enough do not get all of them."""
@@ -165,15 +189,17 @@ class Search:
             signs[output] = [self._direction(term[-1]) for term in terms]
         return signs
 
-    def _best_plain(self, draft: Draft, ridge: float, price: Callable[[Term], float], is_offered) -> Iterator[Term]:
+    def _best_plain(self, draft: Draft, price: Price, only_smooth: bool = False) -> Iterator[Term]:
         catalogue = self.catalogue
-        gains = catalogue.gains(draft.fit.derivatives, draft.regression.design, ridge) * is_offered
+        gains = catalogue.gains(draft.fit.derivatives, draft.regression.design, draft.ridge)
+        if only_smooth:
+            gains *= catalogue.is_smooth
         best = best_of_groups(gains, catalogue.families, settings.pool_family, settings.pool_size)
         for number in best:
-            if gains[number] > settings.pool_share * price(term := (catalogue.factor(number),)):
+            if gains[number] > settings.pool_share * price.of(term := (catalogue.factor(number),)):
                 yield term
 
-    def _best_nested(self, draft: Draft, ridge: float, price: Callable[[Term], float], round_number: int) -> Iterator[Term]:
+    def _best_nested(self, draft: Draft, price: Price, round_number: int) -> Iterator[Term]:
         """The best factors in the contexts that were scanned least lately, and those contexts."""
         if not self.config.interactions:
             return
@@ -183,12 +209,12 @@ class Search:
             return
         self._scanned.update(dict.fromkeys(contexts, round_number))
         catalogue = self.catalogue
-        gains = catalogue.nested_gains(draft.fit.derivatives, contexts, ridge)
+        gains = catalogue.nested_gains(draft.fit.derivatives, contexts, draft.ridge)
         rows, numbers = np.nonzero(gains > settings.nested_name_nats)
         groups = rows * len(self.features) + catalogue.owners[numbers]
         for at in best_of_groups(gains[rows, numbers], groups, 1, settings.nested_pool_size):
             context, factor = contexts[rows[at]], catalogue.factor(numbers[at])
-            if gains[rows[at], numbers[at]] < settings.pool_share * price((*context, factor)):
+            if gains[rows[at], numbers[at]] < settings.pool_share * price.of((*context, factor)):
                 continue
             yield *context, factor
             yield as_test(context[:-1], context[-1])

@@ -1,0 +1,73 @@
+"""From the draft that has won to a model: its lines, their whole points, and its formula."""
+
+from collections.abc import Sequence
+
+from learner.learn.cards.layout import Entry, lay_out
+from learner.learn.cards.points import Scoring, line_values, usual_steps
+from learner.learn.cards.readouts import card_model, readout_of
+from learner.learn.cards.rows import Rows
+from learner.learn.cards.search import Draft, Price, Search
+from learner.model import Fitted
+from learner.model.points import card_size, split_line
+from learner.objective.losses import Loss
+from learner.objective.settings import settings
+from learner.table import Ladder, Test, Training
+from learner.written import Line, card_of
+
+
+def finish_card(
+    training: Training, *, rows: Rows, loss: Loss, search: Search, draft: Draft, price: Price
+) -> Fitted:
+    """The model of a draft that imitates a teacher. `loss` has the real targets of `rows`."""
+    draft, entries = _lay_out_within_size(search, draft, price)
+    tests, lines = _number_tests(entries)
+    free = [at for at, entry in enumerate(entries) if not entry.is_base]
+    scored, goal = [lines[at] for at in free], draft.regression.loss
+    columns = {test.column.index for test in tests}
+    cells = {index: rows.cells(index).take(search.sample) for index in columns}
+    values = line_values(tests, scored, cells, len(goal.weights))
+    scoring = Scoring(tests, scored, values, goal, settings.imitation_variance, search.config)
+    fit = scoring.solve(scoring.near(draft.fit.predictor))
+    step, points = scoring.round(fit, usual_steps(goal), settings.points_share * price.unit)
+
+    points_of = dict(zip(free, map(tuple, points.tolist()), strict=True))
+    zeros = (0,) * points.shape[1]
+    lines = [Line(line.conditions, points_of.get(at, zeros)) for at, line in enumerate(lines)]
+    shown = _worth_showing(lines, tests)
+    written, readout = card_of([lines[at] for at in shown]), readout_of(loss, step)
+    free = [place for place, at in enumerate(shown) if at in points_of]
+    return card_model(training, rows, search.config, loss, tests, written, readout, free)
+
+
+def _lay_out_within_size(search: Search, draft: Draft, price: Price) -> tuple[Draft, list[Entry]]:
+    """The draft and its lines. The search counts tests roughly, so it may have to give some up."""
+    allowed = search.size_limit
+    while True:
+        entries = lay_out(search, draft, settings.rounding_share * price.unit)
+        tests, lines = _number_tests(entries)
+        excess = card_size(lines, tests) - search.size_limit
+        if excess <= 0:
+            return draft, entries
+        allowed = max(0, allowed - (excess + 1) // 2)
+        draft = search.on_teacher(draft, price, allowed)
+
+
+def _number_tests(entries: Sequence[Entry]) -> tuple[list[Test], list[Line]]:
+    """The tests, and lines that have one point unless they are a base."""
+    numbers: dict[Test, int] = {}
+    lines = []
+    for conditions, is_base in entries:
+        literals = ((numbers.setdefault(test, len(numbers)), side) for test, side in conditions)
+        lines.append(Line(tuple(literals), (0 if is_base else 1,)))
+    return list(numbers), lines
+
+
+def _worth_showing(lines: Sequence[Line], tests: Sequence[Test]) -> list[int]:
+    """The lines with points, and the plain ones without that complete their columns' blocks."""
+
+    def block(line: Line) -> int | None:
+        last, is_nested = tests[line.conditions[-1][0]], split_line(line, tests)[0]
+        return None if is_nested or isinstance(last, Ladder) else last.column.index
+
+    scored = {block(line) for line in lines if any(line.points)} - {None}
+    return [at for at, line in enumerate(lines) if any(line.points) or block(line) in scored]
