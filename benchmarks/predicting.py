@@ -41,9 +41,8 @@ def main() -> None:
             f"{name}: {card.n_nodes} tests on {len(card.features)} columns take {ours:.0f} ms, "
             f"and the tree {theirs:.0f} ms: {theirs / ours:.1f} times as long"
         )
-    print(
-        f"print {best_ms(card.__str__):.1f} ms, parse {best_ms(partial(learner.parse, str(card))):.1f} ms"
-    )
+    printing, parsing = best_ms(card.__str__), best_ms(partial(learner.parse, str(card)))
+    print(f"Printing the card takes {printing:.0f} ms, and parsing it {parsing:.0f} ms.")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ M = TypeVar("M", bound=Fitted)
 
 
 def scale_card(model: M, points: float, odds: float, double: float) -> M:
-    """The card whose total is `points` at `odds` to 1 against the event, and `double` more at twice.
+    """A card with a total of `points` at `odds` to 1 against the event, which `double` doubles.
 
     Each line is rounded to whole points, and the start takes up the middle of the errors. A note
     gives the most that this moves any risk. The counts of the lines stay exact, and those of each
@@ -68,8 +68,8 @@ def scale_card(model: M, points: float, odds: float, double: float) -> M:
         own._replace(errors=own.errors and (abs(factor) * own.errors[0],)) for own in target.lines
     )
     note = (
-        f"{NOTE_START}{points:g} means odds of {odds:g} to 1 against the event, and {double:g} more "
-        "points double them. Rounding to whole points moves no risk by more than "
+        f"{NOTE_START}{points:g} means odds of {odds:g} to 1 against the event, and "
+        f"{double:g} more points double them. Rounding to whole points moves no risk by more than "
         f"{math.ceil(moved * 1e4) / 100:g} percentage points."
     )
     return replace(

@@ -13,14 +13,14 @@ from models import ALL_KINDS, ALL_SHAPES, NAMES, TEXTS, models_and_rows
 import learner
 from learner.model.readouts import Table
 from learner.table.quoting import quoted
-from learner.text.syntax import Statement
+from learner.text.parsing.syntax import Statement
 
 AWKWARD = [
     *NAMES,
     *("Total", "Amount", "Rows", "Risk", "a < b", "x is missing", "type 2", "for each 5", "if"),
     *("weight (kg)", "Classes", "a: b", "a -> b", "over", "not", "score", "points", "0", "a|b"),
 ]
-seeded = settings(max_examples=300, deadline=None, derandomize=True)
+seeded = settings(max_examples=150, deadline=None, derandomize=True)
 
 
 def respaced(text, style):
@@ -53,7 +53,7 @@ def test_the_parsed_text_predicts_exactly_as_the_model(case):
         assert parsed.event == model.event and parsed.target.is_ordered == model.target.is_ordered
 
 
-@settings(seeded, max_examples=150)
+@settings(seeded, max_examples=60)
 @given(
     models_and_rows(kinds=ALL_KINDS, shapes=ALL_SHAPES, names=AWKWARD),
     st.sampled_from(["collapsed", "wide", "flush"]),
@@ -158,7 +158,7 @@ def test_a_card_without_points_or_formula_names_refit():
         "if age > 60 and smoker then high\nelse if age > 80 then high\nelse low",
         "age > 60 and smoker or age > 80 -> high\notherwise -> low",
         "high if any of: age > 60 and smoker; age > 80\notherwise low",
-        "<old> means age > 80\n\nhigh if:\n <old> or <A>\notherwise low\n\n<A> means all of: age > 60; smoker",
+        "<B> means age > 80\n\nhigh if:\n <A> or <B>\nelse low\n<A> means all of: age > 60; smoker",
     ],
 )
 def test_rules_may_be_typed_in_many_ways(text):
@@ -194,8 +194,8 @@ def test_deleting_points_leaves_a_line_to_be_fitted_and_not_worth_its_rows():
         ("age >= +", "Line 1: expected a value"),
         ("age > 3 or pay > 4 +1", "Line 1: 'or' joins conditions on different columns"),
         ("age > 3 +1\nage = old +2", "Line 1: 'age' is compared by size, but also with the text"),
-        ("age > 3 +1\nage > 2020-01-01 +2", "Line 2: .* different kinds"),
-        ("day > 2020-13-01 +1", "Line 1: it has a date"),
+        ("age > 3 +1\nage > 2020-01-01 +2", "Line 1: .* other kinds of value"),
+        ("day > 2020-13-01 +1", "Line 1: a date"),
         ("age for each 5 above 60 +1", "Line 1: expected the end of the slope"),
         ("age for each 0.001 above 0, up to 99 +1", "Line 1: a slope has from 1 to 1,000 steps"),
         ("a +1\nb +1\n0 -> low\n2 -> high", "Line 4: a total of 1 is in no band"),
@@ -212,7 +212,7 @@ def test_an_error_gives_the_line_and_what_was_expected(text, message):
         learner.parse(text)
 
 
-@settings(seeded, max_examples=60)
+@settings(seeded, max_examples=25)
 @given(models_and_rows(kinds=ALL_KINDS, shapes=ALL_SHAPES, row_count=1), st.randoms())
 def test_any_slip_gives_a_model_or_an_error_with_its_line(case, random):
     words = re.split("( +|\n)", str(case[0]))

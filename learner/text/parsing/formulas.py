@@ -3,12 +3,17 @@
 import ast
 import math
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
-from learner.text.syntax import Statement
+from learner.model.readouts import Formula, Grades, Readout, Softmax
+from learner.text.parsing.answers import TargetText
+from learner.text.parsing.syntax import Statement
 
 MAX_LENGTH = 300  # characters of a formula
+MAX_START = 1 << 30
 
 _NUMBER = r"[-+]?[\d,.]*\d(?:e[-+]?\d{1,3})?"
 _FORMULA = re.compile(
@@ -34,27 +39,51 @@ class Reading(NamedTuple):
     statement: Statement
 
 
-def match_formula(words: str) -> re.Match[str] | None:
-    """The end of a line whose spaces are single, if that is a formula of the total."""
-    tail = words[words.rfind("=") :].translate(_PLAIN_SIGNS)
-    return _FORMULA.match(tail) if len(tail) <= MAX_LENGTH else None
-
-
-def read_formula(match: re.Match[str], statement: Statement) -> Reading:
-    """Raises `ValueError` unless the formula has one of the shapes that a card prints."""
+def read_formula(statement: Statement) -> Reading | None:
+    """The formula of the total in which a line ends, or None if it ends otherwise."""
+    tail = " ".join(statement.text[statement.text.rfind("=") :].split()).translate(_PLAIN_SIGNS)
+    if len(tail) > MAX_LENGTH or not (match := _FORMULA.match(tail)):
+        return None
     source = match["formula"].lower().replace(",", "").replace("^", "**").strip()
-    low, high = (match[end] and float(match[end].replace(",", "")) for end in ("low", "high"))
-    limits = -math.inf if low is None else low, math.inf if high is None else high
-    try:
+    ends = match["low"] or "-inf", match["high"] or "inf"
+    low, high = (float(end.replace(",", "")) for end in ends)
+    with suppress(SyntaxError, ValueError, ArithmeticError, RecursionError):
         link, base, step = _shape(ast.parse(source, mode="eval").body, bool(match["softmax"]))
-        is_sound = (
-            math.isfinite(base + step) and step and (link != "log" or (base >= 0 and step > -1))
+        is_positive = {"log": base >= 0 and step > -1, "softmax": step > 0}.get(link, True)
+        if math.isfinite(base) and math.isfinite(step) and step and is_positive and low <= high:
+            return Reading(link, base, step, (low, high), statement)
+    raise ValueError(f"expected {_SHAPES}")
+
+
+def formula_readout(
+    formulas: Sequence[Reading], target: TargetText, unit: Fraction, start: Sequence[Fraction]
+) -> Readout:
+    """The readout of a card whose points are counted in units.
+
+    Without a formula, an amount is its total, and classes get a readout that only holds the place.
+    """
+    link, count = "identity" if target.task == "amount" else "logit", len(target.classes)
+    plain = Reading(link, Fraction(0), Fraction(1), (-math.inf, math.inf), target.statement)
+    link, base, step, limits, statement = formulas[0] if formulas else plain
+    if link == "identity":
+        return Formula("identity", float(base + step * start[0]), float(step * unit), limits)
+    whole = tuple(int(own / unit) for own in start)
+    if max(map(abs, whole)) > MAX_START:
+        raise ValueError(f"a card starts from at most {MAX_START:,} points")
+    if link == "softmax":
+        return Softmax(whole, float(step * unit))
+    if link == "log":
+        factor = step if unit == 1 else math.expm1(math.log1p(step) * unit)
+        return Formula("log", float(base), float(factor), limits, whole[0])
+    if count == 2 and not (target.is_ordered and statement.sees("chance of")):
+        return Formula("logit", float(base), float(step * unit), start=whole[0])
+    cutoffs = [-own.base - step * start[0] for own in formulas] or list(range(count - 1))
+    if not target.is_ordered or len(cutoffs) != count - 1 or cutoffs != sorted(cutoffs):
+        raise statement.fault(
+            "one column of points needs two classes, or else 'Classes, from the lowest:' and a "
+            "falling chance above each grade but the last"
         )
-    except (SyntaxError, ValueError, ArithmeticError, RecursionError):
-        is_sound = False
-    if not is_sound or limits[0] > limits[1]:
-        raise statement.fault(f"expected {_SHAPES}")
-    return Reading(link, base, step, limits, statement)  # type: ignore[arg-type]
+    return Grades(float(step * unit), tuple(map(float, cutoffs)))
 
 
 def _shape(node: ast.expr, is_softmax: bool) -> tuple[str, Fraction, Fraction]:

@@ -4,10 +4,12 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+import robdd
 from learner.table.quoting import WORD
 from learner.table.scalars import TIME_UNITS
 from learner.text.words import QUOTED
@@ -15,12 +17,13 @@ from learner.text.words import QUOTED
 MAX_BRACKETS = 20  # within each other
 
 _UNSIGNED = r"(?:\d{1,400}(?:\.\d{1,400})?|\.\d{1,400})(?:[eE][-+]?\d{1,3})?"
+_CLOCK = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:[-+]\d\d:\d\d|Z)?"
 _END = r"""(?=$|->|[\s,{}()\[\]<>=!?:;|#\u2264\u2265\u2260\u2192]|\.(?:\s|$))"""
 _TOKEN = re.compile(
     rf"""(?P<comment>\#.*)
     | (?P<string>{QUOTED}|\u201c[^\u201d]*\u201d|\u2018[^\u2019]*\u2019)
     | <(?P<part>[^\W\d]\w*|{QUOTED})>
-    | (?P<time>\d{{4}}-\d\d-\d\d(?:(?:\s+|T)\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:[-+]\d\d:\d\d|Z)?)?){_END}
+    | (?P<time>\d{{4}}-\d\d-\d\d(?:(?:\s+|T){_CLOCK})?){_END}
     | (?P<grouped>[-+\u2212]?[1-9]\d{{0,2}}(?:,\d{{3}})+(?:\.\d+)?%?){_END}
     | (?P<low>{_UNSIGNED})(?:[-\u2013](?P<high>{_UNSIGNED})|\+){_END}
     | (?P<number>[-+\u2212\u2013]?(?:{_UNSIGNED}%?|inf)){_END}
@@ -29,7 +32,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _SYMBOLS = {"\u2264": "<=", "\u2265": ">=", "\u2260": "!=", "\u2192": "->", "==": "=", "<>": "!="}
-_ORDERS = ("<", "<=", ">", ">=")
+ORDERS = ("<", "<=", ">", ">=")
+_DASHES = str.maketrans("\u2212\u2013", "--")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _ORDER_WORDS = {
     **dict.fromkeys(("under", "below", "less than"), "<"),
@@ -42,7 +46,15 @@ _OPEN_ENDS = {
 }
 _STOPS = ("and", "or", "if", "is", "then", "except", "pinned", "for each", "in {", "not in {")
 _STOPS += (".", "+", "-")
+_LAST_WORDS = ("no.", "names.", "stated.")  # of the printed sentences that are read
 POINT_WORDS = ("points", "point", "pts", "pt")
+
+
+Subject = tuple[str, bool]  # a name, and whether it is a part's and not a column's
+
+
+class LineError(ValueError):
+    """An error that names its line already."""
 
 
 class Token(NamedTuple):
@@ -56,7 +68,7 @@ class Token(NamedTuple):
 class Atom(NamedTuple):
     """The simplest condition. A blank meets only "missing".
 
-    The operators are the four orders; "to", which ends a typed range; "in", "missing", "yes" for a
+    The operators are the four orders; "to", with a typed range's end and start; "in", "missing", "yes" for a
     bare name and "any", each also with "not " before it; "other"; and "slope".
     """
 
@@ -87,7 +99,7 @@ def _joined(operator: str, members: list[Expression]) -> Expression:
 
 
 def _number(text: str, start: int, stop: int) -> Token:
-    plain = text.replace(",", "").replace("\u2212", "-").replace("\u2013", "-")
+    plain = text.replace(",", "").translate(_DASHES)
     if plain.endswith("%"):
         return Token("percent", plain, Decimal(plain[:-1]).scaleb(-2), start, stop)
     value = int(plain) if plain.lstrip("+-").isdigit() else float(plain)
@@ -128,7 +140,7 @@ def _tokens(text: str) -> Iterator[Token]:
         elif kind == "word":
             yield Token(
                 kind,
-                found.lower().replace("\u2212", "-").replace("\u2013", "-"),
+                found.lower().translate(_DASHES),
                 found,
                 start,
                 stop,
@@ -144,24 +156,30 @@ class Statement:
     def __init__(self, number: int, text: str, indent: int = 0, follows_gap: bool = False) -> None:
         self.number, self.text, self.indent, self.follows_gap = number, text, indent, follows_gap
         self.at = 0
-        self.subject: tuple[str, bool] | None = None  # the name that a condition may leave out
+        self.subject: Subject | None = None  # the name that a condition may leave out
         self.takes_numbers = True  # whether "stage 2 +3" has the name "stage 2"
         try:
             self.tokens = list(_tokens(text))
         except (ValueError, SyntaxError) as error:
-            raise self.fault(
-                f"it has a date or quoted text that cannot be read ({error})"
-            ) from None
-        if (
-            len(self.tokens) > 1
-            and self.tokens[-1].text == "."
-            and text[self.tokens[-1].start - 1] != " "
-        ):
+            raise self.fault(f"a date or a quoted text cannot be read ({error})") from None
+        last = self.tokens[-1]
+        if last.text == "." and last.start and not text[last.start - 1].isspace():
             self.tokens.pop()  # a full stop
+        elif last.kind == "word" and last.text in _LAST_WORDS:
+            self.tokens[-1] = last._replace(text=last.text[:-1])
 
-    def fault(self, problem: str) -> ValueError:
-        shown = " ".join(self.text.split())
-        return ValueError(f"Line {self.number}: {problem}.\n    {shown[:200]}")
+    def fault(self, problem: str) -> LineError:
+        return LineError(f"Line {self.number}: {problem}.\n    {' '.join(self.text.split())[:200]}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Give this line's number to any complaint that has none yet."""
+        try:
+            yield
+        except LineError:
+            raise
+        except (ValueError, OverflowError, robdd.NodeLimitError) as error:
+            raise self.fault(str(error)) from None
 
     def expected(self, what: str) -> ValueError:
         token = self.peek()
@@ -214,11 +232,20 @@ class Statement:
             raise self.expected("a whole number")
         return self.next().value
 
+    def number_between(self, low: float, high: float, what: str) -> Any:
+        if self.peek().kind not in ("number", "percent") or not low <= self.peek().value <= high:
+            raise self.expected(what)
+        value = self.next().value
+        return float(value) if isinstance(value, Decimal) else value
+
+    def sees_name(self) -> bool:
+        return self.peek().kind in ("word", "string") and not self.sees(".", "+", "-")
+
     def name(self, what: str = "a column's name", stops: tuple[str, ...] = ()) -> str:
-        """Quoted text, or the words up to the next keyword, symbol or number that is not in them."""
+        """Quoted text, or the words up to the next keyword, symbol or number."""
         if self.peek().kind == "string":
             return self.next().value
-        if self.peek().kind != "word" or self.sees(".", "+", "-"):
+        if not self.sees_name():
             raise self.expected(what)
         first = self.next()
         while length := self._continuation(stops):
@@ -231,9 +258,11 @@ class Statement:
         if token.kind == "word":
             return 0 if self.sees(*_STOPS, *stops) or self._sees_order_word() else 1
         if type(token.value) is int and token.text.isdigit() and self.takes_numbers:
-            is_word = after.kind == "word" and not self.sees(*_STOPS, *POINT_WORDS, "to", ahead=1)
+            is_word = after.kind == "word" and not self.sees(
+                *_STOPS, *POINT_WORDS, "to", "as", ahead=1
+            )
             is_points = after.kind == "number" and after.text[0] in "+-"
-            return int(is_word or is_points or after.text in (*_ORDERS, "=", "!="))
+            return int(is_word or is_points or after.text in (*ORDERS, "=", "!="))
         if token.text == "(" and "(" not in stops and after.kind == "word":
             ends = (k for k in range(2, 8) if self.peek(k).text == ")")  # as in "weight (kg)"
             return next(ends, -1) + 1
@@ -274,7 +303,7 @@ class Statement:
         return tuple(found)
 
     def condition(self, has_levels: bool = False, depth: int = 0) -> Expression:
-        """Atoms joined by "and" and "or". With `has_levels`, bare words are the subject's values."""
+        """Atoms joined by "and" and "or". With `has_levels`, bare words are levels."""
         if depth > MAX_BRACKETS:
             raise self.fault(f"it has more than {MAX_BRACKETS} brackets within each other")
         terms: list[Expression] = []
@@ -289,13 +318,13 @@ class Statement:
         """Whether the condition that stands here is plainly about the column named before."""
         if self.peek().kind in ("number", "time"):
             ahead = 1 + (self.peek(1).kind == "word")
-            return self.peek(ahead).text not in _ORDERS or self.peek(ahead + 1).kind not in (
+            return self.peek(ahead).text not in ORDERS or self.peek(ahead + 1).kind not in (
                 "word",
                 "string",
             )
         openings = "=", "!=", "is", "in {", "not in {", "for each", "missing", "not missing"
         return bool(
-            self.sees(*_ORDERS, *openings, "any other", "any value except")
+            self.sees(*ORDERS, *openings, "any other", "any value except")
             or self._sees_order_word()
         )
 
@@ -309,7 +338,7 @@ class Statement:
                 raise self.expected("a column's name")
             return self._predicate() or self._levels()
         if self.peek().kind in ("number", "time") or self._sees_level_between():
-            low, order = self.value(), self.require(*_ORDERS)
+            low, order = self.value(), self.require(*ORDERS)
             self.subject = self.name(), False
             first = self._atom(_MIRRORED[order], low)
             return Junction("and", (first, rest)) if (rest := self._comparison()) else first
@@ -326,9 +355,7 @@ class Statement:
     def _sees_level_between(self) -> bool:
         """Whether a range of ranked levels stands here, as in "B <= grade <= D"."""
         start, orders = self.at, 0
-        while (
-            orders < 2 and self.peek().kind in ("word", "string") and not self.sees(".", "+", "-")
-        ):
+        while orders < 2 and self.sees_name():
             self.name()
             if not self.take("<", "<="):
                 break
@@ -338,10 +365,10 @@ class Statement:
 
     def _sees_comparison(self) -> bool:
         """Whether a name stands here, with an operator after it."""
-        if self.peek().kind not in ("word", "string"):
+        if not self.sees_name():
             return False
         start, subject = self.at, self.name()
-        found = self.sees(*_ORDERS, "=", "!=", "is", "in {", "not in {")
+        found = self.sees(*ORDERS, "=", "!=", "is", "in {", "not in {")
         self.at = start
         return bool(found) and (subject, False) == self.subject
 
@@ -349,10 +376,13 @@ class Statement:
         assert self.subject is not None
         return Atom(self.subject[0], operator, values, self.subject[1])
 
+    def _range(self, low: Any, high: Any) -> Expression:
+        return Junction("and", (self._atom(">=", low), self._atom("to", high, low)))
+
     def _levels(self) -> Expression:
         values = self.values()
         if len(values) == 1 and self.take("to"):
-            return Junction("and", (self._atom(">=", *values), self._atom("to", self.value())))
+            return self._range(values[0], self.value())
         return self._atom("in", *values)
 
     def _predicate(self) -> Expression | None:
@@ -387,20 +417,20 @@ class Statement:
 
     def _comparison(self) -> Expression | None:
         """A bound such as "< 5" or "over 5", or a range such as "1 to 5" or "5 or more"."""
-        if order := self.take(*_ORDERS):
+        if order := self.take(*ORDERS):
             return self._atom(order, self.value())
         if phrase := self._sees_order_word():
             self.take(phrase)
             if phrase != "between":
                 return self._atom(_ORDER_WORDS[phrase], self.value())
             low, _, high = self.value(), self.require("and"), self.value()
-            return Junction("and", (self._atom(">=", low), self._atom("to", high)))
+            return self._range(low, high)
         if self.peek().kind in ("number", "time"):
             start, low = self.at, self.value()
             if phrase := self.take(*_OPEN_ENDS):
                 return self._atom(_OPEN_ENDS[phrase], low)
             if self.take("to") or (self.peek(1).text[:1].isdigit() and self.take("-")):
-                return Junction("and", (self._atom(">=", low), self._atom("to", self.value())))
+                return self._range(low, self.value())
             self.at = start
         return None
 
