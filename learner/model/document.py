@@ -57,8 +57,8 @@ def to_document(model: Fitted) -> dict[str, Any]:
             for column, counts in model.column_counts.items()
         ),
         rules=tuple(
-            records.RuleRecord(tuple(t for t, _ in steps), tuple(o for _, o in steps), *rest)
-            for steps, *rest in model.rule_counts
+            records.RuleRecord(tuple(t for t, _ in steps), tuple(o for _, o in steps), label, own)
+            for steps, label, own in model.rule_counts
         ),
         ordered=order
         and records.OrderedRecord(order.graph.root, order.graph.nodes, _write_counts(order.counts)),
@@ -101,7 +101,7 @@ def _write_column(column: Column) -> records.ColumnRecord:
         special=column.special,
         is_ranked=column.is_ranked,
         is_partial=column.is_partial,
-        spelling=column.text_format and column.text_format.to_json(),
+        spelling=column.text_format.to_json() if column.text_format else None,
         traces=column.traces.hex(),
     )
 
@@ -156,8 +156,8 @@ def _write_target(target: Target, root: int) -> records.TargetRecord:
         has_formula=target.has_formula,
         event=target.event,
         cutoff=target.cutoff,
-        spelling=target.text_format and target.text_format.to_json(),
-        exposure=exposure and (exposure.index, _write_column(exposure)),
+        spelling=target.text_format.to_json() if target.text_format else None,
+        exposure=(exposure.index, _write_column(exposure)) if exposure else None,
         leaf_counts=_write_counts(target.leaves),
         node_counts=_write_counts(target.nodes),
         passing_counts=_write_counts(target.passing),
@@ -221,7 +221,7 @@ def from_document(document: dict[str, Any]) -> Fitted:
             (tuple(zip(own.tests, own.outcomes, strict=True)), own.label, own.counts)
             for own in record.rules
         ),
-        counted_order=record.ordered and _read_ordered(record.ordered, len(tests), targets[0]),
+        counted_order=_read_ordered(record.ordered, len(tests), targets[0]),
     )
     for index, counts in model.column_counts.items():
         count = len(model.counted_tests(index))
@@ -450,7 +450,11 @@ def _read_spread(record: records.SpreadRecord) -> Spread:
     return Spread(np.array(record.cuts, np.float64), np.array(record.levels), errors, (low, high))
 
 
-def _read_ordered(record: records.OrderedRecord, test_count: int, target: Target) -> Ordered:
+def _read_ordered(
+    record: records.OrderedRecord | None, test_count: int, target: Target
+) -> Ordered | None:
+    if record is None:
+        return None
     leaf_count, width = target.leaves.weights.shape
     graph = Graph(record.nodes, record.root)
     _check_nodes(graph.nodes, [graph.root], range(test_count), leaf_count)

@@ -43,7 +43,8 @@ def card_size(lines: Iterable[Line], tests: Sequence[Test]) -> int:
     Each test or slope counts once in each context where it gives points. A test of a context
     counts only if no line has it already.
     """
-    scored, contexts = set(), set()
+    scored: set[tuple[frozenset[Literal], int]] = set()
+    contexts: set[int] = set()
     for line in lines:
         if any(line.points):
             context, own = split_line(line, tests)
@@ -161,7 +162,7 @@ def expand_ladders(
     for at, lines in enumerate(cards):
         single = written.output(at).renumbered(lambda test: rungs[test][0])
         if lines:
-            expanded = []
+            expanded: list[Line] = []
             for old, (conditions, points) in zip(lines, lines_of(single), strict=True):
                 (last, _), (*earlier, (part, outcome)) = old.conditions[-1], conditions
                 lasts = [part] if last < 0 else rungs[last]

@@ -33,14 +33,11 @@ def scale_card(model: M, points: float, odds: float, double: float) -> M:
             'Only a card of a risk can be scaled. Fit two classes with form="card".', 'form="card"'
         )
     model.require_fitted()
-    for name, value, least in (
-        ("points", points, -MAX_POINTS),
-        ("odds", odds, 0),
-        ("double", double, 0),
-    ):
-        if not (isinstance(value, Real) and least < value < (MAX_POINTS if least else 1e12)):
-            wanted = "a score, such as 600" if least else "a number above 0"
-            raise OptionError(f"{name} must be {wanted}, not {value!r}.", name)
+    if not (isinstance(points, Real) and abs(points) < MAX_POINTS):
+        raise OptionError(f"points must be a score, such as 600, not {points!r}.", "points")
+    for name, value in ("odds", odds), ("double", double):
+        if not (isinstance(value, Real) and 1e-6 <= value <= 1e12):
+            raise OptionError(f"{name} must be a number above 0, not {value!r}.", name)
     per_log_odds = double / math.log(2)
     factor = -per_log_odds * old.step
     exact_start = points - per_log_odds * (old.base + math.log(odds)) + factor * old.start
@@ -48,7 +45,7 @@ def scale_card(model: M, points: float, odds: float, double: float) -> M:
     try:
         tables = point_tables(lines, model.tests)
     except ValueError:
-        raise OptionError("The points would be too large. Lower double.", "double") from None
+        raise OptionError("The points would be too large. Use a lower double.", "double") from None
     scores, least, most = _new_scores(model.point_tables, tables)
     shift = ((factor * scores - least).max() + (factor * scores - most).min()) / 2
     base, step = (

@@ -15,7 +15,7 @@ from learner.written import Form, Written
 
 ROUNDING = 0.01  # a printed share is within this of the true one
 
-_OPPOSITES = {0: 1, 1: 0, "yes": "no", "no": "yes", "Yes": "No", "No": "Yes"}
+_OPPOSITES: dict[Any, Any] = {0: 1, 1: 0, "yes": "no", "no": "yes", "Yes": "No", "No": "Yes"}
 
 
 class Answer(NamedTuple):

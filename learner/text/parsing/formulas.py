@@ -77,7 +77,9 @@ def formula_readout(
         return Formula("log", float(base), float(factor), limits, whole[0])
     if count == 2 and not (target.is_ordered and statement.sees("chance of")):
         return Formula("logit", float(base), float(step * unit), start=whole[0])
-    cutoffs = [-own.base - step * start[0] for own in formulas] or list(range(count - 1))
+    cutoffs = [-own.base - step * start[0] for own in formulas] or [
+        *map(Fraction, range(count - 1))
+    ]
     if not target.is_ordered or len(cutoffs) != count - 1 or cutoffs != sorted(cutoffs):
         raise statement.fault(
             "one column of points needs two classes, or else 'Classes, from the lowest:' and a "

@@ -179,7 +179,7 @@ class GraphReader:
     def _read_node(self, above: Statement, depth: int) -> Branching:
         if depth > MAX_DEPTH:
             raise above.fault(f"the branches lie more than {MAX_DEPTH} deep. Use 'go to [1]'")
-        conditions, children = [], []
+        conditions, children = [], list[Branching | Jump | int]()
         for _ in range(2):
             if not self.stack or self.stack[-1].sees("["):
                 raise above.fault("expected two branches, each ending in '->' and an answer")

@@ -45,7 +45,7 @@ _OPEN_ENDS = {
     **dict.fromkeys(("or less", "or under", "or below", "or fewer", "and under"), "to"),
 }
 _STOPS = ("and", "or", "if", "is", "then", "except", "pinned", "for each", "in {", "not in {")
-_STOPS += (".", "+", "-")
+_SIGNS = (".", "+", "-")  # which would else pass for words
 _LAST_WORDS = ("no.", "names.", "stated.")  # of the printed sentences that are read
 POINT_WORDS = ("points", "point", "pts", "pt")
 
@@ -68,8 +68,8 @@ class Token(NamedTuple):
 class Atom(NamedTuple):
     """The simplest condition. A blank meets only "missing".
 
-    The operators are the four orders; "to", with a typed range's end and start; "in", "missing", "yes" for a
-    bare name and "any", each also with "not " before it; "other"; and "slope".
+    The operators are the four orders; "to", with a typed range's end and start; "in", "missing"
+    and "yes" for a bare name, each also with "not " before it; "other"; and "slope".
     """
 
     subject: str  # a column's name, or a part's
@@ -239,7 +239,7 @@ class Statement:
         return float(value) if isinstance(value, Decimal) else value
 
     def sees_name(self) -> bool:
-        return self.peek().kind in ("word", "string") and not self.sees(".", "+", "-")
+        return self.peek().kind in ("word", "string") and not self.sees(*_SIGNS)
 
     def name(self, what: str = "a column's name", stops: tuple[str, ...] = ()) -> str:
         """Quoted text, or the words up to the next keyword, symbol or number."""
@@ -256,10 +256,10 @@ class Statement:
         """How many of the next tokens still belong to a name."""
         token, after = self.peek(), self.peek(1)
         if token.kind == "word":
-            return 0 if self.sees(*_STOPS, *stops) or self._sees_order_word() else 1
+            return 0 if self.sees(*_STOPS, *_SIGNS, *stops) or self._sees_order_word() else 1
         if type(token.value) is int and token.text.isdigit() and self.takes_numbers:
             is_word = after.kind == "word" and not self.sees(
-                *_STOPS, *POINT_WORDS, "to", "as", ahead=1
+                *_STOPS, *_SIGNS, *POINT_WORDS, "to", "as", ahead=1
             )
             is_points = after.kind == "number" and after.text[0] in "+-"
             return int(is_word or is_points or after.text in (*ORDERS, "=", "!="))
