@@ -50,7 +50,6 @@ def carseats(random):
 
 
 TABLES = {f"{make.__name__}.csv": make for make in (lending_club, credit_data, diamonds, carseats)}
-TABLES["later_loans.csv"] = lending_club
 
 
 def write_stand_ins(words):

@@ -11,12 +11,13 @@ from typing import Any
 import learner
 from learner import files
 from learner.cli import inputs, validation
-from learner.cli.arguments import C45_SWITCHES, C45_VALUE_FLAGS, keywords, parser
+from learner.cli.arguments import C45_SWITCHES, C45_VALUE_FLAGS, flag_of, keywords, parser
 from learner.cli.output import check_output, counted, is_data_name, is_standard, note, write
 from learner.cli.using import describe
 from learner.evaluation.summary import evaluation_text
 
 LISTED_LABELS = 1 << 16  # a larger PLA is fitted from its cubes, where the options allow that
+NOTED_KEYWORDS = "identifiers=[]", 'task="classes"', 'task="amount"'  # that a model's notes name
 DIRECTIONS = {"up": 1, "down": -1, "1": 1, "+1": 1, "-1": -1}
 
 
@@ -37,8 +38,9 @@ def fit(args: Namespace) -> None:
     settings = _settings(args) | _column_settings(args, table, outputs)
     model = learner.fit(X, y, sample_weight=X.weights, **settings)
     _save_and_print(model, args.output)
-    if any("identifiers=[]" in text for text in model.notes):
-        note("to learn from identifiers too, add --keep-identifiers.")
+    for keyword in NOTED_KEYWORDS:
+        if any(keyword in text for text in model.notes):
+            note(f"for {keyword}, add {flag_of(keyword)}.")
     _print_figures(model, X, y, test)
     if args.cv:
         validation.cross_validate(model, X, y, settings, args, time)

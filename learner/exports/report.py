@@ -194,6 +194,8 @@ def _legend(model: Fitted) -> str:
     elif target.is_amount or is_risk(target):
         what = "amount" if target.is_amount else "risk"
         sentences.append(f"Orange raises the {what}, and blue lowers it.")
+    elif target.is_ordered:
+        sentences.append("Orange speaks for a higher class, and blue for a lower one.")
     if model.has_slopes:
         mark = "bar" if target.has_leaves else "colour"
         sentences.append(f"A slope's points are for one step, but its {mark} is for all of them.")

@@ -123,8 +123,7 @@ def exit_lines(target: Target, leaf: int, counts: Counts | None = None) -> list[
         lines = [f"risk {share_text(target.leaf_values[leaf, target.event or 0])}"]
         if len(set(target.leaf_labels)) > 1:
             lines.append(f"predicts {label_text(target.labels[target.leaf_labels[leaf]])}")
-    facts = leaf_facts(target, leaf, counts)
-    return [*lines, *filter(None, [", ".join(facts[:1]), ", ".join(facts[1:])])]
+    return lines + leaf_facts(target, leaf, counts)
 
 
 def card_sheets(view: View, has_evidence: bool = False) -> list[Sheet]:
