@@ -152,8 +152,7 @@ def _predict(
         return Predictions(target.labels, values, ones, weights, ones, predicted)
     sizes, intervals = ones if exposure is None else exposure, None
     if target.spread is not None:
-        ends = target.spread.interval(target.leaf_predictions, COVERAGE)
-        intervals = target.look_up(ends, scores) * sizes[:, None]
+        intervals = target.spread.interval(values[:, 0] * sizes, COVERAGE)
     return Predictions((), values, ones, weights, ones, values[:, 0] * sizes, intervals, exposure)
 
 

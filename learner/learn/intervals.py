@@ -1,5 +1,12 @@
-"""Prediction intervals for an amount, from the quantiles of a model's training errors."""
+"""Prediction intervals for an amount, from the quantiles of a model's training errors.
 
+Errors often grow with the prediction. They are therefore divided by a power of it before their
+quantiles are taken, so that even a small table gets narrow intervals for small amounts and wide
+ones for large amounts. A large table is also split into groups with quantiles of their own.
+"""
+
+import math
+from itertools import product
 from statistics import NormalDist
 
 import numpy as np
@@ -11,11 +18,15 @@ from learner.objective.settings import settings
 from learner.table import Training
 
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995])
+POWERS = 0.25, 0.5, 0.75, 1.0
+FLOORS = 0.02, 0.3, 1.0  # added to the size of a prediction, as shares of the mean size
+BAND_GROWTH = 1.25  # of the errors' scale, from one band of predictions to the next
+EXTRA_BANDS = 6  # beyond the largest training prediction
 _NORMAL = NormalDist()
 
 
 def with_spread(model: Fitted, training: Training) -> Fitted:
-    """The model with its intervals, for each of a few bands of its predictions.
+    """The model with its intervals. With exposure they are about each row's amount, not its rate.
 
     A fit makes its own errors smaller than those on new rows, so they are widened by what its
     tests have taken away, as in Akaike's final prediction error.
@@ -23,31 +34,68 @@ def with_spread(model: Fitted, training: Training) -> Fitted:
     assert training.amounts is not None
     (scores,) = model.scores_of(training.cells, training.row_count)
     predictions = model.target.predictions(scores)
-    if training.exposure is not None:
-        predictions = predictions * training.exposure
+    limits = limits_of(training.amounts)
+    if training.exposure is not None:  # a larger exposure may come, so only the sign is a limit
+        predictions, limits = predictions * training.exposure, (limits[0], math.inf)
     errors = training.amounts - predictions
     weights = np.ones(len(errors)) if training.row_weights is None else training.row_weights
-    rows = min(training.total * training.unit, len(errors))
+    weights, rows = weights / weights.sum(), min(training.total * training.unit, len(errors))
+
     count = int(np.clip(rows // settings.interval_band_rows, 1, settings.interval_bands))
-    cuts = np.unique(_quantiles(predictions, weights, np.arange(1, count + 1) / count))[:-1]
-    bands = cuts.searchsorted(predictions)
+    group_cuts = np.unique(_quantiles(predictions, weights, np.arange(1, count + 1) / count))[:-1]
+    scale_cuts, scales = _error_scales(predictions, errors, weights, rows)
+    scaled = errors / scales[scale_cuts.searchsorted(predictions)]
+    groups = group_cuts.searchsorted(predictions)
+    table = np.array(
+        [
+            _error_quantiles(scaled[own], weights[own], rows * weights[own].sum())
+            for own in (groups == group for group in range(len(group_cuts) + 1))
+        ]
+    )
     fitted = min(settings.interval_test_count * model.n_nodes + 1, rows / 2)
-    widening = np.sqrt((rows + fitted) / (rows - fitted)) * (1 + 1 / rows)
-    table = [
-        _error_quantiles(errors[own], weights[own], rows * own.mean()) * widening
-        for own in (bands == band for band in range(len(cuts) + 1))
-    ]
-    rounded = np.array([[float(f"{error:.3g}") for error in band] for band in table])
-    limits = limits_of(training.amounts)
-    if training.exposure is not None:  # a larger exposure may come, so only a sign is a limit
-        limits = limits[0], 0.0 if limits[1] == 0 else np.inf
-    return model.with_target(spread=Spread(cuts, LEVELS, rounded, limits))
+    table *= math.sqrt((rows + fitted) / (rows - fitted)) * (1 + 1 / rows)
+    cuts = np.union1d(group_cuts, scale_cuts)
+    tops = np.append(cuts, math.inf)
+    table = table[group_cuts.searchsorted(tops)] * scales[scale_cuts.searchsorted(tops), None]
+    return model.with_target(spread=Spread(cuts, LEVELS, _rounded_outwards(table), limits))
+
+
+def _error_scales(
+    predictions: np.ndarray, errors: np.ndarray, weights: np.ndarray, rows: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cuts between bands of predictions, and the relative size of the errors in each band.
+
+    The size is a power of the prediction's distance from a point just below the smallest amounts.
+    Of a few such laws, the one is taken under which errors of Laplace's distribution are likeliest.
+    """
+    values, places = np.unique(predictions, return_inverse=True)
+    masses, sums = np.bincount(places, weights), np.bincount(places, weights * abs(errors))
+    if len(values) == 1 or not sums.any():
+        return np.zeros(0), np.ones(1)
+    sign = -1 if values[-1] <= 0 else 1  # losses that are written as negative numbers
+    origin = min(0.0, (sign * values).min())
+    unit = masses @ (sign * values - origin)
+    sizes = (sign * values - origin) / unit
+
+    def nats(law: tuple[float, float]) -> float:
+        power, floor = law
+        logs = power * np.log(sizes + floor)
+        return rows * (math.log(sums @ np.exp(-logs)) + masses @ logs) + bool(power)
+
+    power, floor = min([(0.0, 1.0), *product(POWERS, FLOORS)], key=nats)
+    if not power:
+        return np.zeros(0), np.ones(1)
+    span = power * math.log((sizes.max() + floor) / (sizes.min() + floor)) / math.log(BAND_GROWTH)
+    scales = BAND_GROWTH ** np.arange(math.ceil(span) + EXTRA_BANDS)
+    ends = (sizes.min() + floor) * scales[1:] ** (1 / power) - floor
+    cuts = [float(f"{cut:.6g}") for cut in sign * (origin + unit * ends)]
+    return np.array(cuts)[::sign], scales[::sign]
 
 
 def _quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
     order = values.argsort()
     sums = weights[order].cumsum()
-    return values[order[sums.searchsorted(levels * sums[-1] * (1 - 1e-12))]]
+    return values[order[sums.searchsorted(levels * sums[-1] * (1 - 1e-9))]]
 
 
 def _error_quantiles(errors: np.ndarray, weights: np.ndarray, rows: float) -> np.ndarray:
@@ -56,10 +104,17 @@ def _error_quantiles(errors: np.ndarray, weights: np.ndarray, rows: float) -> np
     The kth smallest of n errors has the chance k / (n + 1). Beyond the smallest and the largest,
     the tails are taken to be normal.
     """
-    reached = LEVELS.clip(1 / (max(rows, 2) + 1), 1 - 1 / (max(rows, 2) + 1))
-    ranks = np.where(reached > 0.5, np.ceil(reached * (rows + 1)), np.floor(reached * (rows + 1)))
+    rows = max(round(rows, 3), 2)
+    reached = LEVELS.clip(1 / (rows + 1), rows / (rows + 1))
+    places = (reached * (rows + 1)).round(6)
+    ranks = np.where(reached > 0.5, np.ceil(places), np.floor(places))
     found = _quantiles(errors, weights, ((ranks - 0.5) / rows).clip(0, 1))
     pairs = zip(LEVELS.tolist(), reached.tolist(), strict=True)
     stretch = [1 if a == b else _NORMAL.inv_cdf(a) / _NORMAL.inv_cdf(b) for a, b in pairs]
     middle = found[len(found) // 2]
     return middle + (found - middle) * stretch
+
+
+def _rounded_outwards(errors: np.ndarray) -> np.ndarray:
+    """To three digits and away from 0, since many rows may have an error of just that size."""
+    return np.array([[float(f"{error * 1.005:.3g}") for error in band] for band in errors.tolist()])

@@ -423,8 +423,7 @@ class Fitted:
             raise ValueError("Only a model of an amount has intervals. Use predict_proba.")
         if self.target.spread is None:
             raise ValueError("The model has seen no errors to size intervals by. Call refit first.")
-        ends = self.target.spread.interval(self.target.leaf_predictions, coverage)
-        return self._answers(X, lambda target, scores: target.look_up(ends, scores))[0]
+        return self.target.spread.interval(self.predict(X), coverage)
 
     def values(self, X: Any) -> list[np.ndarray]:
         """For each output, (rows, classes) of probabilities, or (rows, 1) of amounts or rates."""
