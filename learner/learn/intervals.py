@@ -28,8 +28,9 @@ _NORMAL = NormalDist()
 def with_spread(model: Fitted, training: Training) -> Fitted:
     """The model with its intervals. With exposure they are about each row's amount, not its rate.
 
-    A fit makes its own errors smaller than those on new rows, so they are widened by what its
-    tests have taken away, as in Akaike's final prediction error.
+    A fit makes its own errors smaller than those on new rows, so they are widened by the share of
+    the rows' freedom that its tests have used, as in generalised cross-validation. Where they have
+    used much of it, the errors tell little, and the intervals tend to those around a constant.
     """
     assert training.amounts is not None
     (scores,) = model.scores_of(training.cells, training.row_count)
@@ -52,11 +53,17 @@ def with_spread(model: Fitted, training: Training) -> Fitted:
             for own in (groups == group for group in range(len(group_cuts) + 1))
         ]
     )
-    fitted = min(settings.interval_test_count * model.n_nodes + 1, rows / 2)
-    table *= math.sqrt((rows + fitted) / (rows - fitted)) * (1 + 1 / rows)
+    per_test = settings.card_test_freedom if model.card else settings.graph_test_freedom
+    used = (per_test * model.n_nodes + 1) / rows
+    table *= (1 + 1 / rows) / (1 - min(used, 1 / 2))
     cuts = np.union1d(group_cuts, scale_cuts)
     tops = np.append(cuts, math.inf)
     table = table[group_cuts.searchsorted(tops)] * scales[scale_cuts.searchsorted(tops), None]
+    if (doubt := min(2 * used - 1 / 2, 1)) > 0:
+        sizes = np.ones(len(errors)) if training.exposure is None else training.exposure
+        plain = training.amounts - sizes * (weights @ training.amounts) / (weights @ sizes)
+        least = doubt * _error_quantiles(np.append(plain, -plain), np.tile(weights, 2), 2 * rows)
+        table = np.sort(np.where(LEVELS < 0.5, np.minimum(table, least), np.maximum(table, least)))
     return model.with_target(spread=Spread(cuts, LEVELS, _rounded_outwards(table), limits))
 
 

@@ -229,13 +229,21 @@ class Settings:
     # An amount's pooled variance counts as so many rows beside those that decide a line's own.
     pooled_variance_rows: float = 4.0
 
+    # Notes
+
+    # A step that `monotone` forbids gets a note if it is so many standard errors from 0, and would
+    # add this share to the variance that the model explains.
+    monotone_z: float = 4.5
+    monotone_share: float = 0.05
+
     # Intervals
 
     # The most bands of predictions, each with errors of its own, and the least rows of one.
     interval_bands: int = 5
     interval_band_rows: int = 200
-    # A test flatters the training errors as much as this many free parameters would.
-    interval_test_count: float = 2.0
+    # A test of a card or of a graph flatters the training errors as so many free parameters would.
+    card_test_freedom: float = 2.0
+    graph_test_freedom: float = 5.0
 
 
 settings = Settings()

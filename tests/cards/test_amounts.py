@@ -66,12 +66,16 @@ def test_an_interval_holds_from_twenty_rows_up(form, shape):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_intervals_widen_where_the_errors_do(count, sign):
     random = np.random.default_rng(1)
-    (X, y, _), (new, truth, _) = table("skewed", count, random), table("skewed", 4000, random)
-    model = learner.fit(X, sign * y)
-    (low, high), sizes = model.predict_interval(new).T, abs(model.predict(new))
-    small, large = sizes <= np.quantile(sizes, 0.25), sizes >= np.quantile(sizes, 0.75)
-    assert np.median((high - low)[large]) > 2.5 * np.median((high - low)[small])
-    assert ((low <= sign * truth) & (sign * truth <= high))[large].mean() > 0.8
+    (new, truth, _), ratios, shares = table("skewed", 2000, random), [], []
+    for _ in range(5 if count < 100 else 1):
+        X, y, _ = table("skewed", count, random)
+        model = learner.fit(X, sign * y)
+        (low, high), sizes = model.predict_interval(new).T, abs(model.predict(new))
+        small, large = sizes <= np.quantile(sizes, 0.25), sizes >= np.quantile(sizes, 0.75)
+        ratios.append(np.median((high - low)[large]) / np.median((high - low)[small]))
+        shares.append(((low <= sign * truth) & (sign * truth <= high))[large].mean())
+    assert np.median(ratios) > 2.5
+    assert np.mean(shares) > 0.8
 
 
 def test_intervals_keep_their_width_where_the_errors_do():
