@@ -38,7 +38,9 @@ def monotone_notes(model: Fitted, training: Training) -> list[str]:
         scores = (direction * (residual[:-1] - share * residual[-1])).clip(0) ** 2
         # A side with few events has small residuals by chance, so the pooled variance is a floor.
         own = (1 - share) ** 2 * variance[:-1] + share**2 * (variance[-1] - variance[:-1])
-        is_sure = scores > settings.monotone_z**2 * np.maximum(own, share * (1 - share) * variance[-1])
+        is_sure = scores > settings.monotone_z**2 * np.maximum(
+            own, share * (1 - share) * variance[-1]
+        )
         gains = is_sure * scores / (share * (1 - share) * mass[-1])
         if gains.max() > settings.monotone_share * explained:
             notes.append(_note(model, column, direction, values, int(gains.argmax())))

@@ -13,6 +13,7 @@ from learner.learn.cards.refitting import refit_card
 from learner.learn.config import Config
 from learner.learn.intervals import with_spread
 from learner.learn.logic.joining import joined
+from learner.learn.monotone import monotone_notes
 from learner.model import Fitted
 from learner.model.assembly import assemble
 from learner.model.fitted import read_exposures
@@ -22,9 +23,13 @@ from learner.objective.description import description_length, leaf_evidence
 from learner.objective.labels import leaf_probabilities
 from learner.objective.losses import Multinomial
 from learner.reasons import Verdict, check_monotone
-from learner.table import Column, Training, match_labels, read_training
+from learner.table import Column, InSet, Training, match_labels, read_training
 from learner.table.cells import Cells
+from learner.table.column import listing
+from learner.table.describing import scan
 from learner.table.frames import Columns, locate, read_columns, read_frame
+from learner.table.scalars import category_order
+from learner.table.tests import EXACT_FLOATS
 from learner.table.training import column_positions, read_outputs
 from learner.table.weights import read_sample_weight
 from learner.text.view import View
@@ -62,12 +67,11 @@ def _refit_output(model: Fitted, training: Training, base_only: bool) -> Fitted:
     new = estimate(model, training, config, base_only)
     if target.is_amount:
         new = with_spread(new, training)
-    columns = training.columns
+    if model.method != "parsed":  # its columns are already as a model keeps them
+        tests = (replace(own, column=training.columns[own.column.index]) for own in new.tests)  # type: ignore[type-var]
+        new = replace(new, columns=training.columns, tests=tuple(tests))
     new = replace(
-        new.with_target(cutoff=target.cutoff, exposure=target.exposure),
-        columns=columns,
-        tests=tuple(replace(test, column=columns[test.column.index]) for test in new.tests),  # type: ignore[type-var]
-        method=model.method,
+        new.with_target(cutoff=target.cutoff, exposure=target.exposure), method=model.method
     )
     if base_only or isinstance(target.readout, Table):  # the points are as sure as they were
         pairs = zip(new.target.lines, target.lines, strict=True)
@@ -77,7 +81,10 @@ def _refit_output(model: Fitted, training: Training, base_only: bool) -> Fitted:
         raise ValueError(
             f"The given points break monotone. Change them, or have them fitted.\n{verdict}"
         )
-    return new if base_only else replace(new, notes=(*new.notes, *_check_rows(new)))
+    notes = _absent_levels(model, training) if _is_typed(model) else []
+    if not base_only:
+        notes += _check_rows(new) + monotone_notes(new, training)
+    return replace(new, notes=(*new.notes, *notes))
 
 
 def _read_rows(model: Fitted, X: Any, groups: Any, y: Any, weights: Any, _: None) -> Training:
@@ -106,10 +113,18 @@ def _read_rows(model: Fitted, X: Any, groups: Any, y: Any, weights: Any, _: None
     if training.row_count < frame.row_count:
         kept = np.flatnonzero(read_sample_weight(weights, frame.row_count))
         cells = {index: own.take(kept) for index, own in cells.items()}
-    tested = {column.index: cells[column.index] for column in model.tested_columns}
+    columns, tested = list(model.columns), {}
+    formats = X.text_formats if isinstance(X, Columns) else {}
+    for column in model.tested_columns:
+        own = tested[column.index] = _with_distinct_levels(cells[column.index])
+        column = replace(column, has_blanks=column.has_blanks or own.blanks() is not None)
+        if model.method == "parsed":
+            column = replace(column, text_format=column.text_format or formats.get(column.name))
+            column = _with_values(column, own)
+        columns[column.index] = column
     return replace(
         training,
-        columns=tuple(_with_blanks(column, tested.get(column.index)) for column in model.columns),
+        columns=tuple(columns),
         cells=tested,
         is_named=model.is_named,
         notes=tuple(note for note in training.notes if _is_about_rows(note, training)),
@@ -122,11 +137,46 @@ def _is_about_rows(note: str, training: Training) -> bool:
     return not any(repr(column.key) in note for column in training.columns if column.name.strip())
 
 
-def _with_blanks(column: Column, cells: Cells | None) -> Column:
-    """A column that knows of blanks if these rows have any."""
-    if cells is None or cells.blanks() is None:
+def _with_distinct_levels(cells: Cells) -> Cells:
+    """The cells with each level that they hold listed once, however it was spelled."""
+    if cells.family != "category":
+        return cells
+    used = np.unique(cells.data[cells.data >= 0]).tolist()
+    levels = sorted({cells.levels[code] for code in used}, key=category_order)
+    place, codes = (
+        {level: at for at, level in enumerate(levels)},
+        np.full(len(cells.levels) + 1, -1),
+    )
+    codes[used] = [place[cells.levels[code]] for code in used]
+    return replace(cells, data=codes.astype(np.int32)[cells.data], levels=levels)
+
+
+def _with_values(column: Column, cells: Cells) -> Column:
+    """A column of a text with the categories or the range of the rows, which no text gives."""
+    if column.kind == "category" and not column.is_ranked:
+        levels = sorted({*column.categories, *cells.levels}, key=category_order)
+        return replace(column, categories=tuple(levels), is_partial=False, traces=b"")
+    seen = scan({0: cells}, len(cells))[0][0]
+    if not column.is_ordered or column.is_bit or seen.low is None:
         return column
-    return replace(column, has_blanks=True)
+    is_whole = seen.is_whole and max(-seen.low, seen.high) < EXACT_FLOATS
+    kind = "integer" if column.kind == "float" and is_whole and seen.high > 1 else column.kind
+    number = int if kind != "float" and seen.is_whole else float
+    return replace(column, kind=kind, low=number(seen.low), high=number(seen.high))
+
+
+def _absent_levels(model: Fitted, training: Training) -> list[str]:
+    """Notes on the levels that a text names and no row holds, as after a slip in typing."""
+    notes = []
+    for column in model.tested_columns:
+        sets = [t for t in model.tests if isinstance(t, InSet) and t.column.index == column.index]
+        named = dict.fromkeys(level for test in sets for level in test.categories)
+        held = set(training.cells[column.index].levels)
+        if absent := [level for level in named if level not in held]:
+            notes.append(
+                f"No row has {listing(absent)} in column {column.key!r}. Check the spelling."
+            )
+    return notes
 
 
 def _is_only_lines(model: Fitted) -> bool:

@@ -11,6 +11,7 @@ from learner.learn.config import Candidate, Config
 from learner.learn.graphs.auto import Auto
 from learner.learn.graphs.smog import Smog
 from learner.learn.intervals import with_spread
+from learner.learn.monotone import monotone_notes
 from learner.model import Fitted
 from learner.objective.amounts import tamed
 from learner.table import Training, encode
@@ -37,6 +38,7 @@ def fit_output(training: Training, config: Config, method: Method) -> Fitted:
     if training.amounts is not None:
         model = with_spread(model, training)
     model = replace(model, monotone=dict(config.monotone), stopped_early=config.is_late)
+    model = replace(model, notes=(*model.notes, *monotone_notes(model, search_rows)))
     if not model.n_nodes:
         note = f"The model is constant because {_why_constant(search_rows, config, method)}."
         model = replace(model, notes=(*model.notes, note))

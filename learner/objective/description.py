@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
 
 from learner.graph import DescriptionLength
 from learner.model import Fitted
-from learner.model.readouts import Table
+from learner.model.readouts import Grades, Readout, Softmax, Table
 from learner.objective.amounts import amount_bits
 from learner.objective.labels import label_bits
-from learner.objective.length import Names, count_bits, log2_choose, term_bits, written_bits
+from learner.objective.length import Names, count_bits, log2_choose, written_bits
 from learner.table import InSet, Test, Threshold, Training
 from learner.table.tests import Ladder
 
@@ -25,7 +26,7 @@ def description_length(model: Fitted, training: Training) -> DescriptionLength:
     (scores,) = model.scores_of(training.cells, training.row_count)
     table = target.readout
     if not isinstance(table, Table):
-        bits = _card_bits(model, training, names)
+        bits = _card_bits(model, names)
         return DescriptionLength(bits, target_bits(training, target.values(scores)))
     leaf_count, classes = table.values.shape
     is_periodic = table.period is not None
@@ -37,17 +38,50 @@ def description_length(model: Fitted, training: Training) -> DescriptionLength:
     return DescriptionLength(bits, label_bits(counts, counts.argmax(1).tolist()))
 
 
-def _card_bits(model: Fitted, training: Training, names: Names) -> float:
-    """The lines of a card with a formula, their points, and the formula's own numbers.
+def _card_bits(model: Fitted, names: Names) -> float:
+    """A card with a formula: its parts, the lines that have points, those points, and the formula.
 
-    Those are a step, and a base for an amount or for each class but one.
+    Each condition has its outcome, whether another follows, and whether its test was named before.
+    A new test says whether it is a slope, and whether it is on the column of the one before it.
     """
-    numbers = 2 if training.amounts is not None else training.class_count
-    bits = count_bits(len(model.card)) + mean_bits(training, numbers)
-    for line in model.card:
-        bits += term_bits([test for test, _ in line.conditions], names.bits)
-        bits += sum(count_bits(abs(points)) + bool(points) for points in line.points)
-    return bits
+    lines = [(line, model.slope(at)) for at, line in enumerate(model.card) if any(line.points)]
+    # The parts are sent as those of a graph without nodes, whose one bit says if there are any.
+    parts = written_bits(replace(model.written, nodes=()), "graph", names, 1)
+    bits = count_bits(len(lines)) + parts
+    names = names.with_parts(len(model.written.parts))
+    named: set[int] = set()
+    column = None
+    for test in (test for line, _ in lines for test, _ in line.conditions):
+        if test in named:
+            bits += 3 + math.log2(len(named))
+        else:
+            is_known = names.columns[test] == column
+            bits += 5 + names.bits[test] - is_known * math.log2(names.column_count)
+        named.add(test)
+        column = names.columns[test]
+    for is_slope in False, True:  # a slope's points are far smaller, since they count many times
+        bits += _rice_bits([p for line, own in lines if bool(own) == is_slope for p in line.points])
+    return bits + _formula_bits(model.target.readout)
+
+
+def _rice_bits(points: Sequence[int]) -> float:
+    """Signed whole numbers in the Rice code that suits them best, after its parameter."""
+    sizes = np.abs(np.array(points, np.int64))
+    lengths = (count_bits(k) + int(((sizes >> k) + k + 1).sum()) for k in range(21))
+    return min(lengths) + np.count_nonzero(sizes) if len(sizes) else 0.0
+
+
+def _formula_bits(readout: Readout) -> float:
+    """Which of two kinds of formula that suit the target it is, and its numbers as printed."""
+    assert not isinstance(readout, Table)
+    bits = 1 + _decimal_bits(readout.step)
+    if isinstance(readout, Softmax):
+        return bits + _rice_bits(readout.bases)
+    if isinstance(readout, Grades):
+        return bits + sum(map(_decimal_bits, readout.cutoffs))
+    # A bit each says whether there are starting points, a lower limit and an upper one.
+    numbers = [readout.base, *filter(None, [readout.start]), *filter(math.isfinite, readout.limits)]
+    return bits + 3 + sum(map(_decimal_bits, numbers))
 
 
 def target_bits(training: Training, values: np.ndarray) -> float:

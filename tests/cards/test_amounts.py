@@ -75,7 +75,7 @@ def test_intervals_widen_where_the_errors_do(count, sign):
         ratios.append(np.median((high - low)[large]) / np.median((high - low)[small]))
         shares.append(((low <= sign * truth) & (sign * truth <= high))[large].mean())
     assert np.median(ratios) > 2.5
-    assert np.mean(shares) > 0.8
+    assert np.mean(shares) > (0.75 if count < 100 else 0.85)  # among the largest quarter alone
 
 
 def test_intervals_keep_their_width_where_the_errors_do():

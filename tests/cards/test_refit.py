@@ -1,6 +1,7 @@
 """`refit` keeps a model's lines and estimates its numbers, also after its text was edited."""
 
 import re
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,10 @@ KINDS = "risk", "amount", "cost", "tariff", "grades", "softmax", "graph", "rules
 
 
 def conditions(model):
-    return [[(model.tests[t], side) for t, side in line.conditions] for line in model.card]
+    tests = [
+        (own.column.key, [getattr(own, f.name) for f in fields(own)[1:]]) for own in model.tests
+    ]
+    return [[(tests[t], side) for t, side in line.conditions] for line in model.card]
 
 
 def points(model):
@@ -329,3 +333,14 @@ def test_each_of_several_outputs_is_refitted():
 def test_a_constant_model_gets_the_new_mean():
     model = learner.fit({"a": [1, 2] * 10}, [2.5] * 20)
     assert model.refit({"b": range(4)}, [1.5, 2, 3, 5.5]).predict({"a": [1]}).tolist() == [3]
+
+
+def test_a_typed_card_learns_the_values_of_its_columns_and_notes_a_slip():
+    X, _, y = people()
+    model = learner.parse(CARD.replace("pilot ", "pilto, pilot ").replace("cook", "chef")).refit(
+        X, y
+    )
+    age, job, _ = model.tested_columns
+    assert (age.kind, age.low, age.high, "cook" in job.categories) == ("integer", 18, 79, True)
+    assert "No row has 'chef', 'pilto' in column 'job'" in model.notes[0]
+    assert (learner.parse(str(model)).totals(X) == model.totals(X)).all()

@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import groupby, pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import learner
@@ -35,6 +36,18 @@ def signs(outcomes):
 def decimal(number):
     _, digits, power = Decimal(str(number)).normalize().as_tuple()
     return 2 + whole(len(digits) - 1) + len(digits) * lg(10) + whole(abs(power))
+
+
+def rice(numbers):
+    """By writing the code out: a quotient in unary, a remainder in binary, and a sign."""
+
+    def word(number, width):
+        quotient, remainder = divmod(abs(number), 2**width)
+        digits = format(remainder, f"0{width}b") if width else ""
+        return "1" * quotient + "0" + digits + ("" if number == 0 else "01"[number < 0])
+
+    lengths = [whole(width) + len("".join(word(n, width) for n in numbers)) for width in range(16)]
+    return min(lengths) if numbers else 0
 
 
 def question(test, X):
@@ -111,14 +124,41 @@ class Code:
         except ValueError:
             return lg(3) + self.graph(part.nodes, 2)
 
+    def card(self):
+        model, readout, parts = (
+            self.model,
+            self.model.target.readout,
+            self.model.written.definitions,
+        )
+        lines = [line for line in model.card if set(line.points) != {0}]
+        bits = (
+            whole(len(lines)) + 1 + (whole(len(parts)) if parts else 0) + sum(map(self.part, parts))
+        )
+        asked = [test for line in lines for test, _ in line.conditions]
+        columns = [model.tests[test].column.name if test >= 0 else test for test in asked]
+        for at, test in enumerate(asked):
+            if test in asked[:at]:
+                bits += 3 + lg(len(set(asked[:at])))
+            else:
+                bits += 5 + self.name(test) - lg(self.width) * (columns[:at][-1:] == [columns[at]])
+        slopes = {at for at, test in enumerate(model.tests) if isinstance(test, Ladder)}
+        for kind in True, False:
+            own = [line for line in lines if (line.conditions[-1][0] in slopes) == kind]
+            bits += rice([points for line in own for points in line.points])
+        bits += 1 + decimal(readout.step)
+        if hasattr(readout, "bases"):
+            return bits + rice(readout.bases)
+        if hasattr(readout, "cutoffs"):
+            return bits + sum(map(decimal, readout.cutoffs))
+        bits += decimal(readout.base) + 1 + (decimal(readout.start) if readout.start else 0)
+        return bits + sum(1 + (0 if math.isinf(end) else decimal(end)) for end in readout.limits)
+
     def total(self, row_count):
         model, written, readout = self.model, self.model.written, self.model.target.readout
         classes = 1 if model.task == "amount" else len(model.classes)
         mean = lg(row_count + 1) / 2
         if not isinstance(readout, Table):
-            points = [p for line in model.card for p in line.points]
-            bits = whole(len(model.card)) + sum(self.term(line.conditions) for line in model.card)
-            return bits + sum(whole(abs(p)) + (p != 0) for p in points) + mean * max(classes, 2)
+            return self.card()
         leaves = len(readout.values)
         bits = leaves * mean * (model.task == "amount")
         if written.parts:
@@ -251,4 +291,28 @@ def test_tallies_and_parts(name):
     X, y = {f"b{at}": column.tolist() for at, column in enumerate(bits.T)}, concept(bits)
     model = learner.fit(X, y)
     assert (model.form, len(model.written.parts)) == (form, part_count)
+    check(model, X, y)
+
+
+@pytest.mark.parametrize("kind", ["grades", "tariff", "scaled", "parts"])
+def test_the_other_kinds_of_card(kind):
+    X, score = table(1, 800)
+    y = score > 0
+    if kind == "grades":
+        grades = pd.cut(score, [-99, -1, 0, 1, 2, 99], labels=list("abcde"))
+        model, y = learner.fit(X, grades, form="card"), np.array(grades)
+        assert hasattr(model.target.readout, "cutoffs")
+    elif kind == "tariff":
+        years = np.linspace(0.5, 3, len(y))
+        y = np.random.default_rng(0).poisson(years * np.exp(score / 3))
+        model = learner.fit(X | {"years": years}, y, form="card", exposure="years")
+        assert model.description_length.graph_bits == pytest.approx(Code(model, X).card())
+        return
+    elif kind == "scaled":
+        model = learner.parse(str(learner.fit(X, y, form="card").scaled())).refit(X, y)
+        X = {name: X[name] for name in model.features}
+    else:
+        text = "<A> means any of: owns; debt < 0\n\n<A> ?\nage > 40 ?\njob = 'job 3' ?"
+        model = learner.parse(text).refit(X, y)
+        assert len(model.written.parts) == 1
     check(model, X, y)
