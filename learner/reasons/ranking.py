@@ -7,6 +7,7 @@ took its best value. On a card that takes no search, since only a few values can
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import product
 from operator import index
 from typing import Any, NamedTuple
 
@@ -15,14 +16,17 @@ import numpy as np
 from learner.errors import OptionError
 from learner.model import Fitted
 from learner.model.readouts import Formula, Grades, Softmax
+from learner.reasons.diagrams import distinct_rows
 from learner.reasons.questions import Measure, has_measure, own_measure
 from learner.reasons.space import has_totals, plain_lines, space_of
 from learner.table.column import Column
 from learner.table.domain import STRANGE
 from learner.table.routing import output_scores, pack
+from learner.table.tests import Ladder
 from learner.written import Line, Literal
 
 BATCH_NUMBERS = 1 << 16  # rows times classes that are held at once
+MAX_SWITCHES = 10  # contexts of one column, for which every combination is tried
 MAX_LOG_ODDS = 350  # the product of two such odds is still a float
 ROUNDING = 1e-13  # a probability that falls by less than this share of itself has not fallen
 
@@ -147,10 +151,26 @@ def _effects(model: Fitted, sign: int) -> Iterator[_Effect]:
             # The measure is lowest at one end of a straight run, such as a slope.
             is_between = (np.diff(flat[states], 2, axis=0) == 0).all(axis=1)
             states = np.delete(states, 1 + np.flatnonzero(is_between))
-        if sign:
-            kept = flat[states]
-            states = states[[(kept <= own).all(axis=1).sum() == 1 for own in kept]]
+        if sign and len(states):
+            has_rungs = [any(isinstance(model.tests[t], Ladder) for t, _ in c) for c in tables]
+            states = states[_fewest_points(flat[states], np.array(has_rungs))]
         yield _Effect(lines, list(tables), points, states)
+
+
+def _fewest_points(points: np.ndarray, has_rungs: np.ndarray) -> np.ndarray:
+    """The rows of `points` (states, contexts) that some row of a table may find the lowest.
+
+    The first context always holds, and one without rungs counts once or not at all.
+    """
+    kept = np.flatnonzero([(points <= own).all(axis=1).sum() == 1 for own in points])
+    switches = np.flatnonzero(~has_rungs)[1:]
+    if len(switches) > MAX_SWITCHES:
+        return kept
+    patterns = np.array(list(product((0, 1), repeat=len(switches))), np.int64)
+    sums = points[kept, :1] + points[kept][:, switches] @ patterns.T
+    kinds = distinct_rows(points[kept][:, has_rungs])[1]
+    best = (kept[kinds == kind][sums[kinds == kind].argmin(axis=0)] for kind in np.unique(kinds))
+    return np.unique(np.concatenate(list(best)))
 
 
 class ColumnPoints(NamedTuple):
