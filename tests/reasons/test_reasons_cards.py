@@ -230,3 +230,24 @@ def test_shapley_values_of_a_very_wide_card_are_refused_at_once():
     rows = np.zeros((1, 120))
     with pytest.raises(robdd.NodeLimitError, match=r"too many columns \(120\)"):
         wide(2, 0, 120).shap_values(rows, rows + 50)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_searches_that_need_several_passes_agree_with_all_rows(seed):
+    random, values = np.random.default_rng(seed), np.arange(7)
+    columns = [Column(f"x{at}", at, "integer", low=0, high=6) for at in range(6)]
+    tests = [*(Ladder(column, 0, 1, 6) for column in columns), Threshold(columns[0], (3,))]
+    conditions = [*(((at, True),) for at in range(7)), ((6, True), (1, True))]
+    lines = [Line(own, tuple(random.integers(-9, 10, 6).tolist())) for own in conditions]
+    parts = columns, tests, card_of(lines), "card", Softmax((0,) * 6, 0.05)
+    model = Model.uncounted(*parts, class_array=np.arange(6))
+    rows = np.stack(np.meshgrid(*[values] * 6), axis=-1).reshape(-1, 6)
+    shares, labels, row = model.predict_proba(rows), model.predict(rows), [3] * 6
+    for label in range(6):
+        ends = shares[:, label].min(), shares[:, label].max()
+        assert tuple(model.bounds(label=label)) == pytest.approx(ends, rel=1e-12)
+        found, counts = model.counterfactual(row, label), (rows != row).sum(1)[labels == label]
+        assert (found and len(found.changes)) == min(counts, default=None)
+        has_label = (labels == label).reshape([7] * 6)
+        is_kept = (has_label[..., :-1] <= has_label[..., 1:]).all()
+        assert model.check_monotone("x5", label, on="label").holds == is_kept
