@@ -1,8 +1,6 @@
 """The folds of a cross-validation.
 
-Glossary
-    unit   rows that must not be parted, as copies or as members of a group; named by its first row
-    split  the rows to learn from, and the rows to test on
+Rows that must stay in one fold, as copies or as members of a group, make a unit.
 """
 
 from collections.abc import Sequence
@@ -11,7 +9,7 @@ import numpy as np
 
 from learner.table.cells import Cells
 
-Split = tuple[np.ndarray, np.ndarray]
+Split = tuple[np.ndarray, np.ndarray]  # the rows to learn from, and the rows to test on
 
 
 def group_keys(cells: Cells) -> np.ndarray:
@@ -21,7 +19,7 @@ def group_keys(cells: Cells) -> np.ndarray:
 
 
 def units(keys: Sequence[np.ndarray], row_count: int) -> np.ndarray:
-    """Each row's unit, if rows that agree in any one of the keys belong together.
+    """The first row of each row's unit, if rows that agree in any one of the keys belong together.
 
     >>> units([np.array([1, 1, 2, 2, 3]), np.array([4, 5, 5, 6, 7])], 5).tolist()
     [0, 0, 0, 0, 4]

@@ -35,8 +35,9 @@ class Predictions:
     def concatenate(parts: Sequence["Predictions"]) -> "Predictions":
         if len(parts) == 1:
             return parts[0]
-        names = parts[0]._arrays()
-        return replace(parts[0], **{n: np.concatenate([vars(p)[n] for p in parts]) for n in names})
+        arrays = parts[0]._arrays()
+        joined: dict[str, Any] = {n: np.concatenate([vars(p)[n] for p in parts]) for n in arrays}
+        return replace(parts[0], **joined)
 
     def _arrays(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}

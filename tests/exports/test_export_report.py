@@ -92,7 +92,7 @@ def test_every_form_gives_a_whole_page_with_the_figures_of_evaluate(case):
 def test_a_card_and_its_checks_need_no_graphviz(monkeypatch):
     monkeypatch.setenv("PATH", "")
     page = Page(card().to_report())
-    assert ["debt", "> 5 or missing", "+4"] in [row[:3] for row in page.rows]
+    assert ["debt", "> 5", "+4"] in [row[:3] for row in page.rows]
     assert "Risk = 1 / (1 + exp(3 - 0.5 * total))" in page.text
     for row in ["debt", "only rises"], ["income", "only falls"], ["age", "can rise or fall"]:
         assert row in page.rows
@@ -114,7 +114,7 @@ def test_a_line_has_its_evidence_and_a_column_its_information_value():
     model = card()
     facts = LineFacts(120.0, 120.0, (0.75, 0.25), (1.234,)), *model.target.lines[1:]
     page = Page(model.with_target(lines=facts, information={0: 0.3125, 1: 0.02}).to_report())
-    assert ["debt", "> 5 or missing", "+4", "\u00b11.2", "120", "25%"] in page.rows
+    assert ["debt", "> 5", "+4", "\u00b11.2", "120", "25%"] in [row[:6] for row in page.rows]
     assert page.rows.index(["debt", "0.312"]) < page.rows.index(["income", "0.020"])
 
 
