@@ -1,6 +1,7 @@
 """A risk card on the scale of a credit score, where higher is safer."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 from numbers import Real
 from typing import TypeVar
@@ -23,7 +24,7 @@ M = TypeVar("M", bound=Fitted)
 def scale_card(model: M, points: float, odds: float, double: float) -> M:
     """A card with a total of `points` at `odds` to 1 against the event, which `double` doubles.
 
-    Each line is rounded to whole points, and the start takes up the middle of the errors. A note
+    Each line is rounded to whole points, and the start takes up the mean of the errors. A note
     gives the most that this moves any risk. The counts of the lines stay exact, and those of each
     total go to the nearest new one.
     """
@@ -47,7 +48,10 @@ def scale_card(model: M, points: float, odds: float, double: float) -> M:
     except ValueError:
         raise OptionError("The points would be too large. Use a lower double.", "double") from None
     scores, least, most = _new_scores(model.point_tables, tables)
-    shift = ((factor * scores - least).max() + (factor * scores - most).min()) / 2
+    shift = sum(
+        _shares(model, before) @ (factor * before.points - after.points)[:, 0]
+        for before, after in zip(model.point_tables, tables, strict=True)
+    )
     base, step = (
         float(f"{x:.{DIGITS}g}")
         for x in (points / per_log_odds - math.log(odds), -1 / per_log_odds)
@@ -76,6 +80,19 @@ def scale_card(model: M, points: float, odds: float, double: float) -> M:
         rule_counts=(),
         counted_order=None,
     )
+
+
+def _shares(model: Fitted, table: PointTable) -> np.ndarray:
+    """About what share of the training rows is in each bin. Without counts, all bins are alike."""
+    shares, counts = np.ones(len(table.points)), model.column_counts.get(table.block)
+    if table.bins is not None and counts:
+        outcomes = [table.bins.counts(test) > 0 for test in model.counted_tests(table.block)]
+        keys = list(zip(*outcomes, strict=True))
+        sizes = Counter(keys)
+        shares = np.array([counts.get(key, 0) / sizes[key] for key in keys])
+    rows, everyone = model.target.lines[table.lines[0]].rows, model.target.leaves.rows.sum()
+    inside = 1 if not table.context else rows / everyone if rows and everyone else 0.5
+    return inside * shares / (shares.sum() or 1)
 
 
 def _new_scores(

@@ -154,6 +154,14 @@ class Column:
         found = respelled(value, self.respellings, f"Column {self.key!r}")
         if found is not None:
             return found
+        answer = {0: "no", 1: "yes"}.get(plain_form(value))  # type: ignore[arg-type]
+        if (
+            answer
+            and self.is_partial
+            and self.respellings.keys() & {"yes", "no"}
+            and not self._has_numbers
+        ):
+            return self.respellings.get(answer, [answer])[0]  # a typed card's yes may meet True
         if family in self.families:
             return value
         is_word = isinstance(plain_form(value), str)

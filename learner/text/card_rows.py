@@ -95,8 +95,9 @@ def line_records(model: Fitted) -> list[dict[str, Any]]:
         keys = [f"{key} {label}" for label in target.labels] if by_class else [key]
         return dict(zip(keys, values or [None] * len(keys), strict=True))
 
-    records = []
-    for row in card_rows(Wording(model, "lines")):
+    words, records = Wording(model, "blocks"), []
+    stand_ins = words.block_stand_ins()
+    for row in card_rows(words):
         if row.line is None:
             continue
         line, facts = model.card[row.line], target.lines[row.line]
@@ -115,9 +116,10 @@ def line_records(model: Fitted) -> list[dict[str, Any]]:
             **spread("observed", observed, not is_single),
         }
         if is_risk(target):
-            index = None if last < 0 else model.tests[last].column.index
-            record["information_value"] = target.information.get(index)  # type: ignore[arg-type]
-        records.append(record | {"pinned": facts.is_pinned})
+            record["information_value"] = target.information.get(words.column(last))
+        records.append(
+            record | {"if_missing": stand_ins.get(words.column(last)), "pinned": facts.is_pinned}
+        )
     return records
 
 

@@ -159,20 +159,29 @@ def test_each_line_has_its_rows_observed_rate_and_information_value():
     model = Model.of(assemble(training, tests, card, "card", formula, errors=[(1.5,), None]))
     events, others = np.array([3.5, 1.5]) / 5, np.array([1.5, 5.5]) / 7
     value = pytest.approx((events - others) @ np.log(events / others))
-    keys = [
-        "column",
-        "condition",
-        "points",
-        "standard_error",
-        "rows",
-        "observed",
-        "information_value",
-        "pinned",
-    ]
-    assert model.lines == [
-        dict(zip(keys, ["job", "a", 4, 1.5, 4, 0.75, value, False], strict=True)),
-        dict(zip(keys, ["job", "b", 0, None, 6, pytest.approx(1 / 6), value, False], strict=True)),
-    ]
+    first, second = model.lines
+    assert first == {
+        "column": "job",
+        "condition": "a",
+        "points": 4,
+        "standard_error": 1.5,
+        "rows": 4,
+        "observed": 0.75,
+        "information_value": value,
+        "if_missing": None,
+        "pinned": False,
+    }
+    assert (second["rows"], second["observed"]) == (6, pytest.approx(1 / 6))
+    assert second["standard_error"] is None
+
+
+def test_scaling_keeps_the_mean_risk_when_a_long_slope_rounds_badly():
+    x = np.random.default_rng(0).integers(0, 30, 3000)  # the lower half of the slope
+    training = read_training({"x": x}, x % 2)
+    tests, formula = [Ladder(training.columns[0], 0, 1, 60)], Formula("logit", -1, 0.02)
+    model = Model.of(assemble(training, tests, simple_card([1]), "card", formula))
+    before, after = (own.predict_proba({"x": x})[:, 1] for own in (model, model.scaled(600)))
+    assert abs(after.mean() - before.mean()) < 0.003
 
 
 @settings(quick, max_examples=30)

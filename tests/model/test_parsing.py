@@ -98,6 +98,12 @@ def test_bare_names_are_yes_or_no_and_names_may_hold_numbers_and_units():
     assert totals(text, **rows, insured=[True, False]) == [5, 10]
 
 
+@pytest.mark.parametrize("text", ["smoker +2", "smoker = Yes +2", "smoker: yes +2\n  no 0"])
+@pytest.mark.parametrize("values", [(True, False), (1, 0), ("yes", "No"), ("TRUE", "false")])
+def test_a_typed_yes_meets_any_spelling_of_it(text, values):
+    assert totals(text, smoker=[*values, None]) == [2, 0, 0]
+
+
 @pytest.mark.parametrize("bands", [("18 to 25", "26 to 35"), ("18-26", "26\u201335")])
 def test_no_value_falls_between_typed_ranges_or_into_two(bands):
     text = f"age {bands[0]} +1\n    {bands[1]} +2"

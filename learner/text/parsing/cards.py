@@ -31,6 +31,8 @@ from learner.text.parsing.syntax import (
 )
 from learner.written import Line, card_of
 
+LARGE_POINTS = 1000  # without a formula, larger points are taken for amounts
+
 _HEADER = re.compile(r"points for\b.*|([^\d=<>:?]*\bpoints( effect)?|amount)( rows)?( if missing)?")
 _BEFORE_VALUES = re.compile(r"[<>!]?=|[<>,-]|to|is|not|and|over|under|above|below|than|least|most")
 _COMPARE = dict(zip(ORDERS, (operator.lt, operator.le, operator.gt, operator.ge), strict=True))
@@ -240,12 +242,9 @@ class CardReader:
     def outputs(self) -> list[Output]:
         target = self.target
         is_sum = self.link == "identity" or not (self.link or self.bands or target.task != "amount")
-        numbers = [own for entry in self.entries for own in entry.points or ()]
-        denominator = math.lcm(*(own.denominator for own in (*numbers, *self.start * (not is_sum))))
-        divisor = math.gcd(*(int(own * denominator) for own in numbers)) if is_sum else 1
-        unit = Fraction(divisor or 1, denominator)
+        unit = self._unit(is_sum)
         if unit != 1 and not is_sum:
-            self.notes.append(f"The points were multiplied by {denominator} to make them whole.")
+            self.notes.append(f"The points were multiplied by {1 / unit} to make them whole.")
         lines = self._lines(unit)
         try:
             tables = point_tables(lines, list(self.resolver.tests))
@@ -267,6 +266,17 @@ class CardReader:
         )
         has_formula = bool(self.link or self.bands or is_sum)
         return [Output(card_of(lines), "card", readout, target.name, facts, has_formula)]
+
+    def _unit(self, is_sum: bool) -> Fraction:
+        """What a point stands for. Amounts are counted in their greatest common divisor."""
+        numbers = [own for entry in self.entries for own in entry.points or ()]
+        numbers += [] if self.link == "identity" else self.start
+        denominator = math.lcm(*(own.denominator for own in numbers))
+        if self.link == "identity" or (is_sum and max(map(abs, numbers)) > LARGE_POINTS):
+            return Fraction(
+                math.gcd(*(int(own * denominator) for own in numbers)) or 1, denominator
+            )
+        return Fraction(1, denominator)
 
     def _lines(self, unit: Fraction) -> list[Line]:
         """The lines, with their points counted in units."""

@@ -65,11 +65,13 @@ def formula_readout(
     link, count = "identity" if target.task == "amount" else "logit", len(target.classes)
     plain = Reading(link, Fraction(0), Fraction(1), (-math.inf, math.inf), target.statement)
     link, base, step, limits, statement = formulas[0] if formulas else plain
-    if link == "identity":
+    if link == "identity" and formulas:
         return Formula("identity", float(base + step * start[0]), float(step * unit), limits)
     whole = tuple(int(own / unit) for own in start)
     if max(map(abs, whole)) > MAX_START:
         raise ValueError(f"a card starts from at most {MAX_START:,} points")
+    if link == "identity":
+        return Formula("identity", 0.0, float(unit), start=whole[0])
     if link == "softmax":
         return Softmax(whole, float(step * unit))
     if link == "log":

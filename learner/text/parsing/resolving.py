@@ -29,6 +29,7 @@ from learner.table.tests import (
     check_number,
     just_below,
 )
+from learner.table.text_format import TextFormat
 from learner.text.parsing.syntax import ORDERS, Atom, Expression, Junction, Statement, atoms_of
 from learner.text.words import is_yes_no
 from learner.written import Literal
@@ -98,7 +99,7 @@ class ColumnText:
         kind = self._kind(operators, values)
         column = Column(self.name, self.index, kind, has_blanks="missing" in operators)
         if kind == "boolean":
-            return replace(column, categories=(False, True))
+            return replace(column, categories=(False, True), text_format=TextFormat())
         if self.is_ranked:
             return replace(column, categories=self.levels, is_ranked=True)
         if kind == "category":
