@@ -15,11 +15,9 @@ from learner.extras import require
 from learner.learn.config import Config
 from learner.learn.graphs.auto import Auto
 from learner.learn.graphs.smog import Smog
-from learner.learn.logic.cubes import learn_cubes
-from learner.learn.logic.exact import is_truth_table, learn_exactly
-from learner.learn.logic.joining import joined
-from learner.learn.logic.outputs import learn_each
-from learner.learn.logic.sharing import shared
+from learner.learn.logic.chain import learn_each
+from learner.learn.logic.exact import is_truth_table, learn_exactly, share_nodes
+from learner.learn.logic.merging import merge_outputs
 from learner.learn.selection import fit_output
 from learner.model import Fitted
 from learner.model.fitted import check_cutoff
@@ -140,7 +138,9 @@ def fit(
     if isinstance(X, Pla):
         if exact is False or is_bound or not isinstance(how, Auto):
             raise ValueError("A PLA's cubes allow only an exact graph. Give rows for other fits.")
-        return Model.of(learn_cubes(X, Config(max_nodes=max_nodes, deadline=deadline)))
+        from learner.learn.logic.cubes import learn_cubes
+
+        return Model.of(learn_cubes(X, Config(None, max_nodes, deadline, form=FORMS[form])))
     X = list(X) if isinstance(X, Iterator) else X  # each output reads it
 
     def read(labels: Any, row_weights: Any, class_weights: Any) -> Training:
@@ -166,13 +166,17 @@ def fit(
             getattr(X, "is_specification", False) or all(map(is_truth_table, trainings))
         )
         may_share = isinstance(how, Auto) and not is_bound
-        may_serve = may_share and form == "auto" and not is_guided
-        learn_all = partial(learn_each, trainings, learn, config, may_serve)
+        may_chain = may_share and form == "auto" and not is_guided
+        learn_all = partial(learn_each, trainings, learn, config, may_chain)
         if exact or is_complete:
             model = learn_exactly(trainings, learn_all, config, is_complete, is_bound)
+            if may_share and (pla := getattr(X, "specification", None)):
+                from learner.learn.logic.cubes import keep_cover_short
+
+                model = keep_cover_short(model, pla, config)
         else:
-            model = joined(learn_all(), trainings[0])
-            model = shared(model, trainings, config) if may_share else model
+            model = merge_outputs(learn_all(), trainings[0])
+            model = share_nodes(model, trainings, config) if may_share else model
     events = (read_constraints(each, config, event, cutoff, None).event for each in trainings)
     cutoff = None if cutoff is None else float(cutoff)
     pairs = zip(model.targets, events, strict=True)

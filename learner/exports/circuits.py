@@ -5,11 +5,16 @@ for each rung of a slope.
 """
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import reduce
+from operator import or_
 
 import robdd
 from learner.exports import gates
 from learner.exports.bdds import NO_SMALL_FORM, variable_names
+from learner.exports.resubstitution import resubstituted
 from learner.model import Fitted
 from learner.model.target import Target
 from learner.table import Column, Test
@@ -20,8 +25,11 @@ from robdd.formats.netlist import FALSE, TRUE, Netlist
 SIGN_WORDS = {"<=": "le", "!=": "ne", "<": "lt", ">": "gt", "=": "eq", "-": "minus"}
 MAX_SLUG_LENGTH = 40
 MAX_PLA_NODES = 1_000_000
+QUICK_PLA_NODES = 50_000  # for a card, which has no short PLA past this, and where a cover is known
+MAX_PLA_LITERALS = 10_000_000
 PLA_HEADING = "# Exported from a decision graph\n"
 
+Cover = list[tuple[str, ...]]  # each output's cubes, which have a 0, 1 or - for each input
 Meanings = dict[str, str]  # of the ports whose names are not the user's own
 
 
@@ -39,7 +47,7 @@ def to_verilog(model: Fitted, module: str = "model") -> str:
         raise ValueError(
             f"{module!r} cannot name a Verilog module. Use letters, digits and _, and no keyword."
         )
-    net, meanings = circuit(model)
+    net, meanings = _small_circuit(model)
     return verilog.write(net, module, notes=meanings)
 
 
@@ -50,28 +58,76 @@ def to_aiger(model: Fitted) -> bytes:
     >>> learner.fit({"a": [0, 1] * 20}, {"f": [1, 0] * 20}).to_aiger().splitlines()
     [b'aig 1 1 0 1 0', b'3', b'i0 a', b'o0 f']
     """
-    net, meanings = circuit(model)
+    net, meanings = _small_circuit(model)
     return aiger.write(net, comments=[f"{name}: {text!a}" for name, text in meanings.items()])
 
 
 def to_pla(model: Fitted) -> str:
-    """The circuit of `to_verilog` as an irredundant sum of products for each output.
+    """The circuit of `to_verilog` as a sum of products for each output.
+
+    A model that was fitted exactly to a PLA's on-set gives no more cubes than that had.
 
     >>> import learner
     >>> learner.fit({"a": [0, 1] * 20}, {"f": [1, 0] * 20}).to_pla().splitlines()[3:]
     ['.ilb a', '.ob f', '.p 1', '0 1', '.e']
     """
-    model = model.expanded()
+    net, _ = circuit(model)
+    inputs, cover = list(net.inputs), None
+    if all(target.cover is not None and target.cutoff is None for target in model.targets):
+        cover = [target.cover or () for target in model.targets]
+    is_card, most = model.form == "card", MAX_PLA_LITERALS // max(len(inputs), 1)
+    limit = MAX_PLA_NODES if cover is None and not is_card else QUICK_PLA_NODES
+    with suppress(robdd.NodeLimitError):
+        bdd, functions = functions_of(model, limit)
+        cover = short_cover(bdd, functions, inputs, cube_count(cover) if cover else most) or cover
+    if cover is None:
+        advice = NO_SMALL_FORM if is_card else "Write AIGER or Verilog, which share nodes."
+        raise robdd.NodeLimitError(f"The model is too large for a PLA. {advice}")
+    return PLA_HEADING + pla.write(pla_of(inputs, list(net.outputs), cover)).decode()
+
+
+def functions_of(model: Fitted, node_limit: int) -> tuple[robdd.BDD, dict[str, robdd.Function]]:
+    """The function of each output port of the model's circuit, and their manager."""
     net, _ = circuit(model)
     order = dict.fromkeys(test.column.name for test in model.tests) if has_bits(model) else ()
-    bdd = robdd.BDD(order or net.inputs, node_limit=MAX_PLA_NODES)
-    try:
-        cubes = logic.to_pla(bdd, logic.from_netlist(bdd, net), net.inputs)
-    except robdd.NodeLimitError as error:
-        if model.form != "card":
-            raise
-        raise robdd.NodeLimitError(NO_SMALL_FORM) from error
-    return PLA_HEADING + pla.write(cubes).decode()
+    bdd = robdd.BDD(order or net.inputs, node_limit=node_limit)
+    return bdd, logic.from_netlist(bdd, net)
+
+
+def short_cover(
+    bdd: robdd.BDD, functions: Mapping[str, robdd.Function], inputs: Sequence[str], most: int
+) -> Cover | None:
+    """A cover of at most so many cubes, or None if none is found.
+
+    It is an irredundant cover of each function, or their points if those are fewer, as they can be
+    when many functions have few inputs.
+    """
+    symbols = {False: "0", True: "1", None: "-"}
+
+    def listed(products: Iterable[Mapping[str, bool]]) -> tuple[str, ...]:
+        return tuple("".join(symbols[product.get(name)] for name in inputs) for product in products)
+
+    found, covers = None, [bdd.cover(u) for u in functions.values()]
+    if all(cover.product_count <= most for cover in covers):
+        irredundant = list(map(listed, covers))
+        if cube_count(irredundant) <= most:
+            found, most = irredundant, cube_count(irredundant) - 1
+    if bdd.count(reduce(or_, functions.values()), len(inputs)) <= most:
+        return [listed(bdd.pick_iter(u, inputs)) for u in functions.values()]
+    return found
+
+
+def cube_count(cover: Cover) -> int:
+    """The lines of a cover's PLA, in which a cube of several outputs stands once."""
+    return len({cube for cubes in cover for cube in cubes})
+
+
+def pla_of(inputs: list[str], outputs: list[str], cover: Cover) -> pla.Pla:
+    marks: dict[str, list[str]] = defaultdict(lambda: ["0"] * len(outputs))
+    for at, cubes in enumerate(cover):
+        for cube in cubes:
+            marks[cube][at] = "1"
+    return pla.Pla(inputs, outputs, list(marks), list(map("".join, marks.values())))
 
 
 def has_bits(model: Fitted) -> bool:
@@ -86,7 +142,14 @@ def _could_be_bit(column: Column) -> bool:
     )
 
 
+def _small_circuit(model: Fitted) -> tuple[Netlist, Meanings]:
+    """Only a model of bits is a circuit in its own right, whose gates are worth a search."""
+    net, meanings = circuit(model)
+    return resubstituted(net) if has_bits(model) else net, meanings
+
+
 def circuit(model: Fitted) -> tuple[Netlist, Meanings]:
+    """The gates that follow the model node by node, and the meanings of their ports."""
     model.require_fitted()
     model = model.expanded()
     is_bits, meanings = has_bits(model), {}

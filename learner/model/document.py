@@ -163,6 +163,7 @@ def _write_target(target: Target, root: int) -> records.TargetRecord:
         passing_counts=_write_counts(target.passing),
         lines=tuple(records.LineRecord(*facts) for facts in target.lines),
         information=tuple(target.information.items()),
+        cover=target.cover,
     )
     if classes is not None:
         labels = classes.astype(np.int64) if classes.dtype.kind in "Mm" else classes
@@ -388,7 +389,9 @@ def _read_target(
         class_factors=record.class_factors and _matrix(record.class_factors, 1, width)[0],
         spread=record.spread and _read_spread(record.spread),
         information=dict(record.information),
+        cover=record.cover,
     ).target
+    require({*map(len, record.cover or ())} <= {len(columns)}, "a cube does not fit the columns")
     require(len(record.lines) == len(target.lines), "the lines' counts do not fit the card")
     places = len(target.leaves.rows)
     if record.scores and isinstance(readout, Formula | Grades):

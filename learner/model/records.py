@@ -150,6 +150,7 @@ class TargetRecord(Record):
     has_formula: bool = True
     lines: tuple[LineRecord, ...] = ()
     information: tuple[tuple[Index, Size], ...] = ()
+    cover: tuple[Annotated[str, Meta(pattern=r"^[-01]*\Z")], ...] | None = None
 
 
 class ColumnCountsRecord(Record):

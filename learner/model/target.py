@@ -48,6 +48,7 @@ class Target:
     has_formula: bool = True  # False if a typed card gave none, so that its readout means nothing
     lines: tuple[LineFacts, ...] = ()  # one for each line of a card
     information: Mapping[int, float] = field(default_factory=dict)  # value, by column position
+    cover: tuple[str, ...] | None = None  # after an exact fit to a PLA, the cubes that predict 1
 
     @property
     def population(self) -> Counts:

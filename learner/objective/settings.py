@@ -245,5 +245,40 @@ class Settings:
     card_test_freedom: float = 2.0
     graph_test_freedom: float = 5.0
 
+    # Logic: exact fits and many outputs
+
+    # Work for BDD minimisation where the rows or cubes are the whole function, and on a sample.
+    complete_work: float = 8e9
+    sample_work: float = 4e8
+    # The share of that work which shows whether filling a PLA's don't-cares lengthens its cover.
+    draft_share: float = 0.01
+    # New orders without a gain, for each test, after which the minimisation ends. Don't-cares get
+    # more, since each order lets them be filled in many ways.
+    order_patience: int = 3
+    dont_care_patience: int = 20
+    # The search moves on to an order whose diagram is within this multiple of the smallest.
+    order_drift: float = 1.03
+    # The search seldom takes off more than this factor, so a larger diagram is not searched.
+    order_hope: float = 1.3
+    # An output of a classifier chain may ask this many others. A limit keeps the time linear.
+    chain_width: int = 16
+
+    # Logic: resubstitution in exported circuits
+
+    # The most work, in visits to a gate, and the work for each pair of gates in a small circuit.
+    annealing_work: float = 3e6
+    annealing_pair_work: float = 1000
+    # The mean number of gates that a move may add at the start. It falls evenly to 0.
+    annealing_temperature: float = 1.0
+    # The share of moves that write a gate as an OR.
+    annealing_or_share: float = 0.3
+    # The random sets of operands that a move chooses from.
+    annealing_trials: int = 3
+    # A move may use this many new gates. Their operands come from so many signals under its gate,
+    # and so many from anywhere.
+    annealing_pairs: int = 4
+    annealing_near: int = 10
+    annealing_far: int = 3
+
 
 settings = Settings()

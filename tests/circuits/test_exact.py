@@ -11,7 +11,7 @@ import robdd
 from learner import files
 from learner.budget import Budget
 from learner.cli import main
-from learner.learn.logic.shrinking import Forest, shrunk
+from learner.learn.logic.minimisation import Forest, minimise
 from robdd import logic
 from robdd.formats import aiger, pla
 
@@ -132,7 +132,7 @@ def test_shrinking_keeps_every_point_that_is_cared_about(seed):
     bdd, points = robdd.BDD(names), truth_table(5)
     values = random.integers(4, size=(2, 32)) * (random.random((2, 32)) < seed / 19)
     wanted = Forest.of(bdd, [bdd.from_rows(names, points, row) for row in values])
-    small = shrunk(wanted, Budget(1e7))
+    small = minimise(wanted, Budget(1e7))
     other, diagrams = small.diagrams(range(5), 1000)
     found = np.array(
         [[other.evaluate(u, dict(zip(names, p, strict=True))) for p in points] for u in diagrams]
@@ -151,3 +151,69 @@ def test_abc_accepts_the_round_trip(width, outputs, tmp_path, monkeypatch):
         command = ["berkeley-abc", "-q", f"cec f.pla {name}"]
         assert "are equivalent" in subprocess.run(command, capture_output=True, text=True).stdout
     assert main(["export", "m.json", "-o", "f.pla"]) and (tmp_path / "f.pla").read_text() == text
+
+
+def cube_count(model):
+    return len(pla.read(model.to_pla()).cubes)
+
+
+def assert_short_and_equal(model, source, tmp_path):
+    model.save(tmp_path / "m.json")
+    loaded = learner.load(tmp_path / "m.json")
+    assert loaded.to_pla() == model.to_pla() and cube_count(loaded) <= len(source.cubes)
+    assert agrees(loaded, source) and agrees(loaded, pla.read(loaded.to_pla()))
+
+
+def test_sparse_cubes_are_widened_into_rules(tmp_path):
+    random = np.random.default_rng(1)
+    cubes = ["".join(random.choice(list("01-"), 40, p=[0.4, 0.4, 0.2])) for _ in range(30)]
+    marks = ["".join(random.choice(list("01"), 4)) for _ in cubes]
+    source = pla.Pla([f"x{at}" for at in range(40)], list("abcd"), cubes, marks, "fr")
+    model = learner.fit(source)
+    assert model.n_nodes < 100
+    assert_short_and_equal(model, source, tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("outputs", [1, 5])
+def test_a_written_cover_is_no_longer_than_its_source(seed, outputs, tmp_path):
+    (path := tmp_path / "f.pla").write_text(random_pla(seed, 8, outputs, 14, ["f", "fd"][seed % 2]))
+    source = pla.read(path.read_text())
+    X, y = files.read(path)
+    X.specification = source
+    for model in learner.fit(source), learner.fit(X, y):
+        assert_short_and_equal(model, source, tmp_path)
+    assert cube_count(model.output(0)) <= len(source.cubes)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_points_with_many_outputs_stay_one_line_each(seed, tmp_path):
+    random = np.random.default_rng(seed)
+    cubes = ["".join(map(str, row)) for row in random.permutation(truth_table(6))[: 20 + 14 * seed]]
+    marks = ["".join(random.choice(list("01"), 9)) for _ in cubes]
+    source = pla.Pla(list("abcdef"), list("rstuvwxyz"), cubes, marks, "fr")
+    assert_short_and_equal(learner.fit(source), source, tmp_path)
+
+
+def test_a_truth_table_gives_no_more_cubes_than_rows():
+    y = np.random.default_rng(0).integers(2, size=(32, 12))
+    assert cube_count(learner.fit(truth_table(5), y)) <= 32
+
+
+def test_cubes_with_a_huge_diagram_become_rules():
+    source = pla.read(random_pla(0, 60, 1, 80, "f").replace(" 0", " 1").replace(" -", " 1"))
+    model = learner.fit(source)
+    assert model.form == "rules" and set(pla.read(model.to_pla()).cubes) == set(source.cubes)
+
+
+def test_the_source_is_not_written_for_another_function(tmp_path):
+    (path := tmp_path / "f.pla").write_text(".i 3\n.o 1\n11- 1\n--1 1\n")
+    X, y = files.read(path)
+    X.specification = pla.read(path.read_text())
+    assert set(pla.read(learner.fit(X, 1 - y).to_pla()).cubes) == {"0-0", "-00"}
+    assert pla.read(learner.fit(X, y).with_cutoff(0).to_pla()).cubes == ["---"]
+
+
+def test_a_point_that_is_on_and_off_is_refused():
+    with pytest.raises(ValueError, match=r"line 4: .* also off"):
+        learner.fit(pla.read(".i 2\n.o 1\n.type fr\n1- 1\n-1 0"))

@@ -1,8 +1,7 @@
-"""The smallest shared ordered graph that is found for functions with don't-cares.
+"""BDD minimisation: a small shared ordered diagram for functions with don't-cares.
 
-Glossary
-    forest   an ordered graph with a root for each output, whose terminal k + 1 is class k
-    free     terminal 0 of a forest: a point at which any class will do
+The search tries variable orders, and under each it gives the don't-cares values that let nodes
+merge. In a `Forest`, terminal 0 marks a don't-care and terminal k + 1 is class k.
 """
 
 import math
@@ -14,18 +13,14 @@ import robdd
 from learner.budget import Budget
 from learner.graph import Builder, Graph, Node, fold
 from learner.objective.length import graph_bits
+from learner.objective.settings import settings
 from learner.ordering import NODE_WORK
 from learner.written import Written
 from robdd.sifting import MAX_SWAPS
 
-FREE = ~0
-EXACT_WORK = 8e9
+DONT_CARE = ~0
 NODE_LIMIT = 1_000_000
-PATIENCE = 3  # kicks without a gain, for each test, after which the search ends
-FREE_PATIENCE = 20  # the same with don't-cares, which each order lets be filled in many ways
 PASSES = 4  # sifting to convergence takes about as long as this many passes
-DRIFT = 1.03  # the search moves on to an order within this multiple of the best
-HOPE = 1.3  # the search seldom takes off more than this factor
 KICK_GROWTH = 8  # a kick is dropped if the graph grows by more than this factor
 
 
@@ -61,44 +56,50 @@ class Forest(NamedTuple):
         return bdd, list(map(at, self.roots))
 
     def written(self) -> Written:
-        """A forest with no free point, as a graph whose exit k is class k."""
+        """A forest without don't-cares, as a graph whose exit k is class k."""
         nodes = tuple((test, a + (a < 0), b + (b < 0)) for test, a, b in self.nodes)
         return Written(nodes, tuple(root + (root < 0) for root in self.roots))
 
 
-def shrunk(
-    wanted: Forest, budget: Budget, seeds: Sequence[Forest] = (), bar: float = math.inf
+def minimise(
+    wanted: Forest, budget: Budget, equals: Sequence[Forest] = (), bound: float = math.inf
 ) -> Forest:
-    """A small forest that agrees with `wanted` wherever that is not free, as each seed does.
+    """A small forest without don't-cares that agrees with `wanted` on its care set.
 
-    This is an iterated local search (Lourenco, Martin and Stutzle, 2003) over orders. Sifting
-    moves one test at a time, so a kick moves a whole run of them. One pass follows a kick, and
-    only a new best is sifted to convergence. There is no search if the first forest is far above
-    the `bar`, the size to beat.
+    `equals` are forests that are known to agree with it, and serve as further starts. This is an
+    iterated local search (Lourenco, Martin and Stutzle, 2003) over orders. Sifting moves one test
+    at a time, so a kick moves a whole run of them. One pass follows a kick, and only a new best is
+    sifted to convergence. There is no search if every start is far above `bound`, the size to beat.
     """
-    has_free = FREE in wanted.roots or any(FREE in node[1:] for node in wanted.nodes)
-    starts = [_filled(wanted, budget) if has_free else wanted, *seeds]
-    best = here = min((_sifted(start, start.order, budget) for start in starts), key=_size)
-    if _size(best) > HOPE * bar:
+    is_partial = DONT_CARE in wanted.roots or any(DONT_CARE in node[1:] for node in wanted.nodes)
+    starts = sorted(
+        [_fill_dont_cares(wanted, budget) if is_partial else wanted, *equals], key=_size
+    )
+    best = here = min((_sift(start, start.order, budget) for start in starts), key=_size)
+    if _size(best) > settings.order_hope * bound:
         return best
     rng, idle = random.Random(0), 0
-    patience = (FREE_PATIENCE if has_free else PATIENCE) * len(best.order)
-    while idle < patience and not budget.spent and not _is_least(best, has_free):
+    patience = settings.dont_care_patience if is_partial else settings.order_patience
+    while idle < patience * len(best.order) and not budget.spent:
+        # A complete function needs a node for each test that it depends on.
+        if _size(best) <= (1 if is_partial else len({test for test, _, _ in best.nodes})):
+            break
         idle += 1
-        order = _kicked(here.order, rng)
+        order = _kick(here.order, rng)
+        refills = is_partial and rng.random() < 0.5
+        limit = _growth_limit(wanted if refills else here)
         try:
             start = here
-            if has_free and rng.random() < 0.5:
-                limit = KICK_GROWTH * len(wanted.nodes) + 100
-                start = _filled(Forest.of(*wanted.diagrams(order, limit)), budget, rng)
-            trial = _sifted(start, order, budget, KICK_GROWTH * _size(start) + 100, converge=False)
+            if refills:
+                start = _fill_dont_cares(Forest.of(*wanted.diagrams(order, limit)), budget, rng)
+            trial = _sift(start, order, budget, _growth_limit(start), converge=False)
         except robdd.NodeLimitError:
-            budget.spend(NODE_WORK * KICK_GROWTH * _size(here))
+            budget.spend(NODE_WORK * limit)
             continue
-        if _size(trial) <= DRIFT * _size(best):
+        if _size(trial) <= settings.order_drift * _size(best):
             here = trial
         if _size(trial) < _size(best):
-            best = here = _sifted(trial, trial.order, budget)
+            best = here = _sift(trial, trial.order, budget)
             idle = 0
     return best
 
@@ -114,12 +115,11 @@ def _size(forest: Forest) -> int:
     return len(forest.nodes)
 
 
-def _is_least(forest: Forest, has_free: bool) -> bool:
-    """Without don't-cares, each test that matters needs a node."""
-    return _size(forest) <= (1 if has_free else len({test for test, _, _ in forest.nodes}))
+def _growth_limit(forest: Forest) -> int:
+    return KICK_GROWTH * _size(forest) + 100
 
 
-def _kicked(order: Sequence[int], rng: random.Random) -> list[int]:
+def _kick(order: Sequence[int], rng: random.Random) -> list[int]:
     """The order with one run of tests put elsewhere, as it is or reversed."""
     start, stop = sorted(rng.sample(range(len(order) + 1), 2))
     run, rest = list(order[start:stop]), [*order[:start], *order[stop:]]
@@ -127,7 +127,7 @@ def _kicked(order: Sequence[int], rng: random.Random) -> list[int]:
     return rest[:place] + run[:: rng.choice((1, -1))] + rest[place:]
 
 
-def _sifted(
+def _sift(
     forest: Forest,
     order: Sequence[int],
     budget: Budget,
@@ -174,8 +174,8 @@ class _Unions:
             u, v = pair = path.pop()
             if pair in known:
                 continue
-            if u == v or FREE in pair:
-                known[pair] = v if u == FREE else u
+            if u == v or DONT_CARE in pair:
+                known[pair] = v if u == DONT_CARE else u
             elif (at := min(self.top(u), self.top(v))) == self.bottom:
                 known[pair] = None
             else:
@@ -193,8 +193,8 @@ class _Unions:
         return known[first, second]
 
 
-def _filled(forest: Forest, budget: Budget, rng: random.Random | None = None) -> Forest:
-    """A forest with no free point, by merging from the top down whatever does not disagree.
+def _fill_dont_cares(forest: Forest, budget: Budget, rng: random.Random | None = None) -> Forest:
+    """A forest without don't-cares, by merging from the top down whatever does not disagree.
 
     A function whose two branches agree skips its test, as in restrict (Coudert and Madre, 1990).
     Those left at a level are merged greedily, across outputs too (Shiple and others, 1994).
@@ -226,7 +226,7 @@ def _filled(forest: Forest, budget: Budget, rng: random.Random | None = None) ->
             waiting[top(low)][low] = waiting[top(high)][high] = None
             steps.append((at, group, low, high))
     budget.spend(NODE_WORK * (2 * len(unions.known) + 10 * len(forest.nodes)))
-    build, made = Builder(), {FREE: ~1}
+    build, made = Builder(), {DONT_CARE: ~1}
     for at, group, low, high in reversed(steps):
         ref = build.node(forest.order[at], made.get(low, low), made.get(high, high))
         made.update(dict.fromkeys(group, ref))

@@ -1,15 +1,25 @@
-"""Tests that tell any two different rows apart, however close, for a fit that must be exact."""
+"""Exact repair: from a graph that gets some training rows wrong to one that gets none wrong.
 
+A tree is grown at each leaf until its rows are pure, and then the nodes that can be spared are
+removed. The trees choose among all cuts of the raw values, since the binned tests of the usual fit
+may not tell two close rows apart.
+"""
+
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from learner.table.column import Column
+from learner.budget import Budget
+from learner.graph import Builder, Graph, choose, fold
+from learner.table import Column, InSet, IsMissing, Test, Threshold, Training
 from learner.table.decimals import short_cut
-from learner.table.tests import InSet, IsMissing, Test, Threshold
-from learner.table.training import Training
+from learner.table.routing import pack, packed_outcomes, row_scores
+from learner.written import Written
 
-SHOWN_COLUMNS = 40
+PAIR_WORK = 100  # to compare two sets of rows, besides a unit for each word
+SHOWN_COLUMNS = 40  # of a row in an error message
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,3 +117,73 @@ class Ranks:
         if column.is_ranked:
             return InSet(column, column.categories[: column.categories.index(values[low[-1]]) + 1])
         return InSet(column, tuple(values[place] for place in low))
+
+
+def repair(
+    graph: Graph, tests: Sequence[Test], ranks: Ranks, budget: Budget
+) -> tuple[Graph, list[Test]]:
+    """A graph whose exits are classes and that gets no row wrong, and the tests that it asks."""
+    training, build = ranks.training, Builder()
+    number = {test: at for at, test in enumerate(tests)}
+    written, holds = Written.of(graph), packed_outcomes(tests, training.cells)
+    exits = row_scores(written, holds, training.row_count)[0].astype(int)
+    trees = {
+        k: _grow_tree(np.flatnonzero(exits == k), ranks, build, number) for k in written.scores()
+    }
+    graph = build.graph(fold(graph, trees.__getitem__, build.node))
+    holds = packed_outcomes(list(number), training.cells)
+    others = [pack(training.labels != label) for label in range(training.class_count)]
+    while not budget.spent:
+        smaller = _merge_nodes(graph, list(map(_as_int, holds)), list(map(_as_int, others)), budget)
+        if len(smaller.nodes) == len(graph.nodes):
+            break
+        graph = smaller
+    return graph, list(number)
+
+
+def _grow_tree(rows: np.ndarray, ranks: Ranks, build: Builder, number: dict[Test, int]) -> int:
+    """The root of a tree with no error on these rows. Its new tests are added to `number`."""
+    training, groups = ranks.training, deque([rows])
+    refs: dict[int, int] = {}  # by the number of a group, which counts them breadth first
+    splits: list[tuple[int, int, int]] = []  # a group, its test, and the first of its two halves
+    while groups:
+        rows, group = groups.popleft(), len(refs) + len(splits)
+        labels = training.labels[rows]
+        if (labels == labels[:1]).all():
+            refs[group] = ~int(labels.max(initial=0))
+            continue
+        test = ranks.best_test(rows)
+        passing = test.outcomes(training.cells[test.column.index].take(rows))
+        splits.append((group, number.setdefault(test, len(number)), 2 * len(splits) + 1))
+        groups += rows[~passing], rows[passing]
+    for group, asked, half in reversed(splits):
+        refs[group] = build.node(asked, refs[half], refs[half + 1])
+    return refs[0]
+
+
+def _as_int(rows: np.ndarray) -> int:
+    return int.from_bytes(rows.tobytes(), "little")
+
+
+def _merge_nodes(graph: Graph, holds: list[int], others: list[int], budget: Budget) -> Graph:
+    """From the top down, each node gives way to the lowest one that gets all its rows right."""
+    miss = {~label: rows for label, rows in enumerate(others)}
+    for ref, (test, low, high) in enumerate(graph.nodes):
+        miss[ref] = choose(holds[test], miss[low], miss[high])
+    everyone = others[0] | others[-1]
+    reach, stand_in = {graph.root: everyone}, {}
+    for ref, (test, low, high) in graph.top_down():
+        if ref not in reach:
+            continue
+        rows = reach.pop(ref)
+        lower = () if budget.spent else range(-len(others), ref)
+        budget.spend(len(lower) * (PAIR_WORK + everyone.bit_length() / 64))
+        stand_in[ref] = other = next((other for other in lower if not miss[other] & rows), ref)
+        edges = [(low, rows & ~holds[test]), (high, rows & holds[test])]
+        for child, part in edges if other == ref else [(other, rows)]:
+            reach[child] = reach.get(child, 0) | part
+    build, made = Builder(), {~label: ~label for label in range(len(others))}
+    for ref, other in reversed(stand_in.items()):
+        test, low, high = graph.nodes[ref]
+        made[ref] = build.node(test, made[low], made[high]) if other == ref else made[other]
+    return build.graph(made[graph.root])

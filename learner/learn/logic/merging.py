@@ -1,4 +1,4 @@
-"""One model from the models of single outputs."""
+"""The multi-output merge: one model from the models of single outputs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ from learner.graph import Builder, DescriptionLength, fold
 from learner.model import Fitted
 from learner.model.census import Counts
 from learner.model.readouts import Table
+from learner.model.target import Target
 from learner.table import Column, Test, Training
 from learner.table.routing import packed_outcomes
 from learner.table.scalars import category_order
@@ -16,7 +17,12 @@ from learner.text.words import wrong_weight
 from learner.written import Written
 
 
-def joined(models: Sequence[Fitted], first: Training) -> Fitted:
+def is_errorless(model: Fitted) -> bool:
+    """Whether a model gets the class of every training row right."""
+    return not any(target.is_amount or wrong_weight(target).any() for target in model.targets)
+
+
+def merge_outputs(models: Sequence[Fitted], first: Training) -> Fitted:
     """The model with these outputs, which shares their equal tests, nodes and parts.
 
     Assumes that they were fitted in this process, on the same columns. The columns' counts are
@@ -28,7 +34,7 @@ def joined(models: Sequence[Fitted], first: Training) -> Fitted:
     columns = tuple(map(_widest, zip(*(model.columns for model in models), strict=True)))
     place: dict[Test, int] = {}
     numbers = [
-        [place.setdefault(_on(columns, test), len(place)) for test in model.tests]
+        [place.setdefault(on_columns(columns, test), len(place)) for test in model.tests]
         for model in models
     ]
     pairs = list(zip(models, numbers, strict=True))
@@ -36,11 +42,7 @@ def joined(models: Sequence[Fitted], first: Training) -> Fitted:
     asked, found = written.asked(), list(place)
     targets, censuses = [], []
     for (model, own), order in zip(pairs, orders, strict=True):
-        target = model.target
-        nodes, passing = (
-            counts and counts.take(order) for counts in (target.nodes, target.passing)
-        )
-        targets.append(replace(target, nodes=nodes, passing=passing))
+        targets.append(with_node_order(model.target, order))
         if model.census:  # an output has no use for the outcomes of tests that it does not ask
             holds = dict(zip(own, model.census.holds, strict=True))
             spare = model.census.everyone
@@ -67,10 +69,16 @@ def joined(models: Sequence[Fitted], first: Training) -> Fitted:
     )
 
 
+def with_node_order(target: Target, order: Sequence[int]) -> Target:
+    """A target whose counts follow its nodes into the order that `Written.joined` gave them."""
+    nodes, passing = (counts and counts.take(order) for counts in (target.nodes, target.passing))
+    return replace(target, nodes=nodes, passing=passing)
+
+
 def _by_class(model: Fitted) -> Fitted:
     """A graph that gets no row wrong, with one leaf for each class, so that it can share nodes."""
     target, census = model.target, model.census
-    if target.form != "graph" or target.is_amount or not census or wrong_weight(target).any():
+    if target.form != "graph" or not census or not is_errorless(model):
         return model
     build, labels, classes = Builder(), list(target.leaf_labels), len(target.labels)
     graph = build.graph(fold(model.written.graph, lambda leaf: ~labels[leaf], build.node))
@@ -107,7 +115,8 @@ def _widest(versions: Sequence[Column]) -> Column:
     )
 
 
-def _on(columns: Sequence[Column], test: Test) -> Test:
+def on_columns(columns: Sequence[Column], test: Test) -> Test:
+    """The same test on another version of its column."""
     return replace(test, column=columns[test.column.index])  # type: ignore[type-var]
 
 
