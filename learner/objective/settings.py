@@ -61,6 +61,8 @@ class Settings:
     still_gaining: float = 0.02
     # A first draft is worked on if it is behind by this share of the bound or of its saving.
     hope_share: float = 0.3
+    # A model with more than this share of the rows wrong is far from an exact formula.
+    noisy_share: float = 0.05
     # The race ends at a model with under this share of rows wrong, and this many bits for each row.
     solved_error_share: float = 0.0004
     solved_row_bits: float = 0.03
@@ -114,8 +116,6 @@ class Settings:
     part_turns: int = 5
     # The share of its interactions, or of its errors, by which the incumbent may miss being a join.
     part_leak: float = 0.2
-    # With this share of the rows wrong, the incumbent may be only one part of the whole.
-    part_error_share: float = 0.05
 
     # Graphs: the moves
 

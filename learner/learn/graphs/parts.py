@@ -145,7 +145,7 @@ class Decomposition:
         """
         sample, holds = self.sample, self.holds(incumbent)
         wrong = holds ^ sample.labels[1]
-        if not sample.is_binary or sample.counts(wrong) < settings.part_error_share * sample.total:
+        if not sample.is_binary or sample.counts(wrong) < settings.noisy_share * sample.total:
             return
         rarer = int(sample.class_totals.argmin())
         odds = round(sample.class_totals[1 - rarer] / sample.class_totals[rarer])

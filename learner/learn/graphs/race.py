@@ -123,7 +123,9 @@ class Race:
                 results += found
         earlier = best(results).score
         results += self._search_leaders(results)
-        results.append(self._regrown(self._focused(best(results)), earlier))
+        results.append(self._focused(best(results)))
+        if objective.sample.is_binary:
+            results.append(self._regrown(results[-1], earlier))
         may_have_parts &= objective.sample.class_count == 2 and objective.form in (None, "graph")
         if may_have_parts:
             results += self._with_parts(best(results), stages)

@@ -236,13 +236,20 @@ def rule_drafts(objective: Objective, budget: Budget) -> Iterator[Classifier]:
 
 
 def rules(objective: Objective, budget: Budget) -> Iterator[Classifier]:
-    """Decision lists. Few drafts are close enough to the bound to earn a polish."""
+    """Decision lists. A noisy draft on other than yes/no columns must be well ahead to go on.
+
+    Otherwise so wide a search finds a shorter code than a tree's by chance, and predicts worse.
+    """
+    sample = objective.sample
     for order in _class_orders(objective):
         if draft := _draft(objective, order, budget):
             terms, classifier = draft
-            more, score = budget.share(2), objective.score_of(classifier)
-            if settings.margin * score < objective.bound:
+            more = budget.share(2)
+            is_noisy = objective.errors(classifier) > settings.noisy_share * sample.total
+            if settings.margin * objective.score_of(classifier) < objective.bound:
                 more.work = max(more.work, settings.rule_polish_work)
+            elif is_noisy and not sample.is_binary and objective.form != "rules":
+                continue
             yield (_listed(objective, order, more, terms) or draft)[1]
 
 
