@@ -9,11 +9,10 @@ a = V and b = V, for V in {o, x}
 """
 
 from learner.citre import steps
-from learner.citre.fitting import fit, start
+from learner.citre.fitting import Result, fit, start
 from learner.citre.formulas import Feature, Formula
 from learner.citre.grid import Grid, all_of, same_piece
 from learner.citre.problem import Problem
-from learner.citre.result import Result
 
 __all__ = [
     "Feature",

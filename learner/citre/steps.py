@@ -8,9 +8,8 @@ from itertools import chain, product
 
 import numpy as np
 
-from learner.citre.formulas import Condition, Feature, Formula, join
+from learner.citre.formulas import Branch, Condition, Feature, Formula, join
 from learner.citre.problem import Problem
-from learner.citre.tree import Branch
 from learner.sample.kernel import entropy_bits
 
 

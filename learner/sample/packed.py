@@ -54,7 +54,6 @@ class Sample:
     test_bits: np.ndarray  # float64 (tests,): the bits that it takes to name each test
     test_columns: np.ndarray  # intp (tests,), ascending; a column's thresholds come in rising order
     unit: float = 1.0  # how many rows of evidence a weight of 1 stands for
-    amounts: np.ndarray | None = None  # float64 (words, 64), 0 in padding; classes are its bands
 
     # Every count below is in rows of evidence: weights times `unit`.
 
@@ -198,11 +197,6 @@ class Sample:
     def row_weights(self) -> np.ndarray:
         return self.word_weights[self.row_places // 64] * float(self.unit)
 
-    @cached_property
-    def row_amounts(self) -> np.ndarray:
-        assert self.amounts is not None
-        return self.amounts.ravel()[self.row_places]
-
     def unpacked(self, tests: Sequence[int] | np.ndarray) -> np.ndarray:
         """(tests, rows) as zeros and ones, without the padding."""
         return self.bits_of(self.vectors[tests])
@@ -210,12 +204,6 @@ class Sample:
     def bits_of(self, sets: np.ndarray) -> np.ndarray:
         bits = np.unpackbits(sets.view(np.uint8), axis=1, bitorder="little")
         return bits.take(self.row_places, axis=1)
-
-    def padded(self, values: np.ndarray) -> np.ndarray:
-        """A number for each row, at the row's bit position and with zeros between."""
-        spread = np.zeros(64 * self.word_count, values.dtype)
-        spread[self.row_places] = values
-        return spread
 
     def packed(self, truth: np.ndarray) -> np.ndarray:
         """The reverse of `unpacked`."""
@@ -271,7 +259,6 @@ class Sample:
             word_classes=np.repeat([label for label, _, _ in runs], sizes),
             word_weights=np.repeat([weight for _, weight, _ in runs], sizes),
             class_count=len(classes),
-            amounts=None,
         )
 
     def thinned(self, words: int) -> "Sample":
@@ -300,7 +287,6 @@ class Sample:
             rows=self.rows[chosen],
             word_classes=self.word_classes[chosen],
             word_weights=self.word_weights[chosen],
-            amounts=None if self.amounts is None else self.amounts[chosen],
         )
 
     def __getstate__(self) -> dict[str, object]:

@@ -71,7 +71,6 @@ def encode(
     sample = Sample(
         *(vectors, layout.rows, layout.word_classes, layout.word_weights),
         *(training.class_count, bits, columns, training.unit * layout.common_weight),
-        amounts=None if training.amounts is None else layout.spread(training.amounts),
     )
     layout = layout if rows is None else replace(layout, slots=rows[layout.slots])
     return Tests([offer.tests for offer in offers], starts, layout), sample

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 import learner
 from learner import citre
-from learner.citre.formulas import join
-from learner.citre.parts import Parts
+from learner.citre.formulas import Parts, join
 from learner.citre.symmetry import read_symmetries, share_tests
 from learner.graph import NO, YES, Graph, select
 from learner.table import encode, read_training

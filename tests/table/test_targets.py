@@ -67,11 +67,13 @@ def test_packed_amounts_are_canonical_and_stay_with_their_rows():
     X = random.integers(0, 2, (3000, 3))
     y, weights = 10 * X[:, 0] + random.integers(0, 400, 3000) / 100, random.integers(1, 4, 3000)
     rows = random.permutation(np.arange(3000).repeat(weights))
-    one, other = encode(read_training(X, y, weights))[1], encode(read_training(X[rows], y[rows]))[1]
-    assert np.array_equal(one.amounts, other.amounts)
-    assert np.average(one.row_amounts, weights=one.row_weights) == pytest.approx(y[rows].mean())
-    for sample in one, one.thinned(10):
-        assert np.array_equal(sample.unpacked([0])[0], sample.row_amounts >= 10)
+    packed = []
+    for training in read_training(X, y, weights), read_training(X[rows], y[rows]):
+        tests, sample = encode(training)
+        packed.append(training.amounts[tests.layout.slots[sample.row_places]])
+        assert np.average(packed[-1], weights=sample.row_weights) == pytest.approx(y[rows].mean())
+        assert np.array_equal(sample.unpacked([0])[0], packed[-1] >= 10)
+    assert np.array_equal(*packed)
 
 
 def test_categories_are_grouped_by_their_mean_amount():

@@ -1,9 +1,8 @@
 """A light snapshot of an ordered graph on a sample, and the edits that lead to the next one.
 
-Glossary (the smog paper's names in brackets)
-    sides   the rows that pass through a node (w), by the edge on which they leave it
-    miss    the rows that a node would get wrong (y xor l)
-    level   a test's place in an order that every path keeps
+A draft knows the rows that leave each node by either edge, and the rows that each node would get
+wrong. The smog paper calls these w and y xor l. A test's level is its place in an order that every
+path keeps.
 """
 
 from collections import Counter

@@ -1,9 +1,8 @@
-"""One scoring pass over a draft: what each edge would pay for leading somewhere else.
+"""The moves of the search, and the scoring pass from which they estimate their gains.
 
-Glossary
-    target  a terminal or a node, numbered terminals first and then nodes from the lowest up
-    site    one edge, or all the edges into one or two nodes, to be given one new destination
-    price   a change in cost, estimated to first order; the search checks an edit before keeping it
+A pass prices what each site would pay for leading to another target. A site is one edge, or all the
+edges into one or two nodes. Targets are numbered terminals first, and then nodes from the lowest
+up. A price is a change in cost to first order, so the search checks an edit before it keeps it.
 """
 
 import math
