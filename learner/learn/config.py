@@ -24,6 +24,7 @@ class Candidate:
 
     bits: float  # the length of a code for the targets of the search's rows, the model included
     finish: Callable[[Training], Fitted]  # makes the model, given all the training rows
+    is_nested: bool = False  # whether it is a card that needs many nested lines
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The fit of one output: each learner proposes a candidate, and the fewest bits win."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -48,7 +47,7 @@ def fit_output(training: Training, config: Config, method: Method) -> Fitted:
 def _shortest(search_rows: Training, config: Config, method: Method) -> Candidate:
     may_be_card = isinstance(method, Auto) and config.form in (None, "card")
     card = propose(search_rows, config) if may_be_card else None
-    graph = method.propose(search_rows, config, card.bits if card else math.inf)
+    graph = method.propose(search_rows, config, card)
     return card if card and card.bits < graph.bits else graph
 
 

@@ -55,7 +55,7 @@ class Settings:
     final_words: int = 1024
     # What scores within this multiple of the incumbent is worth more work.
     margin: float = 1.15
-    # A model of up to this many nodes may have a shorter formula, or be a join of two parts.
+    # A model of up to this many nodes may have a shorter formula.
     formula_nodes: int = 100
     # The winner gets another round of search while the last took this share off its score.
     still_gaining: float = 0.02
@@ -72,10 +72,12 @@ class Settings:
     # Always race if the card's length is above the first share of a constant's, since a parity may
     # be hidden, or for two classes below the second, since an exact formula may be near.
     blind_card_share: float = 0.97
-    sharp_card_share: float = 0.12
+    sharp_card_share: float = 0.2
+    # Always race if half of the card's lines are nested, and at least this many.
+    nested_lines: int = 4
     # Otherwise a first draft must be within this multiple of the card's length, with its own bits
     # at the weight that pruning usually leaves of them.
-    draft_slack: float = 1.08
+    draft_slack: float = 1.05
     draft_weight: float = 0.6
 
     # Graphs: the starts

@@ -81,7 +81,9 @@ def propose(training: Training, config: Config) -> Candidate | None:
     least_nats = goal.gradient_hessian(teacher.predictor[:, search.sample]).nats
     lost_bits = settings.lost_share * (draft.fit.derivatives.nats - least_nats) / LN2
     base_bits = mean_bits(training, max(len(goal.targets) - 1, 1))
-    return Candidate(constant_bits - saved_bits + lost_bits + base_bits, finish)
+    nested_count = sum(len(term) > 1 for term in draft.terms)
+    is_nested = nested_count >= max(settings.nested_lines, len(draft.terms) / 2)
+    return Candidate(constant_bits - saved_bits + lost_bits + base_bits, finish, is_nested)
 
 
 def _can_obey(loss: Loss, config: Config) -> bool:

@@ -42,15 +42,15 @@ class Auto:
     may_have_parts: bool = True
     guide: Guide | None = None
 
-    def propose(self, training: Training, config: Config, bound: float) -> Candidate:
-        """The best graph, rules or tally, or else the constant. `bound` is the bits to beat."""
+    def propose(self, training: Training, config: Config, card: Candidate | None) -> Candidate:
+        """The best graph, rules or tally, or else the constant. It may give up against a `card`."""
         refiner, stages = self._prepare(training, config)
         sample = refiner.objective.sample
         words = by_columns(sample, settings.race_words, settings.binary_race_words)
         race = Race.on(sample.thinned(round(words)), config, self.moves)
         constant = refiner.settled(refiner.objective.constant)
         assert constant is not None
-        if bound < constant.bits() and not self._may_win(race, refiner, bound / constant.bits()):
+        if card and not self._may_win(race, refiner, card, constant):
             return refiner.candidate(constant, self.name)
         if training.amounts is not None and not sample.is_binary:
             stages = AMOUNT_STAGES
@@ -66,13 +66,15 @@ class Auto:
             return refiner.candidate(winner, self.name, is_doubtful=True)
         return refiner.candidate(constant, self.name)
 
-    def _may_win(self, race: Race, refiner: Refiner, share: float) -> bool:
-        """Whether to race against a card whose length is this share of the constant's."""
+    def _may_win(self, race: Race, refiner: Refiner, card: Candidate, constant: Refined) -> bool:
+        """Whether it is worth racing against a card."""
+        if card.is_nested or card.bits >= constant.bits():
+            return True
         if self.guide or refiner.config.form or refiner.config.graph_weight is not None:
             return True
         if refiner.training.amounts is not None:
             return race.objective.sample.is_binary
-        return race.may_beat(share)
+        return race.may_beat(card.bits / constant.bits())
 
     def _prepare(self, training: Training, config: Config) -> tuple[Refiner, Stages]:
         encoded, sample = encode(training)

@@ -43,7 +43,7 @@ STAGES: Stages = (
 # An amount is raced on its bands, for what a tree that splits by its mean cannot see.
 AMOUNT_STAGES: Stages = ({"exclusive-or": exclusive_ors},)
 # The starts whose first drafts tell whether a card can be beaten.
-PROBES: Sequence[Start] = tree, layers, exclusive_ors, rule_drafts
+PROBES: Sequence[Start] = tree, exclusive_ors, rule_drafts
 MOVES: tuple[Move, ...] = remove_node, redirect_edge, new_node
 
 
@@ -135,8 +135,6 @@ class Race:
         """What each kind of guess at two parts leads to, from the best result so far."""
         parts = Decomposition(self.objective, partial(self._learn_part, stages), self.budget)
         for guesses in parts.factors, parts.remainders, parts.parities, parts.factors:
-            if incumbent.classifier.written.size > settings.formula_nodes:
-                return
             for guess in guesses(incumbent.classifier):
                 found = list(self.improve(parts.fit(guess, incumbent.score), incumbent.score))
                 yield from found

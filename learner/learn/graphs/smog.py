@@ -61,7 +61,7 @@ class Smog:
         tree = partial(_tree, entropy_floor=self.entropy_threshold)
         return [tree] if self.entropy_threshold else [tree, _fulfringe, restrict]
 
-    def propose(self, training: Training, config: Config, bound: float) -> Candidate:
+    def propose(self, training: Training, config: Config, card: Candidate | None) -> Candidate:
         tests, sample = encode(training, self.name)
         kept = screened(sample)
         weight = 1.0 if config.graph_weight is None else config.graph_weight
