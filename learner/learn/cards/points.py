@@ -242,7 +242,8 @@ def _project(
     for _ in range(PROJECTION_SWEEPS):
         for at, coupling in enumerate(couplings):
             forces[at] = max(0.0, forces[at] + (gaps[at] - coupling @ forces) / coupling[at])
-        if (gaps - couplings @ forces).max() < 1e-7:
+        misses = gaps - couplings @ forces
+        if np.where(forces > 0, abs(misses), misses).max() < 1e-7:
             break
     return point + forces @ moves
 
