@@ -12,7 +12,7 @@ from learner.evaluation.scoring import time_unit
 from learner.learn.cards.refitting import refit_card
 from learner.learn.config import Config
 from learner.learn.intervals import with_spread
-from learner.learn.logic.joining import joined
+from learner.learn.logic.merging import merge_outputs
 from learner.learn.monotone import monotone_notes
 from learner.model import Fitted
 from learner.model.assembly import assemble
@@ -56,7 +56,7 @@ def refit(
     singles = [model.output(at) for at in range(len(model.targets))]
     pairs = zip(singles, _by_output(model, trainings), strict=True)
     matched = [_match_targets(*pair) for pair in pairs]
-    return joined([_refit_output(*pair, base_only) for pair in matched], matched[0][1])
+    return merge_outputs([_refit_output(*pair, base_only) for pair in matched], matched[0][1])
 
 
 def _refit_output(model: Fitted, training: Training, base_only: bool) -> Fitted:

@@ -259,7 +259,9 @@ def test_the_constrained_fit_is_the_best_that_rises(name, is_pinned):
     value = penalised(scoring.regression)
     rising = {"type": "ineq", "fun": lambda flat: gaps(flat[1 : len(design)])}
     start = np.zeros(len(free) + outputs)
-    best = optimize.minimize(lambda flat: value(whole(flat)), start, constraints=rising)
+    best = optimize.minimize(
+        lambda flat: value(whole(flat)), start, bounds=[(-5, 5)] * len(start), constraints=rising
+    )
     assert best.success and gaps(best.x[1 : len(design)]).min() < 1e-6  # some constraint binds
     assert gaps(fit.coefficients[0, 1:]).min() > -1e-5
     assert value(fit.coefficients.ravel()) == pytest.approx(best.fun, abs=0.03)
