@@ -1,12 +1,8 @@
 """Short rules that cover a graph, found by widening its paths.
 
-Glossary
-    step   (test, outcome)
-    box    for each column that some steps ask about, the set of its cells that pass them all
-    paths  a set of possible paths, as the bits of an int
-
-The paths split the possible rows between them, so a box forces a label exactly when it meets no
-path with another label.
+This is the EXPAND and IRREDUNDANT of two-level minimisation, on a model's tests. The paths split
+the possible rows between them, so a rule forces a label exactly when it meets no path with another
+label. A set of paths, or of a column's cells, is held as the bits of an int.
 """
 
 from collections import defaultdict
@@ -18,9 +14,9 @@ from operator import and_, or_
 from learner.graph import Graph, fold
 from learner.text.words import Wording
 
-Step = tuple[int, bool]
+Step = tuple[int, bool]  # a test and its outcome
 Steps = tuple[Step, ...]
-Box = dict[int, int]
+Box = dict[int, int]  # for each column that some steps ask about, the cells that pass them all
 Cover = list[tuple[Steps, int]]  # rules, each with its terminal
 
 ANY = -1  # the set of all cells, or of all paths

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,12 @@ import pytest
 
 import learner
 from learner.graph import NO, YES, Graph
+from learner.learn.config import Config
+from learner.learn.graphs.auto import Auto
+from learner.learn.logic.chain import learn_each
+from learner.learn.selection import fit_output
+from learner.objective.settings import settings
+from learner.table import read_training
 from learner.written import Line, Written, card_of, lines_of
 
 RNG = np.random.default_rng(0)
@@ -106,3 +113,36 @@ def test_a_learned_output_serves_a_noisy_one_as_a_part(tmp_path):
     for copy in model, learner.load(tmp_path / "m.json"), model.ordered():
         assert (copy.predict(X) == np.column_stack([outer, inner])).all()
     assert len(model.columns) == 9 and sum(model.column_counts[0].values()) == 1500
+
+
+def test_an_output_is_offered_only_its_neighbours(monkeypatch):
+    monkeypatch.setattr(settings, "chain_width", 2)
+    X, offered = np.random.default_rng(0).random((200, 8)) < 0.5, []
+    trainings = [
+        replace(read_training(X, X[:, k] & X[:, 7]), target_name=f"y{k}") for k in range(6)
+    ]
+
+    def learn(training, config):
+        offered.append([training.columns[at].name for at in training.cells if at >= 8])
+        return fit_output(training, config, Auto())
+
+    learn_each(trainings, learn, Config(), may_chain=True)
+    assert offered[:3] == [["y1", "y2"], ["y0", "y2"], ["y1", "y3"]]
+    assert len(offered) <= 3 * 6 and max(map(len, offered)) == 2
+
+
+def test_links_may_be_votes_and_parities_and_may_ask_each_other(tmp_path):
+    random = np.random.default_rng(1)
+    X, new = random.random((2, 1500, 14)) < 0.5
+
+    def outputs(X):
+        vote = X[:, :7].sum(1) > 3
+        odd = vote ^ (X[:, 7:12].sum(1) % 2 == 1)
+        return {"last": odd & X[:, 12] | X[:, 13], "odd": odd, "vote": vote}
+
+    Y = outputs(X)
+    model = learner.fit(X, Y | {"noise": random.random(1500) < 0.5})
+    model.save(tmp_path / "m.json")
+    for copy in model, learner.load(tmp_path / "m.json"):
+        assert (copy.predict(new)[:, :3] == np.column_stack(list(outputs(new).values()))).all()
+        assert str(copy) == str(model)
