@@ -126,7 +126,7 @@ def test_an_output_is_offered_only_its_neighbours(monkeypatch):
         offered.append([training.columns[at].name for at in training.cells if at >= 8])
         return fit_output(training, config, Auto())
 
-    learn_each(trainings, learn, Config(), may_chain=True)
+    learn_each(trainings, learn, Config(event=1), may_chain=True)
     assert offered[:3] == [["y1", "y2"], ["y0", "y2"], ["y1", "y3"]]
     assert len(offered) <= 3 * 6 and max(map(len, offered)) == 2
 

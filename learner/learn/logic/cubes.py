@@ -26,7 +26,6 @@ from learner.written import Form, Literal, Written, decision_list
 from robdd import logic
 from robdd.formats.pla import Pla
 
-# Beside rules, a PLA's diagram may have this many nodes, and so many more for each of their tests.
 SPARE_NODES = 5000
 NODES_PER_TEST = 20
 
@@ -83,12 +82,20 @@ def _graph_with_short_cover(pla: Pla, cover: Cover, budget: Budget, bound: int) 
 
 def _has_short_cover(model: Fitted, pla: Pla) -> bool:
     """Whether `to_pla` finds a cover of the model with no more cubes than the PLA has."""
-    return short_cover(*functions_of(model, NODE_LIMIT), pla.inputs, len(pla.cubes)) is not None
+    with suppress(robdd.NodeLimitError):
+        bdd, functions = functions_of(model, _node_limit(model.n_nodes))
+        return short_cover(bdd, functions, pla.inputs, len(pla.cubes)) is not None
+    return False
+
+
+def _node_limit(test_count: float) -> int:
+    """The nodes that are worth making for a function that is known to need only so many tests."""
+    return int(min(NODE_LIMIT, SPARE_NODES + NODES_PER_TEST * test_count))
 
 
 def _graph_model(pla: Pla, budget: Budget, bound: float = math.inf) -> Fitted:
     """One ordered graph for all outputs. Raises `NodeLimitError` if it is far above `bound`."""
-    bdd = robdd.BDD(node_limit=int(min(NODE_LIMIT, SPARE_NODES + NODES_PER_TEST * bound)))
+    bdd = robdd.BDD(node_limit=_node_limit(bound))
     bdd.configure(reordering=True)
     functions = logic.from_pla(bdd, pla._replace(inputs=list(map(str, range(len(pla.inputs))))))
     bdd.configure(reordering=False)  # minimisation sifts within its budget
