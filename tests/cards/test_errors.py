@@ -15,7 +15,7 @@ def test_refitted_points_lie_within_their_errors(kind, monkeypatch):
     assert 0.89 <= standard_errors.coverage(kind, is_weighted, 400, 35, is_chosen=False) <= 0.995
 
 
-@pytest.mark.parametrize("kind", ["risk", "uneven amount"])
+@pytest.mark.parametrize("kind", ["risk", "costs"])
 def test_learned_points_lie_within_their_errors(kind, monkeypatch):
     monkeypatch.setattr(standard_errors, "POPULATION", 10_000)
     assert standard_errors.coverage(kind, False, 600, 8, is_chosen=True) >= 0.85
