@@ -28,7 +28,7 @@ POPULATION = 60_000
 
 
 def draw(kind, count, random, is_weighted=False):
-    """Rows, targets and weights. Weights are heavier for smokers, and tell nothing of the target."""
+    """Rows, targets and weights. Smokers weigh more, whatever their targets."""
     X = pd.DataFrame(
         {
             "age": random.uniform(20, 90, count).round(2),

@@ -192,7 +192,7 @@ def _is_typed(model: Fitted) -> bool:
 
 def _by_output(model: Fitted, trainings: list[Training]) -> list[Training]:
     """The table of each output: by name if the columns of `y` have names, and else in order."""
-    names, given = model.outputs or [model.target.name], {t.target_name: t for t in trainings}
+    names, given = [t.name for t in model.targets], {t.target_name: t for t in trainings}
     if all(name in given for name in names):
         return [given[name] for name in names]
     if len(trainings) == len(names) == 1 or list(given) == [f"y{at}" for at in range(len(names))]:
@@ -225,7 +225,7 @@ def _match_targets(model: Fitted, training: Training) -> tuple[Fitted, Training]
     if factors is not None:
         weights = factors[labels] * (1 if weights is None else weights)
     changes = {"labels": labels, "row_weights": weights, "class_factors": factors}
-    return model, replace(training, class_array=classes, **changes)  # type: ignore[arg-type]
+    return model, replace(training, class_array=classes, **changes)
 
 
 def _completed(model: Fitted, training: Training) -> Fitted:
@@ -295,7 +295,7 @@ def _leaf_shares(
 ) -> np.ndarray:
     """Each leaf's probabilities. Under `base_only` the log-odds of all leaves move alike."""
     old, weights = model.target.leaf_values, model.leaf_counts
-    is_reached = weights.any(1)
+    is_reached = weights.sum(1) > 0
     if base_only and old.max(1).min() < 1 - 1e-6:  # labels alone have no odds to move
         logs, totals = np.log(old.clip(LEAST_SHARE)).T, weights.sum(1)
         shares = (weights.T / totals.clip(1e-300)).clip(LEAST_SHARE)

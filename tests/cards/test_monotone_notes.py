@@ -1,4 +1,4 @@
-"""A `monotone` constraint that the rows contradict gets a note, and one that they obey gets none."""
+"""A `monotone` constraint that the rows contradict gets a note, and no other does."""
 
 import numpy as np
 import pandas as pd

@@ -1,11 +1,14 @@
 """`refit` keeps a model's lines and estimates its numbers, also after its text was edited."""
 
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from models import ALL_SHAPES, models_and_rows
 from sklearn.linear_model import LogisticRegression
 
 import learner
@@ -344,3 +347,20 @@ def test_a_typed_card_learns_the_values_of_its_columns_and_notes_a_slip():
     assert (age.kind, age.low, age.high, "cook" in job.categories) == ("integer", 18, 79, True)
     assert "No row has 'chef', 'pilto' in column 'job'" in model.notes[0]
     assert (learner.parse(str(model)).totals(X) == model.totals(X)).all()
+
+
+@pytest.mark.parametrize("shape", ALL_SHAPES)
+@settings(max_examples=4, deadline=None, derandomize=True)
+@given(data=st.data(), base_only=st.booleans())
+def test_any_model_can_be_refitted_on_its_probes(shape, data, base_only):
+    model, rows = data.draw(models_and_rows(60, shapes=[shape]))
+    model = replace(model.output(0), monotone={}, min_rows=None)
+    target, random = model.target, np.random.default_rng(0)
+    if target.exposure:
+        rows = [row | {target.exposure.key: 0.5 + at % 3} for at, row in enumerate(rows)]
+    y = random.gamma(2, 3, 60) if target.is_amount else np.resize(target.class_array, 60)
+    new = model.refit(rows, y, base_only=base_only)
+    assert conditions(new) == conditions(model)
+    assert np.isfinite(answers(new, rows)).all()
+    if target.is_amount and getattr(target.readout, "limits", (0, np.inf))[1] == np.inf:
+        assert_calibrated(new, rows, y)

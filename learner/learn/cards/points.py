@@ -218,7 +218,7 @@ class Scoring:
         points that save next to nothing are left out, so that the table is easier to read.
         """
         points, misses = np.zeros_like(wanted), np.zeros_like(wanted)
-        is_plain, pivots = self.constraints.any(0), diagonal(roots)
+        is_plain, pivots = abs(self.constraints).sum(0) > 0, diagonal(roots)
         for at in reversed(range(wanted.shape[1])):
             aim = wanted[:, at]
             if not is_plain[at]:

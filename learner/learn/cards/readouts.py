@@ -77,7 +77,7 @@ def card_model(
     unshifted = (unit * scores).astype(np.float32)
     if isinstance(loss, CumulativeLogit):
         loss = replace(loss, cutoffs=_cutoffs(loss, unshifted))
-    predictor = unshifted + np.float32(loss.best_shift(unshifted))[:, None]
+    predictor = unshifted + loss.best_shift(unshifted).astype(np.float32)[:, None]
     if isinstance(loss, AmountLoss):
         assert isinstance(readout, Formula)
         loss = loss.adapted(predictor, 1 + len(free))
