@@ -9,10 +9,10 @@ import numpy as np
 
 from learner.graph import DescriptionLength
 from learner.model import Fitted
-from learner.model.readouts import Grades, Readout, Softmax, Table
+from learner.model.readouts import Formula, Grades, Softmax, Table
 from learner.objective.amounts import amount_bits
 from learner.objective.labels import label_bits
-from learner.objective.length import Names, count_bits, log2_choose, written_bits
+from learner.objective.length import Names, count_bits, log2_choose, reading_bits, written_bits
 from learner.table import InSet, Test, Threshold, Training
 from learner.table.tests import Ladder
 
@@ -26,11 +26,15 @@ def description_length(model: Fitted, training: Training) -> DescriptionLength:
     (scores,) = model.scores_of(training.cells, training.row_count)
     table = target.readout
     if not isinstance(table, Table):
-        bits = _card_bits(model, names)
+        bits = _card_bits(model, names) + _formula_bits(table)
         return DescriptionLength(bits, target_bits(training, target.values(scores)))
     leaf_count, classes = table.values.shape
     is_periodic = table.period is not None
-    bits = written_bits(model.written, target.form, names, classes, leaf_count, is_periodic)
+    if model.has_slopes or any(len(line.conditions) > 1 for line in model.card):  # no plain tally
+        span = int(np.ptp(target.scores)) + 1
+        bits = _card_bits(model, names) + reading_bits(leaf_count, is_periodic, span, classes)
+    else:
+        bits = written_bits(model.written, target.form, names, classes, leaf_count, is_periodic)
     if training.amounts is not None:
         bits += mean_bits(training, leaf_count)
         return DescriptionLength(bits, target_bits(training, target.values(scores)))
@@ -39,7 +43,7 @@ def description_length(model: Fitted, training: Training) -> DescriptionLength:
 
 
 def _card_bits(model: Fitted, names: Names) -> float:
-    """A card with a formula: its parts, the lines that have points, those points, and the formula.
+    """A card's parts, the lines that have points, and those points.
 
     Each condition has its outcome, whether another follows, and whether its test was named before.
     A new test says whether it is a slope, and whether it is on the column of the one before it.
@@ -61,7 +65,7 @@ def _card_bits(model: Fitted, names: Names) -> float:
         column = names.columns[test]
     for is_slope in False, True:  # a slope's points are far smaller, since they count many times
         bits += _rice_bits([p for line, own in lines if bool(own) == is_slope for p in line.points])
-    return bits + _formula_bits(model.target.readout)
+    return bits
 
 
 def _rice_bits(points: Sequence[int]) -> float:
@@ -71,9 +75,8 @@ def _rice_bits(points: Sequence[int]) -> float:
     return min(lengths) + np.count_nonzero(sizes) if len(sizes) else 0.0
 
 
-def _formula_bits(readout: Readout) -> float:
+def _formula_bits(readout: Formula | Grades | Softmax) -> float:
     """Which of two kinds of formula that suit the target it is, and its numbers as printed."""
-    assert not isinstance(readout, Table)
     bits = 1 + _decimal_bits(readout.step)
     if isinstance(readout, Softmax):
         return bits + _rice_bits(readout.bases)

@@ -291,7 +291,7 @@ def test_what_cannot_be_done_is_refused_with_its_cause(text, options, message):
 
 def test_bands_of_the_total_get_new_risks():
     X, _, y = people()
-    card = learner.parse("age <= 35 +1\nsmoker +1\n\n0 -> 10%\n1 -> 20%\n2 -> 30%")
+    card = learner.parse("age 20 to 35 +1\nsmoker +1\n\n0 -> 10%\n1 -> 20%\n2 -> 30%")
     model, totals = card.refit(X, y), card.totals(X)
     assert model.card == card.card
     rates = y.groupby(totals).transform("mean")
