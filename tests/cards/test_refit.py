@@ -289,6 +289,25 @@ def test_what_cannot_be_done_is_refused_with_its_cause(text, options, message):
         learner.parse(text).refit(X, y, **options)
 
 
+def test_amounts_that_a_card_cannot_fit_are_refused():
+    X, odds, _ = people(200)
+    for formula, y, message in [
+        ("total", 0 * odds + 3.5, "same in every row"),
+        ("total, but at least 30", odds, "outside the formula's limits"),
+        ("3 * 1.1 ** total", odds, "no negative value"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            learner.parse(f"smoker +2\ncost = {formula}").refit(X, y)
+
+
+def test_an_old_card_keeps_its_totals_when_it_gets_a_formula():
+    X, _, y = people()
+    card = learner.parse("Risk that bad = 1\nstart from 600\nsmoker -20\nage <= 35 -30")
+    model = card.refit(X, y, base_only=True)
+    assert (model.totals(X) == card.totals(X)).all()
+    assert_like_logistic_regression(model, X, y, [card.totals(X) - 600])
+
+
 def test_bands_of_the_total_get_new_risks():
     X, _, y = people()
     card = learner.parse("age 20 to 35 +1\nsmoker +1\n\n0 -> 10%\n1 -> 20%\n2 -> 30%")

@@ -48,9 +48,13 @@ def readout_of(loss: Loss, step: float) -> CardReadout:
 
 
 def is_scaled(readout: CardReadout) -> bool:
-    """Whether the formula is a scale such as that of `Model.scaled`, which a refit keeps."""
-    is_risk = isinstance(readout, Formula) and readout.link == "logit"
-    return is_risk and bool(readout.start) and -SCALED_STEP < readout.step < 0
+    """Whether the formula is a scale such as that of `Model.scaled`, which a refit keeps.
+
+    One from `readout_of` has no base yet, and so is none.
+    """
+    if not isinstance(readout, Formula) or readout.link != "logit":
+        return False
+    return bool(readout.start and readout.base) and -SCALED_STEP < readout.step < 0
 
 
 def card_model(
@@ -138,6 +142,8 @@ def _amount_readout(
     mean = float(weights / sizes.sum() @ training.amounts)
     shares = np.bincount(scores - scores.min(), sizes) / sizes.sum()
     is_log, limits = formula.link == "log", _limits(formula, training)
+    if limits != limits_of(training.amounts) and not limits[0] <= mean <= limits[1]:
+        raise ValueError(f"The mean of y is {mean:.4g}, outside the formula's limits. Change them.")
     neutral = replace(formula, base=float(is_log), limits=(-math.inf, math.inf))
     effects = neutral.at(np.arange(scores.min(), scores.max() + 1))
     base = mean / (shares @ effects) if is_log else mean - shares @ effects

@@ -56,6 +56,8 @@ def _losses(model: Fitted, rows: Rows, config: Config, base_only: bool) -> list[
         absent = listing(training.class_array[counts == 0].tolist()) or "a second class"
         raise ValueError(f"y has no row of {absent}. To refit a card, give rows of every class.")
     losses, readout = rows.losses(config.event), target.readout
+    if not np.ptp(losses[0].targets):
+        raise ValueError("y is the same in every row. To refit a card, give amounts that differ.")
     assert not isinstance(readout, Table)
     has_points = base_only or any(facts.is_pinned for facts in target.lines)
     if training.amounts is not None and target.has_formula:
