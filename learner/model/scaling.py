@@ -86,8 +86,10 @@ def _shares(model: Fitted, table: PointTable) -> np.ndarray:
     """About what share of the training rows is in each bin. Without counts, all bins are alike."""
     shares, counts = np.ones(len(table.points)), model.column_counts.get(table.block)
     if table.bins is not None and counts:
-        outcomes = [table.bins.counts(test) > 0 for test in model.counted_tests(table.block)]
-        keys = list(zip(*outcomes, strict=True))
+        tests, bins = model.counted_tests(table.block), table.bins
+        others = [math.inf] if bins.column.is_ordered else [object()]
+        values = [*bins.cuts, *bins.categories, *others, None]
+        keys = [tuple(bool(test.count_known(value)) for test in tests) for value in values]
         sizes = Counter(keys)
         shares = np.array([counts.get(key, 0) / sizes[key] for key in keys])
     rows, everyone = model.target.lines[table.lines[0]].rows, model.target.leaves.rows.sum()

@@ -25,8 +25,6 @@ GRID_CELLS = 1 << 13  # at most, across the cuts of a column
 CACHED_ROWS = 1 << 16  # rows whose working arrays stay in the processor's cache
 GATHER_COST = 6  # in comparisons of a whole column with one number
 
-_UNLISTED = object()  # stands for every category that no test lists
-
 
 class Bins:
     """Values that the tests cannot tell apart share a bin. The last bin holds the blanks.
@@ -59,13 +57,17 @@ class Bins:
         return {value: at for at, value in enumerate(self.categories)}
 
     def counts(self, test: Test) -> np.ndarray:
-        """For each bin, 1 where one of the tests holds and else 0; for a ladder, the rungs."""
-        if isinstance(test, Ladder):  # its cuts are among these, so each starts a run of bins
-            found = np.zeros(len(self), np.int64)
+        """For each bin, 1 where one of its own tests holds and else 0, or a ladder's rungs."""
+        found = np.zeros(len(self), np.int64)
+        if isinstance(test, InSet):
+            found[[self._bin_of[value] for value in test.categories]] = 1
+        elif isinstance(test, Threshold | Ladder):
             found[[bisect_left(self.cuts, cut) + 1 for cut in test.cuts]] = 1
-            return np.concatenate([found[:-1].cumsum(), [test.blank_rungs]])
-        known = [*self.cuts, math.inf] if self.column.is_ordered else [*self.categories, _UNLISTED]
-        return np.array([test.count_known(value) for value in (*known, None)], np.int64)
+            found = (
+                found.cumsum() if isinstance(test, Ladder) else (found.cumsum() + test.below) % 2
+            )
+        found[self.blank] = test.count_known(None)
+        return found
 
     def locate(self, cells: Cells) -> np.ndarray:
         """The bin of each row of cells that `conform` gave."""

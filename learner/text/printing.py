@@ -121,22 +121,28 @@ def card_lines(view: View) -> list[str]:
             max(len(row[at]) for row in table) + gap for at in range(len(kept)) if at != 1
         )
 
-    if is_softmax and spare() < min(max(len(row[1]) for row in table), LEAST_CONDITION_WIDTH):
+    wanted = min(max(len(row[1]) for row in table), LEAST_CONDITION_WIDTH)
+    if is_softmax and spare() < wanted:
         table[0][2 : 2 + len(view.point_titles)] = _short_titles(view.point_titles)
+    titles = [row[0] for row in table]
+    if is_narrow := spare() < wanted:  # then each column's name stands above its lines
+        table, gap = [["", *row[1:]] for row in table], gap - 1
     width, laid = max(spare(), LEAST_CONDITION_WIDTH), []
-    for title, condition, *cells in table:
+    for _, condition, *cells in table:
         *above, last = wrapped(condition, "    ", width)
-        for text in above:
-            laid.append([title, text, *[""] * len(cells)])
+        laid.append([[text, *[""] * len(cells)] for text in above] + [[last, *cells]])
+    rest = iter(aligned([row for rows in laid for row in rows], gap=gap))
+    margin = 2 if is_narrow else max(map(len, titles)) + gap
+    blocks: list[list[str]] = [[]]
+    for title, rows in zip(titles, laid, strict=True):
+        blocks += [[title] * is_narrow] * bool(title)
+        for _ in rows:
+            blocks[-1].append((title * (not is_narrow)).ljust(margin) + next(rest))
             title = ""
-        laid.append([title, last, *cells])
-    lines = aligned(laid, left=(0, 1), gap=gap)
     # A gap sets off each long block, so its other lines are not misread if its first is deleted.
-    starts = [at for at, row in enumerate(laid) if row[0]]
-    sizes = [stop - start for start, stop in pairwise([*starts, len(laid)])]
-    for number in reversed(range(1, len(starts))):
-        if max(sizes[number - 1], sizes[number]) > 1:
-            lines.insert(starts[number], "")
+    lines = blocks[0] + blocks[1] if len(blocks) > 1 else blocks[0]
+    for above, block in pairwise(blocks[1:]):
+        lines += [""] * (max(len(above), len(block)) > 1 and not is_narrow) + block
     return lines
 
 

@@ -121,6 +121,12 @@ class View:
         """Neighbouring rules that lead to one leaf make one step."""
         graph, target = self.model.written.graph, self.model.target
         (rules, otherwise), head = rules_of(graph), graph.root
+        if len(rules) == 1 and all(test < 0 and not outcome for test, outcome in rules[0][0]):
+            either = [self.words.literal(test, True) for test, _ in rules[0][0]]
+            return [
+                Step("any of" * (len(either) > 1), either, ~otherwise),
+                Step("", [], ~rules[0][1]),
+            ]
         runs: list[tuple[list[str], int, list[tuple[int, bool]]]] = []  # with the edges to the leaf
         failures: list[tuple[int, bool]] = []
         for literals, end in rules:

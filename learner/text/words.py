@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property, reduce
+from itertools import compress
 from operator import and_
 from typing import Any
 from typing import Literal as OneOf
@@ -296,8 +297,14 @@ class Wording:
     def blanks(self) -> list[str]:
         """Sentences on where a blank goes in the columns whose conditions do not say."""
         alike = list(self._stand_ins.values()) if self.place == "note" else []
-        named = [condition.wording(blanks=False) for condition in alike if not _is_usual(condition)]
+        unusual = [own for own in alike if not _is_usual(own)]
+        is_yes = [
+            is_yes_no(own.domain.column) and own.has(own.domain.locate(True)) for own in unusual
+        ]
+        named = [own.wording(False) for own, yes in zip(unusual, is_yes, strict=True) if not yes]
+        flags = [quoted(own.domain.column.name) for own in compress(unusual, is_yes)]
         sentences = [f"A blank counts as: {'; '.join(named)}"] * bool(named)
+        sentences += [f"A blank counts as yes in: {', '.join(flags)}"] * bool(flags)
         for rule in BLANK_CATEGORY, BLANK_BIT:
             usual = [_is_usual(own) for own in alike if _usual_rule(own.domain.column) == rule]
             if any(usual):

@@ -71,7 +71,7 @@ def test_the_note_on_blanks_has_a_sentence_for_each_kind_of_column():
         "A blank yes/no value counts as no."
     )
     tests[1] = Threshold(bit, (0,), blank=True, below=False)
-    assert "as: age > 30; a3\n" in str(build_model([AGE, bit, town], [0, 1], tests, graph))
+    assert "as yes in: a3\n" in str(build_model([AGE, bit, town], [0, 1], tests, graph))
 
 
 @pytest.mark.parametrize(("cut", "title"), [(0, "any of"), (1, "at least 2 of"), (2, "all of")])

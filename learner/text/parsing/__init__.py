@@ -16,7 +16,7 @@ from learner.text.parsing.cards import CardReader, ends_in_points, starts_bands
 from learner.text.parsing.formulas import Reading, read_formula
 from learner.text.parsing.graphs import GraphReader, RulesReader, read_part
 from learner.text.parsing.resolving import Resolver
-from learner.text.parsing.syntax import Statement
+from learner.text.parsing.syntax import Atom, Statement
 from learner.written import Written
 
 MAX_CHARACTERS = 1 << 24
@@ -176,6 +176,10 @@ class _Parser:
             while not statement.is_done:
                 resolver.note_stand_in(statement.condition(), statement)
                 statement.take(";")
+        elif statement.take("a blank counts as yes in :"):
+            while not statement.is_done:
+                resolver.note_stand_in(Atom(statement.name(), "yes"), statement)
+                statement.take(",")
         elif statement.take("a blank yes/no value counts as no"):
             resolver.is_blank_no, _ = True, statement.take(", unless stated")
         elif statement.take("a blank category counts as one that no line names"):

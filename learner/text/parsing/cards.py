@@ -31,6 +31,7 @@ from learner.text.parsing.syntax import (
 )
 from learner.written import Line, card_of
 
+MAX_LINES = 2000
 LARGE_POINTS = 1000  # without a formula, larger points are taken for amounts
 
 _HEADER = re.compile(r"points for\b.*|([^\d=<>:?]*\bpoints( effect)?|amount)( rows)?( if missing)?")
@@ -102,6 +103,8 @@ class CardReader:
         self.header = statements[0] if statements and _is_header(statements[0]) else None
         statements = statements[self.header is not None :]
         lines = list(takewhile(lambda s: not (starts_bands(s) or s.sees("always")), statements))
+        if len(lines) > MAX_LINES:
+            raise lines[MAX_LINES].fault(f"a card has at most {MAX_LINES:,} lines")
         self._read_lines(lines)
         rest = statements[len(lines) :]
         if rest and not formulas:
