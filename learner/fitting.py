@@ -20,7 +20,7 @@ from learner.learn.logic.exact import is_truth_table, learn_exactly, share_nodes
 from learner.learn.logic.merging import merge_outputs
 from learner.learn.selection import fit_output
 from learner.model import Fitted
-from learner.model.fitted import check_cutoff
+from learner.model.structure import check_cutoff
 from learner.options import read_constraints
 from learner.table import Training, read_training
 from learner.table.training import read_outputs

@@ -1,9 +1,7 @@
-"""The shape of a decision graph, which every step from the starts to the exports shares.
+"""The shape of a decision graph, which learning, prediction and the exports share.
 
-Glossary
-    test   the index of a yes/no question about a row
-    node   (test, low, high): go to `low` if the test fails and to `high` if it holds
-    ref    where an edge points: node number `ref` if ref >= 0, else terminal number `~ref`
+A node is (test, low, high): go to `low` if the yes/no test of that number fails, and to `high` if
+it holds. An edge holds a reference `ref`: node number `ref` if ref >= 0, and else terminal `~ref`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

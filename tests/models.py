@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from learner.api import Model
 from learner.graph import DescriptionLength, Graph
-from learner.model.census import Counts
 from learner.model.readouts import Formula, Grades, Softmax, Spread, Table
-from learner.model.target import LineFacts, usual_event
+from learner.model.target import Counts, LineFacts, usual_event
 from learner.table import Column, InSet, IsMissing, Ladder, Threshold
 from learner.table.scalars import DAY, category_order
 from learner.written import Count, Line, Written, card_of, decision_list

@@ -13,8 +13,8 @@ import robdd
 from learner.errors import OptionError
 from learner.graph import Graph
 from learner.model import Fitted
-from learner.model.fitted import MAX_ORDERED_NODES
 from learner.model.readouts import Softmax
+from learner.model.structure import MAX_ORDERED_NODES
 from learner.written import Line, card_of
 
 NO_SMALL_FORM = (

@@ -19,7 +19,7 @@ from learner.exports.sheets import (
 from learner.extras import require
 from learner.graph import Node
 from learner.model import Fitted
-from learner.model.census import Counts
+from learner.model.target import Counts
 from learner.text.view import Step, View, summary
 from learner.text.words import Wording, counts_text, is_risk, label_text, target_name
 

@@ -22,11 +22,10 @@ from learner.exports.covers import Cover, Steps, count_paths, cover
 from learner.exports.program import additive
 from learner.graph import NO, YES, Graph
 from learner.model import Fitted
-from learner.model.census import Census, Counts
-from learner.model.fitted import MAX_ORDERED_NODES, RuleCounts
 from learner.model.prediction import card_scorer, graph_scorers
 from learner.model.readouts import Formula, Table
-from learner.model.target import Target
+from learner.model.structure import MAX_ORDERED_NODES, RuleCounts
+from learner.model.target import Census, Counts, Target
 from learner.table import match_labels
 from learner.table.conditions import Condition, conjunction
 from learner.table.routing import pack

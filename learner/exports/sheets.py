@@ -8,9 +8,8 @@ import numpy as np
 
 from learner.evaluation.drift import band_text
 from learner.model import Fitted
-from learner.model.census import Counts
 from learner.model.readouts import Formula
-from learner.model.target import LineFacts, Target
+from learner.model.target import Counts, LineFacts, Target
 from learner.text.view import Row, View
 from learner.text.words import (
     amount_text,

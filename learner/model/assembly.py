@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from learner.model.census import Census, Counts, split_rows
 from learner.model.fitted import Fitted
 from learner.model.points import PointTable, split_line
 from learner.model.readouts import Readout
-from learner.model.target import LineFacts, usual_event
+from learner.model.target import Census, Counts, LineFacts, split_rows, usual_event
 from learner.table import Test, Training, for_model
 from learner.table.column import lookalike_notes
 from learner.table.routing import packed_outcomes

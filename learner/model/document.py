@@ -15,11 +15,11 @@ from msgspec.structs import astuple
 
 from learner.graph import DescriptionLength, Graph, Node
 from learner.model import records
-from learner.model.census import Counts
-from learner.model.fitted import Fitted, Ordered
+from learner.model.fitted import Fitted
 from learner.model.points import MAX_POINTS
 from learner.model.readouts import Formula, Grades, Readout, Softmax, Spread, Table
-from learner.model.target import LineFacts, Target
+from learner.model.structure import Ordered
+from learner.model.target import Counts, LineFacts, Target
 from learner.table.column import Column
 from learner.table.tests import InSet, IsMissing, Ladder, Test, Threshold, check_number
 from learner.table.text_format import TextFormat

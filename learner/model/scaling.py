@@ -9,10 +9,10 @@ from typing import TypeVar
 import numpy as np
 
 from learner.errors import OptionError
-from learner.model.census import Counts
 from learner.model.fitted import Fitted
 from learner.model.points import MAX_POINTS, PointTable, point_tables, possible_scores
 from learner.model.readouts import Formula
+from learner.model.target import Counts
 from learner.written import Line, card_of
 
 DIGITS = 9  # of the new formula's base and step

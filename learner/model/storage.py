@@ -1,16 +1,27 @@
-"""Models as versioned JSON files. Loading checks everything and runs nothing."""
+"""Models as versioned JSON files. Loading checks everything and runs nothing.
+
+A document of an earlier version is rewritten as the next version until it is of the present one.
+"""
 
 import json
 import os
 import secrets
 import shutil
 import zlib
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from learner.model.document import from_document, to_document
+import msgspec
+import numpy as np
+
+from learner.model.document import from_document, read_classes, read_written, require, to_document
 from learner.model.fitted import Fitted
-from learner.model.migration import from_version_1, from_version_2
+from learner.model.points import MAX_POINTS
+from learner.model.records import ModelRecord
+from learner.model.target import usual_event
+from learner.written import END, Line, Literal, Written, card_of
 
 FORMAT = "robdd-learner model"
 VERSION = 3
@@ -59,7 +70,7 @@ def load(path: str | os.PathLike[str]) -> Fitted:
             raise ValueError("it has no valid version")
         if checksum != _checksum(document):
             raise ValueError("its checksum does not match its contents")
-        for migrate in (from_version_1, from_version_2)[version - 1 :]:
+        for migrate in (_from_version_1, _from_version_2)[version - 1 :]:
             document = migrate(document)
         return from_document(document)
     except (
@@ -116,3 +127,127 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     finally:
         if temporary.exists():
             temporary.unlink()
+
+
+def _from_version_1(old: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 held one ordered graph over classes, whose counts were weighted rows."""
+    nodes, leaves = old["nodes"], old["leaves"]
+
+    def counts(records: list[Any]) -> list[list[float]]:
+        return [[*record["counts"], sum(record["counts"])] for record in records]
+
+    classes = read_classes(old["classes"], old["class_type"])
+    target = {
+        "name": None,
+        "root": old["root"],
+        "form": "graph",
+        "classes": old["classes"],
+        "class_type": old["class_type"],
+        "event": usual_event(classes, np.array(counts(leaves), float).sum(0)),
+        "readout": {"values": [leaf["probabilities"] for leaf in leaves]},
+        "leaf_counts": counts(leaves),
+        "node_counts": counts(nodes),
+    }
+    listed = [[node["test"], node["low"], node["high"]] for node in nodes]
+    return old | {"nodes": listed, "targets": [target]}
+
+
+def _from_version_2(old: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 had a card's points in its nodes, which made trees and not lines."""
+    targets = [
+        own
+        | {"readout": own["readout"] | {"kind": "formula" if "link" in own["readout"] else "table"}}
+        for own in old["targets"]
+    ]
+    points = [[node[3:4], node[4:]] for node in old["nodes"] if len(node) == 5]
+    new = old | {"nodes": [node[:3] for node in old["nodes"]], "points": points, "targets": targets}
+    if all(target["form"] != "card" for target in targets):
+        return new | {"points": []}
+    record = msgspec.convert(new, ModelRecord)
+    size = sum(abs(own[0]) for pair in record.points for own in pair)
+    require(size <= MAX_POINTS, "the points are too large")
+    written, columns = read_written(record), [test.column for test in record.tests]
+    singles = [written.output(at) for at in range(len(targets))]
+    for at, target in enumerate(targets):
+        if target["form"] == "card":
+            singles[at] = _flatten_card(singles[at], target, columns)
+        else:
+            singles[at] = replace(singles[at], points=())
+    written, orders = Written.joined(singles)
+    for target, root, order in zip(targets, written.roots, orders, strict=True):
+        target["root"] = root
+        for key in "node_counts", "passing_counts":
+            target[key] = target[key] and [target[key][node] for node in order]
+    names = written.names
+    parts = [
+        {"name": name, **part._asdict()} for name, part in zip(names, written.parts, strict=True)
+    ]
+    return new | {"nodes": written.nodes, "points": written.points, "parts": parts}
+
+
+def _flatten_card(nested: Written, target: dict[str, Any], columns: Sequence[int]) -> Written:
+    """The card as lines. The target's counts move from the nodes to those lines."""
+    found = _flat_lines(nested, columns)
+    reaching, passing = target["node_counts"], target["passing_counts"]
+    facts: list[dict[str, Any]] = [{} for _ in found]
+    for own, (_, (node, outcome)) in zip(
+        facts, found if reaching and passing else (), strict=False
+    ):
+        counts = np.array(passing[node]) if outcome else np.subtract(reaching[node], passing[node])
+        weights, rows = counts[:-1].clip(0), counts[-1]
+        own |= {"rows": float(rows), "weight": float(weights.sum())}
+        if weights.any() and target["classes"] is not None:
+            own["observed"] = (weights / weights.sum()).tolist()
+    target |= {"lines": facts, "node_counts": None, "passing_counts": None}
+    if target["readout"]["kind"] == "formula":
+        target["scores"] = nested.scores()
+    return nested.with_nodes_of(card_of([line for line, _ in found]))
+
+
+def _flat_lines(card: Written, columns: Sequence[int]) -> list[tuple[Line, tuple[int, bool]]]:
+    """The lines of a card of version 2, each with the edge by which its rows leave.
+
+    Such a card was a series of trees whose branches rejoin. Tests on one column, one within the
+    other, make a line for each band. `columns` has the column of each test.
+    """
+    joins: list[int] = []  # where the two branches of each node meet again
+    for _, low, high in card.nodes:
+        while low != high:
+            low, high = sorted((low, high))
+            if high < 0:
+                raise ValueError("a card has more than one exit")
+            high = joins[high]
+        joins.append(low)
+    unread, found = set(range(len(joins))), []
+
+    def series(ref: int, stop: int) -> list[int]:
+        nodes = []
+        while ref != stop:
+            if ref not in unread:
+                raise ValueError("the branches of a card cross")
+            unread.remove(ref)
+            nodes.append(ref)
+            ref = joins[ref]
+        return nodes
+
+    def column(node: int) -> int:
+        test = card.nodes[node][0]
+        return test if test < 0 else columns[test]
+
+    def read(node: int, above: tuple[Literal, ...], points: int) -> None:
+        test = card.nodes[node][0]
+        for outcome in True, False:
+            within = series(card.nodes[node][1 + outcome], joins[node])
+            conditions, total = (*above, (test, outcome)), points + card.edge_points(node)[outcome]
+            band = next((other for other in within if column(other) == column(node)), None)
+            if band is not None:
+                read(band, conditions, total)
+            elif total:
+                found.append((Line(conditions, (total,)), (node, outcome)))
+            for other in within:
+                if other != band:
+                    read(other, conditions, 0)
+
+    for node in series(card.graph.root, END):
+        read(node, (), 0)
+    return found

@@ -39,9 +39,8 @@ from learner.reasons.questions import (
 from learner.reasons.ranking import total_sign
 from learner.reasons.search import TOLERANCE, Budget, Goal, Search, find_rows, rows_outside
 from learner.reasons.space import Term, align, respelled
-from learner.table.column import Column
+from learner.table.column import Column, quoted
 from learner.table.conditions import Condition, conjunction
-from learner.table.quoting import quoted
 from learner.text.words import WIDTH, aligned, amount_text, label_text, wrapped
 
 T = TypeVar("T")

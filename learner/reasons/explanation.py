@@ -15,9 +15,9 @@ import numpy as np
 
 import robdd
 from learner.model import Fitted
-from learner.model.census import Counts
 from learner.model.points import split_line
 from learner.model.readouts import Formula
+from learner.model.target import Counts
 from learner.reasons.compiling import COMPILING, compile_model, limited
 from learner.reasons.examples import general_rule
 from learner.reasons.questions import (

@@ -1,6 +1,7 @@
 """What a model remembers of one training column, and how it reads new values of it."""
 
 import inspect
+import re
 import unicodedata
 import warnings
 import zlib
@@ -13,7 +14,6 @@ from typing import Any, Literal
 import numpy as np
 
 from learner.table.cells import Cells, read_cells
-from learner.table.quoting import quoted
 from learner.table.scalars import (
     Category,
     Number,
@@ -49,6 +49,20 @@ FAMILY_WORDS = {
     "zoned": "times with a time zone",
     "duration": "durations",
 }
+
+# The characters of a word. An apostrophe may not open one, and "->" ends one.
+WORD = r"""(?!')(?:(?!->)[^\s,{}()\[\]<>=!?:;|#"\u2264\u2265\u2260\u2192])+"""
+_WORDS = re.compile(f"{WORD}(?: {WORD})*")
+_VALUE = r"[\W\d]*\d[\W\d]*|[-+.\u2013\u2212]|[-+\u2212]?([\d.]+e[-+]?\d+%?|inf)|\d{4}-\d\d-\d\dT.*"
+_RESERVED = re.compile(
+    rf"""(^|\ )({_VALUE}|and|or|if|is|to|then|except|pinned|for\ each)(\ |$)
+    | (^|\ )(not|under|over|above|below|between|from|at\ least|at\ most|than)$
+    | ^(not|else|otherwise|always|missing|any\ other|add\ up|a\ blank|a\ total|every\ total)\b
+    | ^(start\ from|points\ for|(other\ )?levels\ of|special\ codes|least\ rows|columns)\b
+    | ^(risk\ that|class\ of|amount\ of|chance\ of|total\ mod|the\ likeliest)\b
+    | ^(true|false|total|points|classes|event|cutoff|monotone|exposure|note)$""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 class UnseenWarning(UserWarning):
@@ -344,3 +358,13 @@ def _callers_level() -> int:
     while frame is not None and frame.f_globals.get("__name__", "").startswith("learner."):
         level, frame = level + 1, frame.f_back
     return level
+
+
+def quoted(text: str) -> str:
+    """Text as it is, or in quotes if a reader or the parser could take it for something else.
+
+    >>> print(*map(quoted, ["light blue", "red, dark", "02139", "missing", ""]))
+    light blue 'red, dark' '02139' 'missing' ''
+    """
+    is_plain = text.isprintable() and _WORDS.fullmatch(text) and not _RESERVED.search(text)
+    return text if is_plain else repr(text)

@@ -9,10 +9,9 @@ from learner.model.fitted import Fitted
 from learner.model.points import split_line
 from learner.model.readouts import Formula, Softmax
 from learner.model.target import Target
-from learner.table.column import Column
+from learner.table.column import Column, quoted
 from learner.table.conditions import Condition
-from learner.table.quoting import quoted
-from learner.table.rounding import ABOVE, BELOW
+from learner.table.domain import ABOVE, BELOW
 from learner.table.tests import InSet, Ladder
 from learner.text.words import Wording, amount_text, count_text, exact_text, is_risk, points_text
 from learner.written import Literal

@@ -14,12 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from learner.graph import NO, YES, Graph
-from learner.model.census import Counts
 from learner.model.fitted import Fitted
 from learner.model.readouts import Formula, Grades, Softmax, Table
-from learner.model.target import Target
-from learner.table.column import Column
-from learner.table.quoting import quoted
+from learner.model.target import Counts, Target
+from learner.table.column import Column, quoted
 from learner.table.text_format import plain_form
 from learner.text.card_rows import Row, card_rows, start_texts
 from learner.text.words import (

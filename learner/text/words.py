@@ -13,15 +13,13 @@ from typing import Literal as OneOf
 
 import numpy as np
 
-from learner.model.census import Counts
 from learner.model.fitted import Fitted
 from learner.model.points import block_of
 from learner.model.readouts import Formula, Table
-from learner.model.target import Target
-from learner.table.column import Column
+from learner.model.target import Counts, Target
+from learner.table.column import Column, quoted
 from learner.table.conditions import Condition
 from learner.table.domain import Domain
-from learner.table.quoting import quoted
 from learner.written import Literal
 
 WIDTH, CONDITION_WIDTH = 100, 72
@@ -118,11 +116,6 @@ def wrong_weight(target: Target) -> np.ndarray:
     weights = target.leaves.weights
     places = np.arange(len(weights))
     return weights.sum(1) - weights[places, target.leaf_labels if target.has_leaves else places]
-
-
-def wrong_at(target: Target, leaf: int, counts: Counts) -> float:
-    """The weight in `counts` of the classes that a leaf does not predict."""
-    return float(np.delete(counts.weights, target.leaf_labels[leaf], axis=1).sum())
 
 
 def is_risk(target: Target) -> bool:

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from models import ALL_SHAPES, build_model, models, random_graph
 
 import learner
-from learner.model.census import Counts
 from learner.model.readouts import Formula, Table
+from learner.model.target import Counts
 from learner.table import Column, InSet, Threshold
-from learner.table.quoting import quoted
+from learner.table.column import quoted
 from learner.text.view import View
 from learner.written import Line, card_of, decision_list
 

@@ -12,7 +12,7 @@ from models import ALL_KINDS, ALL_SHAPES, NAMES, TEXTS, models_and_rows
 
 import learner
 from learner.model.readouts import Table
-from learner.table.quoting import quoted
+from learner.table.column import quoted
 from learner.text.parsing.syntax import Statement
 
 AWKWARD = [

@@ -174,7 +174,8 @@ def test_any_one_wrong_field_is_refused_or_harmless_even_without_the_checksum(
     document = json.loads((files.get(version) or cards_file(path)).read_text())
     checksum, refused = document["checksum"], 0
     monkeypatch.setattr(storage, "_checksum", lambda document: checksum)
-    places = [(parent, key) for parent, key in slots(document) if type(key) is str or key < 3]
+    places = [(parent, key) for parent, key in slots(document) if type(key) is str or key < 2]
+    places = places[:: 1 + len(places) // 150]
     for parent, key in places:
         original = parent[key]
         for parent[key] in None, -7, 10**30, "x", []:

@@ -14,8 +14,8 @@ from learner.objective.description import leaf_evidence, mean_bits, target_bits
 from learner.objective.labels import label_bits, leaf_probabilities
 from learner.ordering import NODE_LIMIT, in_order
 from learner.table import Test, Training
+from learner.table.conditions import without_implied
 from learner.table.domain import Domain
-from learner.table.implied import without_implied
 from learner.written import Literal, Rule, decision_list
 
 MEAN_DIGITS = 4

@@ -40,7 +40,7 @@ from learner.objective.length import NODE_SHAPE_BITS, Names
 from learner.objective.settings import settings
 from learner.sample.packing import Layout
 from learner.table import Test, Training
-from learner.table.implied import without_implied
+from learner.table.conditions import without_implied
 from learner.written import lines_of
 from robdd import NodeLimitError
 

@@ -17,9 +17,8 @@ from learner.learn.config import Config
 from learner.learn.logic.exact import check_size
 from learner.learn.logic.minimisation import NODE_LIMIT, Forest, forest_bits, minimise
 from learner.model import Fitted
-from learner.model.census import Counts
 from learner.model.readouts import Table
-from learner.model.target import Target
+from learner.model.target import Counts, Target
 from learner.objective.settings import settings
 from learner.table import Column, Threshold
 from learner.written import Form, Literal, Written, decision_list

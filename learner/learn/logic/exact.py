@@ -22,7 +22,7 @@ from learner.learn.logic.repair import Ranks, repair
 from learner.model import Fitted
 from learner.objective.settings import settings
 from learner.table import Test, Training
-from learner.table.implied import without_implied
+from learner.table.conditions import without_implied
 from learner.written import Written
 
 MODEL_NODE_LIMIT = 200_000  # of a learned model's ordered form

@@ -7,9 +7,8 @@ import numpy as np
 
 from learner.graph import Builder, DescriptionLength, fold
 from learner.model import Fitted
-from learner.model.census import Counts
 from learner.model.readouts import Table
-from learner.model.target import Target
+from learner.model.target import Counts, Target
 from learner.table import Column, Test, Training
 from learner.table.routing import packed_outcomes
 from learner.table.scalars import category_order

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 import robdd
-from learner.table.quoting import WORD
+from learner.table.column import WORD
 from learner.table.scalars import TIME_UNITS
 from learner.text.words import QUOTED
 
