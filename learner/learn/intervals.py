@@ -16,6 +16,7 @@ from learner.model.readouts import Spread
 from learner.objective.amounts import limits_of
 from learner.objective.settings import settings
 from learner.table import Training
+from learner.table.encoding import subsample
 
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995])
 POWERS = 0.25, 0.5, 0.75, 1.0
@@ -33,9 +34,10 @@ def with_spread(model: Fitted, training: Training) -> Fitted:
     used much of it, the errors tell little, and the intervals tend to those around a constant.
     """
     assert training.amounts is not None
+    limits, training = limits_of(training.amounts), subsample(training)[0]
+    assert training.amounts is not None
     (scores,) = model.scores_of(training.cells, training.row_count)
     predictions = model.target.predictions(scores)
-    limits = limits_of(training.amounts)
     if training.exposure is not None:  # a larger exposure may come, so only the sign is a limit
         predictions, limits = predictions * training.exposure, (limits[0], math.inf)
     errors = training.amounts - predictions

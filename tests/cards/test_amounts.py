@@ -92,3 +92,9 @@ def test_the_interval_of_a_count_holds_for_small_and_large_exposures():
     holds = (low <= y) & (y <= high)
     for rows in X["years"] < 5, X["years"] > 200:
         assert 0.85 < holds[rows].mean() < 0.97
+
+
+def test_intervals_hold_on_a_table_that_is_sampled():
+    X, y, _ = table("counts", 150_000, np.random.default_rng(4))
+    model = learner.parse("Amount of y\nExposure: years\na > 0 ?\nc = x ?").refit(X, y)
+    assert 0.88 < model.evaluate(X, y).coverage < 0.94
