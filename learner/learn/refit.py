@@ -16,8 +16,8 @@ from learner.learn.logic.merging import merge_outputs
 from learner.learn.monotone import monotone_notes
 from learner.model import Fitted
 from learner.model.assembly import assemble
+from learner.model.prediction import read_exposures
 from learner.model.readouts import Formula, Table
-from learner.model.structure import read_exposures
 from learner.model.target import is_yes_no, usual_event
 from learner.objective.description import description_length, leaf_evidence
 from learner.objective.labels import leaf_probabilities
