@@ -36,11 +36,13 @@ def learn_cubes(pla: Pla, config: Config) -> Fitted:
     """
     budget = config.budget(settings.complete_work)
     if "f" in pla.type:
-        cover = _short_cover(pla)
-        model = _rules_model(pla, cover, config.form or "rules")
+        cover, models = _short_cover(pla), []
+        literal_count = sum(len(cube) - cube.count("-") for cubes in cover for cube in cubes)
         with suppress(robdd.NodeLimitError):
-            graph = _graph_with_short_cover(pla, cover, budget, model.n_nodes)
-            model = graph if graph.n_nodes <= model.n_nodes else model
+            models.append(_graph_with_short_cover(pla, cover, budget, literal_count))
+        if not models or models[0].n_nodes > literal_count:
+            models.append(_rules_model(pla, cover, config.form or "rules"))
+        model = models[-1]
     else:
         model = _graph_model(pla, budget)
     check_size(model, config)
@@ -61,7 +63,9 @@ def keep_cover_short(model: Fitted, pla: Pla, config: Config) -> Fitted:
     if all(u == on for u, (on, _) in pairs):
         return _with_cover(model, _on_cubes(pla))
     is_changed = any((u ^ on) & care != bdd.false for u, (on, care) in pairs)
-    return model if is_changed or _has_short_cover(model, pla) else learn_cubes(pla, config)
+    if is_changed or _has_short_cover(model, len(pla.cubes)):
+        return model
+    return learn_cubes(pla, config)
 
 
 def _graph_with_short_cover(pla: Pla, cover: Cover, budget: Budget, bound: int) -> Fitted:
@@ -73,17 +77,18 @@ def _graph_with_short_cover(pla: Pla, cover: Cover, budget: Budget, bound: int) 
     if "r" in pla.type or ("d" in pla.type and any("-" in marks for marks in pla.marks)):
         with suppress(robdd.NodeLimitError):
             draft = _graph_model(pla, budget.share(settings.draft_share), bound)
-            if _has_short_cover(draft, pla):
+            if _has_short_cover(draft, len(pla.cubes)):
                 graph = _graph_model(pla, budget, bound)
-                return graph if _has_short_cover(graph, pla) else draft
+                return graph if _has_short_cover(graph, len(pla.cubes)) else draft
     return _with_cover(_graph_model(pla_of(pla.inputs, pla.outputs, cover), budget, bound), cover)
 
 
-def _has_short_cover(model: Fitted, pla: Pla) -> bool:
-    """Whether `to_pla` finds a cover of the model with no more cubes than the PLA has."""
+def _has_short_cover(model: Fitted, most: int) -> bool:
+    """Whether `to_pla` finds a cover of at most so many cubes from the model's graph alone."""
+    inputs = [column.name for column in model.columns]
     with suppress(robdd.NodeLimitError):
         bdd, functions = functions_of(model, _node_limit(model.n_nodes))
-        return short_cover(bdd, functions, pla.inputs, len(pla.cubes)) is not None
+        return short_cover(bdd, functions, inputs, most) is not None
     return False
 
 
@@ -133,6 +138,9 @@ def _model(pla: Pla, written: Written, form: Form) -> Fitted:
 
 
 def _with_cover(model: Fitted, cover: Cover) -> Fitted:
+    """The model with a cover of its function, unless `to_pla` does as well without it."""
+    if _has_short_cover(model, cube_count(cover)):
+        return model
     pairs = zip(model.targets, cover, strict=True)
     return replace(model, targets=tuple(replace(target, cover=own) for target, own in pairs))
 
