@@ -24,7 +24,7 @@ class Candidate:
 
     bits: float  # the length of a code for the targets of the search's rows, the model included
     finish: Callable[[Training], Fitted]  # makes the model, given all the training rows
-    is_nested: bool = False  # whether it is a card that needs many nested lines
+    is_intricate: bool = False  # whether it is a card with many lines nested or on one column
 
 
 @dataclass(frozen=True)

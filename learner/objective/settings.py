@@ -75,6 +75,8 @@ class Settings:
     sharp_card_share: float = 0.2
     # Always race if half of the card's lines are nested, and at least this many.
     nested_lines: int = 4
+    # Always race if the card has this many lines on one column.
+    crowded_lines: int = 10
     # Otherwise a first draft must be within this multiple of the card's length, with its own bits
     # at the weight that pruning usually leaves of them.
     draft_slack: float = 1.05
@@ -118,6 +120,16 @@ class Settings:
     part_turns: int = 5
     # The share of its interactions, or of its errors, by which the incumbent may miss being a join.
     part_leak: float = 0.2
+
+    # Graphs: imitating a card
+
+    # The rows that are made up, and the share of their values that come from a second row.
+    imitated_rows: int = 4096
+    mixing_share: float = 0.25
+    # The weight of a graph's bits against a card's labels, and against its risks. Each is times the
+    # root of the bits that the card saves, over the number of classes less one, so that graphs grow slowly.
+    imitation_label_weight: float = 0.08
+    imitation_risk_weight: float = 0.016
 
     # Graphs: the moves
 

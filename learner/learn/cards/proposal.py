@@ -81,9 +81,16 @@ def propose(training: Training, config: Config) -> Candidate | None:
     least_nats = goal.gradient_hessian(teacher.predictor[:, search.sample]).nats
     lost_bits = settings.lost_share * (draft.fit.derivatives.nats - least_nats) / LN2
     base_bits = mean_bits(training, max(len(goal.targets) - 1, 1))
-    nested_count = sum(len(term) > 1 for term in draft.terms)
-    is_nested = nested_count >= max(settings.nested_lines, len(draft.terms) / 2)
-    return Candidate(constant_bits - saved_bits + lost_bits + base_bits, finish, is_nested)
+    bits = constant_bits - saved_bits + lost_bits + base_bits
+    return Candidate(bits, finish, _is_intricate(draft.terms))
+
+
+def _is_intricate(terms: Sequence[Term]) -> bool:
+    """Whether many lines are nested or on one column, which hints that a graph may do better."""
+    nested_count = sum(len(term) > 1 for term in terms)
+    crowded_count = np.bincount([term[-1].feature for term in terms]).max()
+    is_nested = nested_count >= max(settings.nested_lines, len(terms) / 2)
+    return is_nested or bool(crowded_count >= settings.crowded_lines)
 
 
 def _can_obey(loss: Loss, config: Config) -> bool:

@@ -1,5 +1,6 @@
 """The default method: race the starts, refine the best of them, and propose the shortest."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -8,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from learner.learn.config import Candidate, Config
+from learner.learn.graphs.imitation import Teacher
 from learner.learn.graphs.moves import Move
 from learner.learn.graphs.objective import Classifier, usual_weight
 from learner.learn.graphs.race import (
@@ -23,6 +25,7 @@ from learner.learn.graphs.race import (
 )
 from learner.learn.graphs.refinement import Refined, Refiner
 from learner.learn.graphs.starts import Start
+from learner.learn.graphs.tree import tree
 from learner.objective.settings import settings
 from learner.sample import Sample
 from learner.sample.packed import screened
@@ -52,6 +55,8 @@ class Auto:
         assert constant is not None
         if card and not self._may_win(race, refiner, card, constant):
             return refiner.candidate(constant, self.name)
+        if imitation := self._imitation(race, refiner, constant):
+            return refiner.candidate(imitation, self.name)
         if training.amounts is not None and not sample.is_binary:
             stages = AMOUNT_STAGES
         results = race.run(stages, self.may_have_parts)
@@ -68,13 +73,38 @@ class Auto:
 
     def _may_win(self, race: Race, refiner: Refiner, card: Candidate, constant: Refined) -> bool:
         """Whether it is worth racing against a card."""
-        if card.is_nested or card.bits >= constant.bits():
+        if card.is_intricate or card.bits >= constant.bits():
             return True
         if self.guide or refiner.config.form or refiner.config.graph_weight is not None:
             return True
         if refiner.training.amounts is not None:
             return race.objective.sample.is_binary
         return race.may_beat(card.bits / constant.bits())
+
+    def _imitation(self, race: Race, refiner: Refiner, constant: Refined) -> Refined | None:
+        """A graph that imitates a card, if a graph is asked for but could not beat one."""
+        training, config, sample = refiner.training, refiner.config, refiner.objective.sample
+        is_free = not (self.guide or config.monotone or config.graph_weight is not None)
+        if not (
+            config.form == "graph" and is_free and training.amounts is None and sample.test_count
+        ):
+            return None
+        teacher = Teacher.of(training, config)
+        if (
+            not teacher
+            or teacher.card.is_intricate
+            or race.may_beat(teacher.card.bits / constant.bits())
+        ):
+            return None
+        labels, risks = teacher.samples(training, sample, refiner.test_of)
+        scale = math.sqrt(max(constant.bits() - teacher.card.bits, 1)) / (sample.class_count - 1)
+        weight = settings.imitation_label_weight * scale
+        objective = replace(refiner.objective, sample=labels, weight=weight)
+        found = replace(race, objective=objective).run_start(tree, math.inf)
+        weight = settings.imitation_risk_weight * scale
+        objective = replace(objective, sample=risks, weight=weight)
+        pupil = replace(refiner, objective=objective, is_imitating=True)
+        return pupil.settled(pupil.grown(best(found).classifier)) if found else None
 
     def _prepare(self, training: Training, config: Config) -> tuple[Refiner, Stages]:
         encoded, sample = encode(training)

@@ -70,6 +70,12 @@ class Refiner:
     layout: Layout  # which places the training rows in the objective's sample
     objective: Objective
     config: Config
+    is_imitating: bool = False  # whether the objective's rows are a card's, and not the real ones
+
+    @property
+    def keeps_tests(self) -> bool:
+        """Whether the real rows may neither move a threshold nor prune a node that does not pay."""
+        return self.objective.paper or self.is_imitating
 
     def score(self, refined: Refined) -> float:
         size = refined.classifier.written.size
@@ -122,6 +128,7 @@ class Refiner:
         sample, training, config = self.objective.sample, self.training, self.config
         signs = self._signs if config.monotone else None
         price = 1.0 if config.graph_weight is None else max(config.graph_weight, 1e-9)
+        price = self.objective.weight if self.is_imitating else price
         least = config.least_rows(training.row_count) * min(1, sample.total / training.row_count)
         if training.amounts is None:
             worths = class_worths(sample.class_count, config.event)
@@ -164,7 +171,7 @@ class Refiner:
             classifier = self._without_implied(classifier.with_leaves(), tests)
         elif not classifier.labels:
             classifier = classifier.with_leaves(is_shared=True)
-        for may_move in [False] if self.objective.paper or self.config.is_late else [True, False]:
+        for may_move in [False] if self.keeps_tests or self.config.is_late else [True, False]:
             with suppress(NodeLimitError):
                 rows = Rows(training, tests)
                 found = self._improved(rows, classifier, may_move)
@@ -204,7 +211,7 @@ class Refiner:
         errors = objective.weight * NODE_SHAPE_BITS / math.log2(objective.sample.total + 2)
         errors *= training.total / objective.sample.total
         # A formula keeps its shape, since it speaks for rows that are not in the table.
-        if training.amounts is not None or objective.paper or classifier.bits is not None:
+        if training.amounts is not None or self.keeps_tests or classifier.bits is not None:
             errors = -math.inf
         return pruned(rows, classifier, least, errors, NODE_SHAPE_BITS)
 

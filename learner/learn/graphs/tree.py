@@ -55,7 +55,7 @@ class Entropy(Criterion):
         found = np.full((len(sets), sample.test_count), -np.inf)
         totals = sample.class_counts(sets)
         rows, entropies = totals.sum(0), entropy_bits(totals)
-        toll = self._frequency_bits(totals) if self.has_frequencies else np.zeros(len(sets))
+        toll = self.price * self.has_frequencies * self._frequency_bits(totals)
         least = np.maximum(self.entropy_floor * rows, self.price * sample.test_bits.min() + toll)
         is_open = (entropies > least) & ((totals > 0).sum(0) > 1)
         if not is_open.any():
