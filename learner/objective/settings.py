@@ -50,7 +50,7 @@ class Settings:
     binary_row_work: float = 1.5e4
     # A smaller table gets the work of this many rows, since the cost of each step is then fixed.
     least_rows: int = 2000
-    binary_least_rows: int = 6700
+    binary_least_rows: int = 3000
     # The winner is searched again on this many words.
     final_words: int = 1024
     # What scores within this multiple of the incumbent is worth more work.
@@ -72,7 +72,7 @@ class Settings:
     # Always race if the card's length is above the first share of a constant's, since a parity may
     # be hidden, or for two classes below the second, since an exact formula may be near.
     blind_card_share: float = 0.97
-    sharp_card_share: float = 0.2
+    sharp_card_share: float = 0.3
     # Always race if half of the card's lines are nested, and at least this many.
     nested_lines: int = 4
     # Always race if the card has this many lines on one column.
@@ -81,6 +81,10 @@ class Settings:
     # at the weight that pruning usually leaves of them.
     draft_slack: float = 1.05
     draft_weight: float = 0.6
+    # The race drops what is this multiple of a plain card's length. On yes/no columns it does so
+    # only if the card is above this share of a constant, since a good card may stand for two parts.
+    ceiling_slack: float = 1.1
+    weak_card_share: float = 0.6
 
     # Graphs: the starts
 
@@ -123,11 +127,13 @@ class Settings:
 
     # Graphs: imitating a card
 
+    # After a race, the graph imitates the card if its own length is this multiple of the card's.
+    imitation_lead: float = 1.25
     # The rows that are made up, and the share of their values that come from a second row.
     imitated_rows: int = 4096
     mixing_share: float = 0.25
-    # The weight of a graph's bits against a card's labels, and against its risks. Each is times the
-    # root of the bits that the card saves, over the number of classes less one, so that graphs grow slowly.
+    # The weight of a graph's bits against a card's labels, and against its risks. Each is
+    # multiplied by the root of the bits that the card saves, and divided by the classes less one.
     imitation_label_weight: float = 0.08
     imitation_risk_weight: float = 0.016
 

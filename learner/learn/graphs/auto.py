@@ -1,6 +1,5 @@
 """The default method: race the starts, refine the best of them, and propose the shortest."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -25,7 +24,6 @@ from learner.learn.graphs.race import (
 )
 from learner.learn.graphs.refinement import Refined, Refiner
 from learner.learn.graphs.starts import Start
-from learner.learn.graphs.tree import tree
 from learner.objective.settings import settings
 from learner.sample import Sample
 from learner.sample.packed import screened
@@ -53,17 +51,26 @@ class Auto:
         race = Race.on(sample.thinned(round(words)), config, self.moves)
         constant = refiner.settled(refiner.objective.constant)
         assert constant is not None
-        if card and not self._may_win(race, refiner, card, constant):
-            return refiner.candidate(constant, self.name)
-        if imitation := self._imitation(race, refiner, constant):
-            return refiner.candidate(imitation, self.name)
+        teacher = self._teacher(refiner)
+        rival = teacher.card if teacher else card
+        if rival and not self._may_win(race, refiner, rival, constant):
+            found = teacher and teacher.imitation(race, refiner, constant)
+            return refiner.candidate(found or constant, self.name)
         if training.amounts is not None and not sample.is_binary:
             stages = AMOUNT_STAGES
+        elif card and not card.is_intricate and training.amounts is None and self._is_free(config):
+            race = race.against(card.bits / constant.bits())
         results = race.run(stages, self.may_have_parts)
-        found = [constant, *self._contenders(race, results, refiner)]
-        winner = min(found, key=refiner.score)
+        contenders = [constant, *self._contenders(race, results, refiner)]
+        winner = min(contenders, key=refiner.score)
+        if (
+            teacher
+            and not sample.is_binary
+            and winner.bits() > settings.imitation_lead * teacher.card.bits
+        ):
+            winner = teacher.imitation(race, refiner, constant) or winner
         is_evidence = any(race.objective.is_evidence(r.bits, r.errors) for r in results) or any(
-            each.bits() + settings.evidence_bits < constant.bits() for each in found
+            each.bits() + settings.evidence_bits < constant.bits() for each in contenders
         )
         if is_evidence or refiner.objective.weight < usual_weight(sample.total):
             return refiner.candidate(winner, self.name)
@@ -71,40 +78,27 @@ class Auto:
             return refiner.candidate(winner, self.name, is_doubtful=True)
         return refiner.candidate(constant, self.name)
 
+    def _is_free(self, config: Config) -> bool:
+        """Whether the caller has left the search as it is, so that a card may cut it short."""
+        return self.guide is None and config.graph_weight is None
+
     def _may_win(self, race: Race, refiner: Refiner, card: Candidate, constant: Refined) -> bool:
         """Whether it is worth racing against a card."""
         if card.is_intricate or card.bits >= constant.bits():
             return True
-        if self.guide or refiner.config.form or refiner.config.graph_weight is not None:
+        if not self._is_free(refiner.config) or refiner.config.form == "card":
             return True
         if refiner.training.amounts is not None:
             return race.objective.sample.is_binary
         return race.may_beat(card.bits / constant.bits())
 
-    def _imitation(self, race: Race, refiner: Refiner, constant: Refined) -> Refined | None:
-        """A graph that imitates a card, if a graph is asked for but could not beat one."""
-        training, config, sample = refiner.training, refiner.config, refiner.objective.sample
-        is_free = not (self.guide or config.monotone or config.graph_weight is not None)
-        if not (
-            config.form == "graph" and is_free and training.amounts is None and sample.test_count
-        ):
-            return None
-        teacher = Teacher.of(training, config)
-        if (
-            not teacher
-            or teacher.card.is_intricate
-            or race.may_beat(teacher.card.bits / constant.bits())
-        ):
-            return None
-        labels, risks = teacher.samples(training, sample, refiner.test_of)
-        scale = math.sqrt(max(constant.bits() - teacher.card.bits, 1)) / (sample.class_count - 1)
-        weight = settings.imitation_label_weight * scale
-        objective = replace(refiner.objective, sample=labels, weight=weight)
-        found = replace(race, objective=objective).run_start(tree, math.inf)
-        weight = settings.imitation_risk_weight * scale
-        objective = replace(objective, sample=risks, weight=weight)
-        pupil = replace(refiner, objective=objective, is_imitating=True)
-        return pupil.settled(pupil.grown(best(found).classifier)) if found else None
+    def _teacher(self, refiner: Refiner) -> Teacher | None:
+        """A card to imitate, if a graph of classes is asked for and nothing else is."""
+        training, config = refiner.training, refiner.config
+        is_free = self._is_free(config) and not config.monotone
+        if config.form == "graph" and is_free and training.amounts is None:
+            return Teacher.of(training, config) if refiner.objective.sample.test_count else None
+        return None
 
     def _prepare(self, training: Training, config: Config) -> tuple[Refiner, Stages]:
         encoded, sample = encode(training)

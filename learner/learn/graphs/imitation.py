@@ -1,9 +1,10 @@
-"""A sample for a graph to imitate a card on, where the rows are too noisy to choose its tests.
+"""A graph that imitates a card, where the rows are too noisy to choose its tests.
 
 This follows the born-again trees of Breiman and Shang (1996). Further rows are made by mixing
 training rows of one class, and each is divided among the classes as the card predicts.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,6 +13,9 @@ import numpy as np
 
 from learner.learn import cards
 from learner.learn.config import Candidate, Config
+from learner.learn.graphs.race import Race, best
+from learner.learn.graphs.refinement import Refined, Refiner
+from learner.learn.graphs.tree import tree
 from learner.objective.settings import settings
 from learner.sample import Sample
 from learner.sample.packing import lay_out, merged, mix
@@ -41,7 +45,22 @@ class Teacher(NamedTuple):
         card = cards.propose(ranks, Config(deadline=config.deadline, event=event))
         return card and cls(ranks, card)
 
-    def samples(
+    def imitation(self, race: Race, refiner: Refiner, constant: Refined) -> Refined | None:
+        """A graph for the card's labels, with a tree for its risks at each exit.
+
+        Its leaves are fitted to the real rows.
+        """
+        sample = refiner.objective.sample
+        labels, risks = self._samples(refiner.training, sample, refiner.test_of)
+        scale = math.sqrt(max(constant.bits() - self.card.bits, 1)) / (sample.class_count - 1)
+        weight = settings.imitation_label_weight * scale
+        objective = replace(refiner.objective, sample=labels, weight=weight)
+        found = replace(race, objective=objective).run_start(tree, math.inf)
+        objective = replace(objective, sample=risks, weight=settings.imitation_risk_weight * scale)
+        pupil = replace(refiner, objective=objective, is_imitating=True)
+        return pupil.settled(pupil.grown(best(found).classifier)) if found else None
+
+    def _samples(
         self, training: Training, sample: Sample, test_of: Callable[[int], Test]
     ) -> tuple[Sample, Sample]:
         """The made-up rows on the tests of `sample`: with the card's labels, and with its risks."""

@@ -78,6 +78,7 @@ class Race:
     search: Search
     budget: Budget  # never spent itself: each task takes a share of it
     config: Config
+    ceiling: float = math.inf  # a score above which a result is of no use, given a card
 
     @classmethod
     def on(cls, sample: Sample, config: Config, moves: tuple[Move, ...] = MOVES) -> "Race":
@@ -109,6 +110,16 @@ class Race:
             for draft in start(objective, self.budget.share(1))
         )
 
+    def against(self, share: float) -> "Race":
+        """The race against a plain card whose length is this share of a constant's."""
+        sample = self.objective.sample
+        if share > settings.blind_card_share or (
+            sample.is_binary and share < settings.weak_card_share
+        ):
+            return self
+        card_bits = share * float(entropy_bits(sample.class_totals))
+        return replace(self, ceiling=settings.ceiling_slack * card_bits)
+
     def run(self, stages: Stages, may_have_parts: bool = True) -> list[Scored]:
         """What the starts and the search have found, best first. The constant is among them."""
         objective = self.objective
@@ -118,14 +129,16 @@ class Race:
         for stage in stages:
             if any(map(self.is_over, results)):
                 break
-            tasks = [partial(self.run_start, s, best(results).score) for s in stage.values()]
+            bound = min(best(results).score, self.ceiling)
+            tasks = [partial(self.run_start, start, bound) for start in stage.values()]
             for found in self.config.run(tasks, 0.6 / len(stages)):
                 results += found
         earlier = best(results).score
-        results += self._search_leaders(results)
-        results.append(self._focused(best(results)))
-        if objective.sample.is_binary:
-            results.append(self._regrown(results[-1], earlier))
+        if earlier < self.ceiling:
+            results += self._search_leaders(results)
+            results.append(self._focused(best(results)))
+            if objective.sample.is_binary:
+                results.append(self._regrown(results[-1], earlier))
         may_have_parts &= objective.sample.class_count == 2 and objective.form in (None, "graph")
         if may_have_parts:
             results += self._with_parts(best(results), stages)

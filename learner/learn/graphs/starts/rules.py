@@ -6,6 +6,7 @@ A literal is numbered 2 * test + outcome, and a term is a sorted tuple of litera
 import itertools
 import math
 from collections.abc import Iterator
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from learner.written import Rule, decision_list
 Term = tuple[int, ...]
 
 MAX_LITERALS = 12
+MAX_CACHED = 2048  # terms whose rows are kept
+SHORT_TERM = 7  # up to this many literals, any three may be exchanged at once; past it, any two
 MIN_ERROR_BITS = 4.0  # what an error is taken to cost while many are left
 
 
@@ -43,22 +46,24 @@ class _Cover:
         )
         self.literal_bits = sample.test_bits.repeat(2) + 2  # as in `term_bits`
         self.columns = 2 * sample.test_columns.repeat(2) + np.tile([0, 1], sample.test_count)
+        self.rows, self.term_bits = lru_cache(MAX_CACHED)(self._rows), cache(self._term_bits)
         inside = sample.word_classes == label
         self.weights = (np.stack([~inside, inside]) * sample.word_weights).astype(np.float32)
 
-    def rows(self, term: Term) -> np.ndarray:
+    def _rows(self, term: Term) -> np.ndarray:
         return np.bitwise_and.reduce(self.literals[list(term)]) & self.among
 
+    def _term_bits(self, term: Term) -> float:
+        return 1 + term_bits([literal // 2 for literal in term], self.objective.names.bits)
+
     def uncovered(self, terms: list[Term]) -> np.ndarray:
-        rows = self.among.copy()
-        for term in terms:
-            rows &= ~self.rows(term)
-        return rows
+        if not terms:
+            return self.among
+        return self.among ^ np.bitwise_or.reduce([self.rows(term) for term in terms])
 
     def account(self, terms: list[Term]) -> np.ndarray:
         """The bits of these terms, the rows that they cover wrongly, and those that they miss."""
-        names, left = self.objective.names.bits, self.uncovered(terms)
-        bits = sum(1 + term_bits([literal // 2 for literal in term], names) for term in terms)
+        bits, left = sum(map(self.term_bits, terms)), self.uncovered(terms)
         errors = self.sample.counts(
             np.array([(self.among ^ left) & ~self.wanted, left & self.wanted])
         )
@@ -156,7 +161,9 @@ class _Cover:
         """Regrow each term from its parts, given the others; drop it if it no longer pays."""
         for term in sorted(terms, key=len, reverse=True):
             others = [other for other in terms if other != term]
-            parts = list(itertools.combinations(term, max(0, len(term) - 3)))
+            parts = list(
+                itertools.combinations(term, max(0, len(term) - 2 - (len(term) <= SHORT_TERM)))
+            )
             new = self.best_term(others, parts, max(4, width // 4), 1.0, self.errors(terms))
             if self.budget.spent:
                 break
@@ -244,12 +251,14 @@ def rules(objective: Objective, budget: Budget) -> Iterator[Classifier]:
     for order in _class_orders(objective):
         if draft := _draft(objective, order, budget):
             terms, classifier = draft
-            more = budget.share(2)
+            more, score = budget.share(2), objective.score_of(classifier)
             is_noisy = objective.errors(classifier) > settings.noisy_share * sample.total
-            if settings.margin * objective.score_of(classifier) < objective.bound:
+            if settings.margin * score < objective.bound:
                 more.work = max(more.work, settings.rule_polish_work)
-            elif is_noisy and not sample.is_binary and objective.form != "rules":
-                continue
+            elif is_noisy and objective.form != "rules":
+                is_behind = score > settings.margin * objective.bound
+                if is_behind or not sample.is_binary:
+                    continue
             yield (_listed(objective, order, more, terms) or draft)[1]
 
 
