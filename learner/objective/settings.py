@@ -81,9 +81,9 @@ class Settings:
     # at the weight that pruning usually leaves of them.
     draft_slack: float = 1.05
     draft_weight: float = 0.6
-    # The race drops what is this multiple of a plain card's length. On yes/no columns it does so
-    # only if the card is above this share of a constant, since a good card may stand for two parts.
-    ceiling_slack: float = 1.1
+    # The race drops what is behind a plain card by this share of its length or of its saving. On
+    # yes/no columns it does so only above this share of a constant: a good card may hide two parts.
+    ceiling_slack: float = 0.1
     weak_card_share: float = 0.6
 
     # Graphs: the starts

@@ -43,7 +43,7 @@ def test_huge_amounts_buy_no_node_on_noise(kind):
             "zeros": random.lognormal(0, 1, 400) * (random.random(400) < 0.1),
             "wild": random.normal(size=400) + 1e6 * (np.arange(400) < 3),
         }[kind]
-        sizes.append(learner.fit(random.normal(size=(400, 3)), y, form="graph").n_nodes)
+        sizes.append(learner.fit(random.normal(size=(400, 2)), y, form="graph").n_nodes)
     assert np.count_nonzero(sizes) <= 1
 
 

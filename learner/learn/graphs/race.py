@@ -117,8 +117,8 @@ class Race:
             sample.is_binary and share < settings.weak_card_share
         ):
             return self
-        card_bits = share * float(entropy_bits(sample.class_totals))
-        return replace(self, ceiling=settings.ceiling_slack * card_bits)
+        share += settings.ceiling_slack * min(share, 1 - share)
+        return replace(self, ceiling=share * float(entropy_bits(sample.class_totals)))
 
     def run(self, stages: Stages, may_have_parts: bool = True) -> list[Scored]:
         """What the starts and the search have found, best first. The constant is among them."""
