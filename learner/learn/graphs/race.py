@@ -140,7 +140,7 @@ class Race:
             if objective.sample.is_binary:
                 results.append(self._regrown(results[-1], earlier))
         may_have_parts &= objective.sample.class_count == 2 and objective.form in (None, "graph")
-        if may_have_parts:
+        if may_have_parts and earlier < self.ceiling:
             results += self._with_parts(best(results), stages)
         return sorted(dict.fromkeys(results), key=lambda result: result.score)
 
