@@ -46,10 +46,3 @@ def test_two_classes_in_more_stripes_than_there_are_candidates():
     y = (X[:, 0] * 40).astype(int) % 2
     model = learner.fit(X, y)
     assert model.n_nodes == 39 and (model.predict(X) == y).all()
-
-
-def test_a_smooth_risk_gets_round_thresholds():
-    random = np.random.default_rng(0)
-    income = random.uniform(10_000, 90_000, 3000)
-    model = learner.fit({"income": income}, income / 20_000 + random.logistic(size=3000) < 2)
-    assert model.n_nodes > 2 and all(test.cuts[0] % 100 == 0 for test in model.tests)

@@ -119,18 +119,21 @@ def with_lookup(
     if max(asked.values(), default=0) < settings.lookup_tests:
         return
     errors, scale = rows.errors(classifier), objective.sample.total / training.total
-    if not errors:
-        return
     node_bits = NODE_SHAPE_BITS + math.log2(
         training.class_count * objective.sample.column_count * (objective.sample.total + 1)
     )
-    price = objective.strict_weight * node_bits * errors / objective.error_bits(scale * errors)
+    price = (
+        objective.strict_weight
+        * node_bits
+        * (errors + 1)
+        / objective.error_bits(scale * (errors + 1))
+    )
     bases = [objective.constant.graph]
     if classifier.is_plain:
         bases.append(classifier.graph)
     for base in bases:
         graph = _grafted(rows, base, asked.most_common(1)[0][0], price, objective.max_nodes, budget)
-        if graph is not None and rows.errors(Classifier.of(graph)) < errors:
+        if graph is not None and rows.errors(Classifier.of(graph)) <= errors:
             yield Classifier.of(graph)
 
 

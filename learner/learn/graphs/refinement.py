@@ -150,6 +150,8 @@ class Refiner:
         rows, known = Rows(self.training, refined.rows.tests), refined.names
         budget = self.config.budget(WORK)
         for classifier in with_lookup(rows, refined.classifier, self.objective, budget):
+            if budget.late:
+                break
             new = names_of(rows.tests[len(known.bits) :], self.training)
             names = Names([*known.bits, *new.bits], [*known.columns, *new.columns], known[2])
             if found := self._settled(self.training, rows.tests, names, classifier):
@@ -163,7 +165,7 @@ class Refiner:
         classifier: Classifier,
         as_list: bool = False,
     ) -> Refined | None:
-        """Move the thresholds and prune, unless the classifier is better as it was."""
+        """Move the thresholds and prune. The thresholds stay if moving them breaks `min_rows`."""
         saving = 0.0  # of the formula that names it
         if classifier.bits is not None:
             saving = max(0, classifier.written_bits(names, training.class_count) - classifier.bits)
@@ -174,10 +176,12 @@ class Refiner:
         for may_move in [False] if self.keeps_tests or self.config.is_late else [True, False]:
             with suppress(NodeLimitError):
                 rows = Rows(training, tests)
+                before = list(rows.holds)
                 found = self._improved(rows, classifier, may_move)
+                moved = [at for at, holds in enumerate(before) if holds != rows.holds[at]]
                 if as_list:
                     found = as_rules(found, rows.tests, self.objective.max_nodes)
-                if refined := self._fitted(rows, names, found, saving):
+                if refined := self._fitted(rows, _renamed(names, rows, moved), found, saving):
                     return refined
         return None
 
@@ -282,3 +286,11 @@ class Refiner:
         )
         model = assemble(training, refined.rows.tests, solution, self.config)
         return replace(model, method=method, is_doubtful=is_doubtful and model.n_nodes > 0)
+
+
+def _renamed(names: Names, rows: Rows, moved: list[int]) -> Names:
+    """A threshold that has left the candidates must be named among all gaps of its column."""
+    bits, new = list(names.bits), names_of([rows.tests[at] for at in moved], rows.training)
+    for at, own in zip(moved, new.bits, strict=True):
+        bits[at] = own
+    return names._replace(bits=bits)
