@@ -197,7 +197,7 @@ class Target:
         """The leaf of each score, counted from the lowest. A gap takes the next score's leaf."""
         leaves = self._leaf_readout().leaves(self.scores)
         gaps = np.diff(self.scores, prepend=self.scores[0] - 1)
-        return leaves.astype(np.min_scalar_type(leaves.max())).repeat(gaps)
+        return leaves.astype(np.min_scalar_type(leaves.max())).repeat(gaps.astype(np.intp))
 
     def leaf(self, score: int) -> int:
         """The leaf of a score. A score that no row can have gets that of a near one."""
@@ -205,14 +205,16 @@ class Target:
 
     def look_up(self, by_leaf: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The entry of `by_leaf` for the leaf of each score."""
-        table, lowest = by_leaf[self.leaf_of], int(self.scores[0])
-        return table.take(scores - lowest if lowest else scores, axis=0)
+        return by_leaf[self.leaf_of].take(self._offsets(scores), axis=0)
+
+    def _offsets(self, scores: np.ndarray) -> np.ndarray:
+        return np.subtract(scores, int(self.scores[0]), dtype=np.intp, casting="unsafe")
 
     def places(self, scores: np.ndarray) -> np.ndarray:
         """Where `leaves` counts each score: at its leaf, or for a softmax at its label."""
         if not self.has_leaves:
             return self.classes_of(self.values(scores))
-        return self.leaf_of.take(scores.astype(np.int64) - self.scores[0])
+        return self.leaf_of.take(self._offsets(scores))
 
     def values(self, scores: np.ndarray) -> np.ndarray:
         """(scores, classes) of probabilities, or (scores, 1) of amounts or rates."""
