@@ -109,7 +109,7 @@ class Written:
             for old, part in enumerate(single.definitions):
                 asks[~old] = ~parts.setdefault(_renumbered(part, _lookup(asks)), len(parts))
                 if len(names) < len(parts):
-                    wanted = chain(single.names[old : old + 1], map(_letters, count()))
+                    wanted = chain(single.names[old : old + 1], map(part_letters, count()))
                     names[next(name for name in wanted if name not in names)] = None
             new: dict[int, int] = {}
             copies: Counter[object] = Counter()  # equal nodes of one output keep their own counts
@@ -142,7 +142,7 @@ class Written:
         return low[0] if low else 0, high[0] if high else 0
 
     def part_name(self, part: int) -> str:
-        return self.names[part] if self.names else _letters(part)
+        return self.names[part] if self.names else part_letters(part)
 
     def asked(self) -> list[int]:
         """The tests that are asked, in an order that every path keeps if there is one."""
@@ -271,7 +271,7 @@ def _renumbered(part: Graph | Count, number: Callable[[int], int]) -> Graph | Co
     return Graph(tuple((number(test), low, high) for test, low, high in part.nodes), part.root)
 
 
-def _letters(part: int) -> str:
+def part_letters(part: int) -> str:
     return chr(ord("A") + part % 26) + str(part // 26 or "")
 
 

@@ -163,8 +163,12 @@ class Structure:
     def n_nodes(self) -> int:
         """The number of tests that a reader reads. A slope counts once."""
         size = self.written.size
-        for lines in self._cards:
-            size += card_size(lines, self.tests) - sum(len(line.conditions) for line in lines)
+        for lines, target in zip(self._cards, self.targets, strict=True):
+            pairs = zip(lines, target.lines, strict=True)
+            scored = [
+                line._replace(points=(1,)) if own.is_unfitted else line for line, own in pairs
+            ]
+            size += card_size(scored, self.tests) - sum(len(line.conditions) for line in lines)
         return size
 
     @cached_property

@@ -181,7 +181,7 @@ def start_texts(target: Target) -> tuple[str, ...]:
         return tuple(map(str, readout.bases))
     if isinstance(readout, Formula) and readout.link == "identity":
         start = Decimal(str(readout.base)) + readout.start * Decimal(str(readout.step))
-        return (_with_decimals(exact_text(start), readout),)
+        return (_with_decimals(exact_text(start), readout),) if start else ()
     return (str(readout.start),) if readout.start else ()
 
 

@@ -84,6 +84,7 @@ def totals(text, **columns):
         "- age 65+ + 2   # elderly\n- sex == \u201cfemale\u201d 1",
         "age:\n  under 65  0\n  at least 65  +2\nsex:  female +1\n      any other 0",
         "age      < 65     0\n         >= 65    2\nsex      female   1\n         male     0",
+        "1. age >= 65 (2 points)\n2) sex = female, +1",
         "\ufeffage>=65 +2\r\n\r\nsex in {female} +1.\r\n",
     ],
 )
@@ -124,6 +125,7 @@ def test_slopes_nested_lines_and_dates_as_the_manual_types_them():
     "bands",
     [
         "total 0 to 1 -> 2%\ntotal 2 -> 10%\ntotal >= 3 -> risk 60%",
+        "score 0 to 1 -> 2%\nscore 2 -> 10%\nscore over 2 -> 60%",
         "Total   Risk\n0-1     2%\n2       10%\n3+      60%",
         "Total   0-1   2    3\nRisk    2%    10%  60%",
     ],
@@ -133,6 +135,22 @@ def test_a_table_of_bands_gives_the_risks(bands):
     rows = {"a": [1, 0, 1], "b": [0, 1, 1]}
     assert model.predict_proba(rows)[:, 1].tolist() == pytest.approx([0.02, 0.1, 0.6])
     assert model.predict(rows).tolist() == [0, 0, 1]
+
+
+def test_an_or_between_columns_counts_once():
+    model = learner.parse("sbp < 90 or dbp <= 60  +1\nage > 64 and (stroke or tia)  +2")
+    rows = {"sbp": [80, 80, None, 120], "dbp": [50, 70, 60, 80], "age": [70, 70, 60, 70]}
+    rows |= {"stroke": [1, 0, 1, 0], "tia": [1, 0, 1, 1]}
+    assert model.totals(rows).tolist() == totals(str(model), **rows) == [3, 1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["log odds = -3 + total / 2", "p = exp(0.5 * total - 3) / (1 + exp(0.5 * total - 3))"],
+)
+def test_a_risk_may_be_typed_as_papers_give_it(formula):
+    risks = learner.parse(f"a +6\n{formula}").predict_proba({"a": [1, 0]})[:, 1]
+    assert risks.tolist() == pytest.approx([0.5, 1 / (1 + np.exp(3))])
 
 
 def test_half_points_keep_their_bands_and_their_formula():
@@ -198,7 +216,7 @@ def test_deleting_points_leaves_a_line_to_be_fitted_and_not_worth_its_rows():
         (CARD.replace("exp(2", "__import__('os').exit(2"), "Line 9"),
         ("a +1\nage >= 65 years +1", "Line 2: expected points, .* but found 'years'"),
         ("age >= +", "Line 1: expected a value"),
-        ("age > 3 or pay > 4 +1", "Line 1: 'or' joins conditions on different columns"),
+        ("a and (b or c) -> 1\nelse 0", "Line 1: 'or' between columns cannot stand inside"),
         ("age > 3 +1\nage = old +2", "Line 1: 'age' is compared by size, but also with the text"),
         ("age > 3 +1\nage > 2020-01-01 +2", "Line 1: .* other kinds of value"),
         ("day > 2020-13-01 +1", "Line 1: a date"),

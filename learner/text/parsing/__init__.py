@@ -7,22 +7,25 @@ all conditions are read, which settles the kind of each column, and only then is
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import count, islice
 from typing import Any
 
+from learner.graph import NO, YES
 from learner.model.fitted import Fitted
 from learner.table.column import Column
 from learner.text.parsing.answers import Output, TargetText
 from learner.text.parsing.cards import CardReader, ends_in_points, starts_bands
 from learner.text.parsing.formulas import Reading, read_formula
-from learner.text.parsing.graphs import GraphReader, RulesReader, read_part
+from learner.text.parsing.graphs import GraphReader, RulesReader, read_part, rules_of_clause
 from learner.text.parsing.resolving import Resolver
 from learner.text.parsing.syntax import Atom, Statement
-from learner.written import Written
+from learner.written import Written, decision_list, part_letters
 
 MAX_CHARACTERS = 1 << 24
 MAX_COLUMNS = 1 << 20
 
-_MARGIN = re.compile(r"""^[\s|]*(?:[-*\u2022]\s+(?=[^\W\d]|['"]))?""")  # with any bullet
+# Spaces, bars, and any bullet or number of a list.
+_MARGIN = re.compile(r"""^[\s|]*(?:(?:[-*\u2022]|\d\d?[.)])\s+(?=[^\W\d]|['"]))?""")
 _CONTINUES = re.compile(r"(and(?!\s+if\b)|or)\s", re.IGNORECASE)
 _SKIPPED = re.compile(r"#.*|note\s*:.*|[-=:_+|\s]*", re.IGNORECASE)
 _HEADINGS = {"risk that": "risk", "class of": "classes", "amount of": "amount"}
@@ -197,7 +200,7 @@ class _Parser:
                 for own in statements
             ):
                 return RulesReader(statements, self.resolver, target)
-            if any(own.has("->") and not starts_bands(own) for own in statements):
+            if any(own.has("->") and not starts_bands(own, is_card=False) for own in statements):
                 has_titles = self.has_outputs and not target.task
                 return GraphReader(statements, self.resolver, target, has_titles)
         return CardReader(statements, self.resolver, target, section.formulas)
@@ -212,6 +215,11 @@ class _Parser:
         for name, build in builders.items():
             parts.append(build())
             resolver.parts[name] = len(resolver.parts)
+        for at, clause in enumerate(resolver.unnamed_parts.values()):
+            parts.append(decision_list(rules_of_clause(clause, YES, resolver), NO))
+            resolver.parts[f" {at}"] = len(resolver.parts)
+        spare = (name for name in map(part_letters, count()) if name not in builders)
+        names = (*builders, *islice(spare, len(resolver.unnamed_parts)))
         outputs: list[tuple[Output, TargetText]] = []
         for reader in readers:
             with reader.target.statement.blamed():
@@ -220,7 +228,7 @@ class _Parser:
                 if len({output.name for output, _ in outputs}) < len(outputs):
                     raise ValueError("two outputs have the same name")
         with outputs[0][1].statement.blamed():
-            blank = Written((), (), names=tuple(builders)).with_definitions(parts)
+            blank = Written((), (), names=names).with_definitions(parts)
         singles = [blank.with_nodes_of(output.written).output(0) for output, _ in outputs]
         written = Written.joined(singles)[0] if len(singles) > 1 else singles[0]
         asked, found = written.asked(), list(resolver.tests)

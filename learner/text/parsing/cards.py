@@ -69,7 +69,7 @@ def ends_in_points(statement: Statement) -> bool:
     return last.text == "?" or (last.kind == "number" and not _BEFORE_VALUES.fullmatch(before.text))
 
 
-def starts_bands(statement: Statement) -> bool:
+def starts_bands(statement: Statement, is_card: bool = True) -> bool:
     """Whether a line is about the total, and not about a column."""
     if statement.sees("total"):
         words = "mod", "risk", "class", "amount"
@@ -77,6 +77,7 @@ def starts_bands(statement: Statement) -> bool:
     if statement.sees("score risk", "score class"):
         return not ends_in_points(statement)
     is_nameless = statement.starts_without_name() or statement.sees("total", ahead=2)
+    is_nameless = is_nameless or (is_card and statement.sees("score"))
     return bool(is_nameless) and statement.has("->") and statement.tokens[-1].text[0] != "+"
 
 
@@ -96,7 +97,9 @@ class CardReader:
         self.period: int | None = None
         self.notes: list[str] = []
         self.link = self._read_link()
-        self.width = len(target.classes) if self.link == "softmax" else 1
+        is_open = not (formulas or target.is_ordered or any(map(starts_bands, statements)))
+        is_softmax = self.link == "softmax" or (is_open and len(target.classes) > 2)
+        self.width = len(target.classes) if is_softmax else 1
         self.start = (Fraction(0),) * self.width
         if len(statements) > 1 and statements[1].follows_gap and _is_title(statements):
             statements = statements[1:]
@@ -162,17 +165,17 @@ class CardReader:
             return Clause(self.entries[-1].own.expression, statement)
         if title and _is_only_points(statement):
             return self.resolver.note(Atom(title[0], "yes", (), title[1]), statement)
-        return self.resolver.note(statement.condition(has_levels=is_within), statement)
+        return self.resolver.note_line(statement.condition(has_levels=is_within), statement)
 
     def _read_rest(self, statement: Statement, own: Clause) -> None:
         """Read a line's context, its points, and the columns that follow them."""
         context = points = None
         if statement.take(", if", "if"):
-            context = self.resolver.note(statement.condition(), statement)
-        statement.take(":", "=", "->")
+            context = self.resolver.note_line(statement.condition(), statement)
+        statement.take(":", "=", "->", ",", "(")
         if not (statement.is_done or statement.sees("?") or self._has_only_rows(statement)):
             points = self._read_points(statement)
-        while statement.take("?", *POINT_WORDS):
+        while statement.take("?", ")", *POINT_WORDS):
             pass
         is_pinned = bool(statement.take("pinned", "!"))
         statement.at += statement.peek().kind == "percent"  # the effect
@@ -235,7 +238,7 @@ class CardReader:
                     self.period = statement.whole_number()
                     if not 2 <= self.period <= len(statements):
                         raise ValueError("expected a line for each remainder")
-                statement.take("total")
+                statement.take("total", "score")
                 is_rest = statement.take("always", "otherwise", "else")
                 totals = _ALWAYS if is_rest else statement.condition(has_levels=True)
                 statement.take("->", ":")

@@ -49,6 +49,8 @@ def read_formula(statement: Statement) -> Reading | None:
     low, high = (float(end.replace(",", "")) for end in ends)
     with suppress(SyntaxError, ValueError, ArithmeticError, RecursionError):
         link, base, step = _shape(ast.parse(source, mode="eval").body, bool(match["softmax"]))
+        if link == "identity" and statement.sees("log odds =", "log-odds =", "logit ="):
+            link = "logit"
         is_positive = {"log": base >= 0 and step > -1, "softmax": step > 0}.get(link, True)
         if math.isfinite(base) and math.isfinite(step) and step and is_positive and low <= high:
             return Reading(link, base, step, (low, high), statement)
@@ -62,7 +64,8 @@ def formula_readout(
 
     Without a formula, an amount is its total, and classes get a readout that only holds the place.
     """
-    link, count = "identity" if target.task == "amount" else "logit", len(target.classes)
+    link = "identity" if target.task == "amount" else "softmax" if len(start) > 1 else "logit"
+    count = len(target.classes)
     plain = Reading(link, Fraction(0), Fraction(1), (-math.inf, math.inf), target.statement)
     link, base, step, limits, statement = formulas[0] if formulas else plain
     if link == "identity" and formulas:
@@ -99,6 +102,9 @@ def _shape(node: ast.expr, is_softmax: bool) -> tuple[str, Fraction, Fraction]:
         ):
             base, step = _line(line)
             return "logit", -base, -step
+        case ast.BinOp(ast.Call() as odds, ast.Div(), ast.BinOp(ast.Constant(1), ast.Add(), again)):
+            if ast.dump(odds) == ast.dump(again) and len(odds.args) == 1:
+                return "logit", *_line(odds.args[0])
         case ast.Call(ast.Name("exp"), [line]):
             base, step = _line(line)
             if is_softmax:

@@ -56,17 +56,10 @@ class Group:
             raise self.statement.fault("expected conditions after this")
 
     def rules(self, end: int) -> list[Rule]:
-        """A rule for each condition, and for each side of an "or" between columns or parts."""
         self._require_items()
-        found: list[Rule] = []
-        for _, (expression, statement) in self.items:
-            sides = [expression]
-            if isinstance(expression, Junction) and expression.operator == "or":
-                first, *others = atoms_of(expression)
-                if first.is_part or any(atom.subject != first.subject for atom in others):
-                    sides = list(expression.members)
-            found += ((self.resolver.literals(Clause(side, statement)), end) for side in sides)
-        return found
+        return [
+            rule for _, clause in self.items for rule in rules_of_clause(clause, end, self.resolver)
+        ]
 
     def count(self) -> Count:
         self._require_items()
@@ -81,6 +74,16 @@ class Group:
         totals = range(self.period) if self.period else range(least, most + 1)
         accepted = (total for total in totals if low <= total <= high or total in self.numbers)
         return Count(lines, tuple(accepted), self.period)
+
+
+def rules_of_clause(clause: Clause, end: int, resolver: Resolver) -> list[Rule]:
+    """One rule, or one for each side of an "or" between columns or parts."""
+    expression, sides = clause.expression, [clause.expression]
+    if isinstance(expression, Junction) and expression.operator == "or":
+        first, *others = atoms_of(expression)
+        if first.is_part or any(atom.subject != first.subject for atom in others):
+            sides = list(expression.members)
+    return [(resolver.literals(Clause(side, clause.statement)), end) for side in sides]
 
 
 class RulesReader:

@@ -257,6 +257,7 @@ class Resolver:
     def __init__(self) -> None:
         self.texts: dict[str, ColumnText] = {}
         self.parts: dict[str, int] = {}  # those that a condition may ask
+        self.unnamed_parts: dict[Expression, Clause] = {}  # each "or" between columns on a card
         self.tests: dict[Test, int] = {}
         self.width: int | None = None  # if the columns are x0, x1 and so on, by position
         self.are_flags_bits = self.is_blank_no = self.is_blank_unnamed = False
@@ -271,6 +272,20 @@ class Resolver:
             if not atom.is_part:
                 self.text_of(atom.subject, statement).atoms.append(atom)
         return Clause(expression, statement)
+
+    def note_line(self, expression: Expression, statement: Statement) -> Clause:
+        """As `note`, but each "or" between columns becomes a part, named by its position."""
+
+        def with_parts(member: Expression) -> Expression:
+            if len({(atom.subject, atom.is_part) for atom in atoms_of(member)}) == 1:
+                return member
+            assert isinstance(member, Junction)
+            if member.operator == "and":
+                return member._replace(members=tuple(map(with_parts, member.members)))
+            self.unnamed_parts.setdefault(member, Clause(member, statement))
+            return Atom(f" {list(self.unnamed_parts).index(member)}", "yes", is_part=True)
+
+        return Clause(with_parts(self.note(expression, statement).expression), statement)
 
     def note_stand_in(self, expression: Expression, statement: Statement) -> None:
         """Note that a blank counts as the values of a condition on one column."""
@@ -408,8 +423,8 @@ def _by_subject(conjunction: Expression) -> dict[tuple[str, bool], list[Expressi
         subject, *others = {(atom.subject, atom.is_part) for atom in atoms_of(expression)}
         if others:
             raise ValueError(
-                "'or' joins conditions on different columns here. Write a line for each, or define "
-                "them as a part, as in '<A> means any of: a; b', and ask <A>"
+                "'or' between columns cannot stand inside another condition here. Define it as a "
+                "part, as in '<A> means any of: a; b', and ask <A>"
             )
         groups[subject] = groups.pop(subject, [])
         groups[subject].append(expression)

@@ -297,7 +297,7 @@ class Statement:
 
     def values(self, stops: tuple[str, ...] = ()) -> tuple[Any, ...]:
         found = [self.value(stops)]
-        while self.sees(",") and not self.sees("if", "or", ahead=1):
+        while self.sees(",") and not self.sees("if", "or", ahead=1) and self.peek(1).text[0] != "+":
             self.at += 1
             found.append(self.value(stops))
         return tuple(found)
