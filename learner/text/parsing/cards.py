@@ -77,7 +77,7 @@ def starts_bands(statement: Statement, is_card: bool = True) -> bool:
     if statement.sees("score risk", "score class"):
         return not ends_in_points(statement)
     is_nameless = statement.starts_without_name() or statement.sees("total", ahead=2)
-    is_nameless = is_nameless or (is_card and statement.sees("score"))
+    is_nameless = is_nameless or (is_card and statement.sees("score", "always"))
     return bool(is_nameless) and statement.has("->") and statement.tokens[-1].text[0] != "+"
 
 
@@ -105,7 +105,7 @@ class CardReader:
             statements = statements[1:]
         self.header = statements[0] if statements and _is_header(statements[0]) else None
         statements = statements[self.header is not None :]
-        lines = list(takewhile(lambda s: not (starts_bands(s) or s.sees("always")), statements))
+        lines = list(takewhile(lambda own: not starts_bands(own), statements))
         if len(lines) > MAX_LINES:
             raise lines[MAX_LINES].fault(f"a card has at most {MAX_LINES:,} lines")
         self._read_lines(lines)
