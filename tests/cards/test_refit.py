@@ -369,7 +369,7 @@ def test_a_typed_card_learns_the_values_of_its_columns_and_notes_a_slip():
 
 
 @pytest.mark.parametrize("shape", ALL_SHAPES)
-@settings(max_examples=4, deadline=None, derandomize=True)
+@settings(max_examples=4, deadline=None, derandomize=True, phases=["generate"])
 @given(data=st.data(), base_only=st.booleans())
 def test_any_model_can_be_refitted_on_its_probes(shape, data, base_only):
     model, rows = data.draw(models_and_rows(60, shapes=[shape]))
