@@ -100,7 +100,7 @@ class Written:
 
         Also gives, for each, its own nodes in the order that they now have.
         """
-        made: dict[tuple[Node, tuple[Points, Points]], int] = {}
+        made: dict[tuple[Node, tuple[Points, Points], int], int] = {}
         parts: dict[Graph | Count, int] = {}
         names: dict[str, None] = {}
         roots, orders = [], []
@@ -117,7 +117,7 @@ class Written:
                 node = asks.get(test, test), new.get(low, low), new.get(high, high)
                 key = node, single.points[old] if single.points else ((), ())
                 copies[key] += 1
-                new[old] = made.setdefault((*key, copies[key]), len(made))  # type: ignore[arg-type]
+                new[old] = made.setdefault((*key, copies[key]), len(made))
             roots.append(new.get(single.graph.root, single.graph.root))
             orders.append(sorted(new, key=new.__getitem__))
         points = tuple(key[1] for key in made) if any(s.points for s in singles) else ()

@@ -76,9 +76,9 @@ def starts_bands(statement: Statement, is_card: bool = True) -> bool:
         return statement.peek(1).kind != "word" or bool(statement.sees(*words, ahead=1))
     if statement.sees("score risk", "score class"):
         return not ends_in_points(statement)
-    is_nameless = statement.starts_without_name() or statement.sees("total", ahead=2)
-    is_nameless = is_nameless or (is_card and statement.sees("score", "always"))
-    return bool(is_nameless) and statement.has("->") and statement.tokens[-1].text[0] != "+"
+    is_total = statement.sees("total", ahead=2) or (is_card and statement.sees("score", "always"))
+    is_nameless = statement.starts_without_name() or bool(is_total)
+    return is_nameless and statement.has("->") and statement.tokens[-1].text[0] != "+"
 
 
 class CardReader:
