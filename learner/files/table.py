@@ -114,7 +114,7 @@ class Table:
         y = {name: X.pop(name) for name in targets}
         X.target_name, X.weights = targets[0] if len(y) == 1 else None, self._weights()
         X.categorical = as_text
-        X.is_specification = self.is_complete
+        X.is_specification, X.specification = self.is_complete, self.specification
         return X, y[targets[0]] if len(y) == 1 else y
 
     def examples_like(self, model: "Model", targets: Sequence[str]) -> tuple[Columns, Any]:

@@ -33,12 +33,13 @@ class Columns(dict[str, Any]):
         self.categorical: set[str] = set()  # the columns that were asked for as categories
         self.weights: Any = None  # of the rows, if the format has them
         self.is_specification = False  # whether the rows are all the points that matter
+        self.specification: Any = None  # the PLA whose cubes they stand for, if any
 
     def take(self, rows: Any) -> "Columns":
         """Only these rows."""
         part = Columns({name: column[rows] for name, column in self.items()})
         vars(part).update(vars(self), weights=None if self.weights is None else self.weights[rows])
-        part.is_specification = False
+        part.is_specification, part.specification = False, None
         return part
 
 

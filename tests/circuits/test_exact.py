@@ -180,7 +180,6 @@ def test_a_written_cover_is_no_longer_than_its_source(seed, outputs, tmp_path):
     (path := tmp_path / "f.pla").write_text(random_pla(seed, 8, outputs, 14, ["f", "fd"][seed % 2]))
     source = pla.read(path.read_text())
     X, y = files.read(path)
-    X.specification = source
     for model in learner.fit(source), learner.fit(X, y):
         assert_short_and_equal(model, source, tmp_path)
     assert cube_count(model.output(0)) <= len(source.cubes)
@@ -209,7 +208,6 @@ def test_cubes_with_a_huge_diagram_become_rules():
 def test_the_source_is_not_written_for_another_function(tmp_path):
     (path := tmp_path / "f.pla").write_text(".i 3\n.o 1\n11- 1\n--1 1\n")
     X, y = files.read(path)
-    X.specification = pla.read(path.read_text())
     assert set(pla.read(learner.fit(X, 1 - y).to_pla()).cubes) == {"0-0", "-00"}
     assert pla.read(learner.fit(X, y).with_cutoff(0).to_pla()).cubes == ["---"]
 
@@ -217,3 +215,11 @@ def test_the_source_is_not_written_for_another_function(tmp_path):
 def test_a_point_that_is_on_and_off_is_refused():
     with pytest.raises(ValueError, match=r"line 4: .* also off"):
         learner.fit(pla.read(".i 2\n.o 1\n.type fr\n1- 1\n-1 0"))
+
+
+@pytest.mark.parametrize("seed", [1, 3, 5])
+def test_the_command_line_keeps_the_cover_of_one_output_short(seed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "f.pla").write_text(text := random_pla(seed, 8, 1, 14))
+    assert not main(["fit", "f.pla", "-o", "m.json"])
+    assert_short_and_equal(learner.load("m.json"), pla.read(text), tmp_path)
