@@ -20,7 +20,7 @@ from learner.citre.grid import Knowledge
 from learner.citre.problem import Problem
 from learner.citre.symmetry import Move, read_symmetries, share_tests
 from learner.graph import NO, Graph
-from learner.learn.assembly import Solution, assemble
+from learner.learn.assembly import assemble
 from learner.learn.graphs.objective import Classifier, Objective
 from learner.learn.graphs.starts import Start
 from learner.model.target import python_labels
@@ -155,8 +155,7 @@ def fit(
     problem = Problem(sample, tests, operators, knowledge, moves)
     tree, scores, considered_count, round_count = construct(problem, settings, Budget())
     classifier = _classifier(tree, scores, problem).with_leaves()
-    solution = Solution(classifier.written, "graph", classifier.bits or 0.0, classifier.labels)
-    model = assemble(training, tests, solution)
+    model = assemble(training, tests, classifier)
     return replace(
         Result.of(model),
         method="citre",

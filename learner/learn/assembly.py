@@ -1,60 +1,52 @@
-"""From a written graph over a table's tests to a model: its leaves, counts and probabilities."""
+"""From a classifier over a table's tests to a model, with its counts and its length."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from learner.learn.config import Config
+from learner.learn.graphs.objective import Classifier
 from learner.model import Fitted, assembly
 from learner.model.readouts import Table
 from learner.objective.description import description_length, leaf_evidence
 from learner.objective.labels import leaf_probabilities
 from learner.table import Test, Training
 from learner.table.decimals import avoid_huge_gap
-from learner.written import Form, Written
-
-
-@dataclass(frozen=True)
-class Solution:
-    """What a method has found for one output. `cuts` and `period` are those of `Table`."""
-
-    written: Written
-    form: Form
-    model_bits: float
-    labels: Sequence[int] = ()  # the class of each leaf, unless `readout` is given
-    cuts: tuple[int, ...] | None = None
-    period: int | None = None
-    readout: Table | None = None
 
 
 def assemble(
-    training: Training, tests: Sequence[Test], solution: Solution, config: Config | None = None
+    training: Training,
+    tests: Sequence[Test],
+    classifier: Classifier,
+    config: Config | None = None,
+    values: np.ndarray | None = None,
 ) -> Fitted:
-    """The model of a solution whose test numbers index `tests`. It keeps the tests that it asks."""
-    config = config or Config()
-    readout = solution.readout or Table(
-        np.eye(len(solution.labels)), solution.cuts, solution.period
+    """The model of a classifier whose test numbers index `tests` and whose exits are leaves.
+
+    `values` has a row for each leaf. By default they are class probabilities from the training
+    rows, with the more doubt the more `bits` the classifier has.
+    """
+    config, labels = config or Config(), classifier.labels
+    readout = Table(
+        np.eye(len(labels)) if values is None else values, classifier.cuts, classifier.period
     )
-    asked = list(dict.fromkeys(solution.written.asked()))
+    asked = classifier.written.asked()
     own = [tests[number] for number in asked]
     model = assembly.assemble(
         training,
         [avoid_huge_gap(test, training.cells[test.column.index]) for test in own],
-        solution.written.renumbered(asked.index),
-        solution.form,
+        classifier.written.renumbered(asked.index),
+        classifier.form,
         readout,
         event=config.event,
         monotone=config.monotone,
         min_rows=config.min_rows,
     )
-    target = model.target
-    if solution.readout is None:
+    if values is None:
+        target = model.target
         places = target.places(model.scores_of(training.cells, training.row_count)[0])
-        counts = leaf_evidence(training, places, len(solution.labels))
-        values = leaf_probabilities(
-            counts, target.leaves.weights, solution.labels, solution.model_bits
-        )
-        readout = Table(values, solution.cuts, solution.period)
-    model = model.with_target(readout=readout)
+        counts = leaf_evidence(training, places, len(labels))
+        values = leaf_probabilities(counts, target.leaves.weights, labels, classifier.bits or 0)
+        model = model.with_target(readout=replace(readout, values=values))
     return replace(model, description_length=description_length(model, training))

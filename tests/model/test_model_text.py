@@ -6,7 +6,8 @@ from models import build_model
 import learner
 from learner import Model
 from learner.graph import Graph
-from learner.learn.assembly import Solution, assemble
+from learner.learn.assembly import assemble
+from learner.learn.graphs.objective import Classifier
 from learner.model.readouts import Formula, Softmax
 from learner.table import Column, InSet, IsMissing, Ladder, Threshold, read_training
 from learner.written import Line, Written, card_of, decision_list
@@ -55,7 +56,9 @@ def test_each_run_of_rules_counts_its_own_rows():
     tests = tuple(Threshold(model.columns[0], (cut,)) for cut in (22, 45, 68))
     chain = decision_list([([(at, True)], ~at) for at in range(3)], ~0)
     training = read_training({"age": ages}, model.predict({"age": ages}))
-    model = Model.of(assemble(training, tests, Solution(Written.of(chain), "rules", 0, [0, 1, 2])))
+    model = Model.of(
+        assemble(training, tests, Classifier(Written.of(chain), "rules", 0, (0, 1, 2)))
+    )
     assert re.findall(r"(\w) \((\d+) rows", str(model)) == [
         *zip("abca", ["23"] * 3 + ["21"], strict=True)
     ]

@@ -146,3 +146,21 @@ def test_a_label_that_copies_a_category_is_learned():
     codes = np.random.default_rng(0).integers(0, 100, 2000)
     X, y = {"code": [f"c{k}" for k in codes]}, [f"L{k}" for k in codes]
     assert learner.fit(X, y).predict(X).tolist() == y
+
+
+def test_min_rows_counts_the_rows_of_the_table_and_not_those_of_the_search():
+    x = np.random.default_rng(0).random(200_000)
+    y = ((x > 0.7) | (x < 0.05)) ^ (np.arange(len(x)) % 50 == 0)
+    model = learner.fit({"x": x}, y, form="graph", min_rows=50_000)
+    assert model.evaluate({"x": x}, y).accuracy > 0.9
+    assert model.n_nodes and model.target.leaves.rows.min() >= 50_000
+
+
+def test_a_graph_that_imitates_a_card_ranks_noisy_rows_and_shows_their_real_counts():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(5400, 5))
+    y = X[:, :4].sum(1) / 2 + random.logistic(size=5400) > 1
+    model = learner.fit(X[:400], y[:400], form="graph")
+    assert 3 < model.n_nodes < 25
+    assert model.leaf_counts.sum(0).tolist() == np.bincount(y[:400]).tolist()
+    assert model.evaluate(X[400:], y[400:]).auc > 0.6

@@ -43,7 +43,7 @@ class Teacher(NamedTuple):
         ranks = replace(ranks, weights=training.weights, unit=training.unit)
         event = 1 if ranks.class_count == 2 else None
         card = cards.propose(ranks, Config(deadline=config.deadline, event=event))
-        return card and cls(ranks, card)
+        return cls(ranks, card) if card else None
 
     def imitation(self, race: Race, refiner: Refiner, constant: Refined) -> Refined | None:
         """A graph for the card's labels, with a tree for its risks at each exit.

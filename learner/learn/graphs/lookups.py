@@ -85,7 +85,7 @@ def _bands(
         if len(bands) == 1:
             return ~bands[0][0]
         half = len(bands) // 2
-        cut = short_cut(column.kind, *values[bands[half][1] - 1 : bands[half][1] + 1])
+        cut = short_cut(column.kind, values[bands[half][1] - 1], values[bands[half][1]])
         return ask(Threshold(column, (cut,)), tree(bands[half:]), tree(bands[:half]))
 
     return tree(found[::-1])

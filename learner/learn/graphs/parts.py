@@ -76,7 +76,7 @@ class Decomposition:
             if not parts[-1].written.size:
                 break
             if turn:
-                join = joined(guess.join, *parts[-2:])
+                join = joined(guess.join, parts[-2], parts[-1])
                 found.append((self.objective.score_of(join), turn, join))
                 if found[-1] is not min(found) or not self.objective.errors(join):
                     break

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learner.learn.assembly import Solution, assemble
+from learner.learn.assembly import assemble
 from learner.learn.config import Candidate, Config
 from learner.learn.graphs.leaves import (
     Leaves,
@@ -34,7 +34,6 @@ from learner.learn.graphs.thresholds import (
 )
 from learner.learn.graphs.tree import Criterion, Entropy, Tree, Variance
 from learner.model import Fitted
-from learner.model.readouts import Table
 from learner.objective.description import names_of
 from learner.objective.length import NODE_SHAPE_BITS, Names
 from learner.objective.settings import settings
@@ -129,7 +128,7 @@ class Refiner:
         signs = self._signs if config.monotone else None
         price = 1.0 if config.graph_weight is None else max(config.graph_weight, 1e-9)
         price = self.objective.weight if self.is_imitating else price
-        least = config.least_rows(training.row_count) * min(1, sample.total / training.row_count)
+        least = self._least_rows(training) * min(1, sample.total / training.row_count)
         if training.amounts is None:
             worths = class_worths(sample.class_count, config.event)
             return Entropy(sample, price, 0.0, True, least, signs, worths)
@@ -154,7 +153,7 @@ class Refiner:
                 break
             new = names_of(rows.tests[len(known.bits) :], self.training)
             names = Names([*known.bits, *new.bits], [*known.columns, *new.columns], known[2])
-            if found := self._settled(self.training, rows.tests, names, classifier):
+            if found := self._settled(self.training, rows.tests, names, classifier.with_leaves()):
                 yield found
 
     def _settled(
@@ -238,9 +237,12 @@ class Refiner:
         return [0 if count >= least or (is_default and is_exact) else least for count in given]
 
     def _least_rows(self, training: Training) -> int:
+        """The fewest rows behind a leaf. In a subsample, each stands for several."""
         if self.objective.paper and self.config.min_rows is None:
             return 0
-        return self.config.least_rows(training.row_count)
+        rows = training.row_count
+        table_rows = rows if training.strides is None else training.strides[training.labels].sum()
+        return math.ceil(self.config.least_rows(table_rows) * rows / table_rows)
 
     def _fitted(
         self, rows: Rows, names: Names, classifier: Classifier, saving: float
@@ -275,16 +277,15 @@ class Refiner:
         training = replace(training, columns=self.training.columns)
         if training.row_count > self.training.row_count:
             tests, names = refined.rows.tests, refined.names
-            refined = self._settled(training, tests, names, refined.classifier) or refined
+            for classifier in refined.classifier, self.objective.constant:
+                if found := self._settled(training, tests, names, classifier):
+                    refined = found
+                    break
         if training.amounts is not None:  # the search saw them tamed
             rows = Rows(training, refined.rows.tests)
             refined = refined._replace(leaves=fit_leaves(rows, refined.classifier, 0, self.config))
-        classifier = refined.classifier
-        readout = Table(refined.leaves.values, classifier.cuts, classifier.period)
-        solution = Solution(
-            classifier.written, classifier.form, refined.model_bits, readout=readout
-        )
-        model = assemble(training, refined.rows.tests, solution, self.config)
+        tests, values = refined.rows.tests, refined.leaves.values
+        model = assemble(training, tests, refined.classifier, self.config, values)
         return replace(model, method=method, is_doubtful=is_doubtful and model.n_nodes > 0)
 
 

@@ -59,7 +59,7 @@ class Rows:
 
     def scores(self, written: Written) -> np.ndarray:
         """Each row's exit, or its total."""
-        holds = [np.frombuffer(rows, np.uint64) for rows in self.holds]
+        holds = [np.frombuffer(rows.tobytes(), np.uint64) for rows in self.holds]
         return row_scores(written, holds, self.training.row_count)[0].astype(np.intp)
 
     def leaves(self, classifier: Classifier) -> np.ndarray:

@@ -14,8 +14,9 @@ from functools import cache
 import numpy as np
 
 from learner.graph import NO, YES
-from learner.learn.assembly import Solution, assemble
+from learner.learn.assembly import assemble
 from learner.learn.config import Config
+from learner.learn.graphs.objective import Classifier
 from learner.learn.logic.merging import is_errorless, with_node_order
 from learner.model import Fitted
 from learner.model.target import is_yes_no
@@ -193,6 +194,6 @@ def _as_part(model: Fitted, training: Training) -> Fitted:
     names = (*map(written.part_name, range(count)), str(target.name))
     asking = Written(((~count, NO, YES),), (0,), names=names)
     written = asking.with_definitions([*written.definitions, part])
-    solution = Solution(written, "graph", model.description_length.graph_bits, labels=(0, 1))
-    named = assemble(training, model.tests, solution)
+    classifier = Classifier(written, "graph", model.description_length.graph_bits, labels=(0, 1))
+    named = assemble(training, model.tests, classifier)
     return replace(named, notes=model.notes, stopped_early=model.stopped_early)

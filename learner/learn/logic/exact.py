@@ -14,8 +14,9 @@ import robdd
 from learner.budget import Budget
 from learner.errors import OptionError
 from learner.graph import Graph
-from learner.learn.assembly import Solution, assemble
+from learner.learn.assembly import assemble
 from learner.learn.config import Config
+from learner.learn.graphs.objective import Classifier
 from learner.learn.logic.merging import is_errorless, merge_outputs, on_columns
 from learner.learn.logic.minimisation import Forest, forest_bits, minimise
 from learner.learn.logic.repair import Ranks, repair
@@ -209,6 +210,6 @@ def _model_of(written: Written, tests: Sequence[Test], trainings: Sequence[Train
         graph = written.output(at).graph
         single = Written.of(without_implied(graph, own, len(graph.nodes)))
         bits = forest_bits(single, len(training.cells), training.class_count)
-        solution = Solution(single, "graph", bits, range(training.class_count))
-        models.append(assemble(training, own, solution))
+        classifier = Classifier(single, "graph", bits, tuple(range(training.class_count)))
+        models.append(assemble(training, own, classifier))
     return merge_outputs(models, trainings[0])
