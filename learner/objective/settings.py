@@ -133,7 +133,7 @@ class Settings:
     imitated_rows: int = 4096
     mixing_share: float = 0.25
     # The weight of a graph's bits against a card's labels, and against its risks. Each is
-    # multiplied by the root of the bits that the card saves, and divided by the classes less one.
+    # multiplied by the root of the bits that the card saves, so that graphs grow slowly.
     imitation_label_weight: float = 0.08
     imitation_risk_weight: float = 0.016
 

@@ -28,6 +28,7 @@ CASES = [
     ("congruence", 10, 500, lambda X: concepts.value_of(X) % 5 == 0),
     ("votes", 12, 900, lambda X: X[:, :6] @ [3, -2, 2, 1, 1, -1] > 1),
     ("rules", 20, 900, concepts.dnf((1, 2, -3), (4, 5, 6), (-7, 8, 9, 1))),
+    ("fringe", 8, 900, lambda X: np.where(X[:, :2].all(1) | X[:, 2:4].all(1), 2, X[:, 4])),
     ("exclusive-or", 24, 600, concepts.parity(4)),
     ("level merging", 10, 700, lambda X: (X[:, :5] & X[:, 5:]).sum(1) % 2 == 1),
 ]

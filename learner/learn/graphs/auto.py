@@ -93,10 +93,15 @@ class Auto:
         return race.may_beat(card.bits / constant.bits())
 
     def _teacher(self, refiner: Refiner) -> Teacher | None:
-        """A card to imitate, if a graph of classes is asked for and nothing else is."""
+        """A card to imitate, if a graph of a risk is asked for and nothing else is."""
         training, config = refiner.training, refiner.config
         is_free = self._is_free(config) and not config.monotone
-        if config.form == "graph" and is_free and training.amounts is None:
+        if (
+            config.form == "graph"
+            and is_free
+            and training.amounts is None
+            and training.class_count == 2
+        ):
             return Teacher.of(training, config) if refiner.objective.sample.test_count else None
         return None
 

@@ -1,7 +1,8 @@
-"""A graph that imitates a card, where the rows are too noisy to choose its tests.
+"""A graph of a risk that imitates a card, where the rows are too noisy to choose its tests.
 
 This follows the born-again trees of Breiman and Shang (1996). Further rows are made by mixing
-training rows of one class, and each is divided among the classes as the card predicts.
+training rows of one class, and each is divided among the classes as the card predicts. With
+more than two classes this predicts worse than a graph of the real rows.
 """
 
 import math
@@ -41,8 +42,7 @@ class Teacher(NamedTuple):
                 categorical.append(at)
         ranks = read_training(table, training.labels, None, None, categorical, [], task="classes")
         ranks = replace(ranks, weights=training.weights, unit=training.unit)
-        event = 1 if ranks.class_count == 2 else None
-        card = cards.propose(ranks, Config(deadline=config.deadline, event=event))
+        card = cards.propose(ranks, Config(deadline=config.deadline, event=1))
         return cls(ranks, card) if card else None
 
     def imitation(self, race: Race, refiner: Refiner, constant: Refined) -> Refined | None:
@@ -52,7 +52,7 @@ class Teacher(NamedTuple):
         """
         sample = refiner.objective.sample
         labels, risks = self._samples(refiner.training, sample, refiner.test_of)
-        scale = math.sqrt(max(constant.bits() - self.card.bits, 1)) / (sample.class_count - 1)
+        scale = math.sqrt(max(constant.bits() - self.card.bits, 1))
         weight = settings.imitation_label_weight * scale
         objective = replace(refiner.objective, sample=labels, weight=weight)
         found = replace(race, objective=objective).run_start(tree, math.inf)

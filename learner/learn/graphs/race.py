@@ -15,6 +15,7 @@ from learner.learn.graphs.parts import Decomposition
 from learner.learn.graphs.search import Search
 from learner.learn.graphs.starts import Start
 from learner.learn.graphs.starts.congruence import congruence
+from learner.learn.graphs.starts.fringe import fringe
 from learner.learn.graphs.starts.layers import layers, wary_layers
 from learner.learn.graphs.starts.merging import level_merging
 from learner.learn.graphs.starts.parities import chain, exclusive_ors
@@ -37,7 +38,7 @@ STAGES: Stages = (
     {"exclusive-or": exclusive_ors},
     {"rules": rules},
     {"congruence": congruence},
-    {"votes": votes, "wary layers": wary_layers},
+    {"votes": votes, "wary layers": wary_layers, "fringe": fringe},
     {"level merging": level_merging},
 )
 # An amount is raced on its bands, for what a tree that splits by its mean cannot see.

@@ -7,7 +7,7 @@ import numpy as np
 
 from learner.budget import Budget
 from learner.graph import NO, YES, Builder, Graph, fold, select
-from learner.learn.graphs.objective import Classifier
+from learner.learn.graphs.objective import Classifier, Objective
 from learner.learn.graphs.tree import Entropy, grow
 from learner.objective.length import OPERATOR_BITS, graph_bits
 from learner.objective.settings import settings
@@ -130,3 +130,10 @@ def fulfringe(sample: Sample, budget: Budget, price: float = 0.0, negative: int 
         if budget.spent or stale >= settings.fringe_patience or not any(added):
             break
     return features.classifier(best)
+
+
+def fringe(objective: Objective, budget: Budget) -> Iterator[Classifier]:
+    """Fulfringe on pruned trees, for more than two classes. For two, rules and parts do more."""
+    sample = objective.sample
+    if sample.class_count > 2:
+        yield fulfringe(sample, budget, objective.growth_price, int(sample.class_totals.argmax()))

@@ -109,14 +109,14 @@ class _Frontier:
 
 
 def layers(objective: Objective, budget: Budget) -> Iterator[Classifier]:
-    """With many classes on other than yes/no columns, its graphs predict worse than a tree."""
-    if objective.sample.class_count == 2 or objective.sample.is_binary:
+    """For two classes. With more, its graphs are shorter than a tree's but predict worse."""
+    if objective.sample.class_count == 2:
         yield Classifier.of(layered(objective, budget))
 
 
 def wary_layers(objective: Objective, budget: Budget) -> Iterator[Classifier]:
     """A layered graph that keeps more nodes apart, for yes/no columns, where noise is rare."""
-    if objective.sample.is_binary:
+    if objective.sample.class_count == 2 and objective.sample.is_binary:
         yield Classifier.of(layered(objective, budget, is_wary=True))
 
 

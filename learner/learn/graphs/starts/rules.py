@@ -243,23 +243,28 @@ def rule_drafts(objective: Objective, budget: Budget) -> Iterator[Classifier]:
 
 
 def rules(objective: Objective, budget: Budget) -> Iterator[Classifier]:
-    """Decision lists. A noisy draft on other than yes/no columns must be well ahead to go on.
-
-    Otherwise so wide a search finds a shorter code than a tree's by chance, and predicts worse.
-    """
-    sample = objective.sample
+    """Decision lists: the drafts that are worth it, polished."""
     for order in _class_orders(objective):
-        if draft := _draft(objective, order, budget):
-            terms, classifier = draft
-            more, score = budget.share(2), objective.score_of(classifier)
-            is_noisy = objective.errors(classifier) > settings.noisy_share * sample.total
-            if settings.margin * score < objective.bound:
+        draft = _draft(objective, order, budget)
+        if draft and _is_worth_polishing(objective, draft[1]):
+            more = budget.share(2)
+            if settings.margin * objective.score_of(draft[1]) < objective.bound:
                 more.work = max(more.work, settings.rule_polish_work)
-            elif is_noisy and objective.form != "rules":
-                is_behind = score > settings.margin * objective.bound
-                if is_behind or not sample.is_binary:
-                    continue
-            yield (_listed(objective, order, more, terms) or draft)[1]
+            yield (_listed(objective, order, more, draft[0]) or draft)[1]
+
+
+def _is_worth_polishing(objective: Objective, draft: Classifier) -> bool:
+    """On noisy rows so wide a search finds a short code by chance, and predicts worse than a tree.
+
+    So a noisy draft must be near the bound on yes/no columns. On others it must be well ahead, and
+    be of two classes.
+    """
+    sample, score = objective.sample, objective.score_of(draft)
+    if objective.form == "rules" or objective.errors(draft) <= settings.noisy_share * sample.total:
+        return True
+    if sample.is_binary:
+        return score < settings.margin * objective.bound
+    return sample.class_count == 2 and settings.margin * score < objective.bound
 
 
 def _draft(
