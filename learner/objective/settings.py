@@ -49,8 +49,8 @@ class Settings:
     row_work: float = 4e3
     binary_row_work: float = 1.5e4
     # A smaller table gets the work of this many rows, since the cost of each step is then fixed.
-    least_rows: int = 2000
-    binary_least_rows: int = 3000
+    least_rows: int = 3000
+    binary_least_rows: int = 4000
     # The winner is searched again on this many words.
     final_words: int = 1024
     # What scores within this multiple of the incumbent is worth more work.
@@ -81,10 +81,8 @@ class Settings:
     # at the weight that pruning usually leaves of them.
     draft_slack: float = 1.05
     draft_weight: float = 0.6
-    # The race drops what is behind a plain card by this share of its length or of its saving. On
-    # yes/no columns it does so only above this share of a constant: a good card may hide two parts.
+    # The race drops what is behind a plain card by this share of its length or of its saving.
     ceiling_slack: float = 0.1
-    weak_card_share: float = 0.6
 
     # Graphs: the starts
 

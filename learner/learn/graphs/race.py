@@ -112,11 +112,12 @@ class Race:
         )
 
     def against(self, share: float) -> "Race":
-        """The race against a plain card whose length is this share of a constant's."""
+        """The race against a plain card whose length is this share of a constant's.
+
+        On yes/no columns a card has no nested lines, so it tells nothing of what logic can reach.
+        """
         sample = self.objective.sample
-        if share > settings.blind_card_share or (
-            sample.is_binary and share < settings.weak_card_share
-        ):
+        if share > settings.blind_card_share or sample.is_binary:
             return self
         share += settings.ceiling_slack * min(share, 1 - share)
         return replace(self, ceiling=share * float(entropy_bits(sample.class_totals)))

@@ -50,7 +50,7 @@ def scan(objective: Objective, budget: Budget) -> list[tuple[int, ...]]:
     found: list[tuple[int, ...]] = []
     for size in range(2, min(sample.column_count, MAX_SIZES[bool(objective.is_blind)]) + 1):
         subsets = math.comb(len(tests), size) or math.inf
-        left = budget.share(share if size == 3 else math.sqrt(share)).left
+        left = budget.share(share if size in (3, 4) else math.sqrt(share)).left
         words = int(min(settings.scan_words, left / subsets - 2)) // 2
         if words < 2 or budget.late:
             break

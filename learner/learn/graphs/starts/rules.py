@@ -254,17 +254,17 @@ def rules(objective: Objective, budget: Budget) -> Iterator[Classifier]:
 
 
 def _is_worth_polishing(objective: Objective, draft: Classifier) -> bool:
-    """On noisy rows so wide a search finds a short code by chance, and predicts worse than a tree.
+    """A noisy draft seldom is on yes/no columns, unless it is near the bound.
 
-    So a noisy draft must be near the bound on yes/no columns. On others it must be well ahead, and
-    be of two classes.
+    With many classes it never is: so wide a search finds a short code by chance, and predicts worse
+    than a tree.
     """
     sample, score = objective.sample, objective.score_of(draft)
     if objective.form == "rules" or objective.errors(draft) <= settings.noisy_share * sample.total:
         return True
     if sample.is_binary:
         return score < settings.margin * objective.bound
-    return sample.class_count == 2 and settings.margin * score < objective.bound
+    return sample.class_count == 2
 
 
 def _draft(
