@@ -204,7 +204,8 @@ class Settings:
     # The most that the evidence against a column can raise its price, as a logarithm.
     most_doubt_nats: float = 2.0
     doubt_odds: float = 0.3
-    alone: bool = True
+    # The log-odds, before any row is seen, against a few terms explaining everything.
+    sparse_prior_nats: float = 6.0
     price_power: float = 0.5
     lost_share: float = 1.0
     # The prior variance of a term's effect on the real targets, and on a teacher's.
@@ -228,7 +229,7 @@ class Settings:
     rounding_share: float = 0.15
     points_share: float = 1.0
     # The range of a ladder's rungs.
-    least_rungs: int = 6
+    least_rungs: int = 12
     most_rungs: int = 50
     # The most that a point is worth, in log-odds or as a share of an amount.
     coarsest_step: float = 0.1

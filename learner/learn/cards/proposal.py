@@ -127,9 +127,9 @@ def _choose_teacher(
 
     new = [term for term in terms if not features.is_smooth(term)]
     loss, teachers = smooth.loss, [smooth]
-    if terms and settings.alone:
+    if terms:
         alone = term_basis(features.design(terms), loss, 0)
-        teachers.append(named(fit_teacher(alone, loss), terms))
+        teachers.append(named(fit_teacher(alone, loss), terms).charged(settings.sparse_prior_nats))
     if new:
         both = basis.joined(term_basis(features.design(new), loss, len(features)))
         teachers.append(named(fit_teacher(both, loss, smooth), new))
