@@ -203,11 +203,8 @@ class Settings:
     pool_share: float = 0.3
     # The most that the evidence against a column can raise its price, as a logarithm.
     most_doubt_nats: float = 2.0
-    doubt_odds: float = 0.3
     # The log-odds, before any row is seen, against a few terms explaining everything.
     sparse_prior_nats: float = 6.0
-    price_power: float = 0.5
-    lost_share: float = 1.0
     # The prior variance of a term's effect on the real targets, and on a teacher's.
     search_variance: float = 0.9
     imitation_variance: float = 50.0
@@ -215,7 +212,7 @@ class Settings:
     collinear_share: float = 1e-3
     least_share: float = 0.2
     # A line must save this times the root of all that the teacher saves, in nats.
-    line_price: float = 0.03
+    line_price: float = 0.023
     # Shares of that price: for a nested line, for each further level that a line lists, for a
     # line whose tests are on the card already, and by which a swap must gain.
     nested_price_share: float = 0.3

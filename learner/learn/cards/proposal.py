@@ -18,6 +18,8 @@ from learner.learn.cards.finishing import finish_card
 from learner.learn.cards.rows import Rows
 from learner.learn.cards.search import Price, Search
 from learner.learn.cards.teacher import (
+    BEND,
+    SLOPE,
     Basis,
     Teacher,
     fit_teacher,
@@ -79,7 +81,7 @@ def propose(training: Training, config: Config) -> Candidate | None:
         return replace(model, is_doubtful=is_doubtful)
 
     least_nats = goal.gradient_hessian(teacher.predictor[:, search.sample]).nats
-    lost_bits = settings.lost_share * (draft.fit.derivatives.nats - least_nats) / LN2
+    lost_bits = (draft.fit.derivatives.nats - least_nats) / LN2
     base_bits = mean_bits(training, max(len(goal.targets) - 1, 1))
     bits = constant_bits - saved_bits + lost_bits + base_bits
     return Candidate(bits, finish, _is_intricate(draft.terms))
@@ -146,19 +148,24 @@ def _reading_price(
 ) -> Price:
     """The nats of a teacher's that a line must save. A teacher has no noise, so little is enough.
 
-    A nested line and a long list of levels take more reading. A column that the rows speak
-    against, by the Bayes factors in `support`, costs as many times more.
+    A nested line and a long list of levels take more reading. A column or a bend that the rows
+    speak against, by the Bayes factors in `support`, costs as many times more.
     """
-    doubts = np.exp((-support - settings.doubt_odds).clip(0, settings.most_doubt_nats))
-    doubts[[term[-1].feature for term in found]] = 1
-    factors = doubts.tolist()
+    for_column = np.maximum(support.sum(1), support[:, SLOPE])
+    for_column[[term[-1].feature for term in found]] = 0
+    column_doubts, bend_doubts = np.exp(
+        -np.clip([for_column, support[:, BEND]], -settings.most_doubt_nats, 0)
+    ).tolist()
 
     def share(term: Term) -> float:
-        own = term[-1]
-        further_levels = max(features[own.feature].listed_levels(own) - 1, 0)
+        own, feature = term[-1], features[term[-1].feature]
+        doubt = column_doubts[own.feature]
+        if own.low == own.high and len(term) == 1 and feature.knots[0] < own.low < feature.knots[-1]:
+            doubt = max(doubt, bend_doubts[own.feature])
+        further_levels = max(feature.listed_levels(own) - 1, 0)
         nesting = settings.nested_price_share * (len(term) > 1)
-        return factors[own.feature] * (1 + nesting + settings.level_price_share * further_levels)
+        return doubt * (1 + nesting + settings.level_price_share * further_levels)
 
     weight = 1 if config.graph_weight is None else config.graph_weight
-    unit = weight * settings.line_price * (saved_bits * LN2) ** settings.price_power
+    unit = weight * settings.line_price * math.sqrt(saved_bits * LN2)
     return Price(max(unit, LEAST_PRICE), share)

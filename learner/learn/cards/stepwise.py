@@ -20,13 +20,14 @@ def written_tests(term: Term) -> Iterator[tuple[Hashable, Term, int]]:
     """What a term adds to a card: a key for each part, the term that prices it, and its size.
 
     Terms share the parts that have equal keys. The ramps of one feature are written as adjoining
-    slopes, so they count one less than their knots.
+    slopes, so they count one less than their knots. A knot is priced as a ramp of no width.
     """
     for depth, factor in enumerate(term):
         context = term[:depth]
         if factor.is_ramp:
-            yield (context, factor.feature, factor.low), term, 1
-            yield (context, factor.feature, factor.high), term, 1
+            for knot in factor.low, factor.high:
+                end = *context, Factor(factor.feature, knot, knot, True)
+                yield end, end, 1
             yield (context, factor.feature), term, -1
         else:
             test = as_test(context, factor)

@@ -43,7 +43,7 @@ class Teacher(NamedTuple):
     saved_bits: float  # its evidence against the constant
     coefficients: np.ndarray
     variances: np.ndarray  # of the prior of each input but the intercept
-    support: np.ndarray  # by owner: the log of its Bayes factor, beside all the other inputs
+    support: np.ndarray  # (owners, kinds): the log Bayes factor of each group, beside the others
 
     def charged(self, nats: float) -> "Teacher":
         """The teacher with a further cost in its code."""
@@ -128,7 +128,9 @@ def fit_teacher(basis: Basis, loss: Loss, start: Teacher | None = None) -> Teach
     # The density ratio of Savage and Dickey, with each coefficient taken by itself.
     posterior = diagonal(covariance)[:, 1:]
     doubled = fit.coefficients[:, 1:] ** 2 / posterior + np.log(posterior / prior_variances)
-    support = np.bincount(basis.owners, doubled.sum(0) / 2)
+    cells = basis.owners * len(KINDS) + basis.kinds
+    support = np.bincount(cells, doubled.sum(0) / 2, len(KINDS) * (basis.owners.max() + 1))
+    support = support.reshape(-1, len(KINDS))
     teacher = Teacher(loss, fit.predictor, bits, saved, fit.coefficients, prior_variances, support)
     return teacher.charged(float(volume.sum() + penalty) / 2 + prior_nats)
 
