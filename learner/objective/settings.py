@@ -212,12 +212,12 @@ class Settings:
     collinear_share: float = 1e-3
     least_share: float = 0.2
     # A line must save this times the root of all that the teacher saves, in nats.
-    line_price: float = 0.023
+    line_price: float = 0.02
     # Shares of that price: for a nested line, for each further level that a line lists, for a
     # line whose tests are on the card already, and by which a swap must gain.
     nested_price_share: float = 0.3
     level_price_share: float = 0.05
-    line_price_share: float = 0.1
+    line_price_share: float = 0.25
     swap_margin_share: float = 0.02
 
     # Cards: rounding
