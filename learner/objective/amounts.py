@@ -57,7 +57,7 @@ def tamed(amounts: np.ndarray) -> np.ndarray:
 def limits_of(amounts: np.ndarray) -> tuple[float, float]:
     """The bounds that predictions keep: a sign that no amount changes, and the whole of a share.
 
-    >>> limits_of(np.array([0.2, 0.9])), limits_of(np.array([3.0, 250])), limits_of(np.array([-1, 1]))
+    >>> tuple(limits_of(np.array(amounts)) for amounts in ([0.2, 0.9], [3, 250], [-1, 1]))
     ((0.0, 1.0), (0.0, inf), (-inf, inf))
     """
     least, most = amounts.min(), amounts.max()

@@ -159,6 +159,11 @@ def test_min_rows_holds_on_a_table_that_is_subsampled():
     random = np.random.default_rng(0)
     X = {"town": random.choice(list("abcdefgh"), 80_000, p=[0.3, 0.3, 0.2, 0.1] + [0.025] * 4)}
     X["x"] = random.normal(size=80_000)
-    y = X["x"] + 2 * np.isin(X["town"], ["b", "h"]) - (X["town"] == "d") + random.normal(size=80_000)
+    y = (
+        X["x"]
+        + 2 * np.isin(X["town"], ["b", "h"])
+        - (X["town"] == "d")
+        + random.normal(size=80_000)
+    )
     model = learner.fit(X, y, min_rows=6000)
     assert model.features == ["town", "x"] and min(line["rows"] for line in model.lines) >= 6000

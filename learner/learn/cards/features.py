@@ -73,7 +73,7 @@ class Feature:
     test: Test | None = None  # that holds where a flag is 1
 
     def position(self, values: np.ndarray) -> np.ndarray:
-        """Values on the scale of the ramps, which runs from 0 at the first knot to 1 at the last."""
+        """Values on the ramps' scale, which runs from 0 at the first knot to 1 at the last."""
         low, high = self.knots[0], self.knots[-1]
         if self.is_log:
             return (np.log(values) - math.log(low)) / (math.log(high) - math.log(low))
@@ -184,7 +184,7 @@ def _gain(cells: Cells, scores: np.ndarray) -> float:
         codes = codes.astype(np.intp) + 1
     elif codes.dtype.kind != "u" or codes.max() > 1:
         quartiles = np.sort(codes)[len(codes) // 4 :: len(codes) // 4 + 1]
-        codes = sum((codes > quartile).astype(np.intp) for quartile in quartiles)
+        codes = (codes > quartiles[:, None]).sum(0)
     sizes = np.bincount(codes)
     sums = np.array([np.bincount(codes, score) for score in scores])
     statistic = (sums**2 / np.maximum(sizes, 1)).sum() * len(codes)
@@ -220,7 +220,7 @@ def _ordered_features(column: Column, rows: Rows) -> Iterator[Feature]:
     cells = rows.cells(column.index)
     values = cells.data.astype(float)
     np.clip(values, -LARGEST, LARGEST, out=values)
-    flags = [(IsMissing(column), cells.blanks())]
+    flags: list[tuple[Test, np.ndarray | None]] = [(IsMissing(column), cells.blanks())]
     flags += [(Threshold.equal_to(column, c, False, True), cells.data == c) for c in column.special]
     present = [(test, holds) for test, holds in flags if holds is not None and holds.any()]
     if present:

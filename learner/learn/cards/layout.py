@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class _Layout:
         columns = np.array(
             [self.features[term[-1].feature].column.index for term in self.draft.terms]
         )
-        inputs, effects = self.draft.regression.design[1:], np.float32(self.draft.effects)
+        inputs, effects = self.draft.regression.design[1:], self.draft.effects.astype(np.float32)
 
         def strength(column: Column) -> float:
             own = columns == column.index
@@ -89,12 +89,13 @@ class _Layout:
         low, high = (_as_value(column, value) for value in (values[first], values[stop]))
         cut = short_cut(column.kind, low, high) if low < high else low
         cells = Cells("number", self.features[step.feature].values)
-        return avoid_huge_gap(Threshold(column, (cut,)), cells).cuts[0]
+        return cast(Threshold, avoid_huge_gap(Threshold(column, (cut,)), cells)).cuts[0]
 
     def _block(self, column: Column, context: Term, by_feature: dict[int, Effects]) -> list[Entry]:
         """The lines of one column in one context: its values, then its codes, then its blanks."""
         inside = self.features.design([context])[1]
-        entries, flags = [], {}
+        entries: list[Entry] = []
+        flags: dict[Condition, None] = {}
         for number, effects in sorted(by_feature.items()):
             feature = self.features[number]
             if feature.test is not None:
@@ -102,8 +103,9 @@ class _Layout:
             elif feature.kind == "level":
                 entries += self._groups(feature, list(effects), inside, bool(context))
             else:
-                apart = [(IsMissing(column), True)] if not context else []
-                apart = [flag for flag in apart if flag in flags] + _codes(column)
+                apart = _codes(column)
+                if not context and (IsMissing(column), True) in flags:
+                    apart.append((IsMissing(column), True))
                 entries += self._slopes(number, effects, inside, apart)
                 entries += self._bands(number, list(effects), inside, apart, bool(context))
         if not context and entries:
@@ -122,8 +124,8 @@ class _Layout:
             if not covering:
                 start = None
                 continue
-            rise = sum(effects[f] / _width(feature, f.low, f.high) for f in covering)
-            rise *= _width(feature, low, high)
+            slopes = [effects[ramp] / _width(feature, ramp.low, ramp.high) for ramp in covering]
+            rise = np.sum(slopes, axis=0) * _width(feature, low, high)
             rows = inside * (feature.values >= low) * (feature.values <= high)
             # An even error of half a step costs a 24th of the step's square times the curvature.
             rungs = math.sqrt(rise**2 @ (self.hessian @ rows) / (24 * self.slack_nats))

@@ -48,6 +48,8 @@ def propose(training: Training, config: Config) -> Candidate | None:
     is_wide = training.amounts is None and training.class_count > MAX_CLASSES
     if targets.min() == targets.max() or is_wide or config.max_nodes == 0 or config.is_late:
         return None
+    if config.form is None and all(training.columns[at].is_yes_no for at in training.cells):
+        config = replace(config, interactions=False)  # a graph says how bits interact, and better
     rows = Rows.of(training)
     losses = [loss for loss in rows.losses(config.event) if _can_obey(loss, config)]
     features, screening_nats = read_features(rows, losses[0], config.least_rows(training.row_count))
@@ -160,7 +162,11 @@ def _reading_price(
     def share(term: Term) -> float:
         own, feature = term[-1], features[term[-1].feature]
         doubt = column_doubts[own.feature]
-        if own.low == own.high and len(term) == 1 and feature.knots[0] < own.low < feature.knots[-1]:
+        if (
+            own.low == own.high
+            and len(term) == 1
+            and feature.knots[0] < own.low < feature.knots[-1]
+        ):
             doubt = max(doubt, bend_doubts[own.feature])
         further_levels = max(feature.listed_levels(own) - 1, 0)
         nesting = settings.nested_price_share * (len(term) > 1)

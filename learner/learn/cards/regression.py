@@ -41,7 +41,7 @@ def with_intercept(ridges: np.ndarray) -> np.ndarray:
 
 
 def hessian_blocks(design: np.ndarray, hessian: np.ndarray, ridges: np.ndarray) -> np.ndarray:
-    """(outputs, inputs, inputs): the Hessian of the penalised loss by each output's coefficients."""
+    """(outputs, inputs, inputs): the penalised loss's Hessian by each output's coefficients."""
     blocks = np.empty((len(hessian), len(design), len(design)))
     is_sharp = len(hessian) == 1 and hessian.sum() > SHARP_CURVATURE
     if len(hessian) == 1:

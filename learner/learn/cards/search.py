@@ -99,9 +99,6 @@ class Search:
         """The terms that shorten the code of the real targets, with nested ones and exact cuts."""
         ridge = 1 / (settings.search_variance * loss.effect_scale**2)
         draft = Draft.of(self.features, [], self.sampled(loss), ridge)
-        # Rows that stand for others overstate what a term saves by chance.
-        noise = (draft.fit.derivatives.gradient.astype(float) ** 2).sum(0)
-        price = price._replace(unit=price.unit * noise.sum() / (noise / self._strides).sum())
         for number in range(settings.search_rounds):
             offered = [*self._best_plain(draft, price), *self._best_nested(draft, price, number)]
             draft, is_settled = self._round(draft, offered, price, self.size_limit, True)
@@ -111,6 +108,9 @@ class Search:
                 draft = Draft.of(self.features, terms, loss, ridge, coefficients)
             if is_settled or self.config.is_late:
                 break
+        noises = self._noises(draft)
+        if noises.max(initial=1) > 1:  # a term may have paid only because its rows are noisier
+            draft, _ = self._round(draft, [], price, self.size_limit, True, noises)
         return draft
 
     def on_teacher(self, start: Draft, price: Price, limit: int) -> Draft:
@@ -134,7 +134,8 @@ class Search:
         offered: Sequence[Term],
         price: Price,
         limit: int,
-        pays_precision: bool,
+        is_noisy: bool,
+        noises: np.ndarray | None = None,
     ) -> tuple[Draft, bool]:
         """Choose among a draft's terms and some others, and refit. Also says if little was gained.
 
@@ -144,8 +145,7 @@ class Search:
         terms = list(dict.fromkeys([*draft.terms, *offered, *(term for _, _, term in joined)]))
         merges = [(first, second, terms.index(term)) for first, second, term in joined]
         design = self.features.design(terms)
-        is_allowed, signs = self._has_rows(terms, design), self._signs(terms, draft)
-        pool = Pool(terms, len(draft.terms), is_allowed, signs, merges)
+        pool = Pool(terms, len(draft.terms), self._has_rows(terms, design), self._signs(terms, draft), merges)
         centre(design, loss.weights)
         ridges = with_intercept(np.full(len(terms), ridge))
         hessian = hessian_blocks(design, draft.fit.derivatives.hessian, ridges)
@@ -153,9 +153,14 @@ class Search:
         present[:, : 1 + len(draft.terms)] = draft.fit.coefficients
         gradient = draft.fit.derivatives.gradient @ design.T + ridges * present
         aim = (hessian @ present[:, :, None])[:, :, 0] - gradient
-        stepwise = Stepwise(pool, hessian, aim, price.of, ridge if pays_precision else 0.0)
+        stepwise = Stepwise(pool, hessian, aim, price.of, ridge if is_noisy else 0.0)
         grown = int(settings.round_growth * written_size(draft.terms))
-        gained_lines = stepwise.run(min(limit, max(settings.first_round_size, grown)))
+        limit = min(limit, max(settings.first_round_size, grown))
+        if noises is not None:
+            stepwise.noises[: len(noises)] = noises
+        before = stepwise.cost()
+        stepwise.run(limit)
+        is_settled = abs(before - stepwise.cost()) <= stepwise.least_price
         inputs, coefficients, covariance = stepwise.solution()
         regression = Regression(design[inputs], loss, ridges[inputs])
         fit = regression.at(coefficients)
@@ -163,7 +168,18 @@ class Search:
             fit = min(fit, regression.at(present[:, inputs]), key=regression.value)
         fit = regression.minimise(fit, covariance, settings.fit_steps, settings.fit_tolerance)
         chosen = [terms[at - 1] for at in inputs[1:]]
-        return Draft(chosen, regression, fit, ridge), gained_lines <= 1
+        return Draft(chosen, regression, fit, ridge), is_settled
+
+    def _noises(self, draft: Draft) -> np.ndarray:
+        """By what factor each term's score varies more than the loss assumes (White, 1980).
+
+        It does so where the errors are larger than elsewhere, or where rows stand for others.
+        """
+        _, gradient, hessian = draft.fit.derivatives
+        evidence = draft.regression.loss.weights / self._strides
+        variances = np.array([(gradient**2).sum(0) / evidence, hessian.sum(0)])
+        observed, assumed = variances @ np.square(draft.regression.design[1:]).T
+        return np.maximum(observed / (assumed + draft.ridge), 1)
 
     def _has_rows(self, terms: Sequence[Term], design: np.ndarray) -> np.ndarray:
         """Whether enough table rows get each term's points, and enough do not get all of them."""
@@ -288,7 +304,7 @@ def move_cuts(terms: Sequence[Term], cuts: dict[Factor, float]) -> list[Term]:
 def cut_costs(
     features: Features, draft: Draft, step: Factor, least_rows: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rising values near a cut, and the nats that it would cost to cut just above each but the last.
+    """Rising values near a cut, and the nats lost by cutting just above each but the last.
 
     The cut stays between its feature's neighbouring cuts, and leaves `least_rows` beside them.
     """

@@ -71,6 +71,7 @@ class Stepwise:
     ) -> None:
         self.pool, self.ridge = pool, ridge
         self.is_chosen = np.arange(len(pool.terms)) < pool.chosen_count
+        self.noises = np.ones(len(pool.terms))  # what each term saves is divided by this
         self._is_ramp = np.array([term[-1].is_ramp for term in pool.terms], bool)
         self._floor = COLLINEAR * diagonal(hessian)[:, 1:]
         self._swept = _swept(hessian, aim, 1 + pool.chosen_count)
@@ -85,26 +86,19 @@ class Stepwise:
         self._needs = np.zeros((len(pool.terms), len(parts)))
         self._needs[tuple(np.array(cells, np.intp).reshape(-1, 2).T)] = 1
         self._charges = np.array(charges).reshape(-1, 2)  # each part's price and size
-        self._least_price = abs(self._charges[:, 0]).min(initial=np.inf)
+        self.least_price = abs(self._charges[:, 0]).min(initial=np.inf)
         self._line_prices = settings.line_price_share * (self._needs @ self._charges[:, 0])
 
-    def run(self, limit: int) -> float:
-        """Add, drop or swap terms for as long as that gains, with at most `limit` tests.
-
-        Returns the gain, as a multiple of the least price of a test.
-        """
-        if not self.pool.terms:
-            return 0.0
-        before = self._cost()
-        for _ in range(3 * (limit + self.pool.chosen_count)):
+    def run(self, limit: int) -> None:
+        """Add, drop or swap terms for as long as that gains, with at most `limit` tests."""
+        for _ in range(3 * (limit + self.pool.chosen_count) if self.pool.terms else 0):
             move = self._best_move(limit)
             if not move:
-                break
+                return
             for term in move:
                 self._toggle(term)
-        return abs(before - self._cost()) / self._least_price
 
-    def _cost(self) -> float:
+    def cost(self) -> float:
         """The quadratic loss of the chosen terms, and their prices."""
         is_used = self.is_chosen @ self._needs > 0
         return float(self._swept[:, -1, -1].sum() / 2 + is_used @ self._charges[:, 0])
@@ -154,8 +148,8 @@ class Stepwise:
         grown = growth + (freed * charges[:, 1]) @ needs.T - shrinkage[members, None]
         swaps[~is_open | (grown > room) | (self.pool.signs[:, None] * aims < 0).any(0)] = -np.inf
         old, new = np.unravel_index(swaps.argmax(), swaps.shape)
-        is_worth_it = swaps[old, new] > settings.swap_margin_share * self._least_price
-        return [members[old], int(new)] if is_worth_it else []
+        is_worth_it = swaps[old, new] > settings.swap_margin_share * self.least_price
+        return [int(members[old]), int(new)] if is_worth_it else []
 
     def _merging_loss(self, first: int, second: int, both: int) -> float:
         """The nats lost if two chosen terms keep the proportions that they have in a third."""
@@ -167,7 +161,7 @@ class Stepwise:
 
     def _worth(self, aims: np.ndarray, precisions: np.ndarray) -> np.ndarray:
         """The nats that terms save, summed over the outputs."""
-        doubled = aims**2 / precisions
+        doubled = aims**2 / (precisions * self.noises)
         if self.ridge:
             doubled -= np.log(np.maximum(precisions / self.ridge, 1))
         return doubled.sum(0) / 2

@@ -65,8 +65,8 @@ def smooth_basis(features: Features, loss: Loss) -> Basis:
     owners, kinds, inputs = zip(*blocks, strict=True)
     design = np.concatenate([np.ones((1, len(loss.weights))), *inputs], dtype=np.float32)
     centre(design, loss.weights)
-    sizes = list(map(len, inputs))
-    return Basis(design, np.repeat(owners, sizes), np.repeat(kinds, sizes))
+    counts = list(map(len, inputs))
+    return Basis(design, np.repeat(owners, counts), np.repeat(kinds, counts))
 
 
 def _blocks(feature: Feature) -> Iterator[tuple[int, np.ndarray]]:
@@ -96,7 +96,7 @@ def term_basis(design: np.ndarray, loss: Loss, first_owner: int) -> Basis:
 
 
 def fit_teacher(basis: Basis, loss: Loss, start: Teacher | None = None) -> Teacher:
-    """Fit the coefficients and their variances in turn. `start` is a teacher of the first inputs."""
+    """Fit the coefficients and their variances in turn. `start` has fitted the first inputs."""
     priors = Priors(basis, loss)
     prior_variances, prior_nats = priors.usual[basis.kinds], 0.0
     if start is None:
