@@ -36,7 +36,12 @@ def test_an_additive_risk_becomes_a_calibrated_card():
     X, y, _ = loans()
     model = learner.fit(X, y)
     fresh, _, risk = loans(seed=1)
-    assert (model.form, model.event, model.features) == ("card", True, ["rate", "income", "home"])
+    assert (model.form, model.event) == ("card", True)
+    assert [*dict.fromkeys(line["column"] for line in model.lines)][:3] == [
+        "rate",
+        "home",
+        "income",
+    ]
     assert np.abs(model.predict_proba(fresh)[:, 1] - risk).mean() < 0.025
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.001)
     assert str(model).startswith("Risk that y = True")

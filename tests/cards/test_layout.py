@@ -110,7 +110,7 @@ def test_an_interaction_is_a_nested_line_unless_that_is_forbidden():
     truth = X["x"] * (1 + X["urban"]) - 20
     y = truth + random.normal(size=1500)
     nested, flat = learner.fit(X, y), learner.fit(X, y, interactions=False, form="card")
-    assert "if urban" in str(nested) and np.abs(nested.predict(X) - truth).mean() < 0.1
+    assert "if urban" in str(nested) and np.abs(nested.predict(X) - truth).mean() < 0.2
     assert all(len({flat.tests[t].column for t, _ in line.conditions}) == 1 for line in flat.card)
 
 

@@ -110,7 +110,8 @@ class Search:
                 break
         noises = self._noises(draft)
         if noises.max(initial=1) > 1:  # a term may have paid only because its rows are noisier
-            draft, _ = self._round(draft, [], price, self.size_limit, True, noises)
+            plain = [as_test((), factor) for term in draft.terms for factor in term]
+            draft, _ = self._round(draft, plain, price, self.size_limit, True, noises)
         return draft
 
     def on_teacher(self, start: Draft, price: Price, limit: int) -> Draft:
@@ -145,7 +146,13 @@ class Search:
         terms = list(dict.fromkeys([*draft.terms, *offered, *(term for _, _, term in joined)]))
         merges = [(first, second, terms.index(term)) for first, second, term in joined]
         design = self.features.design(terms)
-        pool = Pool(terms, len(draft.terms), self._has_rows(terms, design), self._signs(terms, draft), merges)
+        pool = Pool(
+            terms,
+            len(draft.terms),
+            self._has_rows(terms, design),
+            self._signs(terms, draft),
+            merges,
+        )
         centre(design, loss.weights)
         ridges = with_intercept(np.full(len(terms), ridge))
         hessian = hessian_blocks(design, draft.fit.derivatives.hessian, ridges)
@@ -173,13 +180,16 @@ class Search:
     def _noises(self, draft: Draft) -> np.ndarray:
         """By what factor each term's score varies more than the loss assumes (White, 1980).
 
-        It does so where the errors are larger than elsewhere, or where rows stand for others.
+        It does so where the errors are larger than elsewhere, or where rows stand for others. A
+        term on few rows fits their errors away, so those of its whole context count too.
         """
         _, gradient, hessian = draft.fit.derivatives
         evidence = draft.regression.loss.weights / self._strides
         variances = np.array([(gradient**2).sum(0) / evidence, hessian.sum(0)])
-        observed, assumed = variances @ np.square(draft.regression.design[1:]).T
-        return np.maximum(observed / (assumed + draft.ridge), 1)
+        contexts = self.features.design([term[:-1] for term in draft.terms])
+        sums = (variances @ rows[1:].T for rows in (draft.regression.design**2, contexts))
+        own, outer = (observed / (assumed + draft.ridge) for observed, assumed in sums)
+        return np.maximum(own, outer).clip(1)
 
     def _has_rows(self, terms: Sequence[Term], design: np.ndarray) -> np.ndarray:
         """Whether enough table rows get each term's points, and enough do not get all of them."""
