@@ -57,6 +57,14 @@ def additive_amount(row_count, seed=0):
     return X, 100 + 10 * (effects(X) + random.normal(size=row_count))
 
 
+def ten_classes(row_count, seed=0):
+    """Each class's log-odds have a slope in one column and a bend in another."""
+    random = np.random.default_rng(seed)
+    X = random.random((row_count, 20))
+    odds = 4 * X[:, :10] + 3 * abs(X[:, 10:] - 0.5) + random.gumbel(size=(row_count, 10))
+    return X, odds.argmax(1).astype(np.int8)
+
+
 def many_categories(row_count, seed=0):
     X, y = noisy_rule(row_count, seed=seed)
     codes = np.random.default_rng(seed + 100).integers(0, 100_000, row_count)
@@ -88,6 +96,7 @@ def fit():
     cases = [
         (noisy_rule, "tree", tree(), error),
         (additive_risk, "LightGBM", LGBMClassifier(n_jobs=1, verbose=-1), auc),
+        (ten_classes, "LightGBM", LGBMClassifier(n_jobs=1, verbose=-1), error),
         (additive_amount, "tree", DecisionTreeRegressor(max_leaf_nodes=32, random_state=0), r2),
     ]
     rows = []

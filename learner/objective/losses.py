@@ -88,7 +88,9 @@ class Loss(ABC):
         """(outputs,): what to add to a predictor, so that the targets and it have equal means."""
         shift = self.constant() - predictor @ self.weights / self.total
         for _ in range(NEWTON_STEPS):
-            _, gradient, hessian = self.gradient_hessian(predictor + shift.astype(np.float32)[:, None])
+            _, gradient, hessian = self.gradient_hessian(
+                predictor + shift.astype(np.float32)[:, None]
+            )
             step = gradient.sum(1, dtype=float) / (hessian.sum(1, dtype=float) + 1e-30)
             shift -= step.clip(-MAX_STEP, MAX_STEP)
             if abs(step).max() < 1e-3:
