@@ -152,7 +152,7 @@ def test_min_rows_counts_the_rows_of_the_table_and_not_those_of_the_search():
     x = np.random.default_rng(0).random(200_000)
     y = ((x > 0.7) | (x < 0.05)) ^ (np.arange(len(x)) % 50 == 0)
     model = learner.fit({"x": x}, y, form="graph", min_rows=50_000)
-    assert model.evaluate({"x": x}, y).accuracy > 0.9
+    assert (model.predict({"x": x}) == y).mean() > 0.9
     assert model.n_nodes and model.target.leaves.rows.min() >= 50_000
 
 

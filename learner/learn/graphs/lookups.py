@@ -133,8 +133,10 @@ def with_lookup(
         bases.append(classifier.graph)
     for base in bases:
         graph = _grafted(rows, base, asked.most_common(1)[0][0], price, objective.max_nodes, budget)
-        if graph is not None and rows.errors(Classifier.of(graph)) <= errors:
+        if graph is not None and (left := rows.errors(Classifier.of(graph))) <= errors:
             yield Classifier.of(graph)
+            if not left:
+                return
 
 
 def _grafted(

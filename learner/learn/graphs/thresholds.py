@@ -1,15 +1,15 @@
 """Moves on the raw rows: thresholds go to their best places, and nodes that do not pay go."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property
-from typing import Any
+from functools import cache
 
 import numpy as np
 from bitarray import bitarray
 
-from learner.graph import Graph, Node, choose, flow, fold, trimmed
+from learner.graph import Node, choose, flow, trimmed
 from learner.learn.graphs.objective import Classifier
 from learner.sample.kernel import entropy_bits
 from learner.sample.packed import as_bits
@@ -65,58 +65,83 @@ class Rows:
     def leaves(self, classifier: Classifier) -> np.ndarray:
         return classifier.leaves(self.scores(classifier.written))
 
-    def misses(self, graph: Graph, labels: Sequence[int]) -> bitarray:
-        """The rows that a graph gets wrong, whose leaves have these classes."""
-        return fold(
-            graph,
-            lambda leaf: self.others(labels[leaf]),
-            lambda test, low, high: choose(self.holds[test], low, high),
-        )
-
     def errors(self, classifier: Classifier) -> int:
-        labels = classifier.labels or range(self.training.class_count)
-        return self.weigh(self.misses(classifier.leaf_graph, labels))
+        misses = _Misses(self, classifier)
+        return self.weigh(misses.by_ref[misses.graph.root])
 
-    @cached_property
-    def _standardised(self) -> tuple[np.ndarray, np.ndarray]:
-        return standardised(self.training)
 
-    def gains(
-        self, graph: Graph, labels: Sequence[int], test: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows whose loss a test decides, and what each saves if it holds, in whole numbers."""
-        training, kept = self.training, self.holds[test]
-        outcomes: list[Any] = []
-        for forced in kept ^ kept, self.everyone:
-            self.holds[test] = forced
-            if training.amounts is None:
-                outcomes.append(self.misses(graph, labels))
-            else:
-                outcomes.append(self.scores(Written.of(graph)))
-        self.holds[test] = kept
-        if training.amounts is None:
-            members = self.members(outcomes[0] ^ outcomes[1])
-            gains = np.frombuffer(outcomes[0].unpack(), bool)[members].astype(np.int64) * 2 - 1
-        else:
-            members = np.flatnonzero(outcomes[0] != outcomes[1])
-            leaves = np.where(
-                np.frombuffer(kept.unpack(), bool)[: training.row_count], *outcomes[::-1]
-            )
-            gains = self._squared_error_gains(leaves, members, *(o[members] for o in outcomes))
-        return members, gains if training.weights is None else gains * training.weights[members]
+class _Misses:
+    """The rows that each node of a classifier gets wrong, kept up to date as thresholds move."""
 
-    def _squared_error_gains(
-        self, leaves: np.ndarray, members: np.ndarray, failing: np.ndarray, holding: np.ndarray
-    ) -> np.ndarray:
-        training = self.training
-        weights = 1 if training.weights is None else training.weights
-        amounts, exposure = self._standardised
-        size = max(leaves.max(), failing.max(initial=0), holding.max(initial=0)) + 1
-        sums, masses = (np.bincount(leaves, weights * x, size) for x in (amounts, exposure))
-        means = sums / np.maximum(masses, 1e-9)
-        low, high = means[failing], means[holding]
-        gains = (high - low) * (2 * amounts[members] - exposure[members] * (high + low))
-        return np.rint(gains / (abs(gains).max(initial=0) or 1) * 2**16).astype(np.int64)
+    def __init__(self, rows: Rows, classifier: Classifier) -> None:
+        self.rows, self.graph = rows, classifier.leaf_graph
+        labels = classifier.labels or range(rows.training.class_count)
+        self.by_ref = {~leaf: rows.others(label) for leaf, label in enumerate(labels)}
+        self.asking: dict[int, list[int]] = defaultdict(list)
+        self.parents: dict[int, list[int]] = defaultdict(list)
+        for ref, (test, low, high) in enumerate(self.graph.nodes):
+            self.by_ref[ref] = choose(rows.holds[test], self.by_ref[low], self.by_ref[high])
+            self.asking[test].append(ref)
+            self.parents[low].append(ref)
+            self.parents[high].append(ref)
+
+    def _changes(self, test: int, holds: bitarray) -> dict[int, bitarray]:
+        """The misses of a test's nodes and of all above them, if it held for these rows."""
+        above = list(self.asking[test])
+        seen = set(above)
+        for ref in above:
+            new = set(self.parents[ref]) - seen
+            above += new
+            seen |= new
+        changes: dict[int, bitarray] = {}
+        for ref in sorted(above):
+            asked, *children = self.graph.nodes[ref]
+            low, high = (changes.get(child, self.by_ref[child]) for child in children)
+            changes[ref] = choose(holds if asked == test else self.rows.holds[asked], low, high)
+        return changes
+
+    def gains(self, test: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows whose error a test decides, and what each saves if it holds: 1 or -1."""
+        root, everyone = self.graph.root, self.rows.everyone
+        failing, holding = (
+            self._changes(test, forced).get(root, everyone)
+            for forced in (everyone ^ everyone, everyone)
+        )
+        members = Rows.members(failing ^ holding)
+        return members, np.frombuffer(failing.unpack(), bool)[members].astype(np.int64) * 2 - 1
+
+    def update(self, test: int) -> None:
+        self.by_ref |= self._changes(test, self.rows.holds[test])
+
+
+class _SquaredErrors:
+    """The same for an amount, whose leaves predict their means."""
+
+    def __init__(self, rows: Rows, classifier: Classifier) -> None:
+        self.rows, self.written = rows, Written.of(classifier.leaf_graph)
+        self.leaf_count = len(classifier.labels)
+        self.amounts, self.exposure = standardised(rows.training)
+        self.update(0)
+
+    def gains(self, test: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows whose leaf a test decides, and what each saves if it holds, in whole numbers."""
+        rows, kept, means = self.rows, self.rows.holds[test], []
+        for forced in kept ^ kept, rows.everyone:
+            rows.holds[test] = forced
+            means.append(self.means[rows.scores(self.written)])
+        rows.holds[test] = kept
+        members = np.flatnonzero(means[0] != means[1])
+        low, high = means[0][members], means[1][members]
+        gains = (high - low) * (2 * self.amounts[members] - self.exposure[members] * (high + low))
+        return members, np.rint(gains / (abs(gains).max(initial=0) or 1) * 2**16).astype(np.int64)
+
+    def update(self, test: int) -> None:
+        leaves, weights = self.rows.scores(self.written), self.rows.training.weights
+        sums, masses = (
+            np.bincount(leaves, values if weights is None else weights * values, self.leaf_count)
+            for values in (self.amounts, self.exposure)
+        )
+        self.means = (sums / np.maximum(masses, 1e-9)).round(12)
 
 
 def standardised(training: Training) -> tuple[np.ndarray, np.ndarray]:
@@ -134,6 +159,7 @@ def move_thresholds(rows: Rows, classifier: Classifier) -> bool:
 
     Says whether any has moved. Some training value stays between any two thresholds of a column.
 
+    >>> from learner.graph import Graph
     >>> from learner.table import read_training
     >>> training = read_training({"x": [1.0, 2.5, 3.5, 9.0]}, [0, 0, 0, 1])
     >>> rows = Rows(training, [Threshold(training.columns[0], (2.0,))])
@@ -142,8 +168,10 @@ def move_thresholds(rows: Rows, classifier: Classifier) -> bool:
     """
     tests, before, asked = rows.tests, list(rows.tests), sorted(classifier.written.asked())
     movable = [number for number in asked if _is_movable(tests[number])]
-    graph = classifier.leaf_graph if movable else Graph((), ~0)
-    labels = classifier.labels or range(rows.training.class_count)
+    if not movable:
+        return False
+    weights = rows.training.weights
+    losses = (_Misses if rows.training.amounts is None else _SquaredErrors)(rows, classifier)
     for number in movable:
         test = tests[number]
         assert isinstance(test, Threshold)
@@ -151,7 +179,8 @@ def move_thresholds(rows: Rows, classifier: Classifier) -> bool:
         cuts = [cut for other in others if isinstance(other, Threshold) for cut in other.cuts]
         cells = rows.training.cells[test.column.index].contiguous()
         blanks = cells.blanks() if test.column.has_blanks else None
-        members, gains = rows.gains(graph, labels, number)
+        members, gains = losses.gains(number)
+        gains = gains if weights is None else gains * weights[members]
         if blanks is not None:
             members, gains = members[~blanks[members]], gains[~blanks[members]]
         if gains.min(initial=0) < 0 < gains.max(initial=0) and test.cuts[0] not in cuts:
@@ -161,6 +190,7 @@ def move_thresholds(rows: Rows, classifier: Classifier) -> bool:
             if gap is not None:
                 tests[number] = replace(test, cuts=(short_cut(test.column.kind, *gap),))
                 rows.holds[number] = rows.of(tests[number].outcomes(cells))
+                losses.update(number)
     return tests != before
 
 

@@ -22,7 +22,10 @@ SIGMAS = 7.0  # by which a sum must stand out on them
 def congruence(objective: Objective, budget: Budget) -> Iterator[Classifier]:
     sample = objective.sample
     tests = _unknowns(sample)
-    if len(tests) ** 2 * (len(tests) + CHECK_ROWS) > budget.left:
+    if (
+        sample.class_count > max(PRIMES)
+        or len(tests) ** 2 * (len(tests) + CHECK_ROWS) > budget.left
+    ):
         return
     bits = np.vstack([sample.unpacked(tests), np.ones((1, sample.row_count), np.uint8)])
     order = np.argsort(_doubt(sample), kind="stable")
