@@ -14,7 +14,7 @@ from functools import reduce
 from itertools import combinations, count
 from operator import or_
 
-from learner.objective.settings import settings
+from learner.settings import settings
 from robdd.formats.netlist import FALSE, TRUE, Netlist
 
 MAX_INPUTS = 16  # that the gates read; a truth table then takes 8 kB

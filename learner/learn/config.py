@@ -10,7 +10,7 @@ from typing import TypeVar
 from learner.budget import Budget
 from learner.extras import require
 from learner.model import Fitted
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import InSet, Test, Threshold, Training
 from learner.written import Form
 

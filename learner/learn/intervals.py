@@ -14,7 +14,7 @@ import numpy as np
 from learner.model import Fitted
 from learner.model.readouts import Spread
 from learner.objective.amounts import limits_of
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Training
 from learner.table.encoding import subsample
 

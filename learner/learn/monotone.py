@@ -7,7 +7,7 @@ the step in that direction that would save most.
 import numpy as np
 
 from learner.model import Fitted
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Column, Training
 
 

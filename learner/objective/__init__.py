@@ -1,1 +1,1 @@
-"""What learning minimises: the codes for models and targets, the losses, and the tuned settings."""
+"""What learning minimises: the codes for models and targets, and the losses."""

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from learner.objective.length import LN2, count_bits, log2_choose
-from learner.objective.settings import settings
+from learner.settings import settings
 
 # The priors among which the code for leaves chooses: the rows that are added to a leaf's own
 # class, and the rows that are spread evenly over all classes.

@@ -13,10 +13,10 @@ from itertools import combinations
 import numpy as np
 
 from learner.sample.kernel import entropy_bits, split_bits
+from learner.settings import settings
 from learner.table.column import Column
 from learner.table.decimals import short_cut
 from learner.table.histogram import Histogram, entropy_cuts, histograms
-from learner.table.settings import settings
 from learner.table.tests import InSet, IsMissing, Test, Threshold
 from learner.table.training import Training
 from learner.table.weights import on_grid, quantiles

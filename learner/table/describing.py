@@ -14,12 +14,12 @@ import numpy as np
 
 from learner.errors import OptionError
 from learner.sample.packing import column_factors
+from learner.settings import settings
 from learner.table.cells import Cells, as_dates
 from learner.table.column import Column, Kind, conform
 from learner.table.evidence import distinct_count
 from learner.table.frames import Key
 from learner.table.scalars import DAY, TIME_RANGE, category_order
-from learner.table.settings import settings
 from learner.table.tests import EXACT_FLOATS
 from learner.table.text_format import DECIMAL, TextFormat
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from learner.sample.packed import Sample
 from learner.sample.packing import Layout, lay_out, merged, row_keys
+from learner.settings import settings
 from learner.table import candidates
 from learner.table.evidence import with_target
-from learner.table.settings import settings
 from learner.table.tests import Test
 from learner.table.training import Training
 from learner.table.weights import on_grid, scale_weights

@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from learner.sample.packing import column_factors, merged, mix
+from learner.settings import settings
 from learner.table.cells import Cells, read_cells
-from learner.table.settings import settings
 from learner.table.weights import (
     MAX_TOTAL,
     are_counts,

@@ -8,11 +8,11 @@ import numpy as np
 
 from learner.errors import OptionError
 from learner.sample.packing import merged, mix
+from learner.settings import settings
 from learner.table.cells import Cells, exact_array, read_cells
 from learner.table.column import match_labels
 from learner.table.evidence import count_evidence, distinct_count
 from learner.table.scalars import TIME_UNITS, is_blank
-from learner.table.settings import settings
 from learner.table.weights import quantile_bins, quantiles, whole_weights
 
 TASKS = ("auto", "classes", "amount")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from learner.errors import OptionError
+from learner.settings import settings
 from learner.table import targets
 from learner.table.cells import Cells, read_cells
 from learner.table.column import Column
@@ -21,7 +22,6 @@ from learner.table.describing import (
 )
 from learner.table.evidence import Evidence, count_evidence, discount_groups, distinct_count
 from learner.table.frames import Columns, Frame, Key, as_key, read_frame, refuse_duplicates
-from learner.table.settings import settings
 from learner.table.tests import Test
 from learner.table.text_format import TextFormat
 from learner.table.weights import are_counts, on_grid, ratios, read_class_weight, read_sample_weight

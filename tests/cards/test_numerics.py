@@ -15,7 +15,7 @@ from learner.learn.cards.stepwise import Pool, Stepwise
 from learner.learn.cards.teacher import fit_teacher, term_basis
 from learner.learn.config import Config
 from learner.objective.losses import CumulativeLogit, Logistic, Multinomial, Normal, Poisson
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Column, Ladder, Threshold
 from learner.table.cells import read_cells
 from learner.written import Line

@@ -1,6 +1,6 @@
 import pytest
 
-from learner.objective.settings import settings
+from learner.settings import settings
 
 
 @pytest.fixture(autouse=True)

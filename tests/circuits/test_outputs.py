@@ -13,7 +13,7 @@ from learner.learn.config import Config
 from learner.learn.graphs.auto import Auto
 from learner.learn.logic.chain import learn_each
 from learner.learn.selection import fit_output
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import read_training
 from learner.written import Line, Written, card_of, lines_of
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import learner
+from learner.settings import settings
 from learner.table import encode, read_training
 from learner.table.decimals import short_cut
-from learner.table.settings import settings
 
 
 def candidates(X, y, **options):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import learner
+from learner.settings import settings
 from learner.table import encode, read_training
 from learner.table.encoding import subsample
-from learner.table.settings import settings
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(1000, 8))

@@ -8,7 +8,7 @@ import numpy as np
 from learner.learn.cards.features import Factor, Features, Term
 from learner.learn.cards.regression import ROUNDING, diagonal
 from learner.objective.losses import Derivatives
-from learner.objective.settings import settings
+from learner.settings import settings
 
 
 class Catalogue:

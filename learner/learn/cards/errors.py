@@ -10,7 +10,7 @@ from learner.learn.cards.points import weak_ridges
 from learner.learn.cards.regression import centre, diagonal, hessian_blocks, with_intercept
 from learner.learn.cards.rows import Rows
 from learner.objective.losses import AmountLoss, Loss
-from learner.objective.settings import settings
+from learner.settings import settings
 
 SOFTMAX_WORK = 2e9  # products in the Hessian of a softmax; its rows are thinned to keep to this
 SOFTMAX_SIZE = 1_200  # coefficients; beyond, the Hessian's terms between classes are left out

@@ -16,7 +16,7 @@ import numpy as np
 
 from learner.learn.cards.rows import Rows
 from learner.objective.losses import Loss
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Column, IsMissing, Test, Threshold
 from learner.table.cells import Cells
 from learner.table.decimals import MAX_OUTLIERS

@@ -10,7 +10,7 @@ from learner.learn.cards.search import Draft, Price, Search
 from learner.model import Fitted
 from learner.model.points import card_size, split_line
 from learner.objective.losses import Loss
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Ladder, Test, Training
 from learner.written import Line, card_of
 

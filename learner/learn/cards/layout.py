@@ -18,7 +18,7 @@ import numpy as np
 from learner.learn.cards.features import Factor, Feature, Term, weighted_median
 from learner.learn.cards.ladders import log_ladder, plain_ladder
 from learner.learn.cards.search import Draft, Search, cut_costs, move_cuts, numeric_steps
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Column, InSet, IsMissing, Test, Threshold
 from learner.table.cells import Cells
 from learner.table.decimals import avoid_huge_gap, short_cut

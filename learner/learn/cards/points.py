@@ -17,7 +17,7 @@ from learner.learn.cards.regression import (
 )
 from learner.learn.config import Config
 from learner.objective.losses import Loss, Normal, Poisson
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Test, Threshold
 from learner.table.cells import Cells
 from learner.table.routing import pack, packed_outcomes, unpack

@@ -32,7 +32,7 @@ from learner.model import Fitted
 from learner.objective.description import mean_bits
 from learner.objective.length import log2_choose
 from learner.objective.losses import LN2, CumulativeLogit, Loss, Multinomial
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Training
 
 MAX_CLASSES = 64  # columns of points; more fit on no page, and a graph serves them better

@@ -24,7 +24,7 @@ from learner.objective.losses import (
     Multinomial,
     Poisson,
 )
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Test, Training
 from learner.written import Written
 

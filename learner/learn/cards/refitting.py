@@ -26,7 +26,7 @@ from learner.learn.config import Config
 from learner.model import Fitted
 from learner.model.readouts import Formula, Table
 from learner.objective.losses import LN2, CumulativeLogit, Loss, Multinomial, Normal, Poisson
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Training
 from learner.table.column import listing
 from learner.written import Line, card_of

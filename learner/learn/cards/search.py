@@ -26,7 +26,7 @@ from learner.learn.cards.rows import Rows
 from learner.learn.cards.stepwise import Pool, Stepwise, as_test, written_size
 from learner.learn.config import Config
 from learner.objective.losses import Loss
-from learner.objective.settings import settings
+from learner.settings import settings
 
 MAX_SIZE = 400  # tests; the search takes the cube of this
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from learner.learn.cards.features import Factor, Term
 from learner.learn.cards.regression import diagonal
-from learner.objective.settings import settings
+from learner.settings import settings
 
 COLLINEAR = 1e-4  # an input has at least this share of its variance left, whatever is in the model
 

@@ -16,7 +16,7 @@ import numpy as np
 from learner.learn.cards.features import Feature, Features
 from learner.learn.cards.regression import Regression, centre, diagonal, with_intercept
 from learner.objective.losses import LN2, Loss
-from learner.objective.settings import settings
+from learner.settings import settings
 
 # The kinds of input: a feature's whole ramp or its one step, a piece of that ramp between two
 # knots, a level of a category, and a term that a search has found.

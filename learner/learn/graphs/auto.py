@@ -24,9 +24,9 @@ from learner.learn.graphs.race import (
 )
 from learner.learn.graphs.refinement import Refined, Refiner
 from learner.learn.graphs.starts import Start
-from learner.objective.settings import settings
 from learner.sample import Sample
 from learner.sample.packed import screened
+from learner.settings import settings
 from learner.table import Test, Training, encode
 
 # Gives a further start, and the table, tests and sample that it needs.

@@ -17,9 +17,9 @@ from learner.learn.config import Candidate, Config
 from learner.learn.graphs.race import Race, best
 from learner.learn.graphs.refinement import Refined, Refiner
 from learner.learn.graphs.tree import tree
-from learner.objective.settings import settings
 from learner.sample import Sample
 from learner.sample.packing import lay_out, merged, mix
+from learner.settings import settings
 from learner.table import Test, Training, read_training
 from learner.table.evidence import with_target
 

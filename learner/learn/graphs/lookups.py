@@ -17,8 +17,8 @@ from learner.graph import Builder, Graph, flow
 from learner.learn.graphs.objective import Classifier, Objective
 from learner.learn.graphs.thresholds import Rows
 from learner.objective.length import NODE_SHAPE_BITS
-from learner.objective.settings import settings
 from learner.ordering import ordered
+from learner.settings import settings
 from learner.table import Column, InSet, IsMissing, Test, Threshold, Training
 from learner.table.decimals import short_cut
 

@@ -16,8 +16,8 @@ import numpy as np
 from learner.budget import STEP_WORK, Budget, OutOfTime
 from learner.graph import Node
 from learner.learn.graphs.draft import ENTRY, Draft, Edit, Redirect
-from learner.objective.settings import settings
 from learner.sample.packed import as_bits, as_words
+from learner.settings import settings
 
 NEVER = 1e30  # the price of breaking the order
 MAX_PRICES = 1 << 20  # prices held at once

@@ -20,9 +20,9 @@ from learner.budget import Budget
 from learner.graph import NO, YES, Graph, select
 from learner.learn.graphs.objective import Classifier, Objective
 from learner.learn.graphs.starts.parities import shared_parity
-from learner.objective.settings import settings
 from learner.sample import Sample
 from learner.sample.kernel import entropy_bits, split_bits
+from learner.settings import settings
 from learner.written import Count, Line, Written, card_of, decision_list, lines_of
 
 Join = OneOf["or", "and", "xor", "else"]

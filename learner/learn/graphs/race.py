@@ -22,10 +22,10 @@ from learner.learn.graphs.starts.parities import chain, exclusive_ors
 from learner.learn.graphs.starts.rules import rule_drafts, rules
 from learner.learn.graphs.starts.tallies import count, votes
 from learner.learn.graphs.tree import MAX_NODES, Entropy, grow, tree
-from learner.objective.settings import settings
 from learner.ordering import NODE_LIMIT, ordered, sifted
 from learner.sample import Sample
 from learner.sample.kernel import entropy_bits
+from learner.settings import settings
 
 MAX_SEARCHED_NODES = 1600
 

@@ -36,8 +36,8 @@ from learner.learn.graphs.tree import Criterion, Entropy, Tree, Variance
 from learner.model import Fitted
 from learner.objective.description import names_of
 from learner.objective.length import NODE_SHAPE_BITS, Names
-from learner.objective.settings import settings
 from learner.sample.packing import Layout
+from learner.settings import settings
 from learner.table import Test, Training
 from learner.table.conditions import without_implied
 from learner.written import lines_of

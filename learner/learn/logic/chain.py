@@ -20,7 +20,7 @@ from learner.learn.graphs.objective import Classifier
 from learner.learn.logic.merging import is_errorless, with_node_order
 from learner.model import Fitted
 from learner.model.target import is_yes_no
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Column, Training
 from learner.table.cells import Cells
 from learner.table.routing import packed_outcomes

@@ -19,7 +19,7 @@ from learner.learn.logic.minimisation import NODE_LIMIT, Forest, forest_bits, mi
 from learner.model import Fitted
 from learner.model.readouts import Table
 from learner.model.target import Counts, Target
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Column, Threshold
 from learner.written import Form, Literal, Written, decision_list
 from robdd import logic

@@ -21,7 +21,7 @@ from learner.learn.logic.merging import is_errorless, merge_outputs, on_columns
 from learner.learn.logic.minimisation import Forest, forest_bits, minimise
 from learner.learn.logic.repair import Ranks, repair
 from learner.model import Fitted
-from learner.objective.settings import settings
+from learner.settings import settings
 from learner.table import Test, Training
 from learner.table.conditions import without_implied
 from learner.written import Written

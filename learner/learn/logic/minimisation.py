@@ -13,8 +13,8 @@ import robdd
 from learner.budget import Budget
 from learner.graph import Builder, Graph, Node, fold
 from learner.objective.length import graph_bits
-from learner.objective.settings import settings
 from learner.ordering import NODE_WORK
+from learner.settings import settings
 from learner.written import Written
 from robdd.sifting import MAX_SWAPS
 

@@ -10,8 +10,8 @@ from learner.graph import NO, YES, Builder, Graph, fold, select
 from learner.learn.graphs.objective import Classifier, Objective
 from learner.learn.graphs.tree import Entropy, grow
 from learner.objective.length import OPERATOR_BITS, graph_bits
-from learner.objective.settings import settings
 from learner.sample import Sample
+from learner.settings import settings
 from learner.written import Literal, Written, decision_list
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from learner.budget import Budget
 from learner.graph import Builder, Graph, Node
 from learner.learn.graphs.objective import Classifier, Objective
-from learner.objective.settings import settings
 from learner.sample.kernel import entropy_bits, split_bits
+from learner.settings import settings
 
 SPLIT_BITS = 1.0  # the least that a node adds to the code
 MAX_NODES = 600

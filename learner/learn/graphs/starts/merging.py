@@ -14,8 +14,8 @@ import numpy as np
 from learner.budget import Budget
 from learner.graph import Builder, Graph
 from learner.learn.graphs.objective import Classifier, Objective
-from learner.objective.settings import settings
 from learner.sample import Sample
+from learner.settings import settings
 
 MAX_TESTS = 20
 MIN_RECTANGLES = 50  # expected fours of rows that pair two prefixes with two suffixes

@@ -18,9 +18,9 @@ from learner.learn.graphs.objective import Classifier, Objective
 from learner.learn.graphs.starts.layers import layered
 from learner.learn.graphs.starts.tallies import climb, tally
 from learner.objective.length import LN2, count_bits, log2_factorial
-from learner.objective.settings import settings
 from learner.sample import Sample
 from learner.sample.kernel import cross, entropy_bits, split_bits
+from learner.settings import settings
 
 MAX_HEAD = 4  # the most tests in a shared parity
 HEAD_WORDS = 64  # the rows on which it is looked for

@@ -13,8 +13,8 @@ import numpy as np
 from learner.budget import Budget
 from learner.learn.graphs.objective import Classifier, Objective
 from learner.objective.length import log2_factorial, term_bits
-from learner.objective.settings import settings
 from learner.sample.kernel import cross, entropy_bits
+from learner.settings import settings
 from learner.written import Rule, decision_list
 
 Term = tuple[int, ...]
