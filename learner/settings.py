@@ -257,6 +257,8 @@ class Settings:
     # The most rows that it sees, and the most rounds.
     search_term_rows: int = 12_000
     search_rounds: int = 8
+    # The most rows on which the variances of all the factors are estimated.
+    variance_rows: int = 2000
     # The most tests after the first round, and the factor by which each round may add to them.
     first_round_size: int = 8
     round_growth: float = 1.7

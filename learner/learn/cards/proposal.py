@@ -17,6 +17,7 @@ from learner.learn.cards.features import Features, Term, read_features
 from learner.learn.cards.finishing import finish_card
 from learner.learn.cards.rows import Rows
 from learner.learn.cards.search import Price, Search
+from learner.learn.cards.stepwise import written_tests
 from learner.learn.cards.teacher import (
     BEND,
     SLOPE,
@@ -69,7 +70,7 @@ def propose(training: Training, config: Config) -> Candidate | None:
 
     constant_bits = losses[0].bits(losses[0].flat(), 1)
     saved_bits = max(teacher.saved_bits, constant_bits - teacher.bits)
-    price = _reading_price(features, smooth.support, terms, saved_bits, config)
+    price = _reading_price(features, teacher.support, terms, saved_bits, config)
     goal = search.sampled(teacher.loss.imitating(teacher.predictor))
     draft = search.on_teacher(found.with_only(terms, goal), price, search.size_limit)
     if not draft.terms:
@@ -127,12 +128,13 @@ def _choose_teacher(
     """
 
     def named(teacher: Teacher, own: Sequence[Term]) -> Teacher:
-        return teacher.charged(sum(map(names.of, own)) - math.lgamma(len(own) + 1))
+        parts = {key: size * names.of(part) for t in own for key, part, size in written_tests(t)}
+        return teacher.charged(sum(parts.values()) - math.lgamma(len(own) + 1))
 
     new = [term for term in terms if not features.is_smooth(term)]
     loss, teachers = smooth.loss, [smooth]
     if terms:
-        alone = term_basis(features.design(terms), loss, 0)
+        alone = term_basis(features.design(terms), loss, len(features))
         teachers.append(named(fit_teacher(alone, loss), terms).charged(settings.sparse_prior_nats))
     if new:
         both = basis.joined(term_basis(features.design(new), loss, len(features)))
@@ -154,14 +156,14 @@ def _reading_price(
     speak against, by the Bayes factors in `support`, costs as many times more.
     """
     for_column = np.maximum(support.sum(1), support[:, SLOPE])
-    for_column[[term[-1].feature for term in found]] = 0
+    for_column[[term[0].feature for term in found if len(term) == 1]] = 0
     column_doubts, bend_doubts = np.exp(
         -np.clip([for_column, support[:, BEND]], -settings.most_doubt_nats, 0)
     ).tolist()
 
     def share(term: Term) -> float:
         own, feature = term[-1], features[term[-1].feature]
-        doubt = column_doubts[own.feature]
+        doubt = column_doubts[own.feature] if len(term) == 1 else 1
         if (
             own.low == own.high
             and len(term) == 1
