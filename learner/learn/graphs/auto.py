@@ -60,23 +60,25 @@ class Auto:
             stages = AMOUNT_STAGES
         elif card and not card.is_intricate and training.amounts is None and self._is_free(config):
             race = race.against(card.bits / constant.bits())
-        results = race.run(stages, self.may_have_parts)
+        winner, is_doubtful = self._winner(race, stages, refiner, constant)
+        if teacher and winner.bits() > settings.imitation_lead * teacher.card.bits:
+            winner = teacher.imitation(race, refiner, constant) or winner
+        return refiner.candidate(winner, self.name, is_doubtful)
+
+    def _winner(
+        self, race: Race, stages: Stages, refiner: Refiner, constant: Refined
+    ) -> tuple[Refined, bool]:
+        """The best model, or the constant if chance explains all; and whether it is doubtful."""
+        results, rows = race.run(stages, self.may_have_parts), refiner.objective.sample.total
         contenders = [constant, *self._contenders(race, results, refiner)]
         winner = min(contenders, key=refiner.score)
-        if (
-            teacher
-            and not sample.is_binary
-            and winner.bits() > settings.imitation_lead * teacher.card.bits
-        ):
-            winner = teacher.imitation(race, refiner, constant) or winner
         is_evidence = any(race.objective.is_evidence(r.bits, r.errors) for r in results) or any(
             each.bits() + settings.evidence_bits < constant.bits() for each in contenders
         )
-        if is_evidence or refiner.objective.weight < usual_weight(sample.total):
-            return refiner.candidate(winner, self.name)
-        if sample.total < settings.evidence_rows:
-            return refiner.candidate(winner, self.name, is_doubtful=True)
-        return refiner.candidate(constant, self.name)
+        is_asked_for = refiner.objective.weight < usual_weight(rows)  # a closer fit than is proven
+        if is_evidence or is_asked_for:
+            return winner, False
+        return (winner, True) if rows < settings.evidence_rows else (constant, False)
 
     def _is_free(self, config: Config) -> bool:
         """Whether the caller has left the search as it is, so that a card may cut it short."""
@@ -93,16 +95,13 @@ class Auto:
         return race.may_beat(card.bits / constant.bits())
 
     def _teacher(self, refiner: Refiner) -> Teacher | None:
-        """A card to imitate, if a graph of a risk is asked for and nothing else is."""
-        training, config = refiner.training, refiner.config
-        is_free = self._is_free(config) and not config.monotone
-        if (
-            config.form == "graph"
-            and is_free
-            and training.amounts is None
-            and training.class_count == 2
-        ):
-            return Teacher.of(training, config) if refiner.objective.sample.test_count else None
+        """A card to imitate, if a graph of a risk is asked for, on other than yes/no columns."""
+        training, config, sample = refiner.training, refiner.config, refiner.objective.sample
+        if config.form != "graph" or config.monotone or not self._is_free(config):
+            return None
+        is_risk = training.amounts is None and training.class_count == 2
+        if is_risk and sample.test_count and not sample.is_binary:
+            return Teacher.of(training, config)
         return None
 
     def _prepare(self, training: Training, config: Config) -> tuple[Refiner, Stages]:

@@ -171,7 +171,10 @@ class Decomposition:
         inside = float(sample.counts(wrong & sides[at]) / max(sample.counts(wrong), 1e-9))
         outside = 1 - float(sample.counts(sides[at])) / sample.total
         rates = sorted([inside * outside, (1 - inside) * (1 - outside)])
-        if not is_evidence or rates[0] > settings.part_leak * rates[1]:
+        if (
+            not is_evidence
+            or rates[0] > (settings.part_leak if at else settings.pure_side_leak) * rates[1]
+        ):
             return None
         if at:
             return Guess("else", sides[at], at - 1)
