@@ -197,8 +197,8 @@ class Settings:
     part_turns: int = 5
     # The share of its interactions, or of its errors, by which the incumbent may miss being a join.
     part_leak: float = 0.2
-    # The same for the side of a part that `or` or `and` makes pure. A rare event is nearly so too.
-    pure_side_leak: float = 0.05
+    # Only if the rarer class has this share of the rows is an exclusive-or guessed at.
+    even_share: float = 0.3
 
     # Graphs: imitating a card
 

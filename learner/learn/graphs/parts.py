@@ -158,7 +158,7 @@ class Decomposition:
             yield guess
         elif (
             incumbent.written.size
-            and self._is_weak(incumbent)
+            and self._may_be_xor(incumbent)
             and self._best_split(wrong, sample.vectors)[1]
         ):
             yield Guess("xor", holds)
@@ -171,10 +171,7 @@ class Decomposition:
         inside = float(sample.counts(wrong & sides[at]) / max(sample.counts(wrong), 1e-9))
         outside = 1 - float(sample.counts(sides[at])) / sample.total
         rates = sorted([inside * outside, (1 - inside) * (1 - outside)])
-        if (
-            not is_evidence
-            or rates[0] > (settings.part_leak if at else settings.pure_side_leak) * rates[1]
-        ):
+        if not is_evidence or rates[0] > settings.part_leak * rates[1]:
             return None
         if at:
             return Guess("else", sides[at], at - 1)
@@ -189,14 +186,16 @@ class Decomposition:
             gains.max() > 2 * math.log2(len(sets)) + settings.evidence_bits
         )
 
-    def _is_weak(self, incumbent: Classifier) -> bool:
-        return 2 * self.objective.score_of(incumbent) > self.objective.constant_score
+    def _may_be_xor(self, incumbent: Classifier) -> bool:
+        """An exclusive-or has about even classes, and one of its parts explains little."""
+        is_even = self.sample.class_totals.min() > settings.even_share * self.sample.total
+        return is_even and 2 * self.objective.score_of(incumbent) > self.objective.constant_score
 
     def parities(self, incumbent: Classifier) -> Iterator[Guess]:
         """A guess that one part is close to a parity, while most of the labels are unexplained."""
         if (
             self.sample.is_binary
-            and self._is_weak(incumbent)
+            and self._may_be_xor(incumbent)
             and (tests := shared_parity(self.sample, self.budget))
         ):
             yield Guess("xor", np.bitwise_xor.reduce(self.sample.vectors[list(tests)]))

@@ -147,7 +147,7 @@ def count(objective: Objective, budget: Budget) -> Iterator[Classifier]:
     flat = _total_bits(sample.class_totals[:, None])
     tallies = [t for t in tallies if _total_bits(t.counts) < flat]
     if tallies:
-        yield cheapest(climb(objective, t.points, budget.share(0.2)) for t in tallies).classifier()
+        yield cheapest(climb(objective, t.points, budget.share(0.5)) for t in tallies).classifier()
 
 
 MAX_TERMS = 40
