@@ -17,6 +17,8 @@ from learner.objective.amounts import limits_of
 from learner.settings import settings
 from learner.table import Training
 from learner.table.encoding import subsample
+from learner.table.scalars import round_digits
+from learner.table.weights import weighted_quantiles
 
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995])
 POWERS = 0.25, 0.5, 0.75, 1.0
@@ -45,7 +47,9 @@ def with_spread(model: Fitted, training: Training) -> Fitted:
     weights, rows = weights / weights.sum(), min(training.total * training.unit, len(errors))
 
     count = int(np.clip(rows // settings.interval_band_rows, 1, settings.interval_bands))
-    group_cuts = np.unique(_quantiles(predictions, weights, np.arange(1, count + 1) / count))[:-1]
+    group_cuts = np.unique(
+        weighted_quantiles(predictions, weights, np.arange(1, count + 1) / count)
+    )[:-1]
     scale_cuts, scales = _error_scales(predictions, errors, weights, rows)
     scaled = errors / scales[scale_cuts.searchsorted(predictions)]
     groups = group_cuts.searchsorted(predictions)
@@ -97,14 +101,8 @@ def _error_scales(
     span = power * math.log((sizes.max() + floor) / (sizes.min() + floor)) / math.log(BAND_GROWTH)
     scales = BAND_GROWTH ** np.arange(math.ceil(span) + EXTRA_BANDS)
     ends = (sizes.min() + floor) * scales[1:] ** (1 / power) - floor
-    cuts = [float(f"{cut:.6g}") for cut in sign * (origin + unit * ends)]
+    cuts = [round_digits(cut, 6) for cut in sign * (origin + unit * ends)]
     return np.array(cuts)[::sign], scales[::sign]
-
-
-def _quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    order = values.argsort()
-    sums = weights[order].cumsum()
-    return values[order[sums.searchsorted(levels * sums[-1] * (1 - 1e-9))]]
 
 
 def _error_quantiles(errors: np.ndarray, weights: np.ndarray, rows: float) -> np.ndarray:
@@ -117,7 +115,7 @@ def _error_quantiles(errors: np.ndarray, weights: np.ndarray, rows: float) -> np
     reached = LEVELS.clip(1 / (rows + 1), rows / (rows + 1))
     places = (reached * (rows + 1)).round(6)
     ranks = np.where(reached > 0.5, np.ceil(places), np.floor(places))
-    found = _quantiles(errors, weights, ((ranks - 0.5) / rows).clip(0, 1))
+    found = weighted_quantiles(errors, weights, ((ranks - 0.5) / rows).clip(0, 1))
     pairs = zip(LEVELS.tolist(), reached.tolist(), strict=True)
     stretch = [1 if a == b else _NORMAL.inv_cdf(a) / _NORMAL.inv_cdf(b) for a, b in pairs]
     middle = found[len(found) // 2]
@@ -126,4 +124,6 @@ def _error_quantiles(errors: np.ndarray, weights: np.ndarray, rows: float) -> np
 
 def _rounded_outwards(errors: np.ndarray) -> np.ndarray:
     """To three digits and away from 0, since many rows may have an error of just that size."""
-    return np.array([[float(f"{error * 1.005:.3g}") for error in band] for band in errors.tolist()])
+    return np.array(
+        [[round_digits(error * 1.005, 3) for error in band] for band in errors.tolist()]
+    )

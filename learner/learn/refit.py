@@ -28,7 +28,7 @@ from learner.table.cells import Cells
 from learner.table.column import listing
 from learner.table.describing import scan
 from learner.table.frames import Columns, locate, read_columns, read_frame
-from learner.table.scalars import category_order
+from learner.table.scalars import category_order, round_digits
 from learner.table.tests import EXACT_FLOATS
 from learner.table.training import column_positions, read_outputs
 from learner.table.weights import read_sample_weight
@@ -322,7 +322,7 @@ def _leaf_means(
         means = old * (sums.sum() / (sizes @ old))
     else:
         means = old + (sums.sum() - sizes @ old) / sizes.sum()
-    return sizes, np.array([[float(f"{mean:.6g}")] for mean in means])
+    return sizes, np.array([[round_digits(mean, 6)] for mean in means])
 
 
 def _refuted_monotone(model: Fitted) -> Verdict | None:

@@ -12,6 +12,7 @@ from learner.model.target import Census, Counts, LineFacts, split_rows, usual_ev
 from learner.table import Test, Training, for_model
 from learner.table.column import lookalike_notes
 from learner.table.routing import packed_outcomes
+from learner.table.scalars import round_digits
 from learner.written import Form, Written
 
 
@@ -120,7 +121,7 @@ def _effective_rows(training: Training) -> float:
 
 def _rounded(number: float) -> float:
     """A sum without its last digits, which depend on the order of the rows."""
-    return float(f"{number:.9g}")
+    return round_digits(number, 9)
 
 
 def _count_lines(model: Fitted, training: Training, census: Census) -> list[LineFacts]:

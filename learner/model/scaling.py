@@ -13,6 +13,7 @@ from learner.model.fitted import Fitted
 from learner.model.points import MAX_POINTS, PointTable, point_tables, possible_scores
 from learner.model.readouts import Formula
 from learner.model.target import Counts
+from learner.table.scalars import round_digits
 from learner.written import Line, card_of
 
 DIGITS = 9  # of the new formula's base and step
@@ -52,10 +53,8 @@ def scale_card(model: M, points: float, odds: float, double: float) -> M:
         _shares(model, before) @ (factor * before.points - after.points)[:, 0]
         for before, after in zip(model.point_tables, tables, strict=True)
     )
-    base, step = (
-        float(f"{x:.{DIGITS}g}")
-        for x in (points / per_log_odds - math.log(odds), -1 / per_log_odds)
-    )
+    base = round_digits(points / per_log_odds - math.log(odds), DIGITS)
+    step = round_digits(-1 / per_log_odds, DIGITS)
     formula = Formula("logit", base, step, start=round(exact_start + shift))
     moved = max(abs(formula.at(ends) - old.at(scores)).max() for ends in (least, most))
 

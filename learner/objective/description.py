@@ -14,6 +14,7 @@ from learner.objective.amounts import amount_bits
 from learner.objective.labels import label_bits
 from learner.objective.length import Names, count_bits, log2_choose, reading_bits, written_bits
 from learner.table import InSet, Test, Threshold, Training
+from learner.table.scalars import round_digits
 from learner.table.tests import Ladder
 
 
@@ -95,7 +96,7 @@ def target_bits(training: Training, values: np.ndarray) -> float:
     else:
         predictions = values[:, 0] * (1 if training.exposure is None else training.exposure)
         total = amount_bits(training.amounts, predictions, training.evidence)
-    return float(f"{total:.9g}")  # the order of the rows changes the last digits of a sum
+    return round_digits(total, 9)  # the order of the rows changes the last digits of a sum
 
 
 def mean_bits(training: Training, count: int) -> float:
@@ -114,18 +115,12 @@ def names_of(tests: Sequence[Test], training: Training) -> Names:
     """A test names its column, and then gaps between the column's values or a set of them."""
     column_count = max(len(training.cells), 1)
     columns = [test.column.index for test in tests]
-    value_counts = {index: _value_count(training, index) for index in set(columns)}
+    value_counts = {index: len(np.unique(training.cells[index].known())) for index in set(columns)}
     bits = [
         math.log2(column_count) + _question_bits(test, training, value_counts[test.column.index])
         for test in tests
     ]
     return Names(bits, columns, column_count)
-
-
-def _value_count(training: Training, index: int) -> int:
-    cells = training.cells[index]
-    blanks = cells.blanks()
-    return len(np.unique(cells.data if blanks is None else cells.data[~blanks]))
 
 
 def _question_bits(test: Test, training: Training, value_count: int) -> float:

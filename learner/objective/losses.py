@@ -13,8 +13,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from learner.objective.amounts import RESOLUTION, amount_bits
+from learner.objective.length import LN2
 
-LN2 = math.log(2)
 PREDICTOR_LIMIT = 30.0  # on log-odds and logarithms, so that nothing overflows
 NEWTON_STEPS = 40
 MAX_STEP = 2.0  # of log-odds, in one step of Newton's method

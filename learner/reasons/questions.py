@@ -18,7 +18,7 @@ from learner.model.readouts import Formula
 from learner.model.target import Target
 from learner.table.column import Column, listing, match_labels, quoted
 from learner.table.domain import Domain
-from learner.table.scalars import is_blank
+from learner.table.scalars import is_blank, round_digits
 from learner.text.words import WIDTH, amount_text, is_risk, label_text, target_name, wrapped
 
 MAX_LISTED = 12
@@ -222,7 +222,7 @@ def shortened(domain: Domain, value: Any) -> Any:
     if not np.isfinite(value) or len(str(value)) <= LONG_NUMBER:
         return value
     cell, whole = domain.locate(float(value)), len(f"{abs(value):.0f}")
-    rounded = (float(f"{value:.{digits}g}") for digits in range(max(DIGITS + 1, whole), 17))
+    rounded = (round_digits(value, digits) for digits in range(max(DIGITS + 1, whole), 17))
     return next((near for near in rounded if domain.locate(near) == cell), value)
 
 

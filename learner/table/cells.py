@@ -49,6 +49,18 @@ class Cells:
             mask = np.isnan(self.data)
         return mask if mask is not None and mask.any() else None
 
+    def known(self) -> np.ndarray:
+        """The values of the rows that are not blank."""
+        blanks = self.blanks()
+        return self.data if blanks is None else self.data[~blanks]
+
+    def floats(self) -> np.ndarray:
+        """A copy of the values as float64, with NaN for a blank and no negative zero."""
+        values = self.data.astype(np.float64) + 0.0
+        if (blanks := self.blanks()) is not None:
+            values[blanks] = np.nan
+        return values
+
     def ranks(self) -> tuple[np.ndarray, np.ndarray]:
         """The distinct values in order, and each row's place among them, or -1 for a blank."""
         blanks = self.blanks()

@@ -262,8 +262,7 @@ def conform(column: Column, cells: Cells) -> Cells:
 
 
 def _refuse_unless_blank(column: Column, cells: Cells) -> None:
-    blanks = cells.blanks()
-    known = cells.data if blanks is None else cells.data[~blanks]
+    known = cells.known()
     if len(known):
         raise column.mismatch(cells.family, plain(known[0])[1])
 

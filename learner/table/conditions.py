@@ -9,9 +9,9 @@ from operator import or_
 from typing import Any
 
 from learner.graph import Builder, Graph
-from learner.table.column import Column, quoted
-from learner.table.domain import ABOVE, BELOW, Bound, Domain
-from learner.table.tests import InSet, IsMissing, Test
+from learner.table.column import quoted
+from learner.table.domain import Domain
+from learner.table.tests import BELOW, Bound, InSet, IsMissing, Test, interval_wording
 
 SPARE_VISITS = 20  # for each node that the result may have
 
@@ -20,7 +20,7 @@ SPARE_VISITS = 20  # for each node that the result may have
 class Condition:
     """Some of a column's values. Those of one column of one model combine as sets do.
 
-    >>> from learner.table import Threshold
+    >>> from learner.table import Column, Threshold
     >>> age = Column("age", 0, "integer")
     >>> domain = Domain(age, [Threshold(age, (30,)), Threshold(age, (40,))])
     >>> up_to_30, up_to_40 = (Condition(domain, cells) for cells in domain.passing.values())
@@ -112,7 +112,7 @@ class Condition:
     def _intervals(self) -> str:
         column, texts = self.domain.column, []
         for low, high, holes in self.spans():
-            parts = [_interval(column, low, high)] if low or high else []
+            parts = [interval_wording(column, low, high)] if low or high else []
             parts += (f"{quoted(column.name)} != {column.text(hole)}" for hole in holes)
             texts.append(" and ".join(parts))
         return " or ".join(texts)
@@ -132,21 +132,6 @@ class Condition:
 
     def __repr__(self) -> str:
         return f"<Condition {self.wording(blanks=True)}>"
-
-
-def _interval(column: Column, low: Bound | None, high: Bound | None) -> str:
-    name = quoted(column.name)
-    if column.is_bit and {low, high} == {None, (0, ABOVE)}:
-        return name if high is None else f"not {name}"
-    if high is None:
-        assert low is not None
-        return f"{name} {'>' if low[1] == ABOVE else '>='} {column.text(low[0])}"
-    if low is not None and low[0] == high[0]:
-        return f"{name} = {column.text(low[0])}"
-    upper = f"{name} {'<' if high[1] == BELOW else '<='} {column.text(high[0])}"
-    if low is None:
-        return upper
-    return f"{column.text(low[0])} {'<' if low[1] == ABOVE else '<='} {upper}"
 
 
 def conjunction(conditions: Iterable[Condition], blanks: bool | None = None) -> str:

@@ -11,10 +11,10 @@ import numpy as np
 
 from learner.table.cells import Cells
 from learner.table.column import Kind
-from learner.table.scalars import DAY, Number
+from learner.table.scalars import DAY, TIME_UNITS, Number
 from learner.table.tests import Test, Threshold, just_below
 
-TIME_STEPS = (DAY, 3600 * 10**6, 60 * 10**6, 10**6, 10**3)
+TIME_STEPS = (*TIME_UNITS.values(), 1000)  # round numbers of microseconds, falling
 LARGEST = sys.float_info.max
 MAX_OUTLIERS = 5  # distinct values beyond a huge gap; more are a cluster, with room around it
 
@@ -103,9 +103,7 @@ def _outlying_cut(test: Threshold, cells: Cells) -> Number:
     (cut,) = test.cuts
     # Most cuts have many values on both sides, which some of the rows are enough to show.
     for rows in slice(None, None, 1 + len(cells) // 1000), slice(None):
-        some = cells.take(rows)
-        blanks = some.blanks()
-        values = np.unique(some.data if blanks is None else some.data[~blanks]).tolist()
+        values = np.unique(cells.take(rows).known()).tolist()
         split = bisect_right(values, cut)
         if min(split, len(values) - split) > MAX_OUTLIERS:
             return cut

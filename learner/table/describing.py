@@ -283,8 +283,7 @@ def _counts_rows(column: Column, cells: Cells, row_count: float) -> bool:
     clashes = row_count + room * math.expm1(-row_count / room)
     if room < settings.names_per_row * row_count or clashes < settings.least_clashes:
         return False
-    blanks = cells.blanks()
-    repeats = row_count - distinct_count(cells.data if blanks is None else cells.data[~blanks])
+    repeats = row_count - distinct_count(cells.known())
     return repeats <= (clashes - settings.least_clashes) / 4
 
 

@@ -14,21 +14,25 @@ from itertools import chain, count, islice, pairwise
 from typing import Any, NamedTuple
 
 from learner.table.column import Column
-from learner.table.decimals import LARGEST
-from learner.table.scalars import DAY, Number, category_order
-from learner.table.tests import InSet, Ladder, Test, Threshold, strict_bound
+from learner.table.decimals import LARGEST, TIME_STEPS
+from learner.table.scalars import DAY, TIME_UNITS, Number, category_order, round_digits
+from learner.table.tests import (
+    ABOVE,
+    AT,
+    BELOW,
+    Bound,
+    InSet,
+    Ladder,
+    Test,
+    Threshold,
+    bound_of,
+)
 from learner.table.text_format import by_form
 
 # How odd a value would look in an example. From STRANGE up, training saw nothing like it.
 USUAL, UNUSUAL, STRANGE = 0, 1, 2
 
-# A place between numbers: (30, BELOW) lies just below 30, and (30, ABOVE) just above it.
-# The number itself sorts between them as (30, AT).
-Bound = tuple[Number, int]
-BELOW, AT, ABOVE = -1, 0, 1
 
-SECOND = 1_000_000
-TIME_UNITS = (DAY, 3600 * SECOND, 60 * SECOND, SECOND, 1000, 1)
 STEPS = 100  # a unit is at most this share of the column's range, so that a step looks small
 SHORT = 6  # significant digits that still read as a round number
 
@@ -86,16 +90,12 @@ class Domain:
         cuts = [cut for test in thresholds if test.point is None for cut in test.cuts]
         named |= {test.point for test in thresholds} - {None}
         around = [(value, side) for value in named for side in (BELOW, ABOVE)]
-        self.bounds = sorted({*map(self._bound, cuts), *around})
+        self.bounds = sorted({*(bound_of(column, cut) for cut in cuts), *around})
         cells: list[Cell | None] = []
         for low, high in pairwise([None, *self.bounds, None]):
             pair = ends(column, low, high)
             cells.append(pair and Cell(*pair, self._oddness(*pair)))
         return cells
-
-    def _bound(self, cut: Any) -> Bound:
-        above = strict_bound(self.column, cut)
-        return (cut, ABOVE) if above is None else (above, BELOW)
 
     def _oddness(self, first: Any, last: Any) -> int:
         step = {"integer": 1, "date": DAY}.get(self.column.kind)
@@ -259,7 +259,7 @@ def _steps(column: Column, bound: Bound, way: int) -> Iterator[Number]:
     """Values of the column on one side of `bound`, from round ones to the very nearest."""
     cut, side = bound
     is_dense, is_included = column.kind == "float", side != way
-    if is_dense and is_included and float(f"{cut:.{SHORT}g}") == cut:
+    if is_dense and is_included and round_digits(cut, SHORT) == cut:
         yield float(cut)
     for unit in _units(column, cut):
         count = Fraction(str(cut)) * way / unit  # as written: the float 2.4 is below 24/10
@@ -282,6 +282,7 @@ def _units(column: Column, cut: Number) -> Iterator[Fraction | int]:
         yield 1
         yield from (Fraction(1, parts) for parts in (2, 10, 100, 1000))
     elif column.kind == "date":
-        yield from TIME_UNITS
+        yield from (*TIME_STEPS, 1)
     else:
-        yield from (unit for unit in TIME_UNITS if unit <= max(span(column) / STEPS, SECOND))
+        largest = max(span(column) / STEPS, TIME_UNITS["second"])
+        yield from (unit for unit in (*TIME_STEPS, 1) if unit <= largest)

@@ -185,10 +185,7 @@ def _in_isolated_cells(
 
 def _value_keys(cells: Cells) -> np.ndarray:
     """A hash of each cell, which all blanks share."""
-    values = cells.data.astype(float) + 0.0  # so that no zero is negative
-    if (blanks := cells.blanks()) is not None:
-        values[blanks] = np.nan
-    return mix(values.view(np.uint64))
+    return mix(cells.floats().view(np.uint64))
 
 
 def _count_equal(keys: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -120,6 +120,15 @@ def duration_text(number: int) -> str:
     return f"{Decimal(int(number)).scaleb(-6).normalize():f} seconds"
 
 
+def round_digits(number: float, digits: int) -> float:
+    """The number to so many significant digits.
+
+    >>> round_digits(1234.5, 2), round_digits(0.1 + 0.2, 9)
+    (1200.0, 0.3)
+    """
+    return float(f"{number:.{digits}g}")
+
+
 def as_category(family: str, value: Any) -> Category:
     """A plain value as a category: 3.0 is 3, and a timestamp is its text."""
     if family in ("datetime", "zoned", "duration"):

@@ -12,7 +12,7 @@ from learner.settings import settings
 from learner.table.cells import Cells, exact_array, read_cells
 from learner.table.column import match_labels
 from learner.table.evidence import count_evidence, distinct_count
-from learner.table.scalars import TIME_UNITS, is_blank
+from learner.table.scalars import TIME_UNITS, is_blank, round_digits
 from learner.table.weights import quantile_bins, quantiles, whole_weights
 
 TASKS = ("auto", "classes", "amount")
@@ -247,8 +247,7 @@ def choose_task(
     >>> [choose_task(read_cells(y), [x], keys)[0] for y in (x.data // 10, x.data // 10 * 7 % 24)]
     ['amount', 'classes']
     """
-    blanks = numbers.blanks()
-    known = numbers.data if blanks is None else numbers.data[~blanks]
+    known = numbers.known()
     if known.dtype.kind in "fO" and not _are_whole(known.astype(float, copy=False)):
         return "amount", []
     value_count = distinct_count(known)
@@ -312,10 +311,7 @@ def _renumbered_ranks(sizes: np.ndarray) -> np.ndarray:
 
 def read_amounts(cells: Cells, rows: np.ndarray | slice) -> tuple[np.ndarray, list[str]]:
     """The amounts of these rows as finite floats, and notes on their unit."""
-    kept = cells.take(rows)
-    amounts = kept.data.astype(np.float64) + 0.0  # so that no zero is negative
-    if kept.mask is not None:
-        amounts[kept.mask] = np.nan
+    amounts = cells.take(rows).floats()
     if len(bad := np.flatnonzero(~np.isfinite(amounts))):
         fault = "missing" if np.isnan(amounts[bad[0]]) else "infinite"
         others = f", and missing or infinite in {len(bad) - 1} more" * (len(bad) > 1)
@@ -343,7 +339,7 @@ def note_huge_amounts(amounts: np.ndarray, weights: np.ndarray | None) -> list[s
     rows = rows[np.lexsort((-amounts[rows], -(sizes[rows] * shares[rows])))[:HANDFUL]]
     if len(rows) == 0 or (held := float(sizes[rows] @ shares[rows]) / total) < HUGE_SHARE:
         return []
-    listed = "; ".join(f"{float(f'{amount:.2g}'):,.12g}" for amount in amounts[rows])
+    listed = "; ".join(f"{round_digits(amount, 2):,.12g}" for amount in amounts[rows])
     if len(rows) == 1:
         who, advice = f"One row, with about {listed}, holds", "Check it, as it moves the mean."
     else:

@@ -24,6 +24,12 @@ EXACT_FLOATS = 2**53  # from here on, some whole numbers lie between neighbourin
 Interval = tuple[Number | None, Number | None]  # low < value <= high, where None is no bound
 
 
+# A place between numbers: (30, BELOW) lies just below 30, and (30, ABOVE) just above it.
+# The number itself sorts between them as (30, AT).
+Bound = tuple[Number, int]
+BELOW, AT, ABOVE = -1, 0, 1
+
+
 class Test(ABC):
     """A question about one column, with an answer for every value, blanks included."""
 
@@ -87,14 +93,14 @@ class Threshold(Test):
         return cls(column, (just_below(column, value), value), blank, not outcome)
 
     @classmethod
-    def at_least(cls, column: Column, value: Number, blank: bool = False) -> "Threshold":
+    def at_least(cls, column: Column, value: Number) -> "Threshold":
         """The test that holds from `value` up.
 
         >>> test = Threshold.at_least(Column("age", 0, "float"), 65)
         >>> test.wording(True), test.wording(False), test.holds(65)
         ('age >= 65', 'age < 65', True)
         """
-        return cls(column, (just_below(column, value),), blank, below=False)
+        return cls(column, (just_below(column, value),), below=False)
 
     @property
     def point(self) -> Number | None:
@@ -125,7 +131,9 @@ class Threshold(Test):
     def _condition(self, name: str, outcome: bool) -> str:
         if self.point is not None:
             return f"{name} {'!=' if outcome == self.below else '='} {self.column.text(self.point)}"
-        return " or ".join(interval_wording(self.column, *pair) for pair in self.intervals(outcome))
+        bounds = [None, *(bound_of(self.column, cut) for cut in self.cuts), None]
+        spans = list(pairwise(bounds))[outcome != self.below :: 2]
+        return " or ".join(interval_wording(self.column, low, high) for low, high in spans)
 
 
 @dataclass(frozen=True)
@@ -357,21 +365,26 @@ def strict_bound(column: Column, cut: Number) -> Number | None:
     return above if len(column.text(above)) + 2 < len(column.text(cut)) else None
 
 
-def interval_wording(column: Column, low: Number | None, high: Number | None) -> str:
-    """The condition low < column <= high, of which one bound may be None."""
+def bound_of(column: Column, cut: Number) -> Bound:
+    """The place of a cut, beside the number that reads best."""
+    above = strict_bound(column, cut)
+    return (cut, ABOVE) if above is None else (above, BELOW)
+
+
+def interval_wording(column: Column, low: Bound | None, high: Bound | None) -> str:
+    """The condition that a column lies between two bounds, of which one may be None."""
     name = quoted(column.name)
-    if column.is_bit and {low, high} == {None, 0}:
+    if column.is_bit and {low, high} == {None, (0, ABOVE)}:
         return name if high is None else f"not {name}"
-    least = None if low is None else strict_bound(column, low)
     if high is None:
-        return (
-            f"{name} > {column.text(low)}" if least is None else f"{name} >= {column.text(least)}"
-        )
-    top = strict_bound(column, high)
-    upper = f"{name} <= {column.text(high)}" if top is None else f"{name} < {column.text(top)}"
+        assert low is not None
+        return f"{name} {'>' if low[1] == ABOVE else '>='} {column.text(low[0])}"
+    if low is not None and low[0] == high[0]:
+        return f"{name} = {column.text(low[0])}"
+    upper = f"{name} {'<' if high[1] == BELOW else '<='} {column.text(high[0])}"
     if low is None:
         return upper
-    return f"{column.text(low)} < {upper}" if least is None else f"{column.text(least)} <= {upper}"
+    return f"{column.text(low[0])} {'<' if low[1] == ABOVE else '<='} {upper}"
 
 
 def count_cuts_below(data: np.ndarray, cuts: Sequence[Number], kind: np.dtype) -> np.ndarray:

@@ -22,6 +22,7 @@ from learner.table.describing import (
 )
 from learner.table.evidence import Evidence, count_evidence, discount_groups, distinct_count
 from learner.table.frames import Columns, Frame, Key, as_key, read_frame, refuse_duplicates
+from learner.table.scalars import round_digits
 from learner.table.tests import Test
 from learner.table.text_format import TextFormat
 from learner.table.weights import are_counts, on_grid, ratios, read_class_weight, read_sample_weight
@@ -326,9 +327,7 @@ def _read_exposure(cells: Cells, kept: Rows) -> np.ndarray:
     if cells.family != "number":
         message = "exposure must name a column of numbers, such as years at risk."
         raise OptionError(message, "exposure")
-    values = cells.data.astype(np.float64)
-    if cells.mask is not None:
-        values[cells.mask] = np.nan
+    values = cells.floats()
     if len(bad := np.flatnonzero(~(np.isfinite(values) & (values > 0)))):
         row = bad[0] if isinstance(kept, slice) else kept[bad[0]]
         raise OptionError(
@@ -398,7 +397,7 @@ def _note_evidence(evidence: Evidence, row_count: int, has_groups: bool) -> list
     if total >= NOTED_SHARE * row_count:
         return []
     cause = "Rows of one group are alike" if has_groups else "Copies and weights add no evidence"
-    return [f"{cause}, so the rows count as about {float(f'{total:.2g}'):,.0f} independent ones."]
+    return [f"{cause}, so the rows count as about {round_digits(total, 2):,.0f} independent ones."]
 
 
 def _listed(names: Any) -> list[Any]:

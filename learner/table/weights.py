@@ -11,6 +11,7 @@ import numpy as np
 
 from learner.errors import OptionError
 from learner.table.cells import Cells
+from learner.table.scalars import round_digits
 
 SIGNIFICANT_BITS = 6
 RANGE_BITS = 10  # a fractional weight is at least 2**-10 of the mean
@@ -71,7 +72,7 @@ def read_class_weight(
 def ratios(factors: np.ndarray) -> np.ndarray:
     """Positive factors as multiples of the least, without the noise of the division."""
     shares = np.maximum(factors / factors.max(), 1 / MAX_TOTAL)
-    return np.array([float(f"{ratio:.12g}") for ratio in shares / shares.min()])
+    return np.array([round_digits(ratio, 12) for ratio in shares / shares.min()])
 
 
 def on_grid(weights: np.ndarray) -> np.ndarray:
@@ -131,7 +132,18 @@ def scale_weights(
     if whole is None:
         return None, unit
     common = int(np.gcd.reduce(whole))
-    return None if whole.max() == common else whole // common, float(f"{unit * common:.12g}")
+    return None if whole.max() == common else whole // common, round_digits(unit * common, 12)
+
+
+def weighted_quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """For each level, the least value that has this share of the weight at or below it."""
+    order = values.argsort()
+    sums = weights[order].cumsum(dtype=float)
+    return values[order[sums.searchsorted(levels * sums[-1] * (1 - 1e-9))]]
+
+
+def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
+    return float(weighted_quantiles(values, weights, np.array([0.5]))[0])
 
 
 def quantiles(earlier: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:

@@ -11,8 +11,7 @@ from learner.model.readouts import Formula, Softmax
 from learner.model.target import Target
 from learner.table.column import Column, quoted
 from learner.table.conditions import Condition
-from learner.table.domain import ABOVE, BELOW
-from learner.table.tests import InSet, Ladder
+from learner.table.tests import ABOVE, BELOW, InSet, Ladder
 from learner.text.words import Wording, amount_text, count_text, exact_text, is_risk, points_text
 from learner.written import Literal
 
@@ -28,7 +27,6 @@ class Row(NamedTuple):
     title: str  # the column of its block
     starts_block: bool
     condition: str  # without the column's name; a nested line ends in ", if ..."
-    is_nested: bool
     points: tuple[str, ...]  # one for each of `View.point_titles`; "" for a class without points
     effect: str = ""  # on a tariff, the change that the points make
     rows: str = ""
@@ -45,7 +43,7 @@ def card_rows(words: Wording) -> list[Row]:
     model, target, readout = words.model, words.model.target, words.model.target.readout
     rows, block, stand_ins = [], None, words.block_stand_ins()
     if start := start_texts(target):
-        rows.append(Row(None, "", True, "start from", False, start))
+        rows.append(Row(None, "", True, "start from", start))
     for at, (line, facts) in enumerate(zip(model.card, target.lines, strict=True)):
         last = line.conditions[-1][0]
         title = words.part(~last) if last < 0 else quoted(model.tests[last].column.name)
@@ -67,7 +65,6 @@ def card_rows(words: Wording) -> list[Row]:
                 title=title,
                 starts_block=title != block,
                 condition=condition + f", if {words.conjunction(context)}" * bool(context),
-                is_nested=bool(split_line(line, model.tests)[0]),
                 points=tuple(points),
                 effect=effect,
                 rows="" if facts.rows is None else count_text(facts.rows),

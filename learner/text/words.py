@@ -20,6 +20,7 @@ from learner.model.target import Counts, Target
 from learner.table.column import Column, quoted
 from learner.table.conditions import Condition
 from learner.table.domain import Domain
+from learner.table.scalars import round_digits
 from learner.written import Literal
 
 WIDTH, CONDITION_WIDTH = 100, 72
@@ -81,7 +82,7 @@ def amount_text(amount: float, digits: int | None = None, sign: bool = False) ->
     >>> amount_text(125000.0), amount_text(0.1 + 0.2, sign=True), amount_text(1234.5, 3)
     ('125,000', '+0.3', '1,230')
     """
-    rounded = float(f"{amount:.{digits or 14}g}") + 0.0
+    rounded = round_digits(amount, digits or 14) + 0.0
     return f"{rounded:{'+' * sign},}".removesuffix(".0")
 
 

@@ -28,11 +28,18 @@ from learner.exports.sql.dialect import (
 )
 from learner.table import Column, InSet, IsMissing, Test, Threshold
 from learner.table.column import TIME_FAMILIES
-from learner.table.scalars import EPOCH, MICROSECOND, Category, Number, plain, time_text
-from learner.table.tests import Ladder
+from learner.table.scalars import (
+    EPOCH,
+    MICROSECOND,
+    Category,
+    Number,
+    plain,
+    round_digits,
+    time_text,
+)
+from learner.table.tests import EXACT_FLOATS, Ladder
 from learner.table.text_format import TextFormat, by_form, plain_form, tidy
 
-EXACT_INTEGERS = 2**53  # a double holds every integer up to this one
 BITS = {"true": 1, "false": 0}
 BOOLEANS = {"1": ("true", "yes", "1", "1.0"), "0": ("false", "no", "0", "0.0"), "NULL": ("nan",)}
 TRUTHS = {"true": ("yes", "y", "t", "on"), "false": ("no", "n", "f", "off")}  # loaded as booleans
@@ -91,7 +98,7 @@ class Input:
 
     def _has_wide_integers(self) -> bool:
         cuts = (cut for test in self.tests if isinstance(test, Threshold) for cut in test.cuts)
-        return any(type(n) is int and EXACT_INTEGERS <= abs(n) < 1e20 for n in (*cuts, *self.named))
+        return any(type(n) is int and EXACT_FLOATS <= abs(n) < 1e20 for n in (*cuts, *self.named))
 
     def _checked(self, arms: Sequence[Arm], need: str, sql_type: str) -> str:
         """The value of the first arm that holds. If none does, all but a blank stops the query."""
@@ -154,7 +161,7 @@ class Input:
     def _is_listed(self, ladder: Ladder) -> bool:
         """Whether arithmetic in doubles cannot give the rungs exactly."""
         start, step, scale = _decimals(ladder)
-        return ladder.is_log or scale * (abs(start) + step * ladder.rungs + 1) >= EXACT_INTEGERS
+        return ladder.is_log or scale * (abs(start) + step * ladder.rungs + 1) >= EXACT_FLOATS
 
     def _rungs_between(self, ladder: Ladder) -> str:
         """Where division could round, the value is compared with the rung nearest to it."""
@@ -210,7 +217,7 @@ def _float32_interval(number: float) -> tuple[float, float]:
     below, above = np.nextafter(
         np.float32(number), np.array([-np.inf, np.inf], np.float32)
     ).tolist()
-    return float(f"{(number + below) / 2:.15g}"), float(f"{(number + above) / 2:.15g}")
+    return round_digits((number + below) / 2, 15), round_digits((number + above) / 2, 15)
 
 
 class _Times(Input):

@@ -20,6 +20,7 @@ from learner.settings import settings
 from learner.table import Column, IsMissing, Test, Threshold
 from learner.table.cells import Cells
 from learner.table.decimals import MAX_OUTLIERS
+from learner.table.weights import weighted_median
 
 LARGEST = 1e150  # values are held within this, so that their squares are finite
 FINEST_SPAN = 1e-10  # of a ramp, as a share of its values, so that floats tell its rungs apart
@@ -233,12 +234,6 @@ def _ordered_features(column: Column, rows: Rows) -> Iterator[Feature]:
     ordered = np.sort(values)
     if ordered[0] < ordered[-1]:
         yield _number_feature(column, values, ordered)
-
-
-def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
-    order = values.argsort()
-    sums = weights[order].cumsum(dtype=float)
-    return float(values[order[sums.searchsorted(sums[-1] / 2)]])
 
 
 def _number_feature(column: Column, values: np.ndarray, ordered: np.ndarray) -> Feature:

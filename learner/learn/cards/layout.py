@@ -15,7 +15,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from learner.learn.cards.features import Factor, Feature, Term, weighted_median
+from learner.learn.cards.features import Factor, Feature, Term
 from learner.learn.cards.ladders import log_ladder, plain_ladder
 from learner.learn.cards.search import Draft, Search, cut_costs, move_cuts, numeric_steps
 from learner.settings import settings
@@ -23,6 +23,7 @@ from learner.table import Column, InSet, IsMissing, Test, Threshold
 from learner.table.cells import Cells
 from learner.table.decimals import avoid_huge_gap, short_cut
 from learner.table.scalars import Number
+from learner.table.weights import weighted_median
 
 LONG_LIST = 8  # levels
 

@@ -31,8 +31,8 @@ from learner.learn.cards.teacher import (
 from learner.learn.config import Candidate, Config
 from learner.model import Fitted
 from learner.objective.description import mean_bits
-from learner.objective.length import log2_choose
-from learner.objective.losses import LN2, CumulativeLogit, Loss, Multinomial
+from learner.objective.length import LN2, log2_choose
+from learner.objective.losses import CumulativeLogit, Loss, Multinomial
 from learner.settings import settings
 from learner.table import Training
 

@@ -26,6 +26,7 @@ from learner.objective.losses import (
 )
 from learner.settings import settings
 from learner.table import Test, Training
+from learner.table.scalars import round_digits
 from learner.written import Written
 
 CALIBRATION_ROUNDS = 200
@@ -97,7 +98,7 @@ def card_model(
         variances = effect_variances(rows, loss, predictor, design, effects, rungs)
         found = np.sqrt(variances.T / unit**2 + ROUNDING_VARIANCE)
         for at in np.flatnonzero(varies).tolist():
-            errors[free[at]] = [float(f"{error:.3g}") for error in found[at]]
+            errors[free[at]] = [round_digits(error, 3) for error in found[at]]
     model = assemble(
         training,
         tests,

@@ -25,10 +25,12 @@ from learner.learn.cards.rows import Rows
 from learner.learn.config import Config
 from learner.model import Fitted
 from learner.model.readouts import Formula, Table
-from learner.objective.losses import LN2, CumulativeLogit, Loss, Multinomial, Normal, Poisson
+from learner.objective.length import LN2
+from learner.objective.losses import CumulativeLogit, Loss, Multinomial, Normal, Poisson
 from learner.settings import settings
 from learner.table import Training
 from learner.table.column import listing
+from learner.table.scalars import round_digits
 from learner.written import Line, card_of
 
 FINER_STEPS = 30  # that are tried after a card's own
@@ -170,7 +172,7 @@ class _Refit:
             ridges = with_intercept(weak_ridges(fit.coefficients[0, 1:], rungs, loss))
             regression = Regression(design, loss, ridges)
             fit = converge(regression, regression.at(fit.coefficients))
-        return float(f"{step_of(fit.coefficients[0, 1] / width, loss):.3g}")
+        return round_digits(step_of(fit.coefficients[0, 1] / width, loss), 3)
 
     def _score(self, readout: CardReadout) -> CardReadout:
         """Give the free lines their points. The result has the step that they are counted in."""

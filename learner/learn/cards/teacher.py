@@ -15,7 +15,8 @@ import numpy as np
 
 from learner.learn.cards.features import Feature, Features
 from learner.learn.cards.regression import Regression, centre, diagonal, with_intercept
-from learner.objective.losses import LN2, Loss
+from learner.objective.length import LN2
+from learner.objective.losses import Loss
 from learner.settings import settings
 
 # The kinds of input: a feature's whole ramp or its one step, a piece of that ramp between two
