@@ -19,6 +19,7 @@ from learner.text.words import amount_text
 
 WIDTH, LEFT, TOP, RIGHT, BOTTOM = 230, 58, 10, 30, 42
 CURVE_HEIGHT = 140  # of a plot of points; the others are square
+GREY = "#a8a8a8"
 INK = "#17527d"
 MAX_CURVE_POINTS = 400
 MARGIN = 0.2  # of the span of a column's cuts, which is shown beyond each end of it
@@ -155,12 +156,13 @@ class Curves(NamedTuple):
     edges: list[float]  # from the axis's low end through the cuts to its high end
     points: np.ndarray  # (edges - 1, columns of points): those of the lines that are not nested
     nested: dict[Conditions, np.ndarray]  # the same with those of each context added
+    blank: int | None  # the points of a blank, if training had any and there is one curve
 
 
 def point_plots(model: Fitted) -> Iterator[tuple[str, list[tuple[Conditions, str]]]]:
     """A plot for each numeric column of a card, and the colour of each nested curve in it.
 
-    All have one scale, so that they can be compared.
+    All have one scale, so that they can be compared. The level of a blank has an empty context.
     """
     unit = point_unit(model.target) or 1
     title = "amount added" if point_unit(model.target) else "points"
@@ -169,6 +171,7 @@ def point_plots(model: Fitted) -> Iterator[tuple[str, list[tuple[Conditions, str
     if not found:
         return
     heights = [points for own in found for points in (own.points, *own.nested.values())]
+    heights += (np.array(own.blank or 0) for own in found)
     ends = unit * np.array([0, min(map(np.min, heights)), max(map(np.max, heights))])
     up = Axis.around(title, ends.min(), ends.max())
     for curves in found:
@@ -177,6 +180,9 @@ def point_plots(model: Fitted) -> Iterator[tuple[str, list[tuple[Conditions, str
         for context, colour in keys:
             steps = np.column_stack([places, unit * curves.nested[context][:, 0].repeat(2)])
             plot.line(steps.tolist(), colour, 2, "5 3")
+        if curves.blank is not None:
+            plot.line([(x, unit * curves.blank) for x in places[[0, -1]]], GREY, 2, "2 3")
+            keys.append(((), GREY))
         for at, points in enumerate(curves.points.T):
             colour = INK if model.target.has_leaves else class_colour(at)
             plot.line(np.column_stack([places, unit * points.repeat(2)]).tolist(), colour, 2)
@@ -209,7 +215,10 @@ def column_curves(model: Fitted, column: Column) -> Curves | None:
             nested.append((table.context, points))
         else:
             main += points
-    return Curves(across, edges, main, {context: main + own for context, own in nested})
+    blank = None
+    if column.has_blanks and model.target.has_leaves:
+        blank = sum(int(table.points[-1, 0]) for table in tables if not table.context)
+    return Curves(across, edges, main, {context: main + own for context, own in nested}, blank)
 
 
 def _value_between(column: Column, low: float, high: float, is_whole: bool) -> float:

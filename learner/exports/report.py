@@ -23,6 +23,7 @@ from learner.exports.sheets import (
     printable,
 )
 from learner.model import Fitted
+from learner.model.points import Conditions
 from learner.reasons import bounds, check_monotone, find_measure
 from learner.table import Column
 from learner.text.printing import model_text, part_lines
@@ -33,7 +34,6 @@ MAX_PICTURE_NODES = 60
 MAX_PICTURE_POINTS = 1000, 1100  # past this width or height, its type would print under 6 points
 MAX_DETAILED_OUTPUTS = 10
 LONG_WORD = 36  # characters; only a cell with a longer word may break within words
-GREY = "#a8a8a8"
 NODE_LIMIT = 30_000  # for the proofs that nobody asked for, so that a report stays quick
 MAX_CLASS_PROOFS = 60  # columns times classes, on a card with points for each class
 UNDECIDED = "not decided: the proof grew too large"
@@ -171,9 +171,13 @@ def _step_part(view: View) -> Part:
 
 def _card_part(view: View) -> Part:
     model, target = view.model, view.model.target
+
+    def name(context: Conditions) -> str:
+        return f"if {view.words.conjunction(context)}" if context else "if the value is missing"
+
     drawn = [
-        (svg, [(f"if {view.words.conjunction(context)}", colour) for context, colour in nested])
-        for svg, nested in plots.point_plots(model)
+        (svg, [(name(context), colour) for context, colour in keys])
+        for svg, keys in plots.point_plots(model)
     ]
     labels = () if target.has_leaves else target.labels
     return Part(
@@ -222,7 +226,7 @@ def _information_sheet(model: Fitted) -> Sheet | None:
         [Cell("Column", False, True), Cell("Information value", True, True), Cell("", True, True)]
     ]
     for index, value in values:
-        bar = Cell(fill=GREY * bool(value), bar=value / values[0][1])
+        bar = Cell(fill=plots.GREY * bool(value), bar=value / values[0][1])
         sheet.append([Cell(model.columns[index].name, False), Cell(f"{value:.3f}"), bar])
     return sheet
 
@@ -233,7 +237,7 @@ def _drift_sheet(found: Drift) -> Sheet:
     sheet = [[Cell(found.name, False, True), *(Cell(title, is_heading=True) for title in titles)]]
     for text, before, now in found.groups:
         sheet.append([Cell(text, False)])
-        for share, fill in (before, GREY), (now, colour):
+        for share, fill in (before, plots.GREY), (now, colour):
             sheet[-1] += Cell(share_text(share)), Cell(fill=fill * bool(share), bar=share / longest)
     return sheet
 

@@ -136,6 +136,10 @@ def test_a_plotted_curve_is_the_change_in_the_total(model):
         X = {other.key: [0.5] * len(values) for other in model.columns} | {column.key: values}
         others = (model.totals(X).reshape(len(values), -1) - curves.points)[kept]
         assert (others == others[:1]).all()
+        if curves.blank is not None and kept:
+            assert (
+                model.totals(X | {column.key: [None] * len(values)})[0] - curves.blank == others[0]
+            )
 
 
 def grade_model():
