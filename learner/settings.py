@@ -138,8 +138,8 @@ class Settings:
     hope_share: float = 0.3
     # A model with more than this share of the rows wrong is far from an exact formula.
     noisy_share: float = 0.05
-    # The race ends at a model with under this share of rows wrong, and this many bits for each row.
-    solved_error_share: float = 0.0004
+    # The race ends at a model with this share of a constant's errors, and so many bits a row.
+    solved_error_share: float = 0.0008
     solved_row_bits: float = 0.03
 
     # Graphs: whether to race against a card
@@ -152,6 +152,12 @@ class Settings:
     nested_lines: int = 4
     # Always race if the card has this many lines on one column.
     crowded_lines: int = 10
+    # On yes/no columns, always race if the card is below this share, or if the columns are even:
+    # the median one holds for at least this share of the rows, and fails for as many.
+    weak_card_share: float = 0.6
+    even_column_share: float = 0.25
+    # The words on which first drafts are made.
+    draft_words: int = 32
     # Otherwise a first draft must be within this multiple of the card's length, with its own bits
     # at the weight that pruning usually leaves of them.
     draft_slack: float = 1.05

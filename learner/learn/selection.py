@@ -48,7 +48,7 @@ def _shortest(search_rows: Training, config: Config, method: Method) -> Candidat
     may_be_card = isinstance(method, Auto) and config.form in (None, "card")
     card = propose(search_rows, config) if may_be_card else None
     graph = method.propose(search_rows, config, card)
-    return card if card and card.bits < graph.bits else graph
+    return min(filter(None, [graph, card]), key=lambda candidate: candidate.bits)
 
 
 def _why_constant(training: Training, config: Config, method: Method) -> str:

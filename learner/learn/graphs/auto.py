@@ -43,8 +43,12 @@ class Auto:
     may_have_parts: bool = True
     guide: Guide | None = None
 
-    def propose(self, training: Training, config: Config, card: Candidate | None) -> Candidate:
-        """The best graph, rules or tally, or else the constant. It may give up against a `card`."""
+    def propose(
+        self, training: Training, config: Config, card: Candidate | None
+    ) -> Candidate | None:
+        """The best graph, rules or tally, or the constant; None if it cannot beat the `card`."""
+        if card and self._gives_way(training, config, card):
+            return None
         refiner, stages = self._prepare(training, config)
         sample = refiner.objective.sample
         words = by_columns(sample, settings.race_words, settings.binary_race_words)
@@ -55,7 +59,7 @@ class Auto:
         rival = teacher.card if teacher else card
         if rival and not self._may_win(race, refiner, rival, constant):
             found = teacher and teacher.imitation(race, refiner, constant)
-            return refiner.candidate(found or constant, self.name)
+            return None if card else refiner.candidate(found or constant, self.name)
         if training.amounts is not None and not sample.is_binary:
             stages = AMOUNT_STAGES
         elif card and not card.is_intricate and training.amounts is None and self._is_free(config):
@@ -84,15 +88,21 @@ class Auto:
         """Whether the caller has left the search as it is, so that a card may cut it short."""
         return self.guide is None and config.graph_weight is None
 
+    def _gives_way(self, training: Training, config: Config, card: Candidate) -> bool:
+        """A plain card of an amount is left unchallenged, unless the columns are yes/no."""
+        if training.amounts is None or card.is_intricate or not self._is_free(config):
+            return False
+        return not all(training.columns[index].is_yes_no for index in training.cells)
+
     def _may_win(self, race: Race, refiner: Refiner, card: Candidate, constant: Refined) -> bool:
         """Whether it is worth racing against a card."""
-        if card.is_intricate or card.bits >= constant.bits():
+        if card.bits >= constant.bits() or not self._is_free(refiner.config):
             return True
-        if not self._is_free(refiner.config) or refiner.config.form == "card":
+        if refiner.config.form == "card":
             return True
         if refiner.training.amounts is not None:
-            return race.objective.sample.is_binary
-        return race.may_beat(card.bits / constant.bits())
+            return race.objective.sample.is_binary or race.is_nearly_clean()
+        return card.is_intricate or race.may_beat(card.bits / constant.bits())
 
     def _teacher(self, refiner: Refiner) -> Teacher | None:
         """A card to imitate, if a graph of a risk is asked for, on other than yes/no columns."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from learner.budget import Budget
 from learner.learn.config import Config
 from learner.learn.graphs.draft import Draft
@@ -92,17 +94,21 @@ class Race:
     def may_beat(self, share: float) -> bool:
         """Whether the race may beat a card whose length is this share of a constant's.
 
-        It may if the card explains next to nothing or nearly everything, or if the columns are
-        yes/no. Otherwise some first draft must come close to the card, as it would be once pruned.
+        It may if the card explains next to nothing or nearly everything, or if the columns look
+        like a circuit's. Otherwise some first draft must come close, as it would be once pruned.
         """
         sample = self.objective.sample
         is_pair = sample.class_count == 2
-        if share > settings.blind_card_share or sample.is_binary:
+        if share > settings.blind_card_share or (is_pair and share < settings.sharp_card_share):
             return True
-        if is_pair and share < settings.sharp_card_share:
+        evenness = np.median(np.minimum(sample.shares, 1 - sample.shares))
+        if sample.is_binary and (
+            share < settings.weak_card_share or evenness > settings.even_column_share
+        ):
             return True
+        sample = sample.thinned(settings.draft_words)
         bound = share * float(entropy_bits(sample.class_totals))
-        objective = replace(self.objective, bound=bound)
+        objective = replace(self.objective, sample=sample, bound=bound)
         return any(
             settings.draft_weight * objective.bits(draft)
             + objective.error_bits(objective.errors(draft))
@@ -110,6 +116,14 @@ class Race:
             for start in (PROBES if is_pair else PROBES[:1])
             for draft in start(objective, self.budget.share(1))
         )
+
+    def is_nearly_clean(self) -> bool:
+        """Whether a quick tree gets nearly all rows right."""
+        objective = replace(
+            self.objective, sample=self.objective.sample.thinned(settings.draft_words)
+        )
+        (draft,) = tree(objective, self.budget.share(1))
+        return objective.errors(draft) < settings.noisy_share * objective.sample.total
 
     def against(self, share: float) -> "Race":
         """The race against a plain card whose length is this share of a constant's.
@@ -169,9 +183,10 @@ class Race:
         return Scored(score, bits, errors, classifier)
 
     def is_over(self, result: Scored) -> bool:
-        rows = self.objective.sample.total
-        is_short = result.bits < 50 + settings.solved_row_bits * rows
-        return self.budget.late or (is_short and result.errors < settings.solved_error_share * rows)
+        sample = self.objective.sample
+        is_short = result.bits < 50 + settings.solved_row_bits * sample.total
+        most_errors = settings.solved_error_share * (sample.total - sample.class_totals.max())
+        return self.budget.late or (is_short and result.errors <= most_errors)
 
     def run_start(self, start: Start, bound: float) -> list[Scored]:
         """What one start leads to, given the score to beat."""
