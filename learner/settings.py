@@ -119,8 +119,8 @@ class Settings:
     # The starts see this many words of 64 rows, on columns with many tests and on yes/no columns.
     race_words: int = 80
     binary_race_words: int = 256
-    # Work for each row, for one start and again for its search. Yes/no columns get more, since
-    # there an exact formula may be waiting to be found.
+    # Work for each row, for one start and again for its search. Even yes/no columns get more,
+    # since there an exact formula may be waiting to be found.
     row_work: float = 4e3
     binary_row_work: float = 1.5e4
     # A smaller table gets the work of this many rows, since the cost of each step is then fixed.
@@ -152,10 +152,8 @@ class Settings:
     nested_lines: int = 4
     # Always race if the card has this many lines on one column.
     crowded_lines: int = 10
-    # On yes/no columns, always race if the card is below this share, or if the columns are even:
-    # the median one holds for at least this share of the rows, and fails for as many.
+    # On yes/no columns, always race if the card is below this share, or if most columns are even.
     weak_card_share: float = 0.6
-    even_column_share: float = 0.25
     # The words on which first drafts are made.
     draft_words: int = 32
     # Otherwise a first draft must be within this multiple of the card's length, with its own bits
@@ -204,7 +202,7 @@ class Settings:
     # The share of its interactions, or of its errors, by which the incumbent may miss being a join.
     part_leak: float = 0.2
     # Only if the rarer class has this share of the rows is an exclusive-or guessed at.
-    even_share: float = 0.3
+    xor_class_share: float = 0.3
 
     # Graphs: imitating a card
 

@@ -85,6 +85,12 @@ class Sample:
         """The share of the columns that are yes/no."""
         return int(np.count_nonzero(self.column_sizes == 1)) / max(self.column_count, 1)
 
+    @cached_property
+    def even_share(self) -> float:
+        """The share of the columns that are yes/no, and hold for a quarter to three quarters."""
+        is_even = (self.column_sizes == 1) & (abs(self.shares - 0.5) < 0.25)
+        return int(np.count_nonzero(is_even)) / max(self.column_count, 1)
+
     @property
     def is_binary(self) -> bool:
         """Whether nearly all columns are yes/no, as those of a circuit are."""

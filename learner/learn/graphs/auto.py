@@ -19,7 +19,7 @@ from learner.learn.graphs.race import (
     Scored,
     Stages,
     best,
-    by_columns,
+    between,
     objective_of,
 )
 from learner.learn.graphs.refinement import Refined, Refiner
@@ -51,7 +51,7 @@ class Auto:
             return None
         refiner, stages = self._prepare(training, config)
         sample = refiner.objective.sample
-        words = by_columns(sample, settings.race_words, settings.binary_race_words)
+        words = between(settings.race_words, settings.binary_race_words, sample.binary_share)
         race = Race.on(sample.thinned(round(words)), config, self.moves)
         constant = refiner.settled(refiner.objective.constant)
         assert constant is not None
@@ -62,8 +62,8 @@ class Auto:
             return None if card else refiner.candidate(found or constant, self.name)
         if training.amounts is not None and not sample.is_binary:
             stages = AMOUNT_STAGES
-        elif card and not card.is_intricate and training.amounts is None and self._is_free(config):
-            race = race.against(card.bits / constant.bits())
+        elif card and training.amounts is None and self._is_free(config):
+            race = race.against(card.bits / constant.bits(), card.is_intricate)
         winner, is_doubtful = self._winner(race, stages, refiner, constant)
         if teacher and winner.bits() > settings.imitation_lead * teacher.card.bits:
             winner = teacher.imitation(race, refiner, constant) or winner

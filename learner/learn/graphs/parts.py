@@ -188,7 +188,7 @@ class Decomposition:
 
     def _may_be_xor(self, incumbent: Classifier) -> bool:
         """An exclusive-or has about even classes, and one of its parts explains little."""
-        is_even = self.sample.class_totals.min() > settings.even_share * self.sample.total
+        is_even = self.sample.class_totals.min() > settings.xor_class_share * self.sample.total
         return is_even and 2 * self.objective.score_of(incumbent) > self.objective.constant_score
 
     def parities(self, incumbent: Classifier) -> Iterator[Guess]:

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from learner.budget import Budget
 from learner.learn.config import Config
 from learner.learn.graphs.draft import Draft
@@ -70,9 +68,9 @@ def objective_of(sample: Sample, config: Config) -> Objective:
     return Objective(sample, weight, config.node_limit, config.form)
 
 
-def by_columns(sample: Sample, general: float, binary: float) -> float:
-    """Between a value for columns with many tests and one for yes/no columns, by their shares."""
-    return general ** (1 - sample.binary_share) * binary**sample.binary_share
+def between(general: float, binary: float, share: float) -> float:
+    """Between a value for ordinary columns and one for a circuit's, which have this share."""
+    return general ** (1 - share) * binary**share
 
 
 @dataclass(frozen=True)
@@ -82,11 +80,12 @@ class Race:
     budget: Budget  # never spent itself: each task takes a share of it
     config: Config
     ceiling: float = math.inf  # a score above which a result is of no use, given a card
+    may_lag: bool = False  # whether a start goes on above the ceiling, as it must for deep logic
 
     @classmethod
     def on(cls, sample: Sample, config: Config, moves: tuple[Move, ...] = MOVES) -> "Race":
-        least = by_columns(sample, settings.least_rows, settings.binary_least_rows)
-        row_work = by_columns(sample, settings.row_work, settings.binary_row_work)
+        least = between(settings.least_rows, settings.binary_least_rows, sample.even_share)
+        row_work = between(settings.row_work, settings.binary_row_work, sample.even_share)
         budget = config.budget(max(sample.row_count, least) * row_work)
         search = Search(moves, doubt=settings.edit_slack_bits)
         return cls(objective_of(sample, config), search, budget, config)
@@ -101,10 +100,7 @@ class Race:
         is_pair = sample.class_count == 2
         if share > settings.blind_card_share or (is_pair and share < settings.sharp_card_share):
             return True
-        evenness = np.median(np.minimum(sample.shares, 1 - sample.shares))
-        if sample.is_binary and (
-            share < settings.weak_card_share or evenness > settings.even_column_share
-        ):
+        if sample.is_binary and (share < settings.weak_card_share or sample.even_share > 0.5):
             return True
         sample = sample.thinned(settings.draft_words)
         bound = share * float(entropy_bits(sample.class_totals))
@@ -125,8 +121,8 @@ class Race:
         (draft,) = tree(objective, self.budget.share(1))
         return objective.errors(draft) < settings.noisy_share * objective.sample.total
 
-    def against(self, share: float) -> "Race":
-        """The race against a plain card whose length is this share of a constant's.
+    def against(self, share: float, is_intricate: bool) -> "Race":
+        """The race against a card whose length is this share of a constant's.
 
         On yes/no columns a card has no nested lines, so it tells nothing of what logic can reach.
         """
@@ -134,7 +130,8 @@ class Race:
         if share > settings.blind_card_share or sample.is_binary:
             return self
         share += settings.ceiling_slack * min(share, 1 - share)
-        return replace(self, ceiling=share * float(entropy_bits(sample.class_totals)))
+        ceiling = share * float(entropy_bits(sample.class_totals))
+        return replace(self, ceiling=ceiling, may_lag=is_intricate)
 
     def run(self, stages: Stages, may_have_parts: bool = True) -> list[Scored]:
         """What the starts and the search have found, best first. The constant is among them."""
@@ -145,7 +142,7 @@ class Race:
         for stage in stages:
             if any(map(self.is_over, results)):
                 break
-            bound = min(best(results).score, self.ceiling)
+            bound = min(best(results).score, math.inf if self.may_lag else self.ceiling)
             tasks = [partial(self.run_start, start, bound) for start in stage.values()]
             for found in self.config.run(tasks, 0.6 / len(stages)):
                 results += found
