@@ -263,15 +263,13 @@ class Settings:
     # The most rows that it sees, and the most rounds.
     search_term_rows: int = 12_000
     search_rounds: int = 8
-    # The most rows on which the variances of all the factors are estimated.
-    variance_rows: int = 2000
     # The most tests after the first round, and the factor by which each round may add to them.
     first_round_size: int = 8
     round_growth: float = 1.7
     # A round chooses among so many new plain terms, so many of one family, and so many nested.
-    pool_size: int = 64
+    pool_size: int = 32
     pool_family: int = 4
-    nested_pool_size: int = 21
+    nested_pool_size: int = 14
     # A round scans contexts for this many sums over the rows, and at least so many contexts.
     context_work: int = 48
     least_contexts: int = 6
