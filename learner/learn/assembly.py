@@ -33,6 +33,7 @@ def assemble(
     )
     asked = classifier.written.asked()
     own = [tests[number] for number in asked]
+    training = training.gathered(own)
     model = assembly.assemble(
         training,
         [avoid_huge_gap(test, training.cells[test.column.index]) for test in own],

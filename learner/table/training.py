@@ -1,6 +1,6 @@
 """From the arguments of `fit` to the training table: checked, typed and weighted raw values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -87,6 +87,12 @@ class Training:
     def copy_keys(self) -> np.ndarray | None:
         """A number that copies of a row share, or None if rows that agree are independent draws."""
         return self.row_keys if self.has_copies else None
+
+    def gathered(self, tests: Iterable[Test]) -> "Training":
+        """The same table, with the tested columns laid out to be passed over many times."""
+        tested = {test.column.index for test in tests}
+        cells = {at: own.contiguous() if at in tested else own for at, own in self.cells.items()}
+        return replace(self, cells=cells)
 
     def weigh(self, mask: np.ndarray) -> int:
         return int(np.count_nonzero(mask) if self.weights is None else self.weights @ mask)

@@ -73,6 +73,7 @@ def card_model(
 
     `loss` has the real targets of `rows`, which stand for those of `training`.
     """
+    training = training.gathered(tests)
     bare = Fitted.uncounted(
         training.columns, tests, written, "card", readout, class_array=training.class_array
     )
