@@ -170,6 +170,10 @@ class Written:
         parts = [_renumbered(part, new) for part in self.definitions]
         return replace(self, nodes=nodes).with_definitions(parts)
 
+    def on_tests(self, kept: Sequence[int]) -> "Written":
+        """The same graph with each test numbered by its position in `kept`."""
+        return self.renumbered({test: at for at, test in enumerate(kept)}.__getitem__)
+
     def output(self, index: int) -> "Written":
         """One output, with the nodes and parts that it needs in their present order."""
         kept = sorted(reachable(dict(enumerate(self.nodes)), self.roots[index]))

@@ -238,7 +238,7 @@ def _read_operators(operators: Iterable[str]) -> list[str]:
 def _check_functions(**functions: Any) -> None:
     for name, function in functions.items():
         if not callable(function) and not (name == "knowledge" and function is None):
-            hint = " Join several rules with citre.all_of." * (name == "knowledge")
+            hint = " Join several rules with citre.all_of." if name == "knowledge" else ""
             raise TypeError(f"{name} must be a function, not {function!r}.{hint}")
 
 

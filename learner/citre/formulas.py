@@ -77,7 +77,7 @@ class Formula:
             text = part.wording(word)
             is_compound = part._as_read[0] in OPERATORS or (not part.parts and " or " in text)
             texts.append(f"({text})" if is_compound else text)
-        return "not " * (operator == "not") + f" {operator} ".join(texts)
+        return ("not " if operator == "not" else "") + f" {operator} ".join(texts)
 
     @property
     def _as_read(self) -> tuple[str, tuple["Formula", ...]]:

@@ -74,7 +74,7 @@ def _conditions(model: Fitted, label: int) -> Iterator[Graph]:
     for other in sorted({*range(len(bases))} - {label}):
         lead = card_of([Line(when, (own[label] - own[other],)) for when, own in model.card])
         least = bases[other] - bases[label] + (other < label)  # a tie goes to the earlier class
-        written = replace(model.written, nodes=lead.nodes, roots=lead.roots, points=lead.points)
+        written = model.written.with_nodes_of(lead)
         yield replace(model, written=written).unrolled(partial(le, least), MAX_ORDERED_NODES)
 
 
@@ -86,7 +86,9 @@ def _check_size(model: Fitted, label: int) -> None:
     """
     leads = []
     for table in model.point_tables:
-        points = np.vstack([table.points, 0 * table.points[: bool(table.context)]])
+        points = table.points
+        if table.context:  # a row outside it gets no points
+            points = np.vstack([points, np.zeros_like(points[0])])
         leads.append(np.unique(points[:, [label]] - points, axis=0))
     start = model.target.readout.start
     found, size = np.atleast_2d(np.take(start, label) - start), 0

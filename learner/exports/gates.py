@@ -116,7 +116,7 @@ def _sum(net: Netlist, addends: Iterable[tuple[int, int]]) -> list[int]:
     places: dict[int, deque[int]] = defaultdict(deque)
     for literal, points in addends:
         for place in range(points.bit_length()):
-            places[place].extend([literal] * (points >> place & 1))
+            places[place].extend([literal] if points >> place & 1 else [])
     total: list[int] = []
     while places:
         bits = places.pop(len(total), deque())

@@ -16,7 +16,7 @@ import numpy as np
 from learner.graph import Graph, Node, reachable
 from learner.model import Fitted
 from learner.model.points import block_of, split_line
-from learner.model.readouts import Formula, Softmax
+from learner.model.readouts import Softmax
 from learner.model.target import Target
 from learner.table import Test, Threshold
 from learner.table.bins import Bins
@@ -258,15 +258,9 @@ def total_names(model: Fitted) -> list[str]:
     return [f"{name}{at}" for at, name in enumerate(names, 1)] if model.outputs else names
 
 
-def additive(target: Target) -> Formula | None:
-    """The formula of a card whose lines are written in the target's own units."""
-    readout = target.readout
-    return readout if isinstance(readout, Formula) and readout.link == "identity" else None
-
-
 def number_text(target: Target, number: int) -> str:
     """An exit's number or some points, as the printed model has them."""
-    formula = additive(target)
+    formula = target.additive
     if formula is None:
         return str(number)
     return repr(round(number * formula.step, formula.decimals)).removesuffix(".0")
@@ -283,7 +277,8 @@ def word(name: str) -> str:
 
 def unused(name: str, taken: Container[str]) -> str:
     """The name, with a number if it is taken."""
-    count = 1
-    while (found := name + f"_{count}" * (count > 1)) in taken:
+    found, count = name, 1
+    while found in taken:
         count += 1
+        found = f"{name}_{count}"
     return found

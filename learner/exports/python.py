@@ -22,7 +22,6 @@ from learner.exports.program import (
     Question,
     Sum,
     Value,
-    additive,
     bounds,
     number_text,
     total_names,
@@ -126,9 +125,9 @@ class _Module:
     def _answers(self, output: int) -> tuple[str, str]:
         """The expressions of an output's prediction and of its probabilities."""
         target, total = self.model.targets[output], self.totals[output]
-        readout, classes = target.readout, "CLASSES" + f"[{output}]" * bool(self.model.outputs)
+        readout, classes = target.readout, f"CLASSES[{output}]" if self.model.outputs else "CLASSES"
         if isinstance(readout, Table):
-            name = "LEAVES" + str(output + 1) * bool(self.model.outputs)
+            name = f"LEAVES{output + 1}" if self.model.outputs else "LEAVES"
             self.constants += _leaves(name, target)
             answer = f"{name}[{_leaf(readout, total)}]"
             if not target.is_amount:
@@ -159,7 +158,7 @@ class _Module:
             yield ""
             if isinstance(target.readout, Softmax):
                 yield from (f"{name} = [", *(f"    {self._sum(own)}," for own in totals), "]")
-            elif formula := additive(target):
+            elif formula := target.additive:
                 yield f"{name} = {float(formula.base)}"
                 yield from self._statements(f"{name} +=", totals[0], partial(number_text, target))
             elif target.form == "card":
@@ -201,9 +200,12 @@ class _Module:
             name = self.slopes[ladder] = f"SLOPE{len(self.slopes) + 1}"
             start, step = str(ladder.start), str(ladder.step)
             fields = [f"start={start!r}", f"step={step!r}", f"rungs={ladder.rungs}"]
-            fields += ["is_log=True"] * ladder.is_log
-            fields += ["is_time=True"] * (ladder.column.kind in TIME_FAMILIES)
-            fields += [f"blank_rungs={ladder.blank_rungs}"] * ladder.blank
+            if ladder.is_log:
+                fields.append("is_log=True")
+            if ladder.column.kind in TIME_FAMILIES:
+                fields.append("is_time=True")
+            if ladder.blank_rungs:
+                fields.append(f"blank_rungs={ladder.blank_rungs}")
             self.constants.append(f"{name} = _slope({', '.join(fields)})")
         return f"{self.slopes[ladder]}({self.variables[ladder.column.index]})"
 
@@ -211,17 +213,20 @@ class _Module:
         conditions, times = [], []
         for test, outcome in questions:
             if isinstance(test, str):
-                conditions.append("not " * (not outcome) + test)
+                conditions.append(test if outcome else f"not {test}")
                 continue
             conditions.append(_condition(self.variables[test.column.index], test, outcome))
-            times += [ascii(test.wording(outcome))] * (test.column.kind in TIME_FAMILIES)
-        remark = f"  # {', '.join(times)}" * bool(times)
+            if test.column.kind in TIME_FAMILIES:
+                times.append(ascii(test.wording(outcome)))
+        remark = f"  # {', '.join(times)}" if times else ""
         return f"{'elif' if position else 'if'} {' and '.join(conditions)}:{remark}"
 
 
 def _runtime(has_parser: bool) -> str:
     """The text of whole files, in ASCII, without their imports from this package."""
-    files = ["table/text_format.py"] * has_parser + ["exports/runtime.py"]
+    files = ["exports/runtime.py"]
+    if has_parser:
+        files.insert(0, "table/text_format.py")
     text = "\n\n".join((resources.files("learner") / name).read_text("utf-8") for name in files)
     text = re.sub("^from learner.*\n", "", text, flags=re.MULTILINE)
     return text.encode("ascii", "backslashreplace").decode()
@@ -259,9 +264,8 @@ def _probabilities(target: Target, total: str) -> str:
     if isinstance(readout, Grades):
         return f"_grades({readout.step} * {total}, {[*map(float, readout.cutoffs)]})"
     assert isinstance(readout, Formula)
-    return f"_grades({readout.base} + {readout.step} * {total}, [0])" + "[::-1]" * (
-        not target.event
-    )
+    shares = f"_grades({readout.base} + {readout.step} * {total}, [0])"
+    return shares if target.event else f"{shares}[::-1]"
 
 
 def _position(target: Target, total: str, shares: str) -> str:
@@ -295,12 +299,15 @@ def _leaf(table: Table, total: str) -> str:
 def _condition(name: str, test: Test, outcome: bool) -> str:
     """An expression that needs no brackets beside `and`."""
     if isinstance(test, InSet):
-        listed = [*map(_literal, test.categories), *["None"] * test.blank]
+        listed = list(map(_literal, test.categories))
+        if test.blank:
+            listed.append("None")
         if len(listed) == 1:
             return f"{name} {'==' if outcome else '!='} {listed[0]}"
         return f"{name} {'in' if outcome else 'not in'} {{{', '.join(listed)}}}"
     if not isinstance(test, Threshold):
-        return f"{name} is {'not ' * (not outcome)}{'BLANK' if test.column.is_ordered else None}"
+        blank = "BLANK" if test.column.is_ordered else "None"
+        return f"{name} is {blank}" if outcome else f"{name} is not {blank}"
     if outcome == test.blank:
         return f"not {_condition(name, test, not outcome)}"
     if test.point is not None and outcome != test.below:

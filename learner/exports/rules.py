@@ -19,7 +19,6 @@ import numpy as np
 import robdd
 from learner.errors import OptionError
 from learner.exports.covers import Cover, Steps, count_paths, cover
-from learner.exports.program import additive
 from learner.graph import NO, YES, Graph
 from learner.model import Fitted
 from learner.model.prediction import card_scorer, graph_scorers
@@ -202,7 +201,8 @@ class _Output:
         for number in range(len(self.model.written.parts)):
             self.preamble += part_lines(view, number)
         if self.model.form == "card":
-            self.preamble += [f"The card for {target_name(self.target)}:"] * bool(self.name)
+            if self.name:
+                self.preamble.append(f"The card for {target_name(self.target)}:")
             self.preamble += [*card_lines(view), *view.sentences]
         return rules
 
@@ -218,8 +218,8 @@ class _Output:
         accuracy = observed = None
         if bounds and target.is_amount:
             label, digits = bounds[0] if bounds[0] == bounds[1] else None, 4
-            ends = (amount_text(end, None if additive(target) else digits) for end in bounds)
-            answer = "rate " * bool(target.exposure) + " to ".join(dict.fromkeys(ends))
+            ends = (amount_text(end, None if target.additive else digits) for end in bounds)
+            answer = ("rate " if target.exposure else "") + " to ".join(dict.fromkeys(ends))
         else:
             label, answer = target.labels[position], label_text(target.labels[position])
             if bounds:
@@ -227,7 +227,8 @@ class _Output:
             if support:
                 accuracy = counts[position] / support
                 observed = counts[target.event or 0] / support if bounds else None
-        answer = f"{target_name(target)} = " * bool(self.name) + answer
+        if self.name:
+            answer = f"{target_name(target)} = {answer}"
         facts = support, accuracy, bounds, observed
         return Rule(tuple(conditions), label, *facts, self.name, answer, self.is_weighted)
 
@@ -351,8 +352,11 @@ class _Finder(_Output):
         numbered = decision_list([(when, ~at) for at, (when, _) in enumerate(rules)], ~len(rules))
         first, counts = self.scorer(numbered), self._list_counts([when for when, _ in rules])
         for at, (literals, end) in enumerate([*rules, ([], otherwise)]):
-            is_open = RowCondition(ELSE, partial(_has_score, first, range(at, len(rules) + 1)))
-            yield self._rule([*self._merged(literals), *[is_open] * bool(at)], [~end], counts[at])
+            conditions = self._merged(literals)
+            if at:
+                is_open = partial(_has_score, first, range(at, len(rules) + 1))
+                conditions.append(RowCondition(ELSE, is_open))
+            yield self._rule(conditions, [~end], counts[at])
 
     def _list_counts(self, rules: Sequence[Sequence[Literal]]) -> list[tuple[float, ...]]:
         """The weight of each class that each rule of a list takes, and last what is left."""
@@ -394,7 +398,7 @@ class _Finder(_Output):
         if isinstance(readout, Table) and readout.period:
             return f"total mod {readout.period} = {scores[0] % readout.period}"
         base, step = Decimal(0), Decimal(1)
-        if formula := additive(target):
+        if formula := target.additive:
             base, step = Decimal(str(formula.base)), Decimal(str(formula.step))
 
         def ends(scores: Any) -> list[str]:

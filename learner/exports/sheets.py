@@ -8,7 +8,7 @@ import numpy as np
 
 from learner.evaluation.drift import band_text
 from learner.model import Fitted
-from learner.model.readouts import Formula
+from learner.model.points import rung_counts
 from learner.model.target import Counts, LineFacts, Target
 from learner.text.view import Row, View
 from learner.text.words import (
@@ -145,7 +145,7 @@ def _line_sheet(view: View, has_evidence: bool) -> Sheet:
         points, bar = _point_cells(row, reach)
         sheet.append(
             [
-                Cell(row.title * row.starts_block, False, starts_block=row.starts_block),
+                Cell(row.title if row.starts_block else "", False, starts_block=row.starts_block),
                 Cell(row.condition, False),
                 *points,
                 Cell(_error_text(target, facts, reach)),
@@ -154,7 +154,7 @@ def _line_sheet(view: View, has_evidence: bool) -> Sheet:
                 Cell(row.rows),
                 Cell(_observed_text(target, facts)),
                 Cell(row.missing),
-                Cell("pinned" * row.is_pinned, False),
+                Cell("pinned" if row.is_pinned else "", False),
             ]
         )
     columns = list(zip(*sheet, strict=True))
@@ -176,8 +176,8 @@ def _with_titles_above(sheet: Sheet) -> Sheet:
 
 def _reaches(model: Fitted) -> np.ndarray:
     """From -1 to 1, how far each line can raise the answer. A slope counts all its steps."""
-    times = [ladder.rungs if (ladder := model.slope(at)) else 1 for at in range(len(model.card))]
-    found = np.array([line.points for line in model.card], float) * np.array(times)[:, None]
+    times = rung_counts(model.tests, model.card)
+    found = np.array([line.points for line in model.card], float) * times[:, None]
     direction = np.sign(getattr(model.target.readout, "step", 1))
     return direction * found / (abs(found).max(initial=0) or 1)
 
@@ -186,15 +186,14 @@ def _point_cells(row: Row, reach: np.ndarray) -> tuple[list[Cell], Cell]:
     """One column of points has a bar beside it. Several are shaded instead."""
     colours = [HIGH if own > 0 else LOW for own in reach]
     if len(reach) == 1:
-        return [Cell(row.points[0])], Cell(fill=colours[0] * bool(reach[0]), bar=abs(reach[0]))
+        return [Cell(row.points[0])], Cell(fill=colours[0] if reach[0] else "", bar=abs(reach[0]))
     fills = (tint(c, 0.8 * abs(own) ** 0.7) for c, own in zip(colours, reach, strict=True))
     return [Cell(text, fill=fill) for text, fill in zip(row.points, fills, strict=True)], Cell()
 
 
 def point_unit(target: Target) -> float | None:
     """The amount that one point adds, on a card that prints its points as amounts."""
-    readout = target.readout
-    return readout.step if isinstance(readout, Formula) and readout.link == "identity" else None
+    return target.additive.step if target.additive else None
 
 
 def _error_text(target: Target, facts: LineFacts, reach: np.ndarray) -> str:

@@ -99,9 +99,8 @@ def assemble(
     ]
     titles = [names[at] or f"column {at + 1}" for at in kept]
     is_indexed = not names[kept[0]] and len(kept) > 2
-    table = Table(
-        named(titles, [fields[at] for at in kept]), lines, None, (titles[0],) * is_indexed
-    )
+    ignored = (titles[0],) if is_indexed else ()
+    table = Table(named(titles, [fields[at] for at in kept]), lines, ignored=ignored)
     if is_indexed:
         table.note("the first column has no name, so it is taken for an index and left out.")
     if any("".join(row).strip() for line, row in head.items() if line < header_line):

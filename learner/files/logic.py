@@ -81,7 +81,7 @@ def _output_positions(outputs: list[str], listed: str | None) -> list[int]:
     place |= {name: at for at, name in enumerate(outputs)}
     names = [listed] if listed in place else [name.strip() for name in listed.split(",")]
     if not place.keys() >= set(names):
-        shown = ", ".join(outputs[:20]) + ", ..." * (len(outputs) > 20)
+        shown = ", ".join(outputs[:20]) + (", ..." if len(outputs) > 20 else "")
         raise ValueError(f"choose outputs with --target, by name or by number from 0: {shown}.")
     return list(dict.fromkeys(map(place.__getitem__, names)))
 

@@ -115,7 +115,7 @@ def _too_large() -> str:
 
 def check_shape(row_count: int, width: int) -> None:
     if width > MAX_COLUMNS or row_count * width > MAX_CELLS:
-        rows = f"{row_count:,} rows of " * (width <= MAX_COLUMNS)
+        rows = f"{row_count:,} rows of " if width <= MAX_COLUMNS else ""
         raise ValueError(
             f"{rows}{width:,} columns are past the limits of {MAX_COLUMNS:,} "
             f"columns and {MAX_CELLS:,} cells. Keep fewer rows or columns."

@@ -37,7 +37,7 @@ def assemble(
     model = assembly.assemble(
         training,
         [avoid_huge_gap(test, training.cells[test.column.index]) for test in own],
-        classifier.written.renumbered(asked.index),
+        classifier.written.on_tests(asked),
         classifier.form,
         readout,
         event=config.event,

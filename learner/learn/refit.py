@@ -29,7 +29,7 @@ from learner.table.column import listing
 from learner.table.describing import scan
 from learner.table.frames import Columns, locate, read_columns, read_frame
 from learner.table.scalars import category_order, round_digits
-from learner.table.tests import EXACT_FLOATS
+from learner.table.tests import EXACT_FLOATS, on_columns
 from learner.table.training import column_positions, read_outputs
 from learner.table.weights import read_sample_weight
 from learner.text.view import View
@@ -68,7 +68,7 @@ def _refit_output(model: Fitted, training: Training, base_only: bool) -> Fitted:
     if target.is_amount:
         new = with_spread(new, training)
     if model.method != "parsed":  # its columns are already as a model keeps them
-        tests = (replace(own, column=training.columns[own.column.index]) for own in new.tests)  # type: ignore[type-var]
+        tests = (on_columns(training.columns, test) for test in new.tests)
         new = replace(new, columns=training.columns, tests=tuple(tests))
     new = replace(
         new.with_target(cutoff=target.cutoff, exposure=target.exposure), method=model.method
@@ -143,10 +143,8 @@ def _with_distinct_levels(cells: Cells) -> Cells:
         return cells
     used = np.unique(cells.data[cells.data >= 0]).tolist()
     levels = sorted({cells.levels[code] for code in used}, key=category_order)
-    place, codes = (
-        {level: at for at, level in enumerate(levels)},
-        np.full(len(cells.levels) + 1, -1),
-    )
+    place = {level: at for at, level in enumerate(levels)}
+    codes = np.full(len(cells.levels) + 1, -1)
     codes[used] = [place[cells.levels[code]] for code in used]
     return replace(cells, data=codes.astype(np.int32)[cells.data], levels=levels)
 
@@ -182,8 +180,8 @@ def _absent_levels(model: Fitted, training: Training) -> list[str]:
 def _is_only_lines(model: Fitted) -> bool:
     """Whether the model is a typed card that says nothing of what it predicts."""
     target = model.targets[0]
-    is_sum = isinstance(target.readout, Formula) and target.readout.link == "identity"
-    return _is_typed(model) and is_sum and target.name is None and target.exposure is None
+    is_bare = target.name is None and target.exposure is None
+    return _is_typed(model) and target.additive is not None and is_bare
 
 
 def _is_typed(model: Fitted) -> bool:
@@ -356,5 +354,7 @@ def _check_rows(model: Fitted) -> list[str]:
                 "Join it to another, or lower 'Least rows of a line' in the model's text."
             )
     empty = [name for name, size in zip(names, sizes, strict=True) if not size]
-    others = f" So it is with {len(empty) - 1} more." * (len(empty) > 1)
-    return [f"No row reaches {name}, so it {fate}.{others}" for name in empty[:1]]
+    if not empty:
+        return []
+    others = f" So it is with {len(empty) - 1} more." if len(empty) > 1 else ""
+    return [f"No row reaches {empty[0]}, so it {fate}.{others}"]

@@ -106,10 +106,15 @@ class PointTable:
         return unpack(reduce(and_, sides), row_count)
 
 
+def rung_counts(tests: Sequence[Test], lines: Sequence[Line]) -> np.ndarray:
+    """The most times that a row can get each line's points."""
+    rungs = {at: test.rungs for at, test in enumerate(tests) if isinstance(test, Ladder)}
+    return np.array([rungs.get(line.conditions[-1][0], 1) for line in lines], np.int64)
+
+
 def point_tables(lines: Sequence[Line], tests: Sequence[Test]) -> tuple[PointTable, ...]:
     """One table for each context and column, in the order of their first lines."""
-    lasts = [None if (test := line.conditions[-1][0]) < 0 else tests[test] for line in lines]
-    times = [test.rungs if isinstance(test, Ladder) else 1 for test in lasts]
+    times = rung_counts(tests, lines).tolist()
     if sum(k * max(map(abs, own.points)) for k, own in zip(times, lines, strict=True)) > MAX_POINTS:
         raise ValueError(f"the card's points add up to more than {MAX_POINTS:,}")
     groups: dict[tuple[Conditions, int], dict[int, Conditions]] = defaultdict(dict)
@@ -142,7 +147,8 @@ def possible_scores(tables: Iterable[PointTable]) -> np.ndarray:
     """
     lowest, bits = 0, 1  # a bit for each score, counted from the lowest
     for table in tables:
-        values = sorted({*table.points[:, 0].tolist(), *[0] * bool(table.context)})
+        outside = [0] if table.context else []
+        values = sorted({*table.points[:, 0].tolist(), *outside})
         lowest += values[0]
         bits = reduce(int.__or__, (bits << value - values[0] for value in values))
     digits = np.frombuffer(f"{bits:b}".encode()[::-1], np.uint8)

@@ -137,7 +137,7 @@ class Structure:
             self._single[at] = replace(
                 self,
                 tests=tuple(self.tests[test] for test in kept),
-                written=written.renumbered({test: k for k, test in enumerate(kept)}.__getitem__),
+                written=written.on_tests(kept),
                 targets=self.targets[at : at + 1],
                 column_counts={},
                 censuses=tuple(census.of_tests(kept) for census in self.censuses[at : at + 1]),

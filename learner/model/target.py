@@ -9,7 +9,7 @@ import numpy as np
 
 from learner.errors import OptionError
 from learner.graph import flow
-from learner.model.readouts import Readout, Softmax, Spread
+from learner.model.readouts import Formula, Readout, Softmax, Spread
 from learner.table.column import Column
 from learner.table.routing import pack, unpack
 from learner.table.text_format import TextFormat
@@ -165,6 +165,12 @@ class Target:
     @property
     def is_amount(self) -> bool:
         return self.class_array is None
+
+    @property
+    def additive(self) -> Formula | None:
+        """The formula of a card whose lines are written in the target's own units, or None."""
+        readout = self.readout
+        return readout if isinstance(readout, Formula) and readout.link == "identity" else None
 
     @cached_property
     def labels(self) -> tuple[Any, ...]:

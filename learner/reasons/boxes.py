@@ -12,7 +12,7 @@ import numpy as np
 
 import robdd
 from learner.graph import Graph
-from learner.reasons.diagrams import Box, Costs
+from learner.reasons.diagrams import Box, Costs, distinct_rows
 
 BATCH_PAIRS = 1 << 22  # background rows times boxes
 
@@ -148,8 +148,7 @@ def overlaps(
     stops = second.ends[order].searchsorted(np.arange(second.ends.max() + 2)).tolist()
     partners, kinds = [], []
     for own, theirs, cost in zip(first.flags, second.flags, costs, strict=True):
-        packed = np.packbits(own & (cost < np.inf)[:, None], axis=0).T.copy()
-        _, firsts, kind = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+        firsts, kind = distinct_rows(np.packbits(own & (cost < np.inf)[:, None], axis=0).T)
         bits = np.packbits(theirs.take(order, axis=1), axis=1, bitorder="little")
         sets = (np.bitwise_or.reduce(bits[own[:, at] & (cost < np.inf)]) for at in firsts)
         partners.append([int.from_bytes(found.tobytes(), "little") for found in sets])

@@ -67,7 +67,9 @@ class Verdict:
     def __str__(self) -> str:
         lines = [f"{'Proved' if self.holds else 'Refuted'}: {self.claim}."]
         lines += example_lines(self.rows, self.columns, self.answers)
-        return "\n".join(filter(None, [*lines, STRANGE_NOTE * self.needs_unseen, self.note]))
+        if self.needs_unseen:
+            lines.append(STRANGE_NOTE)
+        return "\n".join(filter(None, [*lines, self.note]))
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,9 @@ def bounds(
         for example, row, end in zip(examples, rows, ends, strict=True):
             lines += example_lines([row], example.keys(model.columns, given), [end])
     is_strange = any(example.is_strange for example in examples)
-    text = "\n".join(filter(None, [*lines, STRANGE_NOTE * is_strange, unseen_note(given)]))
+    if is_strange:
+        lines.append(STRANGE_NOTE)
+    text = "\n".join(filter(None, [*lines, unseen_note(given)]))
     return Bounds(least, greatest, rows[0], rows[1], is_strange, text)
 
 
@@ -310,9 +314,9 @@ def _rises(domain: Domain, order: Sequence[Any] | None) -> list[Move]:
         )
     ranked = map(column.read, column.categories if order is None else order)
     cells = [domain.locate(known) for known in ranked if known not in column.special]
-    if column.is_partial:  # the categories that no test names were not saved, and all act alike
-        return list(pairwise(map(domain.choice, cells)))
-    if len(set(cells)) < len(cells) or max(cells, default=0) >= len(column.categories):
+    is_unsound = len(set(cells)) < len(cells) or max(cells, default=0) >= len(column.categories)
+    # In a partial column, the categories that no test names were not saved, and all act alike.
+    if is_unsound and not column.is_partial:
         raise ValueError(
             f"`order` must list categories of column {column.key!r}, each once. They are {seen}."
         )

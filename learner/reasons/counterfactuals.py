@@ -203,7 +203,8 @@ def _text(
     if not changes:
         return f"T{measure.name[1:]} is already {goal}."
     opening = "To get" if measure.is_label else f"To make {measure.name}"
-    lines = [f"{opening} {goal}, change {len(changes)} column{'s' * (len(changes) > 1)}:"]
+    columns = "1 column" if len(changes) == 1 else f"{len(changes)} columns"
+    lines = [f"{opening} {goal}, change {columns}:"]
     for key, value in changes.items():
         old = shortened(space.domains[space.places[str(key)]], before[key])
         lines.append(f"  {quoted(str(key))}: {value_text(old)} -> {value_text(value)}")

@@ -445,4 +445,4 @@ def _label_lines(found: Difference, shown: Sequence[Disagreement], is_abandoned:
         lines.append("  ... and on further rows; a larger max_rules shows more.")
     row = row_text({column: found.example[column] for column in found.columns}) or "any row"
     lines += wrapped(f"Example: {row}: {' -> '.join(map(label_text, found.labels))}", " " * 9)
-    return lines + [STRANGE_NOTE] * found.needs_unseen
+    return [*lines, STRANGE_NOTE] if found.needs_unseen else lines

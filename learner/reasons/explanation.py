@@ -170,10 +170,8 @@ class _Row:
         self.words.domains = self.domains
         self.states = self.space.row_states(self.known)
         self.scores = self.space.scores(model, self.states)
-        self.values, self.leaf = (
-            model.target.values(self.scores),
-            model.target.places(self.scores)[0],
-        )
+        self.values = model.target.values(self.scores)
+        self.leaf = model.target.places(self.scores)[0]
         outcomes = [own.item() for own in self.space.holds(model, self.states)]
         self.holds = model.written.with_parts(outcomes, True)
         self.asked = list(self.domains)  # the columns that can matter, as the path meets them
@@ -237,7 +235,7 @@ class _Row:
             if facts.weight is not None and facts.observed is not None:
                 counts = _by_class(model, facts.weight * np.array(facts.observed))
             step, points = self.step(own, counts), prod(times) * np.array(line.points)
-            text = f"{self.words.conjunction(context)} and " * bool(context) + step.text
+            text = f"{self.words.conjunction(context)} and {step.text}" if context else step.text
             met.add(step.column)
             yield replace(step, text=text, points=points.item() if len(points) == 1 else points)
         for at, domain in self.domains.items():
@@ -300,7 +298,7 @@ def _note(domain: Domain, known: Any) -> str:
     if column.is_ordered:
         is_outside = column.low is not None and not domain.is_seen(known, known)
         return "unseen: outside the training range" if is_outside else ""
-    return "unseen in training" * column.is_unseen(known)
+    return "unseen in training" if column.is_unseen(known) else ""
 
 
 def _path_table(row: _Row, why: Explanation) -> list[str]:
@@ -330,7 +328,9 @@ def _card_table(row: _Row, why: Explanation, measure: Measure) -> list[str]:
     if isinstance(readout, Formula) and readout.link == "identity":
         titles, first = ["Amount"], [amount_text(readout.base + readout.step * readout.start)]
         last = [amount_text(replace(readout, limits=(-np.inf, np.inf)).at(row.scores).item())]
-    table = [["Lines that hold", "Value", *titles], *[["start from", "", *first]] * bool(first)]
+    table = [["Lines that hold", "Value", *titles]]
+    if first:
+        table.append(["start from", "", *first])
     for step in why.path:
         points = np.broadcast_to(step.points, np.size(readout.start))[shown].tolist()
         if any(points) or step.note:
@@ -351,7 +351,7 @@ def _counts_text(model: Fitted, counts: Counts | None, place: int) -> str:
         event = class_text(model, model.event)
         return f"{text}, {share_text(weights[model.target.event] / weights.sum())} with {event}"
     parts = [
-        f"{count_text(n)} {'of class ' * (not isinstance(label, str))}{label_text(label)}"
+        f"{count_text(n)} {'' if isinstance(label, str) else 'of class '}{label_text(label)}"
         for label, n in _by_class(model, weights).items()
         if n
     ]
@@ -376,8 +376,10 @@ def _reason_lines(row: _Row, why: Explanation) -> list[str]:
         return ["Reason: every row gets this label."]
     given = row_text({column: row.shown[column] for column in why.reason})
     has_blank = any(step.note == UNSEEN_BLANK for step in why.path)
-    return [
+    lines = [
         *wrapped(f"Reason: {given}, whatever the other columns hold.", " " * 8),
         *wrapped(f"Rule: {conjunction(why.conditions, blanks=has_blank or None)}", " " * 6),
-        *["Fewer columns may do: a larger node_limit might tell."] * (not why.is_minimal),
     ]
+    if not why.is_minimal:
+        lines.append("Fewer columns may do: a larger node_limit might tell.")
+    return lines

@@ -14,7 +14,6 @@ import numpy as np
 
 from learner.errors import OptionError
 from learner.model import Fitted
-from learner.model.readouts import Formula
 from learner.model.target import Target
 from learner.table.column import Column, listing, match_labels, quoted
 from learner.table.domain import Domain
@@ -67,8 +66,7 @@ def find_measure(model: Fitted, label: Any = None) -> Measure:
         name = "the prediction" if target.name is None else f"the predicted {target_name(target)}"
         if target.exposure is not None:
             name += f" per unit of {quoted(target.exposure.name)}"
-        is_sum = isinstance(target.readout, Formula) and target.readout.link == "identity"
-        return Measure(name, target, digits=12 if is_sum else DIGITS + 1)
+        return Measure(name, target, digits=12 if target.additive else DIGITS + 1)
     at = target.event if label is None else find_label(model, label)
     if at is None:
         raise ValueError(
@@ -249,5 +247,5 @@ def example_lines(
         return lines
     same = {key: v for key, v in shown[0].items() if all(row[key] == v for row in shown)}
     own = [row_text({k: v for k, v in row.items() if k not in same}) for row in shown]
-    lines = [f"  {text}{' -> ' * bool(text)}{x}" for text, x in zip(own, answers, strict=True)]
+    lines = ["  " + " -> ".join(filter(None, pair)) for pair in zip(own, answers, strict=True)]
     return lines + (wrapped(f"    where {row_text(same)}", " " * 10) if same else [])

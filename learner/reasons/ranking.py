@@ -75,10 +75,8 @@ def reasons(model: Fitted, X: Any, top: int = 3) -> Reasons:
     if isinstance(top, bool) or index(top) < 1:
         raise OptionError(f"top must be 1 or more, not {top!r}.", "top")
     space, target = space_of(model), model.target
-    costs, count = (
-        _CardCosts(model) if has_totals(model) else _GraphCosts(model),
-        len(space.domains),
-    )
+    costs = _CardCosts(model) if has_totals(model) else _GraphCosts(model)
+    count = len(space.domains)
     places, totals = [np.zeros((0, top), np.intp)], [np.zeros(0, np.int64)]
     has_total = model.form == "card" and target.has_leaves
     for row_count, cells in model.blocks(X):

@@ -156,10 +156,8 @@ class Search:
         self.goal, self.costs, self.budget = goal, costs, budget
         self.box = {at: cost < np.inf for at, cost in enumerate(costs) if cost.max() == np.inf}
         self.width, self.form_count, self.last_work = FIRST_WIDTH, len(goal.offsets), 0
-        self.forms, self.mixes = (
-            diagram.mapped(goal.weights, goal.offsets),
-            np.zeros((self.form_count, 0)),
-        )
+        self.forms = diagram.mapped(goal.weights, goal.offsets)
+        self.mixes = np.zeros((self.form_count, 0))
         self.samples: list[tuple[np.ndarray, np.ndarray]] = []
         self._bound(self.forms)
 

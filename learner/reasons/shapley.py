@@ -203,7 +203,7 @@ class _Coalitions:
 
     def _totals(self, side: int, xs: np.ndarray, zs: np.ndarray) -> np.ndarray:
         """(pairs, shared coalitions, coalitions of one half, scores)."""
-        places, terms = [*self.shared, *(self.left, self.right)[side]], self.terms[side]
+        places, terms = [*self.shared, *(self.right if side else self.left)], self.terms[side]
         members = _members(len(places)).T.astype(bool)
         times = np.ones((xs.shape[1], len(terms), 1 << len(places)))
         for number, term in enumerate(terms):

@@ -149,7 +149,7 @@ class Sample:
 
     @cached_property
     def test_views(self) -> list[bitarray]:
-        """V: each test's vector as a bitarray."""
+        """Each test's vector as a bitarray."""
         return [as_bits(vector) for vector in self.vectors]
 
     @cached_property

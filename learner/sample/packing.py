@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-REPEAT_FACTOR = (
-    2  # rows are repeated, not weighted, if that takes at most this many times the words
-)
+# Rows are repeated, and not weighted, if that takes at most this many times the words.
+REPEAT_FACTOR = 2
 BLOCK_BYTES = 1 << 19  # outcomes are packed in blocks that stay in the processor's cache
 
 

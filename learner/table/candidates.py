@@ -204,10 +204,8 @@ def _choose_gaps(found: Histogram) -> tuple[np.ndarray, np.ndarray]:
     """The gaps that get a threshold, and which of them are the coarse ones with short names."""
     sizes, earlier = np.diff(found.starts), found.before.sum(axis=0)
     gap_counts = (sizes - 1).repeat(sizes)
-    is_coarse, is_chosen = (
-        gap_counts <= settings.coarse_quantiles,
-        gap_counts <= settings.all_gaps_up_to,
-    )
+    is_coarse = gap_counts <= settings.coarse_quantiles
+    is_chosen = gap_counts <= settings.all_gaps_up_to
     if not is_coarse.all():
         is_coarse[quantiles(earlier, found.starts, settings.coarse_quantiles)] = True
         is_coarse[entropy_cuts(found, settings.entropy_cuts, is_forced=True)] = True

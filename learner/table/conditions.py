@@ -85,7 +85,7 @@ class Condition:
             return IsMissing(column).wording(has_blank)
         mention = column.has_blanks if blanks is None else blanks
         words = self._intervals() if column.is_ordered else self._categories()
-        return words + " or missing" * (has_blank and mention)
+        return f"{words} or missing" if has_blank and mention else words
 
     def spans(self) -> list[tuple[Bound | None, Bound | None, list[Any]]]:
         """The ends of each interval of an ordered column, and the single numbers that it lacks."""
@@ -193,9 +193,8 @@ class _Knowledge:
     def __init__(self, graph: Graph, tests: Sequence[Test]) -> None:
         self.graph = graph
         self.cells = _cells({test for test, _, _ in graph.nodes}, tests)
-        self.asked: dict[int, int] = defaultdict(
-            int
-        )  # the cells of the columns tested from here on
+        # For each node, the cells of the columns that are tested from there on.
+        self.asked: dict[int, int] = defaultdict(int)
         for ref, (test, low, high) in enumerate(graph.nodes):
             self.asked[ref] = sum(self.cells.get(test, ())) | self.asked[low] | self.asked[high]
 

@@ -116,7 +116,9 @@ class Domain:
         return [Cell(value, value, USUAL if value in seen else STRANGE) for value in values]
 
     def _signature(self, known: Any) -> tuple[bool, ...]:
-        return tuple(outcome(test, known) for test in self.tests)
+        return tuple(
+            test.blank if known is None else test.holds_known(known) for test in self.tests
+        )
 
     def is_seen(self, first: Any, last: Any) -> bool:
         """Whether the numbers from `first` to `last` meet the training range."""
@@ -200,11 +202,6 @@ class Domain:
     def value(self, known: Any) -> Any:
         """A known value as a caller would write it."""
         return None if known is None else self.column.value(known)
-
-
-def outcome(test: Test, known: Any) -> bool:
-    """A test's outcome for a known value."""
-    return test.blank if known is None else test.holds_known(known)
 
 
 def can_hold(column: Column, category: Any) -> bool:

@@ -69,8 +69,14 @@ def encode(
     bits += math.log2(max(1, len(vectors) if method == "smog" else len(offers)))
     columns = np.array([offer.tests.column.index for offer in offers], np.intp).repeat(sizes)
     sample = Sample(
-        *(vectors, layout.rows, layout.word_classes, layout.word_weights),
-        *(training.class_count, bits, columns, training.unit * layout.common_weight),
+        vectors,
+        layout.rows,
+        layout.word_classes,
+        layout.word_weights,
+        training.class_count,
+        bits,
+        columns,
+        training.unit * layout.common_weight,
     )
     layout = layout if rows is None else replace(layout, slots=rows[layout.slots])
     return Tests([offer.tests for offer in offers], starts, layout), sample

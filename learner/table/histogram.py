@@ -145,10 +145,8 @@ def entropy_cuts(found: Histogram, limit: float = math.inf, is_forced: bool = Fa
         is_chosen = pays | (is_forced and len(chosen) == 1)
         chosen.append(middles[is_chosen] - 1)
         ranks.append(-merits[is_chosen])
-        starts, stops = (
-            np.append(starts[pays], middles[pays]),
-            np.append(middles[pays], stops[pays]),
-        )
+        starts = np.append(starts[pays], middles[pays])
+        stops = np.append(middles[pays], stops[pays])
         merits = np.tile(merits[pays], 2)
     gaps = np.concatenate(chosen)
     gaps = gaps[np.lexsort((np.concatenate(ranks), found.owners(gaps)))]

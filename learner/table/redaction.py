@@ -9,7 +9,7 @@ import numpy as np
 
 from learner.table.column import TIME_FAMILIES, Column, trace
 from learner.table.scalars import DAY, TIME_RANGE, TIME_UNITS, Category, Number
-from learner.table.tests import InSet, Test
+from learner.table.tests import InSet, Test, on_columns
 from learner.table.text_format import plain_form
 from learner.table.training import Training
 
@@ -38,8 +38,7 @@ def for_model(
             sets = [t for t in tests if isinstance(t, InSet) and t.column.index == index]
             named = {category for test in sets for category in test.categories}
             columns[index] = _with_fewer_categories(training, column, named)
-    kept = (replace(test, column=columns[test.column.index]) for test in tests)  # type: ignore[type-var]
-    return tuple(columns), tuple(kept)
+    return tuple(columns), tuple(on_columns(columns, test) for test in tests)
 
 
 def _untested(column: Column) -> Column:

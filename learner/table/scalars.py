@@ -116,7 +116,7 @@ def duration_text(number: int) -> str:
     """
     for unit, size in TIME_UNITS.items():
         if number % size == 0:
-            return f"{number // size} {unit}{'s' * (abs(number) != size)}"
+            return f"{number // size} {unit}{'' if abs(number) == size else 's'}"
     return f"{Decimal(int(number)).scaleb(-6).normalize():f} seconds"
 
 

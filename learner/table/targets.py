@@ -314,7 +314,7 @@ def read_amounts(cells: Cells, rows: np.ndarray | slice) -> tuple[np.ndarray, li
     amounts = cells.take(rows).floats()
     if len(bad := np.flatnonzero(~np.isfinite(amounts))):
         fault = "missing" if np.isnan(amounts[bad[0]]) else "infinite"
-        others = f", and missing or infinite in {len(bad) - 1} more" * (len(bad) > 1)
+        others = f", and missing or infinite in {len(bad) - 1} more" if len(bad) > 1 else ""
         raise ValueError(
             f"y is {fault} in row {np.arange(len(cells))[rows][bad[0]]} (counting from 0){others}. "
             "Drop such rows or fill in their amounts."

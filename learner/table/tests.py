@@ -5,7 +5,7 @@ import sys
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -304,7 +304,7 @@ class Ladder(Test):
     def phrase(self) -> str:
         """The slope in words, without the column's name."""
         blank = self.column.text(self.shown(self.blank_rungs))
-        return self.steps_phrase + f"; missing as {blank}" * self.blank
+        return f"{self.steps_phrase}; missing as {blank}" if self.blank else self.steps_phrase
 
     @property
     def steps_phrase(self) -> str:
@@ -333,6 +333,11 @@ class Ladder(Test):
 def _ratio(number: Number) -> tuple[int, int]:
     """The numerator and denominator of the decimal that a number prints as."""
     return Decimal(str(number)).as_integer_ratio()
+
+
+def on_columns(columns: Sequence[Column], test: Test) -> Test:
+    """The same test on another version of its column."""
+    return replace(test, column=columns[test.column.index])  # type: ignore[type-var]
 
 
 def check_number(column: Column, number: Number) -> None:

@@ -431,7 +431,7 @@ def column_positions(chosen: Any, keys: list[Key], keyword: str) -> set[int]:
     if unknown := [item for item in items if as_key(item) not in position_of]:
         raise OptionError(
             f"{keyword} names {unknown}, which X does not have. Use positions or the names "
-            f"{keys[:20]}{' and so on' * (len(keys) > 20)}.",
+            f"{keys[:20]}{' and so on' if len(keys) > 20 else ''}.",
             keyword,
         )
     return {position_of[as_key(item)] for item in items}

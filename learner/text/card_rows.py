@@ -52,8 +52,8 @@ def card_rows(words: Wording) -> list[Row]:
             points = ["?"] * len(points)
         elif isinstance(readout, Softmax):
             points = [own.removeprefix("0") for own in points]
-        elif isinstance(readout, Formula) and readout.link == "identity":
-            points = [_with_decimals(own, readout) for own in points]
+        elif target.additive:
+            points = [_with_decimals(own, target.additive) for own in points]
         elif isinstance(readout, Formula) and readout.link == "log" and line.points[0]:
             change = (1 + readout.step) ** line.points[0] - 1
             effect = amount_text(100 * change, 2 + (change >= 1), sign=True) + "%"
@@ -64,7 +64,7 @@ def card_rows(words: Wording) -> list[Row]:
                 line=at,
                 title=title,
                 starts_block=title != block,
-                condition=condition + f", if {words.conjunction(context)}" * bool(context),
+                condition=f"{condition}, if {words.conjunction(context)}" if context else condition,
                 points=tuple(points),
                 effect=effect,
                 rows="" if facts.rows is None else count_text(facts.rows),
@@ -81,11 +81,10 @@ def line_records(model: Fitted) -> list[dict[str, Any]]:
 
     Where a figure is given for each class, the class follows its key, as in "points yes".
     """
-    target, readout = model.target, model.target.readout
+    target = model.target
     if model.form != "card":
         raise NoLinesError('Only a card has lines. Fit with form="card".', 'form="card"')
-    is_sum = isinstance(readout, Formula) and readout.link == "identity"
-    unit = Decimal(str(readout.step)) if isinstance(readout, Formula) and is_sum else 1
+    unit = Decimal(str(target.additive.step)) if target.additive else 1
 
     def spread(key: str, values: Sequence[Any] | None, by_class: bool) -> dict[str, Any]:
         keys = [f"{key} {label}" for label in target.labels] if by_class else [key]
@@ -98,7 +97,7 @@ def line_records(model: Fitted) -> list[dict[str, Any]]:
             continue
         line, facts = model.card[row.line], target.lines[row.line]
         last = line.conditions[-1][0]
-        points = [float(own * unit) if is_sum else own for own in line.points]
+        points = [float(own * unit) if target.additive else own for own in line.points]
         errors = facts.errors and [own * abs(float(unit)) for own in facts.errors]
         observed, is_single = facts.observed, target.is_amount or len(target.labels) == 2
         if observed and is_single:
@@ -144,7 +143,7 @@ def _condition(words: Wording, at: int) -> tuple[str, Sequence[Literal]]:
         _ranges(condition) if domain.column.is_ordered else _levels(words, at, condition, is_base)
     )
     is_told &= domain.column.has_blanks or not is_base
-    return text + " or missing" * (has_blank and is_told), context
+    return f"{text} or missing" if has_blank and is_told else text, context
 
 
 def _levels(words: Wording, at: int, condition: Condition, is_base: bool) -> str:
@@ -161,7 +160,7 @@ def _levels(words: Wording, at: int, condition: Condition, is_base: bool) -> str
     others = [level for level in column.categories if level not in named]
     if column.is_partial or not 0 < len(others) <= MANY_LEVELS:
         return "any other"
-    return _level_list(column, others) + " or any other" * (not is_base)
+    return _level_list(column, others) + ("" if is_base else " or any other")
 
 
 def _with_decimals(text: str, formula: Formula) -> str:
@@ -202,8 +201,8 @@ def _ranges(condition: Condition) -> str:
             ends = [f"= {column.text(low[0])}"]
         elif column.is_bit and {low, high} == {None, (0, ABOVE)}:
             ends = ["yes" if high is None else "no"]
-        exceptions = [f"except {', '.join(map(column.text, holes))}"] * bool(holes)
-        texts.append(" ".join([" and ".join(ends) or "any value", *exceptions]))
+        text = " and ".join(ends) or "any value"
+        texts.append(f"{text} except {', '.join(map(column.text, holes))}" if holes else text)
     return " or ".join(texts)
 
 

@@ -80,7 +80,8 @@ def _outputs(view: View) -> Iterator[str]:
     for at in range(len(targets)):
         single = View(model.output(at))
         single.words.follow(view.words)
-        yield from [""] * bool(at)
+        if at:
+            yield ""
         yield from (summary(single.model), "", *_body(single), *_wrapped(single.target_notes))
 
 
@@ -92,7 +93,7 @@ def _step_lines(view: View) -> Iterator[str]:
     for number, (title, conditions, leaf, counts) in enumerate(steps):
         if title == "any of" and parts.issuperset(conditions):
             title, conditions = "", [" or ".join(conditions)]
-        answer = "else " * bool(number) + leaf_text(target, leaf, counts)
+        answer = ("else " if number else "") + leaf_text(target, leaf, counts)
         yield from wrapped(f"{answer} if {title}".rstrip() + ":", INDENT)
         yield from _wrapped(("    " + text for text in conditions), INDENT)
     ending = "otherwise " if steps else "always -> "
@@ -102,13 +103,12 @@ def _step_lines(view: View) -> Iterator[str]:
 def card_lines(view: View) -> list[str]:
     """A card's table: each block's column once, and then a line for each row."""
     is_softmax = not view.model.target.has_leaves
-    table = [
-        ["", "Points for" * is_softmax, *view.point_titles, "Effect", "Rows", "If missing", ""]
-    ]
+    heading = "Points for" if is_softmax else ""
+    table = [["", heading, *view.point_titles, "Effect", "Rows", "If missing", ""]]
     for row in view.rows:
         title = f"{row.title}:" if row.starts_block and row.title else ""
         points = [own or "." for own in row.points]
-        mark = "pinned" * row.is_pinned
+        mark = "pinned" if row.is_pinned else ""
         table.append([title, row.condition, *points, row.effect, row.rows, row.missing, mark])
     if len(table) == 1:
         return []
@@ -135,14 +135,17 @@ def card_lines(view: View) -> list[str]:
     margin = 2 if is_narrow else max(map(len, titles)) + gap
     blocks: list[list[str]] = [[]]
     for title, rows in zip(titles, laid, strict=True):
-        blocks += [[title] * is_narrow] * bool(title)
+        if title:
+            blocks.append([title] if is_narrow else [])
         for _ in rows:
-            blocks[-1].append((title * (not is_narrow)).ljust(margin) + next(rest))
+            blocks[-1].append(("" if is_narrow else title).ljust(margin) + next(rest))
             title = ""
     # A gap sets off each long block, so its other lines are not misread if its first is deleted.
     lines = blocks[0] + blocks[1] if len(blocks) > 1 else blocks[0]
     for above, block in pairwise(blocks[1:]):
-        lines += [""] * (max(len(above), len(block)) > 1 and not is_narrow) + block
+        if max(len(above), len(block)) > 1 and not is_narrow:
+            lines.append("")
+        lines += block
     return lines
 
 
@@ -170,7 +173,7 @@ def part_lines(view: View, number: int) -> list[str]:
     name, part = view.words.part(number), view.model.written.parts[number]
     if definition := view.definition(number):
         title, conditions = definition
-        formula = f"{title}: " * bool(title) + "; ".join(conditions)
+        formula = (f"{title}: " if title else "") + "; ".join(conditions)
         return wrapped(f"{name} means {formula}", INDENT)
     ends = ("fails", "holds").__getitem__
     prefix = f"{name[1:-1] if name[1:-1].isidentifier() else number + 1}."
@@ -193,7 +196,7 @@ def graph_lines(
 
     Each root is printed under its title, unless that is empty. The numbers follow `prefix`.
 
-    >>> wording = lambda test, outcome: ("not ", "")[outcome] + "ab"[test]
+    >>> wording = lambda test, outcome: "ab"[test] if outcome else "not " + "ab"[test]
     >>> print(*graph_lines([(1, ~0, ~1), (0, 0, ~1)], {"": 1}, wording, str), sep="\\n")
     a -> 1
     not a
@@ -220,8 +223,9 @@ def graph_lines(
         if root < 0 or root in numbers:
             yield (title or "always") + ending(root)
         else:
-            yield from [f"{title}:"] * bool(title)
-            yield from block(root, "    " * bool(title))
+            if title:
+                yield f"{title}:"
+            yield from block(root, "    " if title else "")
     for top, number in numbers.items():
         yield from ("", f"[{prefix}{number}]{node_text(top)}")
         yield from block(top, "    ")

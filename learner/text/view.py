@@ -58,7 +58,8 @@ class Band(NamedTuple):
 
 def summary(model: Fitted) -> str:
     """The task, the size and the training rows, on one line."""
-    first, tests = model.targets[0], f"{model.n_nodes:,} test" + "s" * (model.n_nodes != 1)
+    first = model.targets[0]
+    tests = "1 test" if model.n_nodes == 1 else f"{model.n_nodes:,} tests"
     total, facts = first.leaves.weights.sum(), [tests]
     if model.outputs:
         task = f"{len(model.targets)} outputs"
@@ -75,7 +76,7 @@ def summary(model: Fitted) -> str:
     elif total and not any(target.is_amount for target in model.targets):
         wrong = sum(wrong_weight(target).sum() for target in model.targets)
         facts.append(f"{count_text(wrong) if wrong else 'none'} wrong")
-    doubt = ". Chance could have given as good a fit" * model.is_doubtful
+    doubt = ". Chance could have given as good a fit" if model.is_doubtful else ""
     return f"{task}: {', '.join(facts)}{doubt}"
 
 
@@ -122,7 +123,7 @@ class View:
         if len(rules) == 1 and all(test < 0 and not outcome for test, outcome in rules[0][0]):
             either = [self.words.literal(test, True) for test, _ in rules[0][0]]
             return [
-                Step("any of" * (len(either) > 1), either, ~otherwise),
+                Step("any of" if len(either) > 1 else "", either, ~otherwise),
                 Step("", [], ~rules[0][1]),
             ]
         runs: list[tuple[list[str], int, list[tuple[int, bool]]]] = []  # with the edges to the leaf
@@ -140,7 +141,7 @@ class View:
         uses, steps = Counter(leaf for _, leaf, _ in runs), []
         for texts, leaf, edges in runs:
             counts = target.on_edges(edges) if uses[leaf] > 1 else None
-            steps.append(Step("any of" * (len(texts) > 1), texts, leaf, counts))
+            steps.append(Step("any of" if len(texts) > 1 else "", texts, leaf, counts))
         return steps
 
     def _count(self, count: Count) -> tuple[str, list[str]]:
@@ -172,7 +173,7 @@ class View:
             ends = [end for _, end in rules]
             if otherwise == NO and set(ends) == {YES}:
                 terms = [self.words.conjunction(literals) for literals, _ in rules]
-                return "any of" * (len(terms) > 1), terms
+                return "any of" if len(terms) > 1 else "", terms
             if otherwise == YES and ends == [NO]:
                 return "any of", [self.words.literal(test, not side) for test, side in rules[0][0]]
         return None
@@ -183,9 +184,7 @@ class View:
         target, readout = self.model.target, self.model.target.readout
         if isinstance(readout, Softmax):
             return list(map(label_text, target.labels))
-        return [
-            "Amount" if isinstance(readout, Formula) and readout.link == "identity" else "Points"
-        ]
+        return ["Amount" if target.additive else "Points"]
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -201,7 +200,9 @@ class View:
             what = "each class's start and its points on the lines that hold"
         elif start_texts(target):
             what = "the start and the lines that hold"
-        found = [f"Add up {what}." + " On a slope, only full steps count." * self.model.has_slopes]
+        found = [f"Add up {what}."]
+        if self.model.has_slopes:
+            found[0] += " On a slope, only full steps count."
         if isinstance(readout, Table) or not target.has_formula:
             return found
         if isinstance(readout, Softmax):
@@ -215,7 +216,9 @@ class View:
             found.append(f"Risk = {_logistic(readout.base, readout.step)}")
         else:
             return [*found, _amount_formula(target, readout)]
-        return found + [_label_sentence(target)] * (not any(f.is_unfitted for f in target.lines))
+        if not any(facts.is_unfitted for facts in target.lines):
+            found.append(_label_sentence(target))
+        return found
 
     @property
     def readings(self) -> list[tuple[str, int]]:
@@ -314,7 +317,7 @@ class View:
     @property
     def notes(self) -> list[str]:
         stopped = "The search was stopped early; this is the best model found by then."
-        return [*self.model.notes, *[stopped] * self.model.stopped_early]
+        return [*self.model.notes, stopped] if self.model.stopped_early else list(self.model.notes)
 
 
 def _shows_classes(model: Fitted) -> bool:
@@ -353,7 +356,8 @@ def _amount_formula(target: Target, formula: Formula) -> str:
         for words, limit in zip(("at least", "at most"), formula.limits, strict=True)
         if limit in ends or (is_open and np.isfinite(limit))
     ]
-    text += f", but {' and '.join(limits)}" * bool(limits)
+    if limits:
+        text += f", but {' and '.join(limits)}"
     if target.exposure:
         return f"Rate = {text}; multiply it by the exposure"
     return f"{target_name(target)} = {text}"

@@ -15,7 +15,7 @@ import numpy as np
 
 from learner.model.fitted import Fitted
 from learner.model.points import block_of
-from learner.model.readouts import Formula, Table
+from learner.model.readouts import Table
 from learner.model.target import Counts, Target
 from learner.table.column import Column, quoted
 from learner.table.conditions import Condition
@@ -60,7 +60,8 @@ def rows_text(count: float) -> str:
 def counts_text(counts: Counts, place: int | slice = slice(None)) -> str:
     """The real rows at one place or at all, and their weight if that differs."""
     rows, weight = counts.rows[place].sum(), counts.weights[place].sum()
-    return rows_text(rows) + f" of weight {count_text(weight)}" * (not np.isclose(rows, weight))
+    text = rows_text(rows)
+    return text if np.isclose(rows, weight) else f"{text} of weight {count_text(weight)}"
 
 
 def share_text(share: float) -> str:
@@ -83,7 +84,7 @@ def amount_text(amount: float, digits: int | None = None, sign: bool = False) ->
     ('125,000', '+0.3', '1,230')
     """
     rounded = round_digits(amount, digits or 14) + 0.0
-    return f"{rounded:{'+' * sign},}".removesuffix(".0")
+    return format(rounded, "+," if sign else ",").removesuffix(".0")
 
 
 def exact_text(number: float | Decimal, sign: bool = False) -> str:
@@ -93,14 +94,13 @@ def exact_text(number: float | Decimal, sign: bool = False) -> str:
     ('1,250', '0.30000000000000004', '+0.5')
     """
     exact = Decimal(str(number)).normalize() + 0
-    return format(exact, "+" * sign + (",f" if -9 < exact.adjusted() < 16 else "g"))
+    return format(exact, ("+" if sign else "") + (",f" if -9 < exact.adjusted() < 16 else "g"))
 
 
 def points_text(target: Target, points: int) -> str:
     """Points as the card shows them: in the target's own units if they add up to it."""
-    readout = target.readout
-    if isinstance(readout, Formula) and readout.link == "identity":
-        return exact_text(points * Decimal(str(readout.step)), sign=bool(points))
+    if target.additive:
+        return exact_text(points * Decimal(str(target.additive.step)), sign=bool(points))
     return f"{points:+}" if points else "0"
 
 
@@ -144,7 +144,7 @@ def leaf_facts(target: Target, leaf: int, counts: Counts | None = None) -> list[
     counts, total = counts or target.leaves.take([leaf]), target.leaves.weights.sum()
     facts = [counts_text(counts)] if total else []
     if is_risk(target):
-        return facts + [f"{share_text(counts.weights.sum() / (total or 1))} of all"] * bool(total)
+        return [*facts, f"{share_text(counts.weights.sum() / total)} of all"] if total else facts
     weights = counts.weights[0] if total else target.leaf_values[leaf]
     if target.is_amount or not np.delete(weights, target.leaf_labels[leaf]).any():
         return facts
@@ -158,7 +158,7 @@ def leaf_text(
 ) -> str:
     """A leaf's answer, and its facts in brackets."""
     answer, facts = leaf_answer(target, leaf), ", ".join(leaf_facts(target, leaf, counts))
-    return f"{answer} ({'shared: ' * is_shared}{facts})" if facts else answer
+    return f"{answer} ({'shared: ' if is_shared else ''}{facts})" if facts else answer
 
 
 def wrapped(line: str, indent: str, width: int = WIDTH) -> list[str]:
@@ -172,7 +172,7 @@ def wrapped(line: str, indent: str, width: int = WIDTH) -> list[str]:
         if len(lines[-1]) + len(piece) >= width and lines[-1].strip():
             lines.append(indent + piece)
         else:
-            lines[-1] += " " * bool(lines[-1]) + piece
+            lines[-1] += f" {piece}" if lines[-1] else piece
     return lines
 
 
@@ -214,7 +214,7 @@ class Wording:
 
     def literal(self, test: int, outcome: bool) -> str:
         if test < 0:
-            return "not " * (not outcome) + self.part(~test)
+            return self.part(~test) if outcome else f"not {self.part(~test)}"
         return self.model.tests[test].wording(outcome, self.mentions_blanks(self.column(test)))
 
     def condition(self, literals: Sequence[Literal]) -> Condition:
@@ -297,8 +297,9 @@ class Wording:
         ]
         named = [own.wording(False) for own, yes in zip(unusual, is_yes, strict=True) if not yes]
         flags = [quoted(own.domain.column.name) for own in compress(unusual, is_yes)]
-        sentences = [f"A blank counts as: {'; '.join(named)}"] * bool(named)
-        sentences += [f"A blank counts as yes in: {', '.join(flags)}"] * bool(flags)
+        sentences = [f"A blank counts as: {'; '.join(named)}"] if named else []
+        if flags:
+            sentences.append(f"A blank counts as yes in: {', '.join(flags)}")
         for rule in BLANK_CATEGORY, BLANK_BIT:
             usual = [_is_usual(own) for own in alike if _usual_rule(own.domain.column) == rule]
             if any(usual):

@@ -35,7 +35,7 @@ Expression = Callable[[Names], str]
 def enclose(opening: str, parts: Iterable[str], closing: str = ")") -> str:
     """The parts on indented lines between an opening line and a closing one."""
     inside = "".join(BREAK + part for part in parts).replace(BREAK, BREAK + "  ")
-    return opening + inside + BREAK * bool(closing) + closing
+    return opening + inside + (BREAK + closing if closing else "")
 
 
 def listed(items: Iterable[str]) -> str:

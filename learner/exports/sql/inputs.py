@@ -123,7 +123,8 @@ class Input:
 
         None has a NOT around a comparison, which would be NULL for a blank.
         """
-        blank = [f"{self.value} IS NULL"] * all(side == test.blank for test, side in questions)
+        has_blank = all(side == test.blank for test, side in questions)
+        blank = [f"{self.value} IS NULL"] if has_blank else []
         if any(side and isinstance(test, IsMissing) for test, side in questions):
             return blank or ["1 = 0"]
         parts = [self._known(*asked) for asked in questions if not isinstance(asked[0], IsMissing)]
@@ -324,7 +325,9 @@ class _Words(Input):
 
     def _blanks(self) -> Iterator[Arm]:
         """Only if it matters: most tests treat a blank as they treat a value that none names."""
-        blanks = self.format.blanks if self.column.text_format else [""] * ("" not in self.alike)
+        blanks: Sequence[str] = self.format.blanks
+        if not self.column.text_format and "" not in self.alike:
+            blanks = [""]
         blanks = [blank for blank in blanks if blank not in self.categories]
         is_like_a_category = any(_fold_case(blank) in self.alike for blank in blanks)
         is_told = any(test.blank for test in self.tests)

@@ -16,7 +16,6 @@ from learner.exports.program import (
     Question,
     Sum,
     Value,
-    additive,
     number_text,
     total_names,
     word,
@@ -161,7 +160,7 @@ class _Query:
         for name, target, own in zip(self.totals, model.targets, self.program.totals, strict=True):
             if isinstance(target.readout, Softmax):
                 self._add_softmax(name, target, target.readout, own)
-            elif additive(target):
+            elif target.additive:
                 self.scores[f"{name}_amount"] = partial(self._amounts, target, own[0])
             else:
                 self.scores[name] = partial(self._value, own[0])
@@ -182,7 +181,9 @@ class _Query:
         if not target.is_amount:
             total = self.score(name)
             return answers.probabilities(sql, target, total), answers.label(sql, target, total)
-        amount = answers.amount(sql, target, self.score(name + "_amount" * bool(additive(target))))
+        amount = answers.amount(
+            sql, target, self.score(f"{name}_amount" if target.additive else name)
+        )
         return [], f"{amount} * {self.score('exposure')}" if target.exposure else amount
 
     def score(self, name: str) -> str:
@@ -272,7 +273,7 @@ class _Query:
 
     def _amounts(self, target: Target, total: Value, of: Names) -> str:
         """The sum of a card whose lines are printed in the target's own units."""
-        formula = additive(target)
+        formula = target.additive
         assert formula is not None
         lines = self._value(total, of, partial(number_text, target))
         return summed([self.sql.real(float(formula.base)), lines])

@@ -45,8 +45,11 @@ class Reasons:
         adds = enclose("(", [self.write(own.lines, of), f"- ({least})"])
         if self.is_limited:
             score = f"{plan.sign} * {of('points')}"
-            checks = [f"{score} > {plan.floor}"] * (plan.floor is not None)
-            checks += [f"{score} - {adds} < {plan.ceiling}"] * (plan.ceiling is not None)
+            checks = []
+            if plan.floor is not None:
+                checks.append(f"{score} > {plan.floor}")
+            if plan.ceiling is not None:
+                checks.append(f"{score} - {adds} < {plan.ceiling}")
             adds = case([(" AND ".join(checks), adds)], "0")
         return f"{len(self.ranks) - at} + {self.radix} * {adds}"
 

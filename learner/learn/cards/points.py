@@ -16,6 +16,7 @@ from learner.learn.cards.regression import (
     with_intercept,
 )
 from learner.learn.config import Config
+from learner.model.points import rung_counts
 from learner.objective.losses import Loss, Normal, Poisson
 from learner.settings import settings
 from learner.table import Test, Threshold
@@ -54,12 +55,6 @@ def line_values(
         for test, outcome in line.conditions:
             row *= counts[test] if outcome else ~counts[test]
     return values
-
-
-def rung_counts(tests: Sequence[Test], lines: Sequence[Line]) -> np.ndarray:
-    """The most times that a row can get each line's points."""
-    rungs = {at: test.rungs for at, test in enumerate(tests) if isinstance(test, Ladder)}
-    return np.array([rungs.get(line.conditions[-1][0], 1) for line in lines], np.int64)
 
 
 def effect_of(step: float, loss: Loss) -> float:

@@ -8,11 +8,12 @@ import numpy as np
 
 from learner.learn.cards.errors import effect_variances
 from learner.learn.cards.ladders import shortest_near
-from learner.learn.cards.points import effect_of, line_values, rung_counts
+from learner.learn.cards.points import effect_of, line_values
 from learner.learn.cards.rows import Rows
 from learner.learn.config import Config
 from learner.model import Fitted
 from learner.model.assembly import assemble
+from learner.model.points import rung_counts
 from learner.model.readouts import Formula, Grades, Softmax
 from learner.objective.amounts import limits_of
 from learner.objective.description import description_length

@@ -14,7 +14,6 @@ from learner.learn.cards.points import (
     converge,
     effect_of,
     line_values,
-    rung_counts,
     step_of,
     usual_steps,
     weak_ridges,
@@ -24,6 +23,7 @@ from learner.learn.cards.regression import Fit, Regression, centre, with_interce
 from learner.learn.cards.rows import Rows
 from learner.learn.config import Config
 from learner.model import Fitted
+from learner.model.points import rung_counts
 from learner.model.readouts import Formula, Table
 from learner.objective.length import LN2
 from learner.objective.losses import CumulativeLogit, Loss, Multinomial, Normal, Poisson
@@ -112,12 +112,12 @@ class _Refit:
         if not card.target.has_formula:
             readout = readout_of(self.loss, self._worth() or next(usual_steps(self.loss)))
             if isinstance(readout, Formula) and isinstance(own, Formula):
-                readout = replace(readout, start=own.start * bool(self.points.any()))
+                readout = replace(readout, start=own.start if self.points.any() else 0)
         if self.free:
             readout = self._score(readout)
         pairs = zip(card.card, self.points.tolist(), strict=True)
         new = card_of([Line(line.conditions, tuple(points)) for line, points in pairs])
-        written = replace(card.written, nodes=new.nodes, roots=new.roots, points=new.points)
+        written = card.written.with_nodes_of(new)
         training = self.rows.training
         return card_model(
             training,

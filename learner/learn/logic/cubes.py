@@ -131,7 +131,7 @@ def _model(pla: Pla, written: Written, form: Form) -> Fitted:
     return Fitted(
         columns=tuple(columns),
         tests=tuple(Threshold(columns[at], (0,), below=False) for at in asked),
-        written=written.renumbered({test: at for at, test in enumerate(asked)}.__getitem__),
+        written=written.on_tests(asked),
         targets=tuple(targets),
         description_length=DescriptionLength(forest_bits(written, len(columns), 2), 0.0),
     )
@@ -194,7 +194,7 @@ def _expand(pla: Pla, is_shared: bool) -> Cover:
 
 def _rows(texts: Sequence[str], at: int, symbol: str) -> int:
     """The set of the rows that have a symbol at a position."""
-    return int("0" + "".join("01"[text[at] == symbol] for text in reversed(texts)), 2)
+    return int("0" + "".join("1" if text[at] == symbol else "0" for text in reversed(texts)), 2)
 
 
 def _blocking(

@@ -17,13 +17,14 @@ from learner.graph import Graph
 from learner.learn.assembly import assemble
 from learner.learn.config import Config
 from learner.learn.graphs.objective import Classifier
-from learner.learn.logic.merging import is_errorless, merge_outputs, on_columns
+from learner.learn.logic.merging import is_errorless, merge_outputs
 from learner.learn.logic.minimisation import Forest, forest_bits, minimise
 from learner.learn.logic.repair import Ranks, repair
 from learner.model import Fitted
 from learner.settings import settings
 from learner.table import Test, Training
 from learner.table.conditions import without_implied
+from learner.table.tests import on_columns
 from learner.written import Written
 
 MODEL_NODE_LIMIT = 200_000  # of a learned model's ordered form
@@ -119,11 +120,12 @@ def _conflict_free_ranks(training: Training) -> Ranks:
     ranks = Ranks.of(training)
     if pair := ranks.survey()[1]:
         first, second = map(ranks.row_text, pair)
-        hidden = len(training.cells) < len(training.columns)
+        has_hidden = len(training.cells) < len(training.columns)
+        hint = ", use the identifiers with identifiers=[]" if has_hidden else ""
         raise OptionError(
             f"No model of {training.target_name or 'y'} is exact, since two rows conflict:\n"
             f"  {first}\n  {second}\nCorrect one of them, add a column that tells them apart"
-            f"{', use the identifiers with identifiers=[]' * hidden}, or drop exact=True.",
+            f"{hint}, or drop exact=True.",
             "identifiers=[]",
             "exact=True",
         )
@@ -141,7 +143,7 @@ def _repair_model(model: Fitted, ranks: Ranks, budget: Budget) -> Fitted:
             starts.insert(0, model.unrolled(model.target.leaf, SAMPLE_NODE_LIMIT))
     asked = [on_columns(ranks.training.columns, test) for test in model.tests]
     graphs = (
-        repair(start, asked * bool(start.nodes), ranks, budget.share(0.5)) for start in starts
+        repair(start, asked if start.nodes else [], ranks, budget.share(0.5)) for start in starts
     )
     graph, tests = min(graphs, key=lambda found: len(found[0].nodes))
     return _model_of(Written.of(graph), tests, [ranks.training])

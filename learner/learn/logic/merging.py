@@ -12,6 +12,7 @@ from learner.model.target import Counts, Target
 from learner.table import Column, Test, Training
 from learner.table.routing import packed_outcomes
 from learner.table.scalars import category_order
+from learner.table.tests import on_columns
 from learner.text.words import wrong_weight
 from learner.written import Written
 
@@ -55,7 +56,7 @@ def merge_outputs(models: Sequence[Fitted], first: Training) -> Fitted:
         models[0],
         columns=columns,
         tests=tests,
-        written=written.renumbered({test: at for at, test in enumerate(asked)}.__getitem__),
+        written=written.on_tests(asked),
         targets=tuple(targets),
         description_length=DescriptionLength(
             *map(sum, zip(*(model.description_length for model in models), strict=True))
@@ -112,11 +113,6 @@ def _widest(versions: Sequence[Column]) -> Column:
         high=max((c.high for c in versions if c.high is not None), default=None),
         has_blanks=any(column.has_blanks for column in versions),
     )
-
-
-def on_columns(columns: Sequence[Column], test: Test) -> Test:
-    """The same test on another version of its column."""
-    return replace(test, column=columns[test.column.index])  # type: ignore[type-var]
 
 
 def _notes(models: Sequence[Fitted]) -> tuple[str, ...]:

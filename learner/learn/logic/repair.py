@@ -36,11 +36,9 @@ class Ranks:
         columns, values = [training.columns[index] for index in training.cells], []
         places = []
         for cells in training.cells.values():
-            blanks = cells.blanks()
-            known = slice(None) if blanks is None else ~blanks
-            found, inverse = np.unique(cells.data[known], return_inverse=True)
-            places.append(np.full(len(cells), len(found), np.min_scalar_type(len(found))))
-            places[-1][known] = inverse
+            found, codes = cells.ranks()
+            codes[codes < 0] = len(found)
+            places.append(codes.astype(np.min_scalar_type(len(found))))
             values.append([cells.levels[v] for v in found] if cells.levels else found.tolist())
         return cls(training, columns, values, np.array(places).reshape(-1, training.row_count))
 
@@ -67,7 +65,7 @@ class Ranks:
             )
         ]
         label = self.training.class_array.tolist()[self.training.labels[row]]
-        shown = ", ".join(cells[:SHOWN_COLUMNS]) + ", ..." * (len(cells) > SHOWN_COLUMNS)
+        shown = ", ".join(cells[:SHOWN_COLUMNS]) + (", ..." if len(cells) > SHOWN_COLUMNS else "")
         return f"{shown} -> {label!r}"
 
     def bit_tests(self) -> list[Test]:

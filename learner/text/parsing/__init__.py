@@ -133,9 +133,8 @@ class _Parser:
             target.is_ordered, target.classes = "lowest" in phrase, []
             while not target.classes or statement.take(","):
                 target.classes.append(statement.value(("(",)))
-                target.event = (
-                    target.classes[-1] if statement.take("( the event )") else target.event
-                )
+                if statement.take("( the event )"):
+                    target.event = target.classes[-1]
             if len(set(target.classes)) < len(target.classes):
                 raise ValueError("a class is named twice")
         elif statement.take("cutoff :"):
@@ -158,7 +157,8 @@ class _Parser:
                 resolver.text_of(name, statement).is_numeric = True
                 statement.take(",")
         elif statement.take("special codes of"):
-            text, _ = resolver.text_of(statement.name(), statement), statement.require(":")
+            text = resolver.text_of(statement.name(), statement)
+            statement.require(":")
             text.special = statement.values()
         elif statement.take("levels of"):
             text = resolver.text_of(statement.name(stops=("that differ :",)), statement)
@@ -184,9 +184,11 @@ class _Parser:
                 resolver.note_stand_in(Atom(statement.name(), "yes"), statement)
                 statement.take(",")
         elif statement.take("a blank yes/no value counts as no"):
-            resolver.is_blank_no, _ = True, statement.take(", unless stated")
+            resolver.is_blank_no = True
+            statement.take(", unless stated")
         elif statement.take("a blank category counts as one that no line names"):
-            resolver.is_blank_unnamed, _ = True, statement.take(", unless stated")
+            resolver.is_blank_unnamed = True
+            statement.take(", unless stated")
         else:
             return False
         return True
@@ -232,7 +234,7 @@ class _Parser:
         singles = [blank.with_nodes_of(output.written).output(0) for output, _ in outputs]
         written = Written.joined(singles)[0] if len(singles) > 1 else singles[0]
         asked, found = written.asked(), list(resolver.tests)
-        written = written.renumbered({test: at for at, test in enumerate(asked)}.__getitem__)
+        written = written.on_tests(asked)
         tests, targets = tuple(found[test] for test in asked), []
         for at, (output, text) in enumerate(outputs):
             own = written.output(at), output.form, output.readout

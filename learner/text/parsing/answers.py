@@ -89,7 +89,9 @@ class TargetText:
         if self.task == "risk" and self.event is None and labels and not self.classes:
             self.event = max(self.leaves, key=lambda answer: answer.risk or 0).label
         labels += [label for answer in self.leaves for label, _ in answer.shares]
-        labels = list(dict.fromkeys(labels + [self.event] * (self.event is not None)))
+        if self.event is not None:
+            labels.append(self.event)
+        labels = list(dict.fromkeys(labels))
         self.classes = self.classes or self._implied_classes(labels)
         if strays := [label for label in labels if label not in self.classes]:
             raise ValueError(f"{strays[0]!r} is not among the classes {self.classes}")

@@ -104,7 +104,8 @@ class CardReader:
         if len(statements) > 1 and statements[1].follows_gap and _is_title(statements):
             statements = statements[1:]
         self.header = statements[0] if statements and _is_header(statements[0]) else None
-        statements = statements[self.header is not None :]
+        if self.header is not None:
+            statements = statements[1:]
         lines = list(takewhile(lambda own: not starts_bands(own), statements))
         if len(lines) > MAX_LINES:
             raise lines[MAX_LINES].fault(f"a card has at most {MAX_LINES:,} lines")
@@ -178,8 +179,10 @@ class CardReader:
         while statement.take("?", ")", *POINT_WORDS):
             pass
         is_pinned = bool(statement.take("pinned", "!"))
-        statement.at += statement.peek().kind == "percent"  # the effect
-        statement.at += statement.peek().kind == "number" and statement.peek().text[0].isdigit()
+        if statement.peek().kind == "percent":  # the effect
+            statement.next()
+        if statement.peek().kind == "number" and statement.peek().text[0].isdigit():  # the rows
+            statement.next()
         if statement.take("as"):
             *_, last = atoms_of(own.expression)
             self.resolver.note_stand_in(
@@ -231,7 +234,7 @@ class CardReader:
                     self.bands.append(Band(totals, self.target.read_leaf(others[0]), first))
             return
         is_header = all(token.kind == "word" for token in first.tokens)
-        for statement in statements[is_header:]:
+        for statement in others if is_header else statements:
             statement.at, statement.subject, statement.takes_numbers = 0, _TOTAL, False
             with statement.blamed():
                 if statement.take("total mod"):
@@ -341,10 +344,9 @@ def _read_title(statement: Statement, by_gap: bool) -> Subject | None:
                 and (is_level or statement.starts_without_name())
                 and not _is_only_points(statement)
             ):
-                is_quoted = first.kind == "string"
-                return name if is_quoted else " ".join(
-                    statement.text[first.start : stop].split()
-                ), False
+                if first.kind != "string":
+                    name = " ".join(statement.text[first.start : stop].split())
+                return name, False
     statement.at = 0
     return None
 

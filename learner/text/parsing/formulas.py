@@ -128,11 +128,8 @@ def _line(node: ast.expr) -> tuple[Fraction, Fraction]:
             (a, b), factor = _line(inner), -1 if isinstance(sign, ast.USub) else 1
             return factor * a, factor * b
         case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
-            (a, b), (c, d), factor = (
-                _line(left),
-                _line(right),
-                -1 if isinstance(sign, ast.Sub) else 1,
-            )
+            (a, b), (c, d) = _line(left), _line(right)
+            factor = -1 if isinstance(sign, ast.Sub) else 1
             return a + factor * c, b + factor * d
         case ast.BinOp(left, ast.Mult(), right):
             (a, b), (c, d) = _line(left), _line(right)

@@ -46,7 +46,8 @@ class Group:
         while not statement.is_done and not statement.sees(*stops):
             points = 1
             if self.title and statement.peek().kind == "number" and statement.sees("for", ahead=1):
-                points, _ = statement.whole_number(), statement.next()
+                points = statement.whole_number()
+                statement.require("for")
             self.items.append((points, self.resolver.note(statement.condition(), statement)))
             if not statement.take(";") and not statement.sees(*stops):
                 statement.finish("'and', 'or' or the end of the line")
@@ -114,7 +115,8 @@ class RulesReader:
             self.steps.append((group, self.target.read_leaf(statement)))
             statement.finish()
         elif statement.has("if"):
-            leaf, _ = self.target.read_leaf(statement), statement.require("if")
+            leaf = self.target.read_leaf(statement)
+            statement.require("if")
             self.steps.append((Group(statement, self.resolver), leaf))
             statement.take(":")
         elif not self.steps:
@@ -251,7 +253,8 @@ def read_part(statements: list[Statement], resolver: Resolver) -> Callable[[], G
                 group.read_items(statement)
         return group.count if group.title else lambda: decision_list(group.rules(YES), NO)
     target = TargetText(first)
-    reader = GraphReader(statements[bool(first.take(":")) :] or [first], resolver, target, False)
+    branches = statements[1:] if first.take(":") else statements
+    reader = GraphReader(branches or [first], resolver, target, False)
     ends = {}
     for answer, (leaf, statement) in target.leaves.items():
         if answer.label not in ("holds", "fails"):

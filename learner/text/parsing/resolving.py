@@ -352,10 +352,10 @@ class Resolver:
             own = Junction("and", tuple(_by_subject(expression)[text.name, False]))
             if all(atom.operator != "other" for atom in atoms_of(own)):
                 test, outcome, _ = text.values(own)
-                if isinstance(test, InSet):
-                    listed += (
-                        [outcome] if text.column.kind == "boolean" else test.categories * outcome
-                    )
+                if isinstance(test, InSet) and text.column.kind == "boolean":
+                    listed.append(outcome)
+                elif isinstance(test, InSet) and outcome:
+                    listed += test.categories
         return Atom(text.name, "not in" if listed else "not missing", tuple(listed))
 
     def _literals(

@@ -138,13 +138,7 @@ def _tokens(text: str) -> Iterator[Token]:
             yield from (Token("word", word, word, stop, stop) for word in words)
             yield from [_number(match["high"], stop, stop)] if match["high"] else []
         elif kind == "word":
-            yield Token(
-                kind,
-                found.lower().translate(_DASHES),
-                found,
-                start,
-                stop,
-            )
+            yield Token(kind, found.lower().translate(_DASHES), found, start, stop)
         elif kind == "symbol":
             is_in_braces = found == "{" or (is_in_braces and found != "}")
             yield Token(kind, _SYMBOLS.get(found, found), found, start, stop)
@@ -349,7 +343,7 @@ class Statement:
             (self.next().value, True) if self.peek().kind == "part" else (self.name(), False)
         )
         if is_negated or self.subject[1]:
-            return self._atom("not " * is_negated + "yes")
+            return self._atom("not yes" if is_negated else "yes")
         return self._predicate() or self._atom("yes")
 
     def _sees_level_between(self) -> bool:
@@ -423,8 +417,9 @@ class Statement:
             self.take(phrase)
             if phrase != "between":
                 return self._atom(_ORDER_WORDS[phrase], self.value())
-            low, _, high = self.value(), self.require("and"), self.value()
-            return self._range(low, high)
+            low = self.value()
+            self.require("and")
+            return self._range(low, self.value())
         if self.peek().kind in ("number", "time"):
             start, low = self.at, self.value()
             if phrase := self.take(*_OPEN_ENDS):
