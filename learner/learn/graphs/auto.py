@@ -139,6 +139,7 @@ class Auto:
                 yield refined
                 break
         counters = [r for r in results if r.classifier.period and r is not result]
+        counters = [r for r in counters if not r.classifier.written.parts]
         silent = [r for r in counters if len(set(r.classifier.labels)) == 1]
         for counter in dict.fromkeys(counters[:1] + silent):
             if refined := refiner.refine(counter.classifier):

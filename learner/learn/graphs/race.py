@@ -147,13 +147,14 @@ class Race:
             for found in self.config.run(tasks, 0.6 / len(stages)):
                 results += found
         earlier = best(results).score
-        if earlier < self.ceiling:
+        is_hopeful = earlier < self.ceiling or not best(results).errors
+        if is_hopeful:
             results += self._search_leaders(results)
-            results.append(self._focused(best(results)))
+            results += self._focused(best(results))
             if objective.sample.is_binary:
-                results.append(self._regrown(results[-1], earlier))
+                results.append(self._regrown(best(results), earlier))
         may_have_parts &= objective.sample.class_count == 2 and objective.form in (None, "graph")
-        if may_have_parts and earlier < self.ceiling:
+        if may_have_parts and is_hopeful:
             results += self._with_parts(best(results), stages)
         return sorted(dict.fromkeys(results), key=lambda result: result.score)
 
@@ -243,7 +244,7 @@ class Race:
         close = [r.classifier for r in first if r.is_cut_short and r.score < limit]
         return self.config.run([partial(self.search_on, classifier) for classifier in close], 0.1)
 
-    def _focused(self, incumbent: Scored) -> Scored:
+    def _focused(self, incumbent: Scored) -> Iterator[Scored]:
         """Start again from the incumbent's own tests.
 
         A formula is easier to find among so few. And local edits cannot mend a bad order, but on
@@ -253,6 +254,7 @@ class Race:
         is_small = len(asked) > 1 and incumbent.classifier.written.size <= settings.formula_nodes
         for start in (count, congruence, rules) if is_small else ():
             found = self.run_start(partial(_among, asked, start), incumbent.score)
+            yield from found
             incumbent = best([incumbent, *found])
         tried = set()
         for extra in settings.focus_sizes:
@@ -264,10 +266,10 @@ class Race:
             if tests not in tried:
                 tried.add(tests)
                 found = self.run_start(partial(level_merging, tests=tests), incumbent.score)
-                incumbent = best([incumbent, *found, *self._search_leaders(found, incumbent.score)])
+                more = self._search_leaders(found, incumbent.score)
+                yield (incumbent := best([incumbent, *found, *more]))
                 if not found or best(found).score > settings.margin**2 * incumbent.score:
                     break
-        return incumbent
 
     def _regrown(self, incumbent: Scored, earlier: float) -> Scored:
         """Search on while that gains: from where it was cut short, or with a tree at each exit."""
