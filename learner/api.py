@@ -50,12 +50,12 @@ class Model(Fitted):
 
     @cached_property
     def _sealed(self) -> Self:
-        """The model without its census, and with the counts that would have come from it."""
+        """The model without its training rows, and with the counts that would have come from it."""
         from learner.exports.rules import counted_rules
 
         targets = tuple(map(replace, self.targets))  # copies, which have nothing cached
-        bare = replace(self, written=replace(self.written), targets=targets, censuses=())
-        if not self.censuses or self.outputs or not self.target.has_leaves:
+        bare = replace(self, written=replace(self.written), targets=targets, counters=())
+        if not self.counters or self.outputs or not self.target.has_leaves:
             return bare
         if self.target.is_amount:
             return replace(bare, rule_counts=counted_rules(self))

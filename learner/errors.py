@@ -1,5 +1,7 @@
-"""The error for a mistake that the user can mend with an option."""
+"""Errors that name their remedy: an option to pass, or an optional dependency to install."""
 
+import importlib
+from types import ModuleType
 from typing import TypeVar
 
 Error = TypeVar("Error", bound=Exception)
@@ -23,3 +25,12 @@ def with_options(error: Error, *options: str) -> Error:
     """An error of another type, made to carry its options as an `OptionError` does."""
     vars(error)["options"] = options
     return error
+
+
+def require(module: str, purpose: str, extra: str = "cli") -> ModuleType:
+    """A module that one of the package's extras installs, or an error that says how."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        hint = f'Run pip install ".[{extra}]" in a clone of robdd-learner.'
+        raise ImportError(f"{purpose} needs {module.partition('.')[0]}. {hint}") from None

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from learner.api import Model
-from learner.extras import require
+from learner.errors import require
 from learner.learn.config import Config
 from learner.learn.graphs.auto import Auto
 from learner.learn.graphs.smog import Smog

@@ -36,6 +36,14 @@ class Settings:
     order_gain: float = 2.5
     # The bands into which an amount is cut for the search of graphs.
     amount_bands: int = 5
+    # More classes than this need two rows each, unless the task is declared.
+    any_classes: int = 50
+    # Numbers with a fraction can be classes only with so many rows to each.
+    fraction_class_rows: int = 3
+    # The random orders of whole numbers with which their own order is compared.
+    renumberings: int = 16
+    # So few rows are no evidence of a pattern, however large their amounts.
+    outlying_rows: int = 4
 
     # Tables: identifiers
 
@@ -67,6 +75,8 @@ class Settings:
     grid_gaps: int = 1024
     # "is missing" is cheaper than any threshold that would only imitate it.
     missing_bits: float = 2.0
+    # A cut moves up to so few distinct values beyond a huge gap. More are a cluster.
+    gap_outliers: int = 5
 
     # Tables: sets of categories
 
@@ -332,6 +342,14 @@ class Settings:
     # add this share to the variance that the model explains.
     monotone_z: float = 4.5
     monotone_share: float = 0.05
+    # With fewer rows for each value, an amount needs no note that it was assumed.
+    noted_class_rows: int = 5
+    # A note names an amount only if it is this multiple of the mean.
+    huge_multiple: float = 20
+    # The named amounts must together hold this share of the total.
+    huge_share: float = 0.2
+    # A note says so if the evidence is less than this share of the rows.
+    noted_evidence_share: float = 0.55
 
     # Intervals
 
@@ -341,6 +359,14 @@ class Settings:
     # A test of a card or of a graph flatters the training errors as so many free parameters would.
     card_test_freedom: float = 2.0
     graph_test_freedom: float = 5.0
+    # The powers of the prediction with which the errors may grow.
+    error_powers: tuple[float, ...] = (0.25, 0.5, 0.75, 1.0)
+    # What may be added to the size of a prediction first, as shares of the mean size.
+    error_floors: tuple[float, ...] = (0.02, 0.3, 1.0)
+    # The factor by which the scale of the errors grows from one band to the next.
+    error_band_growth: float = 1.25
+    # The bands beyond the largest training prediction.
+    extra_error_bands: int = 6
 
     # Logic: exact fits and many outputs
 
@@ -359,6 +385,10 @@ class Settings:
     order_hope: float = 1.3
     # An output of a classifier chain may ask this many others. A limit keeps the time linear.
     chain_width: int = 16
+    # A new order is dropped if the diagram grows by more than this factor.
+    kick_growth: int = 8
+    # The most nodes in the diagram of a sample's rows. A larger one minimises badly.
+    sample_nodes: int = 5000
 
     # Logic: resubstitution in exported circuits
 
@@ -376,6 +406,23 @@ class Settings:
     annealing_pairs: int = 4
     annealing_near: int = 10
     annealing_far: int = 3
+
+    # CITRE
+
+    # The share of its name's bits that a test must gain in a pruned tree.
+    citre_pruning_price: float = 0.5
+    # The caller asked for this start, so it gets more work than the routine ones.
+    citre_work: float = 2e9
+    # The most nodes of a tree in that start. A larger formula would not pay for itself.
+    citre_nodes: int = 64
+    # The branches of a class in a round, shortest first. A large tree's deep ones are noise.
+    citre_branches: int = 128
+    # The most candidate features of a class in a round.
+    citre_candidates: int = 2000
+    # The most conditions in a formula.
+    citre_conditions: int = 16
+    # A column with more values splits two ways, since a branch for each would scatter the rows.
+    citre_values: int = 4
 
 
 settings = Settings()

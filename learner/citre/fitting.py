@@ -14,7 +14,7 @@ import numpy as np
 from learner.api import Model
 from learner.budget import Budget
 from learner.citre import steps
-from learner.citre.construction import Settings, Tree, construct, grow_tree
+from learner.citre.construction import Options, Tree, construct, grow_tree
 from learner.citre.formulas import OPERATORS, Branch, Feature, Formula, Parts
 from learner.citre.grid import Knowledge
 from learner.citre.problem import Problem
@@ -26,6 +26,7 @@ from learner.learn.graphs.starts import Start
 from learner.model.target import python_labels
 from learner.objective.length import OPERATOR_BITS, graph_bits
 from learner.sample import Sample
+from learner.settings import settings
 from learner.table import Test, Training, encode, read_training
 from learner.table.frames import read_blocks
 from learner.table.routing import pack, packed_outcomes, unpack
@@ -84,11 +85,6 @@ class Result(Model):
         return super().__str__() + title * bool(lines) + "".join(lines)
 
 
-PRUNING_PRICE = 0.5  # the share of its name's bits that a test must gain in a pruned tree
-START_WORK = 2e9  # the caller asked for this start, so it gets more than the routine ones
-START_NODES = 64  # of a tree in `start`: a larger formula would not pay for itself
-
-
 def fit(
     X: Any,
     y: Any,
@@ -142,7 +138,7 @@ def fit(
     moves = read_symmetries(symmetries, training.columns)
     training, tests, sample = share_tests(training, *encode(training), moves)
     default = steps.constants_to_variables if generalize else None
-    settings = Settings(
+    options = Options(
         detect=detect,
         select=select,
         generalize=generalize if callable(generalize) else default,
@@ -150,10 +146,10 @@ def fit(
         positive=_class_number(positive, training),
         max_constructed=max_constructed,
         max_rounds=max_rounds if max_constructed else 0,
-        price=PRUNING_PRICE if prune else 0.0,
+        price=settings.citre_pruning_price if prune else 0.0,
     )
     problem = Problem(sample, tests, operators, knowledge, moves)
-    tree, scores, considered_count, round_count = construct(problem, settings, Budget())
+    tree, scores, considered_count, round_count = construct(problem, options, Budget())
     classifier = _classifier(tree, scores, problem).with_leaves()
     model = assemble(training, tests, classifier)
     return replace(
@@ -213,12 +209,15 @@ def _classifiers(
 ) -> Iterator[Classifier]:
     """The last tree and pruned trees over its features, as rules if they are a list of rules."""
     problem = Problem(objective.sample, tests, knowledge=knowledge, moves=moves)
-    own = Budget(max(budget.work, START_WORK), budget.deadline)
-    last, scores, _, _ = construct(problem, Settings(max_nodes=START_NODES), own)
+    own = Budget(max(budget.work, settings.citre_work), budget.deadline)
+    last, scores, _, _ = construct(problem, Options(max_nodes=settings.citre_nodes), own)
     # The objective prices each node, so these trees split two ways, on one value at a time.
     formulas = chain(problem.primitives, *(feature.formulas for feature in scores))
     features = [Feature((formula,)) for formula in formulas]
-    trees = [grow_tree(features, problem, Budget(), PRUNING_PRICE, n) for n in (1, 4, START_NODES)]
+    trees = [
+        grow_tree(features, problem, Budget(), settings.citre_pruning_price, n)
+        for n in (1, 4, settings.citre_nodes)
+    ]
     for classifier in dict.fromkeys(_classifier(tree, scores, problem) for tree in (*trees, last)):
         with suppress(NodeLimitError):  # too large for any form
             flat = classifier.graph

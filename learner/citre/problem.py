@@ -13,12 +13,12 @@ from learner.citre.grid import Knowledge
 from learner.citre.symmetry import Move, shape
 from learner.objective.length import OPERATOR_BITS
 from learner.sample import Sample
+from learner.settings import settings
 from learner.table import Test
 from learner.table.scalars import category_order
 
 MAX_IMAGES = 1024  # a pattern with a larger orbit is not made symmetric
 MAX_CACHED_WORDS = 1 << 22
-FEW_VALUES = 4  # a branch for each of more values would scatter the rows, so these split two ways
 BITWISE = {"and": np.bitwise_and, "xor": np.bitwise_xor}
 
 
@@ -93,7 +93,7 @@ class Problem:
         """The columns that have few values, and then each test by itself."""
         values = [found for found in self.primitives if found.relation in ("=", "missing")]
         columns = [tuple(group) for _, group in groupby(values, key=lambda found: found.columns)]
-        few = [Feature(group) for group in columns if 1 < len(group) <= FEW_VALUES]
+        few = [Feature(group) for group in columns if 1 < len(group) <= settings.citre_values]
         return few + [Feature((found,)) for found in self.primitives]
 
     @cached_property

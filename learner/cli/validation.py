@@ -10,8 +10,8 @@ import numpy as np
 import learner
 from learner import evaluation, files
 from learner.cli.output import counted
+from learner.errors import require
 from learner.evaluation import folds
-from learner.extras import require
 from learner.table import read_training
 from learner.table.cells import Cells, read_cells
 from learner.table.column import UnseenWarning

@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
-from learner.errors import OptionError
+from learner.errors import OptionError, require
 from learner.exports.sheets import (
     NEUTRAL,
     Cell,
@@ -16,7 +16,6 @@ from learner.exports.sheets import (
     printable,
     tint,
 )
-from learner.extras import require
 from learner.graph import Node
 from learner.model import Fitted
 from learner.model.target import Counts

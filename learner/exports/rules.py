@@ -24,7 +24,7 @@ from learner.model import Fitted
 from learner.model.prediction import card_scorer, graph_scorers
 from learner.model.readouts import Formula, Table
 from learner.model.structure import MAX_ORDERED_NODES, RuleCounts
-from learner.model.target import Census, Counts, Target
+from learner.model.target import Counts, RowCounter, Target
 from learner.table import match_labels
 from learner.table.conditions import Condition, conjunction
 from learner.table.routing import pack
@@ -147,7 +147,7 @@ def counted_rules(model: Fitted) -> tuple[RuleCounts, ...]:
 
     A saved model's own counts cannot tell which way rows came to a shared node.
     """
-    if model.census is None:
+    if model.counter is None:
         return model.rule_counts
     finder = _Finder(model, None)
     found = finder.cover(MAX_RULES, max_paths=MAX_RULES) or []
@@ -160,7 +160,7 @@ class _Output:
 
     def __init__(self, model: Fitted, name: str | None) -> None:
         self.model, self.name, self.target = model, name, model.target
-        self.census, self.leaves = model.census, model.target.leaves
+        self.counter, self.leaves = model.counter, model.target.leaves
         self.edges = self.target.nodes, self.target.passing
         self.is_weighted = not np.allclose(self.leaves.rows, self.leaves.weights.sum(1))
         self.preamble: list[str] = []
@@ -173,10 +173,10 @@ class _Output:
         if not self.target.is_amount:
             labels = match_labels(given, model.class_array, allow_new=True) % (width + 1)
         holds = [] if model.has_slopes else [*map(pack, model.outcomes(X).T)]
-        self.census, self.is_weighted = Census(holds, labels, width + 1), False
-        self.leaves = self.census.by_place(self.target.places(scores), len(self.leaves.rows))
+        self.counter, self.is_weighted = RowCounter(holds, labels, width + 1), False
+        self.leaves = self.counter.by_place(self.target.places(scores), len(self.leaves.rows))
         if model.form == "rules":
-            self.edges = self.census.by_node(model.written)
+            self.edges = self.counter.by_node(model.written)
 
     def counts_at(self, leaves: Sequence[int]) -> tuple[float, ...]:
         """The weight of each class at some leaves; () if no rows were ever counted."""
@@ -312,14 +312,14 @@ class _Finder(_Output):
 
     def counts(self, found: Cover) -> list[tuple[float, ...]]:
         """The weight of each class that meets each rule; () if that was never counted."""
-        census = self.census
-        if census is None:
+        counter = self.counter
+        if counter is None:
             stored = {steps: counts for steps, _, counts in self.model.rule_counts}
             return [stored.get(steps, ()) for steps, _ in found]
-        everyone = census.everyone
-        sides = [(everyone ^ rows, rows) for rows in census.holds]
+        everyone = counter.everyone
+        sides = [(everyone ^ rows, rows) for rows in counter.holds]
         sets = (reduce(and_, (sides[t][o] for t, o in steps), everyone) for steps, _ in found)
-        return list(map(tuple, census.count(sets).weights.tolist()))
+        return list(map(tuple, counter.count(sets).weights.tolist()))
 
     def _on_columns(self, found: Cover) -> list[Rule]:
         leaves = defaultdict(list)

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pyarrow as pa
 
-from learner.extras import require
+from learner.errors import require
 from learner.files import layout
 from learner.files.fields import UNCOMPUTED, Field, as_level, spell, view
 from learner.files.source import Options, check_bytes, check_shape

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from learner.extras import require
+from learner.errors import require
 from learner.files.fields import spell, to_list
 from learner.files.reading import DATA_SUFFIXES
 from learner.files.values import is_number

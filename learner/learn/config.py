@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 from learner.budget import Budget
-from learner.extras import require
+from learner.errors import require
 from learner.model import Fitted
 from learner.settings import settings
 from learner.table import InSet, Test, Threshold, Training

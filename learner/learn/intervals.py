@@ -21,10 +21,6 @@ from learner.table.scalars import round_digits
 from learner.table.weights import weighted_quantiles
 
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.995])
-POWERS = 0.25, 0.5, 0.75, 1.0
-FLOORS = 0.02, 0.3, 1.0  # added to the size of a prediction, as shares of the mean size
-BAND_GROWTH = 1.25  # of the errors' scale, from one band of predictions to the next
-EXTRA_BANDS = 6  # beyond the largest training prediction
 _NORMAL = NormalDist()
 
 
@@ -95,11 +91,17 @@ def _error_scales(
         logs = power * np.log(sizes + floor)
         return rows * (math.log(sums @ np.exp(-logs)) + masses @ logs) + bool(power)
 
-    power, floor = min([(0.0, 1.0), *product(POWERS, FLOORS)], key=nats)
+    power, floor = min(
+        [(0.0, 1.0), *product(settings.error_powers, settings.error_floors)], key=nats
+    )
     if not power:
         return np.zeros(0), np.ones(1)
-    span = power * math.log((sizes.max() + floor) / (sizes.min() + floor)) / math.log(BAND_GROWTH)
-    scales = BAND_GROWTH ** np.arange(math.ceil(span) + EXTRA_BANDS)
+    span = (
+        power
+        * math.log((sizes.max() + floor) / (sizes.min() + floor))
+        / math.log(settings.error_band_growth)
+    )
+    scales = settings.error_band_growth ** np.arange(math.ceil(span) + settings.extra_error_bands)
     ends = (sizes.min() + floor) * scales[1:] ** (1 / power) - floor
     cuts = [round_digits(cut, 6) for cut in sign * (origin + unit * ends)]
     return np.array(cuts)[::sign], scales[::sign]

@@ -8,7 +8,7 @@ import numpy as np
 from learner.model.fitted import Fitted
 from learner.model.points import PointTable, split_line
 from learner.model.readouts import Readout
-from learner.model.target import Census, Counts, LineFacts, split_rows, usual_event
+from learner.model.target import Counts, LineFacts, RowCounter, split_rows, usual_event
 from learner.table import Test, Training, for_model
 from learner.table.column import lookalike_notes
 from learner.table.routing import packed_outcomes
@@ -42,7 +42,7 @@ def assemble(
     written = written.renumbered(numbers.__getitem__)
     classes = training.class_array if training.amounts is None else None
     labels = np.zeros_like(training.labels) if classes is None else training.labels
-    census = Census(
+    counter = RowCounter(
         packed_outcomes(tests, training.cells),
         labels,
         1 if classes is None else len(classes),
@@ -50,7 +50,7 @@ def assemble(
         training.class_factors,
     )
     if event is None and classes is not None:
-        event = usual_event(classes, census.count([census.everyone]).weights[0])
+        event = usual_event(classes, counter.count([counter.everyone]).weights[0])
     exposure = training.exposure_column
     model = Fitted.uncounted(
         columns,
@@ -67,7 +67,7 @@ def assemble(
         class_factors=training.class_factors,
     )
     (scores,) = model.scores_of(training.cells, training.row_count)
-    leaves = census.by_place(model.target.places(scores), len(model.target.leaves.rows))
+    leaves = counter.by_place(model.target.places(scores), len(model.target.leaves.rows))
     target = replace(model.target, leaves=leaves)
     if form == "card":
         lines = [
@@ -75,19 +75,19 @@ def assemble(
                 errors=None if errors is None or errors[at] is None else tuple(errors[at] or ()),
                 is_pinned=at in pinned,
             )
-            for at, facts in enumerate(_count_lines(model, training, census))
+            for at, facts in enumerate(_count_lines(model, training, counter))
         ]
         target = replace(target, lines=tuple(lines))
     else:
-        nodes, passing = census.by_node(written)
+        nodes, passing = counter.by_node(written)
         target = replace(target, nodes=nodes, passing=passing)
     column_counts, information = {}, {}
     for column in model.tested_columns:
         counted = model.counted_tests(column.index)
         holds = packed_outcomes(counted, training.cells)
-        groups = split_rows(census.everyone, holds)
-        counts = census.count(groups.values())
-        weights = counts.without(census.class_factors).weights.sum(1).tolist()
+        groups = split_rows(counter.everyone, holds)
+        counts = counter.count(groups.values())
+        weights = counts.without(counter.class_factors).weights.sum(1).tolist()
         column_counts[column.index] = dict(zip(groups, weights, strict=True))
         if form == "card" and event is not None:
             information[column.index] = _information_value(counts, event)
@@ -104,7 +104,7 @@ def assemble(
         min_rows=min_rows,
         effective_rows=_effective_rows(training),
         column_counts=column_counts,
-        censuses=() if model.has_slopes else (census,),
+        counters=() if model.has_slopes else (counter,),
     )
 
 
@@ -124,19 +124,19 @@ def _rounded(number: float) -> float:
     return round_digits(number, 9)
 
 
-def _count_lines(model: Fitted, training: Training, census: Census) -> list[LineFacts]:
+def _count_lines(model: Fitted, training: Training, counter: RowCounter) -> list[LineFacts]:
     """Who meets each line of a card, and what was observed for them.
 
     A slope is about all the rows that meet its other conditions, even those below its first rung.
     """
-    holds = model.written.with_parts(census.holds, census.everyone)
-    weights = 1.0 if census.weights is None else census.weights
+    holds = model.written.with_parts(counter.holds, counter.everyone)
+    weights = 1.0 if counter.weights is None else counter.weights
     exposure = training.exposure
     found: dict[int, LineFacts] = {}
     for table in model.point_tables:
         places = table.locate(training.cells, holds, training.row_count).astype(np.intp)
         size = len(table.points) + 1
-        counts = census.by_place(places, size)
+        counts = counter.by_place(places, size)
         sums, sizes = counts.weights, counts.weights.sum(1)
         if training.amounts is not None:
             sums = np.bincount(places, weights * training.amounts, size)[:, None]

@@ -20,7 +20,7 @@ from learner.model.points import (
     possible_scores,
 )
 from learner.model.readouts import Readout, Softmax, Table
-from learner.model.target import Census, Counts, LineFacts, Target
+from learner.model.target import Counts, LineFacts, RowCounter, Target
 from learner.ordering import in_order
 from learner.table.column import Column
 from learner.table.conditions import without_implied
@@ -61,10 +61,10 @@ class Structure:
     effective_rows: float | None = None  # (sum of w) ** 2 / sum of w ** 2, of the caller's weights
     # By column position, the training weight of each combination of its `counted_tests`.
     column_counts: Mapping[int, Mapping[tuple[bool, ...], float]] = field(default_factory=dict)
-    # The next two stand in for the census once the model has been saved.
+    # The next two stand in for the row counters once the model has been saved.
     rule_counts: tuple[RuleCounts, ...] = ()
     counted_order: Ordered | None = None
-    censuses: tuple[Census, ...] = ()  # one for each target
+    counters: tuple[RowCounter, ...] = ()  # one for each target
 
     @classmethod
     def uncounted(
@@ -115,8 +115,8 @@ class Structure:
         return self.targets[0]
 
     @property
-    def census(self) -> Census | None:
-        return self.censuses[0] if self.target and self.censuses else None
+    def counter(self) -> RowCounter | None:
+        return self.counters[0] if self.target and self.counters else None
 
     @property
     def outputs(self) -> list[str] | None:
@@ -140,7 +140,7 @@ class Structure:
                 written=written.on_tests(kept),
                 targets=self.targets[at : at + 1],
                 column_counts={},
-                censuses=tuple(census.of_tests(kept) for census in self.censuses[at : at + 1]),
+                counters=tuple(counter.of_tests(kept) for counter in self.counters[at : at + 1]),
             )
         return self._single.get(at, self)
 
@@ -340,7 +340,7 @@ class Structure:
                 'Fit with form="graph" to get a model that has a small one.'
             ) from None
         graph = without_implied(graph, self.tests, 2 * len(graph.nodes))
-        return Ordered(graph, self.census.by_node(Written.of(graph))[0] if self.census else None)
+        return Ordered(graph, self.counter.by_node(Written.of(graph))[0] if self.counter else None)
 
     @cached_property
     def _ordered(self) -> Ordered:

@@ -33,7 +33,7 @@ class Counts(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class RowCounter:
     """The outcomes of a model's tests on its training rows, for counts that are made on first use.
 
     It stays in the process that made the fit: a saved or pickled model has only the counts.
@@ -53,7 +53,7 @@ class Census:
     def _class_rows(self) -> np.ndarray:
         return np.array([pack(self.labels == label) for label in range(self.class_count)])
 
-    def of_tests(self, tests: Iterable[int]) -> "Census":
+    def of_tests(self, tests: Iterable[int]) -> "RowCounter":
         return replace(self, holds=[self.holds[test] for test in tests])
 
     def count(self, sets: Iterable[np.ndarray]) -> Counts:

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from learner.settings import settings
+
 RESOLUTION = 2.0**-12  # amounts are sent to this share of their standard deviation
-HANDFUL = 4  # so few rows are no evidence of a pattern, however large their amounts
 
 
 def amount_bits(amounts: np.ndarray, predictions: np.ndarray, evidence: np.ndarray | None) -> float:
@@ -45,7 +46,7 @@ def tamed(amounts: np.ndarray) -> np.ndarray:
     >>> tamed(np.array([1.0, 3.0] * 20 + [1e6])).max().round(1)
     np.float64(4.1)
     """
-    count = min(HANDFUL, len(amounts) // 20)
+    count = min(settings.outlying_rows, len(amounts) // 20)
     others = np.sort(amounts)[count : len(amounts) - count]
     if others[0] == others[-1]:  # nothing is left to measure the handful by
         return amounts

@@ -220,7 +220,7 @@ def shortened(domain: Domain, value: Any) -> Any:
     if not np.isfinite(value) or len(str(value)) <= LONG_NUMBER:
         return value
     cell, whole = domain.locate(float(value)), len(f"{abs(value):.0f}")
-    rounded = (round_digits(value, digits) for digits in range(max(DIGITS + 1, whole), 17))
+    rounded = (round_digits(float(value), digits) for digits in range(max(DIGITS + 1, whole), 17))
     return next((near for near in rounded if domain.locate(near) == cell), value)
 
 

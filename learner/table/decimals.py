@@ -9,6 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from learner.settings import settings
 from learner.table.cells import Cells
 from learner.table.column import Kind
 from learner.table.scalars import DAY, TIME_UNITS, Number
@@ -16,7 +17,6 @@ from learner.table.tests import Test, Threshold, just_below
 
 TIME_STEPS = (*TIME_UNITS.values(), 1000)  # round numbers of microseconds, falling
 LARGEST = sys.float_info.max
-MAX_OUTLIERS = 5  # distinct values beyond a huge gap; more are a cluster, with room around it
 
 
 def short_cut(kind: Kind, low: Number, high: Number, at_least: bool = False) -> Number:
@@ -105,7 +105,7 @@ def _outlying_cut(test: Threshold, cells: Cells) -> Number:
     for rows in slice(None, None, 1 + len(cells) // 1000), slice(None):
         values = np.unique(cells.take(rows).known()).tolist()
         split = bisect_right(values, cut)
-        if min(split, len(values) - split) > MAX_OUTLIERS:
+        if min(split, len(values) - split) > settings.gap_outliers:
             return cut
     lows, highs = values[:split], values[split:]
     many = max(lows, highs, key=len)

@@ -16,14 +16,8 @@ from learner.table.scalars import TIME_UNITS, is_blank, round_digits
 from learner.table.weights import quantile_bins, quantiles, whole_weights
 
 TASKS = ("auto", "classes", "amount")
-MIN_FRACTION_ROWS = 3  # numbers with a fraction can be classes only with so many rows to each
 MAX_CLASSES = 4096  # memory grows with rows times classes
-ANY_CLASSES = 50  # more classes than this need two rows each, unless the task is declared
-CLASS_ROWS = 5  # with fewer rows for each value, an amount needs no note that it was assumed
-RENUMBERINGS = 16  # random orders of whole numbers, with which their own is compared
 HANDFUL = 5  # of amounts that a note may name
-HUGE_MULTIPLE = 20  # of the mean: a smaller amount is never named
-HUGE_SHARE = 0.2  # of the total, which the named amounts hold together
 
 
 def split_outputs(y: Any) -> dict[str, Any] | None:
@@ -159,7 +153,7 @@ def _class_array(classes: list[Any], types: set[type]) -> np.ndarray:
 
 def _refuse_continuous(classes: np.ndarray, row_count: int) -> None:
     is_real = classes.dtype.kind == "f" and np.isfinite(classes).all()
-    is_scattered = MIN_FRACTION_ROWS * len(classes) > row_count
+    is_scattered = settings.fraction_class_rows * len(classes) > row_count
     if not is_real or (is_scattered and (classes != classes.round()).any()):
         raise ValueError(
             f"Unknown label type: y looks continuous ({len(classes)} distinct values from "
@@ -177,7 +171,7 @@ def _missing(count: int) -> ValueError:
 
 def could_be_classes(class_count: int, row_count: int) -> bool:
     """Whether so many values repeat enough among so many rows to be taken for classes."""
-    return class_count <= min(max(ANY_CLASSES, row_count // 2), MAX_CLASSES)
+    return class_count <= min(max(settings.any_classes, row_count // 2), MAX_CLASSES)
 
 
 def check_class_count(class_count: int, row_count: int, task: str) -> None:
@@ -261,7 +255,7 @@ def choose_task(
     else:
         is_amount = _order_helps(numbers.data.astype(float) + 0.0, table, keys, weights)
     found = f"The target's {value_count:,} whole numbers were taken as "
-    if is_amount and row_count < CLASS_ROWS * value_count:
+    if is_amount and row_count < settings.noted_class_rows * value_count:
         return "amount", []
     if is_amount:
         return "amount", [found + 'an amount. Pass task="classes" if they are labels.']
@@ -302,7 +296,7 @@ def _order_helps(
 
 def _renumbered_ranks(sizes: np.ndarray) -> np.ndarray:
     """The centred rank of values with so many rows each: in their own order, then in others."""
-    keys = mix(np.arange((1 + RENUMBERINGS) * len(sizes), dtype=np.uint64))
+    keys = mix(np.arange((1 + settings.renumberings) * len(sizes), dtype=np.uint64))
     orders = keys.reshape(-1, len(sizes)).argsort(axis=1)
     orders[0] = np.arange(len(sizes))
     middles = sizes[orders].cumsum(axis=1) - (sizes[orders] + sizes.sum()) / 2
@@ -335,9 +329,9 @@ def note_huge_amounts(amounts: np.ndarray, weights: np.ndarray | None) -> list[s
     sizes = np.abs(amounts) / len(amounts)
     shares = np.ones(len(sizes)) if weights is None else weights / weights.mean()
     total = float(sizes @ shares)
-    rows = np.flatnonzero(sizes * (len(sizes) / HUGE_MULTIPLE) > total)
+    rows = np.flatnonzero(sizes * (len(sizes) / settings.huge_multiple) > total)
     rows = rows[np.lexsort((-amounts[rows], -(sizes[rows] * shares[rows])))[:HANDFUL]]
-    if len(rows) == 0 or (held := float(sizes[rows] @ shares[rows]) / total) < HUGE_SHARE:
+    if len(rows) == 0 or (held := float(sizes[rows] @ shares[rows]) / total) < settings.huge_share:
         return []
     listed = "; ".join(f"{round_digits(amount, 2):,.12g}" for amount in amounts[rows])
     if len(rows) == 1:

@@ -27,7 +27,6 @@ from learner.table.tests import Test
 from learner.table.text_format import TextFormat
 from learner.table.weights import are_counts, on_grid, ratios, read_class_weight, read_sample_weight
 
-NOTED_SHARE = 0.55  # a note says so if the evidence is less than this share of the rows
 MAX_SPARSE_CELLS = 2**31  # each takes a byte or more while a sparse matrix is learned from
 
 Rows = np.ndarray | slice
@@ -400,7 +399,7 @@ def _count_evidence(
 
 def _note_evidence(evidence: Evidence, row_count: int, has_groups: bool) -> list[str]:
     total = evidence.total(row_count)
-    if total >= NOTED_SHARE * row_count:
+    if total >= settings.noted_evidence_share * row_count:
         return []
     cause = "Rows of one group are alike" if has_groups else "Copies and weights add no evidence"
     return [f"{cause}, so the rows count as about {round_digits(total, 2):,.0f} independent ones."]

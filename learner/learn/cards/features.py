@@ -19,7 +19,6 @@ from learner.objective.losses import Loss
 from learner.settings import settings
 from learner.table import Column, IsMissing, Test, Threshold
 from learner.table.cells import Cells
-from learner.table.decimals import MAX_OUTLIERS
 from learner.table.weights import weighted_median
 
 LARGEST = 1e150  # values are held within this, so that their squares are finite
@@ -273,7 +272,7 @@ def _number_feature(column: Column, values: np.ndarray, ordered: np.ndarray) -> 
 
 def _without_outliers(distinct: np.ndarray) -> tuple[int, int]:
     """The range of the values, less the few that lie further from the others than those spread."""
-    ends = min(MAX_OUTLIERS, max(len(distinct) - 3, 0) // 2)
+    ends = min(settings.gap_outliers, max(len(distinct) - 3, 0) // 2)
     lows, highs = distinct[: ends + 1].tolist(), distinct[: -ends - 2 : -1].tolist()
     first = max(
         (k for k in range(1, ends + 1) if lows[k] - lows[k - 1] > highs[0] - lows[k]), default=0

@@ -161,7 +161,7 @@ def _substitute(model: Fitted, parts: Mapping[int, Fitted], training: Training) 
     assert all(model.tests[number].holds_known(1) for number in parts)  # a bit is asked as itself
     own = [test for number, test in enumerate(model.tests) if number not in parts]
     tests = tuple(dict.fromkeys([*own, *(test for part in parts.values() for test in part.tests)]))
-    written, target, (census,) = model.written, model.target, model.censuses
+    written, target, (counter,) = model.written, model.target, model.counters
     if parts:
         replaced = [model.tests[number] for number in parts]
         place = {test: at for at, test in enumerate([*tests, *replaced])}
@@ -182,7 +182,7 @@ def _substitute(model: Fitted, parts: Mapping[int, Fitted], training: Training) 
         tests=tests,
         written=written,
         targets=(replace(target, information=information),),
-        censuses=(replace(census, holds=packed_outcomes(tests, training.cells)),),
+        counters=(replace(counter, holds=packed_outcomes(tests, training.cells)),),
     )
 
 

@@ -28,7 +28,6 @@ from learner.table.tests import on_columns
 from learner.written import Written
 
 MODEL_NODE_LIMIT = 200_000  # of a learned model's ordered form
-SAMPLE_NODE_LIMIT = 5000  # of the diagram of a sample's rows; a larger one minimises badly
 
 
 def is_truth_table(training: Training) -> bool:
@@ -140,7 +139,7 @@ def _repair_model(model: Fitted, ranks: Ranks, budget: Budget) -> Fitted:
     if model.tests and model.target.has_leaves:
         with suppress(robdd.NodeLimitError):
             model = model.expanded()
-            starts.insert(0, model.unrolled(model.target.leaf, SAMPLE_NODE_LIMIT))
+            starts.insert(0, model.unrolled(model.target.leaf, settings.sample_nodes))
     asked = [on_columns(ranks.training.columns, test) for test in model.tests]
     graphs = (
         repair(start, asked if start.nodes else [], ranks, budget.share(0.5)) for start in starts
@@ -162,7 +161,7 @@ def _minimise_on_rows(
     tests, forests = _with_other_columns(model.tests, bits), []
     with suppress(robdd.NodeLimitError):
         forests.append(
-            _forest_of_rows(trainings, tests, None if is_complete else SAMPLE_NODE_LIMIT)
+            _forest_of_rows(trainings, tests, None if is_complete else settings.sample_nodes)
         )
     if not forests:
         tests = list(model.tests)

@@ -40,15 +40,15 @@ def merge_outputs(models: Sequence[Fitted], first: Training) -> Fitted:
     pairs = list(zip(models, numbers, strict=True))
     written, orders = Written.joined([m.written.renumbered(own.__getitem__) for m, own in pairs])
     asked, found = written.asked(), list(place)
-    targets, censuses = [], []
+    targets, counters = [], []
     for (model, own), order in zip(pairs, orders, strict=True):
         targets.append(with_node_order(model.target, order))
-        if model.census:  # an output has no use for the outcomes of tests that it does not ask
-            holds = dict(zip(own, model.census.holds, strict=True))
-            spare = model.census.everyone
-            censuses.append(replace(model.census, holds=[holds.get(t, spare) for t in asked]))
+        if model.counter:  # an output has no use for the outcomes of tests that it does not ask
+            holds = dict(zip(own, model.counter.holds, strict=True))
+            spare = model.counter.everyone
+            counters.append(replace(model.counter, holds=[holds.get(t, spare) for t in asked]))
     tests = tuple(found[test] for test in asked)
-    census = replace(censuses[0], holds=packed_outcomes(tests, first.cells))
+    counter = replace(counters[0], holds=packed_outcomes(tests, first.cells))
     by_column: dict[int, list[int]] = {}
     for number, test in enumerate(tests):
         by_column.setdefault(test.column.index, []).append(number)
@@ -64,8 +64,8 @@ def merge_outputs(models: Sequence[Fitted], first: Training) -> Fitted:
         notes=_notes(models),
         stopped_early=any(model.stopped_early for model in models),
         is_doubtful=any(model.is_doubtful for model in models),
-        column_counts={index: census.by_outcomes(own) for index, own in by_column.items()},
-        censuses=tuple(censuses),
+        column_counts={index: counter.by_outcomes(own) for index, own in by_column.items()},
+        counters=tuple(counters),
     )
 
 
@@ -77,8 +77,8 @@ def with_node_order(target: Target, order: Sequence[int]) -> Target:
 
 def _by_class(model: Fitted) -> Fitted:
     """A graph that gets no row wrong, with one leaf for each class, so that it can share nodes."""
-    target, census = model.target, model.census
-    if target.form != "graph" or not census or not is_errorless(model):
+    target, counter = model.target, model.counter
+    if target.form != "graph" or not counter or not is_errorless(model):
         return model
     build, labels, classes = Builder(), list(target.leaf_labels), len(target.labels)
     graph = build.graph(fold(model.written.graph, lambda leaf: ~labels[leaf], build.node))
@@ -86,7 +86,7 @@ def _by_class(model: Fitted) -> Fitted:
     members = np.eye(classes)[:, labels]
     shares = members * (target.leaves.weights.sum(1) + np.finfo(float).eps)
     values = shares @ target.leaf_values + np.diag(~members.any(1))
-    nodes, passing = census.by_node(written)
+    nodes, passing = counter.by_node(written)
     target = replace(
         target,
         readout=Table(values / values.sum(1, keepdims=True)),

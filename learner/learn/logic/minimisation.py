@@ -21,7 +21,6 @@ from robdd.sifting import MAX_SWAPS
 DONT_CARE = ~0
 NODE_LIMIT = 1_000_000
 PASSES = 4  # sifting to convergence takes about as long as this many passes
-KICK_GROWTH = 8  # a kick is dropped if the graph grows by more than this factor
 
 
 class Forest(NamedTuple):
@@ -116,7 +115,7 @@ def _size(forest: Forest) -> int:
 
 
 def _growth_limit(forest: Forest) -> int:
-    return KICK_GROWTH * _size(forest) + 100
+    return settings.kick_growth * _size(forest) + 100
 
 
 def _kick(order: Sequence[int], rng: random.Random) -> list[int]:
