@@ -41,14 +41,7 @@ def assemble(
     columns, tests = for_model(training, tuple(place))
     written = written.renumbered(numbers.__getitem__)
     classes = training.class_array if training.amounts is None else None
-    labels = np.zeros_like(training.labels) if classes is None else training.labels
-    counter = RowCounter(
-        packed_outcomes(tests, training.cells),
-        labels,
-        1 if classes is None else len(classes),
-        training.row_weights,
-        training.class_factors,
-    )
+    counter = row_counter(training, tests)
     if event is None and classes is not None:
         event = usual_event(classes, counter.count([counter.everyone]).weights[0])
     exposure = training.exposure_column
@@ -105,6 +98,18 @@ def assemble(
         effective_rows=_effective_rows(training),
         column_counts=column_counts,
         counters=() if model.has_slopes else (counter,),
+    )
+
+
+def row_counter(training: Training, tests: Sequence[Test]) -> RowCounter:
+    """The training rows by their outcomes of these tests. An amount counts as one class."""
+    has_classes = training.amounts is None
+    return RowCounter(
+        packed_outcomes(tests, training.cells),
+        training.labels if has_classes else np.zeros_like(training.labels),
+        len(training.class_array) if has_classes else 1,
+        training.row_weights,
+        training.class_factors,
     )
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from learner.graph import Builder, DescriptionLength, fold
 from learner.model import Fitted
+from learner.model.assembly import row_counter
 from learner.model.readouts import Table
 from learner.model.target import Counts, Target
 from learner.table import Column, Test, Training
-from learner.table.routing import packed_outcomes
 from learner.table.scalars import category_order
 from learner.table.tests import on_columns
 from learner.text.words import wrong_weight
@@ -47,15 +47,10 @@ def merge_outputs(models: Sequence[Fitted], first: Training) -> Fitted:
             holds = dict(zip(own, model.counter.holds, strict=True))
             spare = model.counter.everyone
             counters.append(replace(model.counter, holds=[holds.get(t, spare) for t in asked]))
-    tests = tuple(found[test] for test in asked)
-    counter = replace(counters[0], holds=packed_outcomes(tests, first.cells))
-    by_column: dict[int, list[int]] = {}
-    for number, test in enumerate(tests):
-        by_column.setdefault(test.column.index, []).append(number)
-    return replace(
+    merged = replace(
         models[0],
         columns=columns,
-        tests=tests,
+        tests=tuple(found[test] for test in asked),
         written=written.on_tests(asked),
         targets=tuple(targets),
         description_length=DescriptionLength(
@@ -64,9 +59,14 @@ def merge_outputs(models: Sequence[Fitted], first: Training) -> Fitted:
         notes=_notes(models),
         stopped_early=any(model.stopped_early for model in models),
         is_doubtful=any(model.is_doubtful for model in models),
-        column_counts={index: counter.by_outcomes(own) for index, own in by_column.items()},
-        counters=tuple(counters),
+        counters=tuple(counters) if len(counters) == len(models) else (),  # slopes have none
     )
+    counted = {column.index: merged.counted_tests(column.index) for column in merged.tested_columns}
+    column_counts = {
+        index: row_counter(first, own).by_outcomes(range(len(own)))
+        for index, own in counted.items()
+    }
+    return replace(merged, column_counts=column_counts)
 
 
 def with_node_order(target: Target, order: Sequence[int]) -> Target:
