@@ -277,3 +277,23 @@ def test_a_fit_is_silent_unless_a_bar_is_asked_for(capsys):
 def test_an_unusable_option_is_named(keyword, value):
     with pytest.raises(ValueError, match=keyword):
         learner.fit([[0, 0], [1, 1]], [0, 1], **{keyword: value})
+
+
+@pytest.mark.parametrize("names", [("price", "late"), ("late", "price"), ("price", "cost")])
+def test_outputs_with_slopes_answer_together_as_they_do_alone(names, tmp_path):
+    random = np.random.default_rng(0)
+    X = {"a": random.normal(size=400), "b": random.integers(0, 9, 400)}
+    noise = random.normal(size=400)
+    targets = {"price": 3 * X["a"] + noise, "cost": X["a"] + X["b"] - noise, "late": X["b"] > 4}
+    model = learner.fit(X, {name: targets[name] for name in names})
+    assert model.has_slopes
+    model.save(tmp_path / "model.json")
+    for own in model, learner.load(tmp_path / "model.json"):
+        for at, name in enumerate(names):
+            alone = learner.fit(X, targets[name]).predict(X).tolist()
+            assert own.predict(X)[:, at].tolist() == own.output(name).predict(X).tolist() == alone
+
+
+def test_a_clean_threshold_is_a_rule_without_errors_and_not_a_risk():
+    model = learner.fit({"age": list(range(60))}, ["young"] * 30 + ["old"] * 30)
+    assert "age <= 29 -> young (30 rows)" in str(model)
