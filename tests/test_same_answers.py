@@ -3,6 +3,7 @@
 import csv
 import io
 import pickle
+import re
 import sqlite3
 from contextlib import closing, redirect_stderr, redirect_stdout
 from datetime import date, timedelta
@@ -150,11 +151,19 @@ def exported(model, path, separator, table):
             lite.execute(f"CREATE TABLE t({', '.join(f'{name} TEXT' for name in table)})")
             marks = ", ".join(f":{name}" for name in table)
             lite.executemany(f"INSERT INTO t VALUES ({marks})", rows)
-            yield "SQLite", [row[-1] for row in lite.execute(model.to_sql())]
-            duck.execute("CREATE TABLE t AS FROM read_csv(?)", [str(path)])
+            duck.execute("CREATE TABLE loaded AS FROM read_csv(?)", [str(path)])
+            for road, database, query in (
+                ("SQLite on text", lite, model.to_sql()),
+                ("DuckDB on the file", duck, model.to_sql("loaded", "duckdb")),
+            ):
+                try:
+                    yield road, [row[-1] for row in database.execute(query).fetchall()]
+                except (sqlite3.Error, duckdb.Error) as error:  # other spellings may stop a query
+                    assert path.name != "plain.csv"
+                    assert re.search(r"column \w+ needs|Could not convert string", str(error))
         else:
             rows = pa.table(table).to_pylist()
-            duck.register("t", pa.table(table))
+        duck.register("t", pa.table(table))
         yield "DuckDB", [row[-1] for row in duck.execute(model.to_sql("t", "duckdb")).fetchall()]
     module = {}
     exec(model.to_python(), module)

@@ -24,7 +24,7 @@ TIME_RANGE = ((datetime.min - EPOCH) // MICROSECOND, (datetime.max - EPOCH) // M
 def is_blank(value: Any) -> bool:
     """Whether `value` stands for a missing one.
 
-    >>> [is_blank(value) for value in (None, float("nan"), np.datetime64("NaT"), 0, "")]
+    >>> [is_blank(value) for value in (None, float("nan"), np.datetime64("NaT", "s"), 0, "")]
     [True, True, True, False, False]
     """
     if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):

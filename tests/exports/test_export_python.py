@@ -17,7 +17,7 @@ from learner.table import Column, InSet, IsMissing, Threshold
 from learner.table.text_format import TextFormat
 
 VALUES = [
-    *(None, np.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT"), np.ma.masked),
+    *(None, np.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT", "s"), np.ma.masked),
     *(Decimal("NaN"), "", " ", "1", "a", np.str_("a"), b"a", "1970-01-02", np.inf, 10**400),
     *(0, 1, 2, 0.1, True, np.bool_(True), np.float32(0.1), np.int8(1), np.uint64(2**53 + 1)),
     *(Decimal("0.1"), Decimal(2**53 + 1), Fraction(1, 2), np.float64(2**53)),

@@ -99,7 +99,7 @@ def test_other_dtypes_are_learned_and_predicted(column):
     assert [model.predict_one({"x": column[row]}) for row in (0, 1)] == ["a", "b"]
 
 
-@pytest.mark.parametrize("blank", [None, math.nan, pd.NA, pd.NaT, np.datetime64("NaT"), ""])
+@pytest.mark.parametrize("blank", [None, math.nan, pd.NA, pd.NaT, np.datetime64("NaT", "s"), ""])
 def test_blanks_of_every_kind_are_one_value(blank):
     model = fit_column([1, 5, None])
     assert model.predict({"x": [blank, 5]}).tolist() == [2, 1]
