@@ -1,4 +1,4 @@
-"""`Model`: a fitted model, and the door to everything that is derived from it."""
+"""`Model`: a fitted model, with the methods that print, explain and export it."""
 
 import os
 from collections.abc import Iterable, Sequence

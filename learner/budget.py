@@ -14,7 +14,7 @@ class OutOfTime(Exception):
 
 @dataclass
 class Budget:
-    """Work left, in popcounts of one word or what takes as long, and a moment by which to stop."""
+    """Work left, in popcounts of one word or what takes as long, and a time by which to stop."""
 
     work: float = math.inf
     deadline: float = math.inf  # on the clock of `time.time`, which processes share

@@ -16,8 +16,8 @@ from learner.learn.graphs.objective import Objective
 from learner.learn.graphs.smog import restrict
 from learner.learn.graphs.starts.fringe import Features, fringe_features, fulfringe
 from learner.learn.graphs.tree import Entropy, grow
-from learner.objective.labels import exception_bits
 from learner.objective.length import paper_graph_bits
+from learner.objective.targets import exception_bits
 from learner.ordering import ordered
 from learner.table import encode, read_training
 

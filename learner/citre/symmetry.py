@@ -160,13 +160,5 @@ def _pack(training: Training, tests: Sequence[Test], bits: Sequence[float]) -> S
     layout = lay_out(keys, training.labels, training.weights)
     vectors = np.empty((len(tests), len(layout.rows)), np.uint64)
     layout.pack(np.arange(training.row_count), lambda rows: outcomes.take(rows, axis=1), vectors)
-    return Sample(
-        vectors,
-        layout.rows,
-        layout.word_classes,
-        layout.word_weights,
-        training.class_count,
-        np.array(bits),
-        np.array([test.column.index for test in tests], np.intp),
-        training.unit * layout.common_weight,
-    )
+    columns = np.array([test.column.index for test in tests], np.intp)
+    return Sample.of(layout, vectors, training.class_count, np.array(bits), columns, training.unit)

@@ -143,7 +143,7 @@ def _could_be_bit(column: Column) -> bool:
 
 
 def _small_circuit(model: Fitted) -> tuple[Netlist, Meanings]:
-    """Only a model of bits is a circuit in its own right, whose gates are worth a search."""
+    """The model's circuit. If its columns are bits, a search first reduces the gates."""
     net, meanings = circuit(model)
     return resubstituted(net) if has_bits(model) else net, meanings
 

@@ -413,7 +413,7 @@ def _date_format(words: Sequence[str], order: str | None, trained: TextFormat | 
 
 
 def _date_order(matches: list[re.Match[str]], trained: TextFormat | None) -> str | None:
-    """An order from training holds unless a cell refutes it, and then each must show its own."""
+    """The order of day and month. That of training holds unless a cell refutes it."""
     dmy, mdy = (sum(int(match[part]) > 12 for match in matches) for part in ("first", "second"))
     if trained and trained.dates:
         is_refuted = mdy if trained.dates == "dmy" else dmy

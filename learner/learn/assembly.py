@@ -10,7 +10,7 @@ from learner.learn.graphs.objective import Classifier
 from learner.model import Fitted, assembly
 from learner.model.readouts import Table
 from learner.objective.description import description_length, leaf_evidence
-from learner.objective.labels import leaf_probabilities
+from learner.objective.targets import leaf_probabilities
 from learner.table import Test, Training
 from learner.table.decimals import avoid_huge_gap
 

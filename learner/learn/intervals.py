@@ -13,7 +13,7 @@ import numpy as np
 
 from learner.model import Fitted
 from learner.model.readouts import Spread
-from learner.objective.amounts import limits_of
+from learner.objective.targets import limits_of
 from learner.settings import settings
 from learner.table import Training
 from learner.table.encoding import subsample
@@ -39,7 +39,7 @@ def with_spread(model: Fitted, training: Training) -> Fitted:
     if training.exposure is not None:  # a larger exposure may come, so only the sign is a limit
         predictions, limits = predictions * training.exposure, (limits[0], math.inf)
     errors = training.amounts - predictions
-    weights = np.ones(len(errors)) if training.row_weights is None else training.row_weights
+    weights = training.weights_or_ones
     weights, rows = weights / weights.sum(), min(training.total * training.unit, len(errors))
 
     count = int(np.clip(rows // settings.interval_band_rows, 1, settings.interval_bands))
@@ -125,7 +125,7 @@ def _error_quantiles(errors: np.ndarray, weights: np.ndarray, rows: float) -> np
 
 
 def _rounded_outwards(errors: np.ndarray) -> np.ndarray:
-    """To three digits and away from 0, since many rows may have an error of just that size."""
+    """The errors to three digits, away from 0, since many rows may have just that error."""
     return np.array(
         [[round_digits(error * 1.005, 3) for error in band] for band in errors.tolist()]
     )

@@ -16,7 +16,7 @@ def monotone_notes(model: Fitted, training: Training) -> list[str]:
     if not model.monotone:
         return []
     truth, predictions = _truth_and_predictions(model, training)
-    weights = np.ones(len(truth)) if training.row_weights is None else training.row_weights
+    weights = training.weights_or_ones
     masses = weights if training.exposure is None else weights * training.exposure
     masses, total = masses / masses.sum(), masses.sum()
     size = float(abs(truth).max()) or 1.0  # so that no square overflows

@@ -20,8 +20,8 @@ from learner.model.prediction import read_exposures
 from learner.model.readouts import Formula, Table
 from learner.model.target import is_yes_no, usual_event
 from learner.objective.description import description_length, leaf_evidence
-from learner.objective.labels import leaf_probabilities
 from learner.objective.losses import Multinomial
+from learner.objective.targets import leaf_probabilities
 from learner.reasons import Verdict, check_monotone
 from learner.table import Column, InSet, Training, match_labels, read_training
 from learner.table.cells import Cells
@@ -309,8 +309,7 @@ def _leaf_means(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each leaf's weight or exposure, and its mean. Under `base_only` all leaves move alike."""
     assert training.amounts is not None
-    old, weights = table.values[:, 0], training.row_weights
-    weights = np.ones(len(places)) if weights is None else weights
+    old, weights = table.values[:, 0], training.weights_or_ones
     exposure = 1 if training.exposure is None else training.exposure
     sizes = np.bincount(places, weights * exposure, len(old))
     sums = np.bincount(places, weights * training.amounts, len(old))

@@ -13,7 +13,7 @@ from learner.learn.intervals import with_spread
 from learner.learn.logic.merging import is_errorless
 from learner.learn.monotone import monotone_notes
 from learner.model import Fitted
-from learner.objective.amounts import tamed
+from learner.objective.targets import winsorised
 from learner.table import Training, encode
 from learner.table.encoding import subsample
 
@@ -33,7 +33,7 @@ def fit_output(training: Training, config: Config, method: Method) -> Fitted:
     """The model of one output."""
     search_rows = subsample(training)[0] if isinstance(method, Auto) else training
     if search_rows.amounts is not None:
-        search_rows = replace(search_rows, amounts=tamed(search_rows.amounts))
+        search_rows = replace(search_rows, amounts=winsorised(search_rows.amounts))
     model = _shortest(search_rows, config, method).finish(training)
     if training.amounts is not None:
         model = with_spread(model, training)
@@ -67,7 +67,7 @@ def _dominates(graph: Candidate, card: Candidate, training: Training, method: Me
 
 
 def _why_constant(training: Training, config: Config, method: Method) -> str:
-    """The cause. To tell whether it is an option, the fit is tried without that."""
+    """Why the model has no test. To tell whether an option is to blame, it fits without that."""
     target = "label" if training.amounts is None else "amount"
     if not np.ptp(training.labels if training.amounts is None else training.amounts / 2):
         return f"every training row has the same {target}"

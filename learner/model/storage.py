@@ -97,7 +97,7 @@ def _field(value: Any) -> str:
 
 
 def _checksum(document: dict[str, Any]) -> str:
-    """Of the values alone, so that a file may be reformatted."""
+    """A checksum of the values alone, so that a file may be reformatted."""
     return f"{zlib.crc32(json.dumps(document, sort_keys=True).encode()):08x}"
 
 

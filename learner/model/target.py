@@ -70,7 +70,7 @@ class RowCounter:
         return [*self._weigh(self.labels[members], members, self.class_count), len(members)]
 
     def _weigh(self, cells: np.ndarray, members: np.ndarray | slice, size: int) -> np.ndarray:
-        """Fractions are rounded, since the order of the rows changes a sum's last digits."""
+        """The weight in each cell, without the last digits, which the row order would change."""
         if self.weights is None:
             return np.bincount(cells, None, size).astype(float)
         sums = np.bincount(cells, self.weights[members], size)
@@ -125,7 +125,7 @@ class LineFacts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """Its node counts are for the nodes under its own root, in their order."""
+    """One output of a model. Its node counts are for the nodes under its root, in their order."""
 
     name: str | None
     form: Form

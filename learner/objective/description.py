@@ -10,9 +10,8 @@ import numpy as np
 from learner.graph import DescriptionLength
 from learner.model import Fitted
 from learner.model.readouts import Formula, Grades, Softmax, Table
-from learner.objective.amounts import amount_bits
-from learner.objective.labels import label_bits
 from learner.objective.length import Names, count_bits, log2_choose, reading_bits, written_bits
+from learner.objective.targets import amount_bits, label_bits
 from learner.table import InSet, Test, Threshold, Training
 from learner.table.scalars import round_digits
 from learner.table.tests import Ladder

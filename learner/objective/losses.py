@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from learner.objective.amounts import RESOLUTION, amount_bits
 from learner.objective.length import LN2
+from learner.objective.targets import RESOLUTION, amount_bits
 
 PREDICTOR_LIMIT = 30.0  # on log-odds and logarithms, so that nothing overflows
 NEWTON_STEPS = 40

@@ -218,7 +218,7 @@ def _from_relation(column: Column, text: str) -> Constraint:
 
 
 def _known(column: Column, text: str) -> Any:
-    """A written value as a known value of the column."""
+    """A written value as `Column.read` gives it."""
     try:
         known = column.read(_literal(column, text))
     except (ValueError, SyntaxError):

@@ -121,7 +121,7 @@ class Goal(NamedTuple):
 
 
 def log_sum_exp(terms: np.ndarray) -> np.ndarray:
-    """Over the last axis. It is -inf where there are no terms."""
+    """log(sum(exp(terms))) over the last axis. It is -inf where there are no terms."""
     if terms.shape[-1] <= 1:
         return np.asarray(terms.max(axis=-1, initial=-np.inf))
     top = terms.max(axis=-1, keepdims=True)

@@ -9,6 +9,7 @@ from bitarray import bitarray
 
 from learner.graph import Graph, flow
 from learner.sample.kernel import cross, split_bits
+from learner.sample.packing import Layout
 
 BINARY_SHARE = 0.9
 RARE_WORDS = 16  # a subsample keeps this many of each run of like words, if there is room
@@ -54,6 +55,21 @@ class Sample:
     test_bits: np.ndarray  # float64 (tests,): the bits that it takes to name each test
     test_columns: np.ndarray  # intp (tests,), ascending; a column's thresholds come in rising order
     unit: float = 1.0  # how many rows of evidence a weight of 1 stands for
+
+    @classmethod
+    def of(
+        cls,
+        layout: Layout,
+        vectors: np.ndarray,
+        class_count: int,
+        test_bits: np.ndarray,
+        test_columns: np.ndarray,
+        unit: float,
+    ) -> "Sample":
+        """The sample of vectors that were packed by a layout."""
+        words = layout.rows, layout.word_classes, layout.word_weights
+        unit *= layout.common_weight
+        return cls(vectors, *words, class_count, test_bits, test_columns, unit)
 
     # Every count below is in rows of evidence: weights times `unit`.
 

@@ -100,7 +100,7 @@ class Lookup:
     """
 
     def __init__(self, bins: Bins, values: np.ndarray) -> None:
-        """No value may be the greatest of its type, which marks the cells that hold a cut."""
+        """`values` must avoid the greatest number of their type, which marks cells with a cut."""
         self.bins, self.values = bins, values
 
     def __call__(self, cells: Cells) -> np.ndarray:

@@ -68,16 +68,7 @@ def encode(
     bits = np.concatenate([[], *(offer.bits for offer in offers)])
     bits += math.log2(max(1, len(vectors) if method == "smog" else len(offers)))
     columns = np.array([offer.tests.column.index for offer in offers], np.intp).repeat(sizes)
-    sample = Sample(
-        vectors,
-        layout.rows,
-        layout.word_classes,
-        layout.word_weights,
-        training.class_count,
-        bits,
-        columns,
-        training.unit * layout.common_weight,
-    )
+    sample = Sample.of(layout, vectors, training.class_count, bits, columns, training.unit)
     layout = layout if rows is None else replace(layout, slots=rows[layout.slots])
     return Tests([offer.tests for offer in offers], starts, layout), sample
 

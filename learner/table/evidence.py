@@ -40,7 +40,7 @@ class Evidence(NamedTuple):
 
 
 def with_target(keys: np.ndarray, labels: np.ndarray, amounts: np.ndarray | None) -> np.ndarray:
-    """A hash of each row with its target, given one without."""
+    """A hash of each row with its target, given the hashes `keys` of its inputs."""
     return mix(keys + (labels if amounts is None else mix(amounts.view(np.uint64))))
 
 

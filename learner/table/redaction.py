@@ -13,9 +13,12 @@ from learner.table.tests import InSet, Test, on_columns
 from learner.table.text_format import plain_form
 from learner.table.training import Training
 
-VOCABULARY = 32  # so few categories are a column's words; more may be people, and go unless tested
-SHARED_ROWS = 10  # categories with so many rows on average are no people, and a new one is news
-TRACE_BITS = 63  # for each of those; one in so many other values passes for a seen one
+# A column keeps up to this many categories. More may name people, so only tested ones are kept.
+VOCABULARY = 32
+# Categories with this many rows on average do not name people, so a new one deserves a warning.
+SHARED_ROWS = 10
+# The hash bits kept for each such category. One in this many new values passes for a seen one.
+TRACE_BITS = 63
 
 
 def for_model(

@@ -17,7 +17,7 @@ from learner.table.weights import quantile_bins, quantiles, whole_weights
 
 TASKS = ("auto", "classes", "amount")
 MAX_CLASSES = 4096  # memory grows with rows times classes
-HANDFUL = 5  # of amounts that a note may name
+MAX_NAMED_AMOUNTS = 5  # in the note on huge amounts
 
 
 def split_outputs(y: Any) -> dict[str, Any] | None:
@@ -330,7 +330,7 @@ def note_huge_amounts(amounts: np.ndarray, weights: np.ndarray | None) -> list[s
     shares = np.ones(len(sizes)) if weights is None else weights / weights.mean()
     total = float(sizes @ shares)
     rows = np.flatnonzero(sizes * (len(sizes) / settings.huge_multiple) > total)
-    rows = rows[np.lexsort((-amounts[rows], -(sizes[rows] * shares[rows])))[:HANDFUL]]
+    rows = rows[np.lexsort((-amounts[rows], -(sizes[rows] * shares[rows])))[:MAX_NAMED_AMOUNTS]]
     if len(rows) == 0 or (held := float(sizes[rows] @ shares[rows]) / total) < settings.huge_share:
         return []
     listed = "; ".join(f"{round_digits(amount, 2):,.12g}" for amount in amounts[rows])

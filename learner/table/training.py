@@ -83,6 +83,11 @@ class Training:
         return self.row_count if self.weights is None else int(self.weights.sum())
 
     @property
+    def weights_or_ones(self) -> np.ndarray:
+        """The `row_weights`, or 1 for each row if there are none."""
+        return np.ones(self.row_count) if self.row_weights is None else self.row_weights
+
+    @property
     def copy_keys(self) -> np.ndarray | None:
         """A number that copies of a row share, or None if rows that agree are independent draws."""
         return self.row_keys if self.has_copies else None

@@ -147,7 +147,7 @@ def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
 
 
 def quantiles(earlier: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
-    """About `count` evenly spread gaps in each column, ascending. See `histogram` for the terms.
+    """About `count` evenly spread gaps in each column, ascending. The terms are from `histogram`.
 
     `earlier` is the weight before each step, and then that of all. A heavy step counts for one
     share only, so a column of mostly zeros keeps cuts in its tail.

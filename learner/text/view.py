@@ -98,7 +98,7 @@ class View:
 
     @cached_property
     def steps(self) -> list[Step] | None:
-        """Rules, a vote or a parity. Else None."""
+        """The steps of rules, of a vote or of a parity. Other models have None."""
         model, readout = self.model, self.model.target.readout
         if model.form == "rules":
             return self._rule_steps()
@@ -345,7 +345,7 @@ def _logistic(base: float, step: float) -> str:
 
 
 def _amount_formula(target: Target, formula: Formula) -> str:
-    """With the limits that some total can reach."""
+    """The formula of an amount in words, with the limits that some total can reach."""
     text = "total"
     if formula.link == "log":
         text = f"{exact_text(formula.base)} * {exact_text(1 + Decimal(str(formula.step)))} ** total"

@@ -7,7 +7,7 @@ import pytest
 
 from learner.graph import Builder
 from learner.objective import length
-from learner.objective.labels import dirichlet_bits, exception_bits, label_bits
+from learner.objective.targets import dirichlet_bits, exception_bits, label_bits
 
 
 def kraft(lengths):

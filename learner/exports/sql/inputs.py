@@ -324,7 +324,7 @@ class _Words(Input):
                 yield " OR ".join(sql.equals_in_any_case(self.trimmed, f) for f in forms), key
 
     def _blanks(self) -> Iterator[Arm]:
-        """Only if it matters: most tests treat a blank as they treat a value that none names."""
+        """The arms that turn blanks into NULL, if some test tells them from an unnamed value."""
         blanks: Sequence[str] = self.format.blanks
         if not self.column.text_format and "" not in self.alike:
             blanks = [""]

@@ -15,7 +15,6 @@ from learner.model import Fitted
 from learner.model.assembly import assemble
 from learner.model.points import rung_counts
 from learner.model.readouts import Formula, Grades, Softmax
-from learner.objective.amounts import limits_of
 from learner.objective.description import description_length
 from learner.objective.losses import (
     AmountLoss,
@@ -25,6 +24,7 @@ from learner.objective.losses import (
     Multinomial,
     Poisson,
 )
+from learner.objective.targets import limits_of
 from learner.settings import settings
 from learner.table import Test, Training
 from learner.table.scalars import round_digits
@@ -140,7 +140,7 @@ def _amount_readout(
 ) -> Formula:
     """The formula with the shortest base at which the predictions add up to the true total."""
     assert training.amounts is not None
-    weights = np.ones(len(scores)) if training.row_weights is None else training.row_weights
+    weights = training.weights_or_ones
     sizes = weights if training.exposure is None else weights * training.exposure
     mean = float(weights / sizes.sum() @ training.amounts)
     shares = np.bincount(scores - scores.min(), sizes) / sizes.sum()

@@ -11,7 +11,7 @@ from learner.learn.config import Config
 from learner.learn.graphs.objective import Classifier
 from learner.learn.graphs.thresholds import Rows
 from learner.objective.description import leaf_evidence, mean_bits, target_bits
-from learner.objective.labels import label_bits, leaf_probabilities
+from learner.objective.targets import label_bits, leaf_probabilities
 from learner.ordering import NODE_LIMIT, in_order
 from learner.table import Test, Training
 from learner.table.conditions import without_implied

@@ -10,7 +10,7 @@ import numpy as np
 
 from learner.graph import Graph, Node, select
 from learner.objective import length
-from learner.objective.labels import exception_bits
+from learner.objective.targets import exception_bits
 from learner.sample import Sample
 from learner.settings import settings
 from learner.written import Form, Written

@@ -281,7 +281,7 @@ class Refiner:
                 if found := self._settled(training, tests, names, classifier):
                     refined = found
                     break
-        if training.amounts is not None:  # the search saw them tamed
+        if training.amounts is not None:  # the search saw them winsorised
             rows = Rows(training, refined.rows.tests)
             refined = refined._replace(leaves=fit_leaves(rows, refined.classifier, 0, self.config))
         tests, values = refined.rows.tests, refined.leaves.values

@@ -32,7 +32,7 @@ class Forest(NamedTuple):
 
     @classmethod
     def of(cls, bdd: robdd.BDD, diagrams: Sequence[robdd.Diagram]) -> "Forest":
-        """Of diagrams whose variables are named by their tests' numbers."""
+        """The forest of diagrams whose variables are named by their tests' numbers."""
         nodes, roots = bdd.to_nodes(diagrams)
         return cls([(int(name), a, b) for name, a, b in nodes], roots, list(map(int, bdd.order)))
 

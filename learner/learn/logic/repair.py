@@ -69,7 +69,7 @@ class Ranks:
         return f"{shown} -> {label!r}"
 
     def bit_tests(self) -> list[Test]:
-        """Of a binary table: the test of each column that varies."""
+        """The test of each column that varies. Assumes that the table is binary."""
         return [self._test(at, [0], [1]) for at in np.flatnonzero(self.places.any(1)).tolist()]
 
     def best_test(self, rows: np.ndarray) -> Test:
