@@ -239,7 +239,7 @@ class Written:
                 masks[child] = masks.get(child, 0) | moved
         arriving = {ref: _set_bits(mask, lowest) for ref, mask in masks.items()}
         refs = {
-            ref: {total: ~terminal(total + ~ref) for total in totals}
+            ref: {total: ~int(terminal(total + ~ref)) for total in totals}
             for ref, totals in arriving.items()
             if ref < 0
         }

@@ -246,7 +246,7 @@ def test_labels_may_differ_in_case_alone(saved, values):
 
 @pytest.mark.parametrize("last", ["2021-03-01", "to come"])
 def test_dates_that_are_read_as_categories_stay_so(last, saved):
-    days = [*(np.datetime64("2021-01-01") + np.arange(25)).astype(str), last]
+    days = [*(np.datetime64("2021-01-01") + np.arange(25).astype("m8[D]")).astype(str), last]
     rows = "".join(f"{day},{day == last}\n" for day in days)
     model = learner.fit(*files.read(saved("a,y\n" + rows * 10), categorical="a"))
     assert (model.columns[0].kind, model.predict_one({"a": last})) == ("category", True)

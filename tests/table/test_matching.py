@@ -90,7 +90,7 @@ def test_a_named_tuple_is_never_matched_by_position():
 
 
 def test_iso_text_is_dates(tmp_path):
-    days = (np.datetime64("2020-01-01") + np.arange(200)).astype(str)
+    days = (np.datetime64("2020-01-01") + np.arange(200).astype("m8[D]")).astype(str)
     model = reloaded(learner.fit({"x": [*days, ""]}, [*(days > "2020-04-01"), True]), tmp_path)
     assert answers(model, ["2019-01-01", "2021-01-01T08:00", ""]) == [False, True, True]
     assert answers(model, [date(2020, 4, 1), date(2020, 4, 2)]) == [False, True]
@@ -231,7 +231,7 @@ def test_categories_that_differ_only_in_case_are_named():
 
 
 def test_one_odd_cell_does_not_turn_dates_into_categories():
-    days = (np.datetime64("2021-01-01") + np.arange(60)).astype(str).tolist()
+    days = (np.datetime64("2021-01-01") + np.arange(60).astype("m8[D]")).astype(str).tolist()
     y = [False] * 30 + [True] * 31
     assert learner.fit({"x": [*days, "2021-06-04 11:00 AM"]}, y).columns[0].kind == "datetime"
     with pytest.raises(ValueError, match=r"'x' holds dates and also \['2021-02-30'\]"):
