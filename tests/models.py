@@ -12,6 +12,7 @@ from learner.model.readouts import Formula, Grades, Softmax, Spread, Table
 from learner.model.target import Counts, LineFacts, usual_event
 from learner.table import Column, InSet, IsMissing, Ladder, Threshold
 from learner.table.scalars import DAY, category_order
+from learner.table.tests import just_below
 from learner.written import Count, Line, Written, card_of, decision_list
 
 NAMES = [
@@ -202,7 +203,7 @@ def random_block(random, column):
         pool = CUTS[column.kind][1:4] if column.kind == "date" else CUTS[column.kind][1:]
         cuts = [pool[at] for at in sorted(random.choice(len(pool), 2, replace=False))]
         if random.random() < 0.5:
-            above = [(Threshold.at_least(column, cut), True) for cut in cuts]
+            above = [(at_least(column, cut), True) for cut in cuts]
         else:
             above = [(Threshold(column, (cut,), blank), False) for cut in cuts]
         below = [(test, not outcome) for test, outcome in above]
@@ -358,3 +359,8 @@ def probe_rows(model, count=40, seed=0):
 def models_and_rows(draw, row_count=40, **options):
     model = draw(models(**options))
     return model, probe_rows(model, row_count, draw(st.integers(0, 2**16)))
+
+
+def at_least(column, value):
+    """The test that holds from `value` up."""
+    return Threshold(column, (just_below(column, value),), below=False)

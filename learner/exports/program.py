@@ -235,7 +235,7 @@ def bounds(test: Threshold, outcome: bool) -> list[list[tuple[str, Number]]]:
     """The intervals that give an outcome, each as comparisons with the shortest numbers.
 
     >>> from learner.table import Column
-    >>> bounds(Threshold.at_least(Column("age", 0, "float"), 65), True)
+    >>> bounds(Threshold(Column("age", 0, "float"), (64.99999999999999,)), False)
     [[('>=', 65.0)]]
     """
 

@@ -92,16 +92,6 @@ class Threshold(Test):
         """The test that has `outcome` for one number alone."""
         return cls(column, (just_below(column, value), value), blank, not outcome)
 
-    @classmethod
-    def at_least(cls, column: Column, value: Number) -> "Threshold":
-        """The test that holds from `value` up.
-
-        >>> test = Threshold.at_least(Column("age", 0, "float"), 65)
-        >>> test.wording(True), test.wording(False), test.holds(65)
-        ('age >= 65', 'age < 65', True)
-        """
-        return cls(column, (just_below(column, value),), below=False)
-
     @property
     def point(self) -> Number | None:
         """The number that `equal_to` singled out, or None for any other test."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from models import at_least
 
 import learner
 import robdd
@@ -236,7 +237,7 @@ def test_shapley_values_of_a_very_wide_card_are_refused_at_once():
 def test_searches_that_need_several_passes_agree_with_all_rows(seed):
     random, values = np.random.default_rng(seed), np.arange(7)
     columns = [Column(f"x{at}", at, "integer", low=0, high=6) for at in range(6)]
-    tests = [*(Ladder(column, 0, 1, 6) for column in columns), Threshold.at_least(columns[0], 4)]
+    tests = [*(Ladder(column, 0, 1, 6) for column in columns), at_least(columns[0], 4)]
     conditions = [*(((at, True),) for at in range(7)), ((6, True), (1, True))]
     lines = [Line(own, tuple(random.integers(-9, 10, 6).tolist())) for own in conditions]
     parts = columns, tests, card_of(lines), "card", Softmax((0,) * 6, 0.05)
