@@ -27,7 +27,7 @@ def description_length(model: Fitted, training: Training) -> DescriptionLength:
     table = target.readout
     if not isinstance(table, Table):
         bits = _card_bits(model, names) + _formula_bits(table)
-        return DescriptionLength(bits, target_bits(training, target.values(scores)))
+        return DescriptionLength(float(bits), target_bits(training, target.values(scores)))
     leaf_count, classes = table.values.shape
     is_periodic = table.period is not None
     if model.has_slopes or any(len(line.conditions) > 1 for line in model.card):  # no plain tally
@@ -37,9 +37,9 @@ def description_length(model: Fitted, training: Training) -> DescriptionLength:
         bits = written_bits(model.written, target.form, names, classes, leaf_count, is_periodic)
     if training.amounts is not None:
         bits += mean_bits(training, leaf_count)
-        return DescriptionLength(bits, target_bits(training, target.values(scores)))
+        return DescriptionLength(float(bits), target_bits(training, target.values(scores)))
     counts = leaf_evidence(training, table.leaves(scores), leaf_count)
-    return DescriptionLength(bits, label_bits(counts, counts.argmax(1).tolist()))
+    return DescriptionLength(float(bits), label_bits(counts, counts.argmax(1).tolist()))
 
 
 def _card_bits(model: Fitted, names: Names) -> float:

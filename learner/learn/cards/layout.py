@@ -186,7 +186,7 @@ class _Layout:
         )
         is_small = sizes < self.search.least_rows
         groups = np.where(is_small[groups], sizes.argmax(), groups)
-        for group in dict.fromkeys(groups[feature.places].tolist()):
+        for group in dict.fromkeys(groups.tolist()):
             members = groups == group
             is_base = (
                 not covered[:, members].all(1).any() if is_nested else members[feature.places[-1]]
