@@ -313,9 +313,12 @@ class Settings:
 
     # Cards: rounding
 
-    # The shares of a line's price that a round cut or ladder may cost, and all the whole points.
+    # Whole points may cost a line's price, or this share of what the card saves if that is more.
+    rounding_saved_share: float = 0.001
+    # The share of that cost which each round cut or ladder may have.
     rounding_share: float = 0.15
-    points_share: float = 1.0
+    # The least points that a rung of a usual slope should get.
+    rung_points: float = 2.5
     # The range of a ladder's rungs.
     least_rungs: int = 12
     most_rungs: int = 50

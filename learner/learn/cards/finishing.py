@@ -1,9 +1,12 @@
 """From the draft that has won to a model: its lines, their whole points, and its formula."""
 
+import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from learner.learn.cards.layout import Entry, lay_out
-from learner.learn.cards.points import Scoring, line_values, usual_steps
+from learner.learn.cards.points import Scoring, effect_of, line_values, usual_steps
 from learner.learn.cards.readouts import card_model, readout_of
 from learner.learn.cards.rows import Rows
 from learner.learn.cards.search import Draft, Price, Search
@@ -19,16 +22,19 @@ def finish_card(
     training: Training, *, rows: Rows, loss: Loss, search: Search, draft: Draft, price: Price
 ) -> Fitted:
     """The model of a draft that imitates a teacher. `loss` has the real targets of `rows`."""
-    draft, entries = _lay_out_within_size(search, draft, price)
+    goal = draft.regression.loss
+    saved_nats = goal.gradient_hessian(goal.flat()).nats - draft.fit.derivatives.nats
+    slack_nats = max(price.unit, settings.rounding_saved_share * saved_nats)
+    draft, entries = _lay_out_within_size(search, draft, price, slack_nats)
     tests, lines = _number_tests(entries)
     free = [at for at, entry in enumerate(entries) if not entry.is_base]
-    scored, goal = [lines[at] for at in free], draft.regression.loss
+    scored = [lines[at] for at in free]
     columns = {test.column.index for test in tests}
     cells = {index: rows.cells(index).take(search.sample) for index in columns}
     values = line_values(tests, scored, cells, len(goal.weights))
     scoring = Scoring(tests, scored, values, goal, settings.imitation_variance, search.config)
     fit = scoring.solve(scoring.near(draft.fit.predictor))
-    step, points = scoring.round(fit, usual_steps(goal), settings.points_share * price.unit)
+    step, points = scoring.round(fit, usual_steps(goal), slack_nats)
 
     points_of = dict(zip(free, map(tuple, points.tolist()), strict=True))
     zeros = (0,) * points.shape[1]
@@ -39,17 +45,30 @@ def finish_card(
     return card_model(training, rows, search.config, loss, tests, written, readout, free)
 
 
-def _lay_out_within_size(search: Search, draft: Draft, price: Price) -> tuple[Draft, list[Entry]]:
+def _lay_out_within_size(
+    search: Search, draft: Draft, price: Price, slack_nats: float
+) -> tuple[Draft, list[Entry]]:
     """The draft and its lines. The search counts tests roughly, so it may have to give some up."""
-    allowed = search.size_limit
+    allowed, each_nats = search.size_limit, settings.rounding_share * slack_nats
+    point_effect = _point_effect(draft, each_nats)
     while True:
-        entries = lay_out(search, draft, settings.rounding_share * price.unit)
+        entries = lay_out(search, draft, each_nats, point_effect)
         tests, lines = _number_tests(entries)
         excess = card_size(lines, tests) - search.size_limit
         if excess <= 0:
             return draft, entries
         allowed = max(0, allowed - (excess + 1) // 2)
         draft = search.on_teacher(draft, price, allowed)
+
+
+def _point_effect(draft: Draft, slack_nats: float) -> float:
+    """What a point is likely to add: no more than a rung of a usual slope, strong or weak."""
+    loss, ramps = draft.regression.loss, [term[-1].is_ramp for term in draft.terms]
+    rises = abs(draft.effects[:, ramps]).max(0) if any(ramps) else np.ones(1)
+    by_slack = math.sqrt(24 * slack_nats / draft.fit.derivatives.hessian.sum())
+    most = min(by_slack, float(np.median(rises)) / settings.least_rungs) / settings.rung_points
+    effects = (effect_of(step, loss) for step in usual_steps(loss))
+    return next(effect for effect in effects if effect <= max(most, 1e-9))
 
 
 def _number_tests(entries: Sequence[Entry]) -> tuple[list[Test], list[Line]]:

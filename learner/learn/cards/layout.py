@@ -16,9 +16,8 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from learner.learn.cards.features import Factor, Feature, Term
-from learner.learn.cards.ladders import log_ladder, plain_ladder
+from learner.learn.cards.ladders import Aim, log_ladder, plain_ladder
 from learner.learn.cards.search import Draft, Search, cut_costs, move_cuts, numeric_steps
-from learner.settings import settings
 from learner.table import Column, InSet, IsMissing, Test, Threshold
 from learner.table.cells import Cells
 from learner.table.decimals import avoid_huge_gap, short_cut
@@ -38,13 +37,19 @@ class Entry(NamedTuple):
     is_base: bool = False
 
 
-def lay_out(search: Search, draft: Draft, slack_nats: float) -> list[Entry]:
-    """The lines of a draft, strongest column first. Each rounding may cost `slack_nats`."""
-    return _Layout(search, draft, slack_nats).entries()
+def lay_out(search: Search, draft: Draft, slack_nats: float, point_effect: float) -> list[Entry]:
+    """The lines of a draft, strongest column first. Each rounding may cost `slack_nats`.
+
+    The slopes' steps are chosen to be worth whole points, if a point adds `point_effect`.
+    """
+    return _Layout(search, draft, slack_nats, point_effect).entries()
 
 
 class _Layout:
-    def __init__(self, search: Search, draft: Draft, slack_nats: float) -> None:
+    def __init__(
+        self, search: Search, draft: Draft, slack_nats: float, point_effect: float
+    ) -> None:
+        self.point_effect = point_effect
         self.search, self.features, self.slack_nats = search, search.features, slack_nats
         self.draft, self.hessian = draft, draft.fit.derivatives.hessian
         self.weights = draft.regression.loss.weights
@@ -128,13 +133,14 @@ class _Layout:
             slopes = [effects[ramp] / _width(feature, ramp.low, ramp.high) for ramp in covering]
             rise = np.sum(slopes, axis=0) * _width(feature, low, high)
             rows = inside * (feature.values >= low) * (feature.values <= high)
-            # An even error of half a step costs a 24th of the step's square times the curvature.
-            rungs = math.sqrt(rise**2 @ (self.hessian @ rows) / (24 * self.slack_nats))
-            rungs = min(max(rungs, settings.least_rungs), settings.most_rungs)
+            ramp = inside * feature.of_factor(Factor(number, low, high, True))
+            sums, masses = self.hessian @ ramp, self.hessian.sum(1) + 1e-9
+            precision = self.hessian @ ramp**2 - sums**2 / masses
+            aim = Aim(rise, self.hessian @ rows, precision, self.point_effect, self.slack_nats)
             if feature.is_log:
-                ladder = log_ladder(column, low, high, rungs, start)
+                ladder = log_ladder(column, low, high, aim, start)
             else:
-                ladder = plain_ladder(column, values, low, high, rungs, start)
+                ladder = plain_ladder(column, values, low, high, aim, start)
             start = ladder.shown(ladder.rungs)
             if (IsMissing(column), True) not in apart:
                 ladder = replace(ladder, blank_rungs=ladder.count_known(self.typical(number)))
