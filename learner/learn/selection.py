@@ -10,7 +10,6 @@ from learner.learn.config import Candidate, Config
 from learner.learn.graphs.auto import Auto
 from learner.learn.graphs.smog import Smog
 from learner.learn.intervals import with_spread
-from learner.learn.logic.merging import is_errorless
 from learner.learn.monotone import monotone_notes
 from learner.model import Fitted
 from learner.objective.targets import winsorised
@@ -46,24 +45,17 @@ def fit_output(training: Training, config: Config, method: Method) -> Fitted:
 
 
 def _shortest(search_rows: Training, config: Config, method: Method) -> Candidate:
-    may_be_card = isinstance(method, Auto) and config.form in (None, "card")
-    card = propose(search_rows, config) if may_be_card else None
+    card = propose(search_rows, config) if _may_be_card(search_rows, config, method) else None
     graph = method.propose(search_rows, config, card)
-    if graph and card and card.bits < graph.bits and _dominates(graph, card, search_rows, method):
-        return graph
     return min(filter(None, [graph, card]), key=lambda candidate: candidate.bits)
 
 
-def _dominates(graph: Candidate, card: Candidate, training: Training, method: Method) -> bool:
-    """Whether the graph gets every row right, with no more tests than the card.
-
-    A card's bits are those of its teacher, so on clean data they can flatter it. A graph that is
-    built on the caller's knowledge may be larger, since a card cannot use that knowledge.
-    """
-    if training.amounts is not None:
+def _may_be_card(training: Training, config: Config, method: Method) -> bool:
+    """A card cannot use the caller's knowledge of the classes, so it must then be asked for."""
+    if not isinstance(method, Auto):
         return False
-    model, is_guided = graph.finish(training), isinstance(method, Auto) and method.guide is not None
-    return is_errorless(model) and (is_guided or model.n_nodes <= card.finish(training).n_nodes)
+    is_guided = method.guide is not None and training.amounts is None
+    return config.form == "card" or (config.form is None and not is_guided)
 
 
 def _why_constant(training: Training, config: Config, method: Method) -> str:

@@ -19,12 +19,20 @@ from learner.written import Line, card_of
 
 
 def finish_card(
-    training: Training, *, rows: Rows, loss: Loss, search: Search, draft: Draft, price: Price
+    training: Training,
+    *,
+    rows: Rows,
+    loss: Loss,
+    search: Search,
+    draft: Draft,
+    price: Price,
+    slack_nats: float,
 ) -> Fitted:
-    """The model of a draft that imitates a teacher. `loss` has the real targets of `rows`."""
+    """The model of a draft that imitates a teacher. `loss` has the real targets of `rows`.
+
+    Rounding the points may lose `slack_nats`, and each round cut or ladder a share of that.
+    """
     goal = draft.regression.loss
-    saved_nats = goal.gradient_hessian(goal.flat()).nats - draft.fit.derivatives.nats
-    slack_nats = max(price.unit, settings.rounding_saved_share * saved_nats)
     draft, entries = _lay_out_within_size(search, draft, price, slack_nats)
     tests, lines = _number_tests(entries)
     free = [at for at, entry in enumerate(entries) if not entry.is_base]

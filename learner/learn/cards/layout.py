@@ -224,8 +224,11 @@ class _Layout:
 
 def _as_value(column: Column, number: float) -> Number:
     """A cut in its column's own type. One that lies just below a whole number stays as it is."""
-    is_whole = column.kind != "float" and number == math.floor(number)
-    return int(number) if is_whole else float(number)
+    if column.kind == "float" or number != math.floor(number):
+        return float(number)
+    # Past 2**53 several whole numbers share a float, and all of them lie on its side of the cut.
+    last = int(number) + int(math.ulp(number)) // 2
+    return last if float(last) == float(number) else last - 1
 
 
 def _width(feature: Feature, low: float, high: float) -> float:

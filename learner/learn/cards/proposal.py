@@ -76,9 +76,17 @@ def propose(training: Training, config: Config) -> Candidate | None:
     if not draft.terms:
         return None
 
+    slack_nats = max(price.unit, settings.rounding_saved_share * saved_bits * LN2)
+
     def finish(everyone: Training) -> Fitted:
         model = finish_card(
-            everyone, rows=rows, loss=teacher.loss, search=search, draft=draft, price=price
+            everyone,
+            rows=rows,
+            loss=teacher.loss,
+            search=search,
+            draft=draft,
+            price=price,
+            slack_nats=slack_nats,
         )
         is_doubtful = teacher.saved_bits < settings.doubtful_bits and model.n_nodes > 0
         return replace(model, is_doubtful=is_doubtful)
@@ -113,6 +121,8 @@ def _name_price(search: Search, config: Config) -> Price:
         name = math.log(len(features)) + within[2 * own.feature + own.is_ramp]
         if (listed := feature.listed_levels(own)) > 1:  # the targets have chosen their order
             name += LN2 * log2_choose(len(feature.cuts), listed - 1)
+        elif own.is_step and own.cut not in feature.cuts:  # it has moved to its best place
+            name += math.log(len(feature.values) / len(feature.cuts))
         return name + settings.nested_name_nats * (len(term) > 1)
 
     return Price(max(config.graph_weight or 1, 1), nats)

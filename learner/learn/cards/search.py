@@ -335,8 +335,10 @@ def cut_costs(
             rest = (features.of_factor(f)[rows] for f in term if f not in (step, opposite))
             change += (1 if step in term else -1) * effects[:, None] * math.prod(rest)
     change[:, below:] *= -1
-    _, gradient, hessian = draft.fit.derivatives
-    by_row = (change * (gradient[:, rows] + hessian[:, rows] * change / 2)).sum(0)
+    crossed = draft.fit.predictor[:, rows] + change.astype(np.float32)
+    after = draft.regression.loss.take(rows, np.ones(1, np.float32)).gradient_hessian(crossed)
+    # The trapezoid rule, which unlike a parabola sees what a large effect costs a row that is sure.
+    by_row = (change * (draft.fit.derivatives.gradient[:, rows] + after.gradient)).sum(0) / 2
     by_row[:below] *= -1
     costs = by_row.cumsum()
     ends = np.flatnonzero(values[1:] != values[:-1])
