@@ -151,7 +151,7 @@ class Priors:
         self.usual = np.array(variances) * loss.effect_scale**2
 
     def estimate(self, coefficients: np.ndarray, freedom: np.ndarray) -> tuple[np.ndarray, float]:
-        """Each input's variance, and the nats that the groups' departures from their kinds cost.
+        """Each input's variance, and the nats that each level's departure from the next costs.
 
         `freedom` is how far the rows have determined each input's coefficients, from 0 to 1 each.
         """
@@ -164,8 +164,14 @@ class Priors:
         table = (kind_squares.sum() + 1) / (kind_counts.sum() + 1)
         by_kind = self.usual * (kind_squares + kind_prior * table) / (kind_counts + kind_prior)
         by_group = (squares + group_prior * by_kind[self.kinds]) / (counts + group_prior)
-        ratios = by_kind[self.kinds] / by_group
-        return by_group[self.groups], group_prior * float((ratios - 1 - np.log(ratios)).sum()) / 2
+        nats = group_prior * _departure(by_kind[self.kinds] / by_group)
+        nats += kind_prior * _departure(self.usual * table / by_kind) + _departure(1 / table)
+        return by_group[self.groups], nats
+
+
+def _departure(ratios: np.ndarray) -> float:
+    """The nats, for each effect of a prior, of variances that the prior's exceeds by these ratios."""
+    return float(np.sum(ratios - 1 - np.log(ratios))) / 2
 
 
 def with_levels_ordered(features: Features, basis: Basis, teacher: Teacher) -> Features:
