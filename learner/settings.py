@@ -216,8 +216,10 @@ class Settings:
 
     # Graphs: imitating a card
 
-    # After a race, the graph imitates the card if its own length is this multiple of the card's.
+    # After a race, the graph imitates the card if its own length is this multiple of the card's,
+    # and so many bits more.
     imitation_lead: float = 1.25
+    imitation_lead_bits: float = 8
     # The rows that are made up, and the share of their values that come from a second row.
     imitated_rows: int = 4096
     mixing_share: float = 0.25

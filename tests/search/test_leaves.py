@@ -164,3 +164,9 @@ def test_a_graph_that_imitates_a_card_ranks_noisy_rows_and_shows_their_real_coun
     assert 3 < model.n_nodes < 25
     assert model.leaf_counts.sum(0).tolist() == np.bincount(y[:400]).tolist()
     assert model.evaluate(X[400:], y[400:]).auc > 0.6
+
+
+def test_a_clean_threshold_is_one_test_although_a_card_could_be_imitated():
+    X = np.random.default_rng(0).random((5000, 1))
+    model = learner.fit(X, X[:, 0] > 0.5, form="graph")
+    assert model.n_nodes == 1 and (model.predict(X) == (X[:, 0] > 0.5)).all()

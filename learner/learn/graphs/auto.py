@@ -65,7 +65,7 @@ class Auto:
         elif card and training.amounts is None and self._is_free(config):
             race = race.against(card.bits / constant.bits(), card.is_intricate)
         winner, is_doubtful = self._winner(race, stages, refiner, constant)
-        if teacher and winner.bits() > settings.imitation_lead * teacher.card.bits:
+        if teacher and teacher.is_ahead_of(winner):
             winner = teacher.imitation(race, refiner, constant) or winner
         return refiner.candidate(winner, self.name, is_doubtful)
 

@@ -45,6 +45,11 @@ class Teacher(NamedTuple):
         card = cards.propose(ranks, Config(deadline=config.deadline, event=1))
         return cls(ranks, card) if card else None
 
+    def is_ahead_of(self, graph: Refined) -> bool:
+        """Whether the card knows much more. Nothing knows more than a graph without errors."""
+        bits = settings.imitation_lead * self.card.bits + settings.imitation_lead_bits
+        return not graph.leaves.is_exact and graph.bits() > bits
+
     def imitation(self, race: Race, refiner: Refiner, constant: Refined) -> Refined | None:
         """A graph for the card's labels, with a tree for its risks at each exit.
 

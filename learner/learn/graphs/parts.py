@@ -19,7 +19,7 @@ import numpy as np
 from learner.budget import Budget
 from learner.graph import NO, YES, Graph, select
 from learner.learn.graphs.objective import Classifier, Objective
-from learner.learn.graphs.starts.parities import shared_parity
+from learner.learn.graphs.starts.parities import multiplied_votes, shared_parity
 from learner.sample import Sample
 from learner.sample.kernel import entropy_bits, split_bits
 from learner.settings import settings
@@ -192,13 +192,12 @@ class Decomposition:
         return is_even and 2 * self.objective.score_of(incumbent) > self.objective.constant_score
 
     def parities(self, incumbent: Classifier) -> Iterator[Guess]:
-        """A guess that one part is close to a parity, while most of the labels are unexplained."""
-        if (
-            self.sample.is_binary
-            and self._may_be_xor(incumbent)
-            and (tests := shared_parity(self.sample, self.budget))
-        ):
-            yield Guess("xor", np.bitwise_xor.reduce(self.sample.vectors[list(tests)]))
+        """Guesses that one part of an exclusive-or is close to a parity, or to a vote."""
+        if self.sample.is_binary and self._may_be_xor(incumbent):
+            if tests := shared_parity(self.sample, self.budget):
+                yield Guess("xor", np.bitwise_xor.reduce(self.sample.vectors[list(tests)]))
+            for holds in multiplied_votes(self.sample):
+                yield Guess("xor", holds)
 
 
 def _interactions(graph: Graph, vectors: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:

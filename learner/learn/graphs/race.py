@@ -166,8 +166,10 @@ class Race:
                 found = list(self.improve(parts.fit(guess, incumbent.score), incumbent.score))
                 yield from found
                 incumbent = best([incumbent, *found])
-                if guesses == parts.factors and not incumbent.errors:
-                    return
+                if not incumbent.errors:
+                    break
+            if guesses == parts.factors and not incumbent.errors:
+                return
 
     def _learn_part(self, stages: Stages, sample: Sample) -> Classifier:
         config = replace(self.config, form=None, n_jobs=1, advance=float)

@@ -22,6 +22,8 @@ from learner.sample import Sample
 from learner.sample.kernel import cross, entropy_bits, split_bits
 from learner.settings import settings
 
+MAX_VOTERS = 256
+EIGENVALUE_MARGIN = 0.5
 MAX_HEAD = 4  # the most tests in a shared parity
 HEAD_WORDS = 64  # the rows on which it is looked for
 MAX_SIZES = 4, 8  # of a scanned set, and while little is explained; `congruence` finds larger ones
@@ -92,6 +94,24 @@ def shared_parity(sample: Sample, budget: Budget) -> tuple[int, ...]:
         if bits.max() > most:
             best, most = tuple(tests[heads[bits.argmax()]].tolist()), bits.max()
     return best
+
+
+def multiplied_votes(sample: Sample) -> list[np.ndarray]:
+    """The rows that win each of two votes whose exclusive-or tells the label, if that stands out.
+
+    The Walsh coefficients of the pairs of tests then form a matrix a b' + b a', whose extreme
+    eigenvectors are a + b and a - b. Noise alone has eigenvalues up to twice the root of its size.
+    """
+    signs = 2.0 * sample.unpacked(np.flatnonzero(sample.halving)[:MAX_VOTERS]) - 1
+    signs -= signs.mean(1, keepdims=True)
+    labels = sample.row_weights * (sample.row_classes - sample.class_totals[1] / sample.total)
+    pairs = (signs * labels) @ signs.T / np.linalg.norm(labels)
+    np.fill_diagonal(pairs, 0)
+    values, vectors = np.linalg.eigh(pairs.round(9))
+    if min(-values[0], values[-1]) < 2 * math.sqrt(len(signs)) + EIGENVALUE_MARGIN:
+        return []
+    points = vectors[:, -1] + np.outer([1, -1], vectors[:, 0])
+    return list(sample.packed((points @ signs).round(9) > 0))
 
 
 def _most_skewed(vectors: np.ndarray, weights: np.ndarray, size: int) -> Iterator[np.ndarray]:
