@@ -291,7 +291,7 @@ class Settings:
     # What it takes to say which context a term is in.
     nested_name_nats: float = 2.5
     # The share of its name that a term must save to be found. The teacher then pays all of it.
-    name_share: float = 0.75
+    name_share: float = 0.65
     # A term enters a round's choice if it alone would save this share of its price.
     pool_share: float = 0.3
     # The most that the evidence against a column can raise its price, as a logarithm.

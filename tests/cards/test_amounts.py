@@ -34,8 +34,8 @@ def table(shape, count, random):
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_totals_add_up_and_answers_stay_in_range(form, shape, is_weighted):
     random = np.random.default_rng(len(form + shape) + is_weighted)
-    X, y, options = table(shape, 400, random)
-    weights = random.lognormal(size=400) if is_weighted else None
+    X, y, options = table(shape, 800, random)
+    weights = random.lognormal(size=800) if is_weighted else None
     model = learner.fit(X, y, form=form, sample_weight=weights, **options)
     new, truth, _ = table(shape, 3000, random)
     far = new | {"a": 5 * new["a"]}

@@ -42,6 +42,8 @@ def finish_card(
     values = line_values(tests, scored, cells, len(goal.weights))
     scoring = Scoring(tests, scored, values, goal, settings.imitation_variance, search.config)
     fit = scoring.solve(scoring.near(draft.fit.predictor))
+    # Points need be no more exact than the rungs and cuts are.
+    slack_nats = max(slack_nats, fit.derivatives.nats - draft.fit.derivatives.nats)
     step, points = scoring.round(fit, usual_steps(goal), slack_nats)
 
     points_of = dict(zip(free, map(tuple, points.tolist()), strict=True))
