@@ -294,8 +294,10 @@ class Settings:
     name_share: float = 0.65
     # A term enters a round's choice if it alone would save this share of its price.
     pool_share: float = 0.3
+    # The Bayes factor against a column raises its price to this power, as noise also does harm.
+    column_doubt_power: float = 2.0
     # The most that the evidence against a column can raise its price, as a logarithm.
-    most_doubt_nats: float = 2.0
+    most_doubt_nats: float = 4.0
     # The log-odds, before any row is seen, against a few terms explaining everything.
     sparse_prior_nats: float = 6.0
     # The prior variance of a term's effect on the real targets, and on a teacher's.

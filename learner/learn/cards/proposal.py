@@ -166,6 +166,7 @@ def _reading_price(
     speak against, by the Bayes factors in `support`, costs as many times more.
     """
     for_column = np.maximum(support.sum(1), support[:, SLOPE])
+    for_column = settings.column_doubt_power * for_column
     for_column[[term[0].feature for term in found if len(term) == 1]] = 0
     column_doubts, bend_doubts = np.exp(
         -np.clip([for_column, support[:, BEND]], -settings.most_doubt_nats, 0)
