@@ -291,7 +291,7 @@ class Settings:
     # What it takes to say which context a term is in.
     nested_name_nats: float = 2.5
     # The share of its name that a term must save to be found. The teacher then pays all of it.
-    name_share: float = 0.65
+    name_share: float = 0.7
     # A term enters a round's choice if it alone would save this share of its price.
     pool_share: float = 0.3
     # The Bayes factor against a column raises its price to this power, as noise also does harm.
@@ -307,7 +307,7 @@ class Settings:
     collinear_share: float = 1e-3
     least_share: float = 0.2
     # A line must save this times the root of all that the teacher saves, in nats.
-    line_price: float = 0.02
+    line_price: float = 0.016
     # Shares of that price: for a nested line, for each further level that a line lists, for a
     # line whose tests are on the card already, and by which a swap must gain.
     nested_price_share: float = 0.3

@@ -13,7 +13,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 import robdd
 
@@ -175,13 +174,14 @@ class CostTable:
 
     def _fill(self, layer: Layer) -> None:
         starts, spans = (own[layer.start : layer.stop] for own in (self.starts, self.spans))
-        windows, (shifts, costs) = sliding_window_view(self.cells, spans.max()), self._edges(layer)
+        window, (shifts, costs) = np.arange(spans.max()), self._edges(layer)
         size = max(1, BATCH_CELLS // (len(shifts) * spans.max()))
         for first in range(0, len(spans), size):
             nodes = slice(first, first + size)
-            found = windows[self.starts[layer.children[:, nodes]] - shifts[:, nodes]]
+            firsts = self.starts[layer.children[:, nodes]] - shifts[:, nodes]
+            found = self.cells[firsts[:, :, None] + window]
             found += costs[:, nodes, None]
-            node, entry = np.nonzero(np.arange(spans.max()) < spans[nodes, None])
+            node, entry = np.nonzero(window < spans[nodes, None])
             self.cells[starts[nodes][node] + entry] = found.min(axis=0)[node, entry]
 
     def cheapest(self, least_score: int, costs: Costs) -> tuple[float, list[int] | None]:

@@ -126,11 +126,11 @@ def fit_teacher(basis: Basis, loss: Loss, start: Teacher | None = None) -> Teach
     bits, saved = (
         of(fit.predictor, 1 + float(freedom.sum())) for of in (loss.bits, loss.saved_bits)
     )
-    # The density ratio of Savage and Dickey, with each coefficient taken by itself.
+    # The density ratio of Savage and Dickey, with each coefficient taken by itself, for one output.
     posterior = diagonal(covariance)[:, 1:]
     doubled = fit.coefficients[:, 1:] ** 2 / posterior + np.log(posterior / prior_variances)
     cells = basis.owners * len(KINDS) + basis.kinds
-    support = np.bincount(cells, doubled.sum(0) / 2, len(KINDS) * (basis.owners.max() + 1))
+    support = np.bincount(cells, doubled.mean(0) / 2, len(KINDS) * (basis.owners.max() + 1))
     support = support.reshape(-1, len(KINDS))
     teacher = Teacher(loss, fit.predictor, bits, saved, fit.coefficients, prior_variances, support)
     return teacher.charged(float(volume.sum() + penalty) / 2 + prior_nats)
@@ -151,7 +151,7 @@ class Priors:
         self.usual = np.array(variances) * loss.effect_scale**2
 
     def estimate(self, coefficients: np.ndarray, freedom: np.ndarray) -> tuple[np.ndarray, float]:
-        """Each input's variance, and the nats that each level's departure from the next costs.
+        """Each input's variance, and the nats of each level's departure from the next.
 
         `freedom` is how far the rows have determined each input's coefficients, from 0 to 1 each.
         """
@@ -170,7 +170,7 @@ class Priors:
 
 
 def _departure(ratios: np.ndarray) -> float:
-    """The nats, for each effect of a prior, of variances that the prior's exceeds by these ratios."""
+    """The nats for each effect of a prior, whose variance is these multiples of those found."""
     return float(np.sum(ratios - 1 - np.log(ratios))) / 2
 
 

@@ -43,6 +43,14 @@ class Classifier(NamedTuple):
         return self.form == "graph" and not self.written.parts
 
     @property
+    def is_one_rule(self) -> bool:
+        """Whether it is a tally that asks for any or all of its tests, and so prints as a rule."""
+        if self.cuts is None or len(self.cuts) != 1:
+            return False
+        scores = self.written.scores()
+        return self.cuts[0] < scores[1] or self.cuts[0] >= scores[-2]
+
+    @property
     def graph(self) -> Graph:
         """An equal graph whose exits are classes, without points and parts."""
         if not self.labels and not self.written.parts:
@@ -226,6 +234,8 @@ class Objective:
         has_form = self.form in (None, classifier.form)
         if self.form == "graph":
             has_form = classifier.is_plain
+        elif self.form == "card":
+            has_form = has_form and not classifier.is_one_rule
         return has_form and classifier.written.size <= self.max_nodes
 
     def on(self, tests: Sequence[int]) -> "Objective":
