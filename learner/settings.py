@@ -117,7 +117,7 @@ class Settings:
     # What some model must save, at a weight of 1, for the labels to be told from chance.
     evidence_bits: float = 3.0
     # Fewer rows than this seldom prove anything, so their model is kept and marked as doubtful.
-    evidence_rows: int = 50
+    evidence_rows: int = 30
     # Rows of unknown class for each bit of model: training counts flatter what was chosen on them.
     doubt_rows: float = 0.15
     # The default of `min_rows`, and the largest share of a small table that it may come to.
@@ -306,8 +306,9 @@ class Settings:
     # Floors in the estimate of a term's gain: on its unexplained variance, and on shares of rows.
     collinear_share: float = 1e-3
     least_share: float = 0.2
-    # A line must save this times the root of all that the teacher saves, in nats.
-    line_price: float = 0.016
+    # A line must save this multiple of all that the teacher saves, in nats, to this power.
+    line_price: float = 0.015
+    line_price_power: float = 0.56
     # Shares of that price: for a nested line, for each further level that a line lists, for a
     # line whose tests are on the card already, and by which a swap must gain.
     nested_price_share: float = 0.3

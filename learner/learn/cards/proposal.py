@@ -186,5 +186,5 @@ def _reading_price(
         return doubt * (1 + nesting + settings.level_price_share * further_levels)
 
     weight = 1 if config.graph_weight is None else config.graph_weight
-    unit = weight * settings.line_price * math.sqrt(saved_bits * LN2)
+    unit = weight * settings.line_price * (saved_bits * LN2) ** settings.line_price_power
     return Price(max(unit, LEAST_PRICE), share)
