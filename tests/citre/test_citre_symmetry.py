@@ -121,6 +121,14 @@ def test_translation_finds_a_pair_where_its_piece_was_never_seen(fit):
     assert model.predict([list("....xx"), list("x....x")]).tolist() == [True, False]
 
 
+@pytest.mark.parametrize("guide", [{"knowledge": GRID.in_line}, {"symmetries": GRID.symmetries()}])
+def test_parts_are_learned_on_their_own_tests_beside_a_guided_start(guide):
+    for number in range(6):
+        X, y, _, _ = concepts.draw_boards(concepts.seeded("boards", number), 100)
+        model = learner.fit(X, y, **guide)
+        assert np.mean(model.predict(X) == y) >= pd.Series(y).value_counts(normalize=True).max()
+
+
 def test_a_graph_from_pooled_tests_can_be_saved(tmp_path):
     X = pd.DataFrame(np.random.default_rng(0).choice(["x", "o", None], (200, 3)), columns=[*"abc"])
     X["c"] = X.c.replace("x", "o")

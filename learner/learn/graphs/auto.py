@@ -31,6 +31,7 @@ from learner.table import Test, Training, encode
 
 # Gives a further start, and the table, tests and sample that it needs.
 Guide = Callable[[Training, Sequence[Test], Sample], tuple[Training, Sequence[Test], Sample, Start]]
+GUIDED = "guided"  # that start's name; it knows the whole table's tests, so it cannot learn a part
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,9 @@ class Auto:
         self, race: Race, stages: Stages, refiner: Refiner, constant: Refined
     ) -> tuple[Refined, bool]:
         """The best model, or the constant if chance explains all; and whether it is doubtful."""
-        results, rows = race.run(stages, self.may_have_parts), refiner.objective.sample.total
+        unguided = [stage for stage in stages if GUIDED not in stage]
+        results = race.run(stages, unguided if self.may_have_parts else ())
+        rows = refiner.objective.sample.total
         contenders = [constant, *self._contenders(race, results, refiner)]
         winner = min(contenders, key=refiner.score)
         is_evidence = any(race.objective.is_evidence(r.bits, r.errors) for r in results) or any(
@@ -120,7 +123,7 @@ class Auto:
         stages, kept = self.stages, np.arange(sample.test_count)
         if self.guide and training.amounts is None:
             training, tests, sample, start = self.guide(training, tests, sample)
-            stages, kept = [{"guided": start}, *stages], np.arange(sample.test_count)
+            stages, kept = [{GUIDED: start}, *stages], np.arange(sample.test_count)
         elif len(kept := screened(sample)) < sample.test_count:
             sample = sample.take(kept)
         test_of = cache(lambda test: tests[int(kept[test])])

@@ -133,8 +133,11 @@ class Race:
         ceiling = share * float(entropy_bits(sample.class_totals))
         return replace(self, ceiling=ceiling, may_lag=is_intricate)
 
-    def run(self, stages: Stages, may_have_parts: bool = True) -> list[Scored]:
-        """What the starts and the search have found, best first. The constant is among them."""
+    def run(self, stages: Stages, part_stages: Stages = ()) -> list[Scored]:
+        """What the starts and the search have found, best first. The constant is among them.
+
+        Parts are learned with `part_stages`, whose starts must work on any subset of the tests.
+        """
         objective = self.objective
         results = [self.scored(objective.constant)]
         if not (objective.sample.test_count and objective.max_nodes):
@@ -153,9 +156,9 @@ class Race:
             results += self._focused(best(results))
             if objective.sample.is_binary:
                 results.append(self._regrown(best(results), earlier))
-        may_have_parts &= objective.sample.class_count == 2 and objective.form in (None, "graph")
-        if may_have_parts and is_hopeful:
-            results += self._with_parts(best(results), stages)
+        may_have_parts = objective.sample.class_count == 2 and objective.form in (None, "graph")
+        if part_stages and may_have_parts and is_hopeful:
+            results += self._with_parts(best(results), part_stages)
         return sorted(dict.fromkeys(results), key=lambda result: result.score)
 
     def _with_parts(self, incumbent: Scored, stages: Stages) -> Iterator[Scored]:
@@ -175,7 +178,7 @@ class Race:
         config = replace(self.config, form=None, n_jobs=1, advance=float)
         objective = objective_of(sample.thinned(settings.part_words), config)
         race = Race(objective, self.search, config.budget(settings.part_work), config)
-        return race.run(stages, may_have_parts=False)[0].classifier
+        return race.run(stages)[0].classifier
 
     def scored(self, classifier: Classifier) -> Scored:
         bits, errors = self.objective.bits(classifier), self.objective.errors(classifier)
