@@ -72,8 +72,9 @@ def many_categories(row_count, seed=0):
 
 
 def many_classes(row_count, seed=0):
+    """The cells of a grid, as text: their numbers would be learned as an amount."""
     X, _ = noisy_rule(row_count, seed=seed)
-    return X, (X[:, 0] * 20).astype(int) * 15 + (X[:, 1] * 15).astype(int)
+    return X, ((X[:, 0] * 20).astype(int) * 15 + (X[:, 1] * 15).astype(int)).astype(str)
 
 
 def error(model, X, y):
