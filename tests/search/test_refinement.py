@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import learner
 from learner.graph import Graph
 from learner.learn.graphs.objective import Classifier
 from learner.learn.graphs.thresholds import Rows, move_thresholds, pruned
@@ -36,3 +37,14 @@ def test_a_node_that_saves_no_error_is_dropped():
     nodes = ((1, ~1, ~0), (0, ~1, 0))
     y = X > 100
     assert settled(y, nodes) == ["x <= 100"]
+
+
+def test_copied_nodes_do_not_lengthen_the_graph_of_a_formula():
+    """Terms have different cuts on one column, so dropping implied tests copies nodes."""
+    random = np.random.default_rng(4)
+    X = random.integers(4, size=(6000, 24))
+    y = np.zeros(len(X), bool)
+    for _ in range(10):
+        y |= (X[:, random.choice(24, 4, replace=False)] > random.integers(1, 3, 4)).all(1)
+    model = learner.fit(X[:1500], y[:1500], form="graph")
+    assert (model.predict(X[1500:]) == y[1500:]).all()

@@ -169,7 +169,11 @@ class Refiner:
         if classifier.bits is not None:
             saving = max(0, classifier.written_bits(names, training.class_count) - classifier.bits)
         if classifier.form == "graph" and not classifier.labels:
-            classifier = self._without_implied(classifier.with_leaves(), tests)
+            shared = classifier.with_leaves()
+            classifier = self._without_implied(shared, tests)
+            if saving:  # copies of nodes spell out the same formula, so they cost nothing
+                copied_bits = classifier.written_bits(names, training.class_count)
+                saving += max(0, copied_bits - shared.written_bits(names, training.class_count))
         elif not classifier.labels:
             classifier = classifier.with_leaves(is_shared=True)
         for may_move in [False] if self.keeps_tests or self.config.is_late else [True, False]:
